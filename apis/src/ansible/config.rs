@@ -1,0 +1,73 @@
+//! What ProviderConfigs and their usages have in both scopes.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use crate::Condition;
+
+/// What every run that uses a ProviderConfig gets.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(bound(deserialize = "Selector: Deserialize<'de>"))]
+#[non_exhaustive]
+pub struct Settings<Selector> {
+    /// Files to write into the working directory, where playbooks name them by relative path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<Credential<Selector>>,
+    /// The text of a requirements.yml: roles and collections to install with ansible-galaxy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requirements: Option<String>,
+    /// Environment variables for Ansible, ansible-galaxy and git. Of two with one key, the last wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vars: Vec<EnvironmentVariable>,
+}
+
+/// A file in the working directory.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Credential<Selector> {
+    /// The name of the file. One named .git-credentials is also given to git.
+    pub filename: String,
+    /// Where its content comes from.
+    #[serde(flatten)]
+    pub source: Source<Selector>,
+}
+
+/// An environment variable.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct EnvironmentVariable {
+    /// Its name.
+    pub key: String,
+    /// Its value.
+    pub value: String,
+}
+
+/// The observed state of a ProviderConfig.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConfigStatus {
+    /// Terminating: the ProviderConfig was deleted, and waits for its users.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// How many objects use the ProviderConfig.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub users: Option<i64>,
+}
+
+/// The object that uses a ProviderConfig.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UsageTarget {
+    /// The apiVersion of the object.
+    pub api_version: String,
+    /// The kind of the object.
+    pub kind: String,
+    /// The name of the object.
+    pub name: String,
+    /// The UID of the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+}

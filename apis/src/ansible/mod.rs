@@ -1,0 +1,22 @@
+//! AnsibleRun and its ProviderConfigs: cluster-scoped as in provider-ansible, and namespaced as in Crossplane v2.
+//!
+//! The types that both scopes share take the way to name a Secret's key as a parameter.
+
+pub mod cluster;
+mod config;
+pub mod namespaced;
+mod parameters;
+mod source;
+mod status;
+
+pub use config::{ConfigStatus, Credential, EnvironmentVariable, Settings, UsageTarget};
+pub use parameters::{Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
+pub use source::{EnvironmentSelector, FileSelector, Source, SourceKind, VarFile, VarFileKind};
+pub use status::{AtProvider, Counts, Failure, LastRun, RunKind};
+
+/// The annotation that chooses when a playbook is applied: `ObserveAndDelete` or `CheckWhenObserve`.
+pub const RUN_POLICY: &str = "ansible.crossplane.io/runPolicy";
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}

@@ -1,0 +1,172 @@
+//! `spec.forProvider` of an AnsibleRun.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Source, VarFile, any_object};
+
+/// What to run, where, and how to tear it down. Set one of playbookInline, roles, playbook and playbooks.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "Selector: Deserialize<'de>"))]
+#[non_exhaustive]
+pub struct Parameters<Selector> {
+    /// The text of a playbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook_inline: Option<String>,
+    /// A playbook of a collection (namespace.collection.playbook), or a path within git.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook: Option<String>,
+    /// Several playbooks, each named as for playbook. They run in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub playbooks: Vec<String>,
+    /// Roles to run on all hosts of the inventory, in order. Each is a name, or has a name and a src.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "roles")]
+    pub roles: Vec<Role>,
+    /// A repository to run playbook or playbooks from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<Git>,
+    /// The text of an inventory: INI, YAML or JSON. It follows those of inventories.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inventory_inline: Option<String>,
+    /// Inventories to read and join, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inventories: Vec<Source<Selector>>,
+    /// Whether the joined inventory is a script that prints one.
+    #[serde(default)]
+    pub executable_inventory: bool,
+    /// Extra variables. They win over varFiles and references.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub vars: Map<String, Value>,
+    /// Files of extra variables. Later files win.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub var_files: Vec<VarFile<Selector>>,
+    /// A variable to force to present or absent, in place of plain `state`. Empty for none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_variable: Option<String>,
+    /// How deletion tears the work down, and what it accepts as proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teardown: Option<Teardown>,
+    /// How to find out whether the work exists, where check mode cannot tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observe: Option<Observe>,
+}
+
+/// A role to run.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(untagged, expecting = "a role is a name, or an object with a name and a src")]
+#[non_exhaustive]
+pub enum Role {
+    /// A role from Galaxy (`namespace.role`), of a collection, or among the requirements.
+    Name(String),
+    /// A role with the place to install it from.
+    Source(RoleSource),
+}
+
+impl Role {
+    /// The name that a play uses.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Name(name) | Self::Source(RoleSource { name, .. }) => name,
+        }
+    }
+}
+
+/// A role: its name as a plain string, or an object that says where to install it from.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RoleSource {
+    /// The name to install and run the role under.
+    pub name: String,
+    /// Its name on Galaxy, or the URL of a repository (git+https://...) or an archive.
+    pub src: String,
+    /// The version, branch, tag or commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+}
+
+/// A structural schema has no "string or object" but a schema without a type.
+fn roles(generator: &mut SchemaGenerator) -> Schema {
+    let mut role = RoleSource::json_schema(generator);
+    role.remove("type");
+    role.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    schemars::json_schema!({"type": "array", "items": role})
+}
+
+/// A git repository.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Git {
+    /// The URL. A credential named .git-credentials is used to sign in.
+    pub url: String,
+    /// A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
+    /// is edited or the annotation crossplane.io/reconcile-requested-at changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#ref: Option<String>,
+}
+
+/// How deletion tears the work down, and what it accepts as proof.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Teardown {
+    /// A playbook that runs on deletion in place of the main content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook_inline: Option<String>,
+    /// Variables laid over vars in the teardown and its check, for roles with a switch of their own.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub vars: Map<String, Value>,
+    /// What counts as proof of absence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<Confirm>,
+    /// What to do about things that the teardown leaves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leftovers: Option<Leftovers>,
+    /// How long a resource may stay present after a successful teardown before that runs again. The default is 1m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')",
+        "message": "must be a duration: a number and a unit, such as 30s, 5m or 1h30m",
+    }]))]
+    pub retry_after: Option<String>,
+    /// Names of tasks that are no evidence either way, like those with the tag finale_ignore.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_tasks: Vec<String>,
+    /// Patterns of hosts that are gone for good. They are left out of every run of the deletion.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_hosts: Vec<String>,
+}
+
+/// Verify, the default, proves absence after the teardown. Trust takes a successful teardown for proof.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum Confirm {
+    /// An observation after the teardown.
+    Verify,
+    /// A successful teardown.
+    Trust,
+}
+
+/// What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
+/// Event and go on.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum Leftovers {
+    /// Hold the object.
+    Block,
+    /// Name them in an Event, and go on.
+    Report,
+}
+
+/// How to find out whether the work exists.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Observe {
+    /// A read-only playbook that reports the boolean finale_exists with set_stats. It runs without --check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook_inline: Option<String>,
+}

@@ -1,0 +1,107 @@
+//! `status.atProvider` of an AnsibleRun.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::any_object;
+
+/// What is known of a playbook's work.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AtProvider {
+    /// The run that is under way or, with none, the last one that had something new to tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_run: Option<LastRun>,
+    /// What the playbook reported as finale_outputs with set_stats.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub outputs: Map<String, Value>,
+    /// The commit of spec.forProvider.git that was applied last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// One run of Ansible.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LastRun {
+    /// Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+    pub kind: RunKind,
+    /// When the run started.
+    pub started_at: DateTime<Utc>,
+    /// When the run ended. Unset while it is under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<DateTime<Utc>>,
+    /// The task that is running. It is updated every two seconds at most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_task: Option<String>,
+    /// Task results, counted for each host and loop item.
+    #[serde(default)]
+    pub counts: Counts,
+    /// The first failures that were neither ignored nor rescued.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Failure>,
+}
+
+/// Why Ansible runs.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum RunKind {
+    /// The main content, with the state present.
+    #[default]
+    Apply,
+    /// The teardown content, with the state absent.
+    Teardown,
+    /// The teardown in check mode.
+    AbsentCheck,
+    /// The apply in check mode.
+    PresentCheck,
+    /// The observe playbook.
+    Observe,
+}
+
+impl std::fmt::Display for RunKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Apply => "apply",
+            Self::Teardown => "teardown",
+            Self::AbsentCheck => "absent-check",
+            Self::PresentCheck => "present-check",
+            Self::Observe => "observe playbook",
+        })
+    }
+}
+
+/// Task results by outcome.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Succeeded and changed nothing.
+    pub ok: u32,
+    /// Changed something or, in a check, would have.
+    pub changed: u32,
+    /// Did not run.
+    pub skipped: u32,
+    /// Failed, and were ignored or rescued.
+    pub ignored: u32,
+    /// Failed.
+    pub failed: u32,
+    /// Could not reach their host.
+    pub unreachable: u32,
+}
+
+/// A task that failed on a host.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The name of the task.
+    pub task: String,
+    /// The name of the host in the inventory.
+    pub host: String,
+    /// What Ansible said, with Secret values masked.
+    pub message: String,
+}

@@ -1,0 +1,61 @@
+//! The command line: one file a command.
+
+mod crds;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A Crossplane provider whose deletions are proven. Without a command, it runs the provider.
+#[derive(Parser)]
+#[command(name = "finale", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the CustomResourceDefinitions
+    Crds,
+}
+
+/// Why a command ended without success.
+struct Failure {
+    exit_code: u8,
+    message: String,
+}
+
+impl Failure {
+    /// The command could not do its work.
+    fn new(message: impl ToString) -> Self {
+        Self { exit_code: 1, message: message.to_string() }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("finale: {}", failure.message);
+            ExitCode::from(failure.exit_code)
+        }
+    }
+}
+
+#[tokio::main]
+async fn run(cli: Cli) -> Result<(), Failure> {
+    match cli.command {
+        Command::Crds => crds::run(),
+    }
+}
+
+/// Prints a command's result. A reader that has seen enough, like `head`, is no failure.
+fn print(text: &str) -> Result<(), Failure> {
+    use std::io::{ErrorKind, Write};
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::new(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,3 @@
+//! Finale: a Crossplane provider whose deletions are proven.
+
+pub mod cli;

@@ -1,0 +1,5 @@
+//! The `finale` command.
+
+fn main() -> std::process::ExitCode {
+    finale::cli::main()
+}
