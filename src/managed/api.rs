@@ -1,0 +1,115 @@
+//! Requests to the API server: each with a deadline, and an error that names what was tried.
+
+use std::time::Duration;
+
+use kube::api::{Api, ListParams};
+use serde::de::DeserializeOwned;
+
+/// kube sets no read timeout, since one would cut quiet watches.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const PAGE_SIZE: u32 = 200;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action}: {cause}")]
+pub(crate) struct ApiError {
+    action: String,
+    cause: String,
+    /// The server's answer, if there was one.
+    status: Option<Box<kube::core::Status>>,
+}
+
+impl ApiError {
+    pub(crate) fn new(action: impl Into<String>, error: kube::Error) -> Self {
+        let (cause, status) = match error {
+            kube::Error::Api(status) => (status.message.trim().to_owned(), Some(status)),
+            error => (format!("no answer from the API server: {}", root_cause(&error)), None),
+        };
+        Self { action: action.into(), cause, status }
+    }
+
+    pub(crate) fn code(&self) -> Option<u16> {
+        self.status.as_ref().map(|status| status.code)
+    }
+
+    /// The object was changed, or made, by someone else first.
+    pub(crate) fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
+    /// The server knows the kind, and has no such object.
+    pub(crate) fn is_not_found(&self) -> bool {
+        let details = self.status.as_ref().and_then(|status| status.details.as_ref());
+        self.code() == Some(404) && details.is_some_and(|details| !details.name.is_empty())
+    }
+
+    /// The server does not know the kind, which says nothing of the object.
+    pub(crate) fn is_unserved(&self) -> bool {
+        self.code() == Some(404) && !self.is_not_found()
+    }
+
+    /// The same request may well succeed later. A write may even have landed.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self.code(), None | Some(401 | 408 | 429 | 500..))
+    }
+}
+
+pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
+
+/// Makes a request. `action` completes "cannot ...".
+pub(crate) async fn request<T>(
+    action: impl Into<String>,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
+    match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
+        Ok(answer) => answer.map_err(|error| ApiError::new(action, error)),
+        Err(_) => Err(ApiError {
+            action: action.into(),
+            cause: format!("no answer from the API server within {REQUEST_TIMEOUT:?}"),
+            status: None,
+        }),
+    }
+}
+
+/// Makes a request about an object that may not exist.
+pub(crate) async fn optional<T>(
+    action: impl Into<String>,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<Option<T>, ApiError> {
+    match request(action, call).await {
+        Err(error) if error.is_not_found() => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+/// Lists live, page by page, and keeps only what `keep` makes of each object.
+pub(crate) async fn list<K: Clone + DeserializeOwned + std::fmt::Debug + kube::Resource, T>(
+    action: &str,
+    api: &Api<K>,
+    mut params: ListParams,
+    mut keep: impl FnMut(K) -> Option<T>,
+) -> Result<Vec<T>, ApiError> {
+    params.limit = Some(PAGE_SIZE);
+    let mut kept = Vec::new();
+    loop {
+        let page = request(action, api.list(&params)).await?;
+        kept.extend(page.items.into_iter().filter_map(&mut keep));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(kept);
+        }
+    }
+}
+
+/// Refuses a user's text that would not stay one segment of a request's path.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<(), String> {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-._:@".contains(c);
+    if name.len() <= 253 && name.chars().all(is_safe) && !name.trim_matches('.').is_empty() {
+        return Ok(());
+    }
+    Err(format!("{name:?} cannot be the name of a {what}; use letters, digits, '-' and '.'"))
+}

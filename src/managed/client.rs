@@ -1,0 +1,155 @@
+//! What a client implements, and the values that it answers with.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use finale_apis::{Blocker, Evidence};
+use serde_json::{Map, Value};
+
+use super::{Journal, Object};
+
+/// Any error. Its text is shown to the user, so it should name the cause and the fix, and hold no secret.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// Builds the client of an object, once for each reconcile that needs one.
+#[async_trait]
+pub trait Connector: Send + Sync {
+    /// Builds the client. It must not change anything outside.
+    async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error>;
+
+    /// Drops whatever is kept locally for an object that is gone.
+    async fn forget(&self, _uid: &str) {}
+}
+
+/// Acts on the external resource of one object.
+///
+/// Calls for one object never overlap. Any call may be cut short by a crash, so each must be safe to repeat.
+#[async_trait]
+pub trait ExternalClient: Send {
+    /// Finds out whether the resource exists, and changes nothing. An error counts as [`Observation::Unknown`].
+    async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error>;
+
+    /// Makes the resource, which was observed absent. The object has its finalizer by now.
+    async fn create(&mut self, journal: &mut Journal) -> Result<Presence, Error>;
+
+    /// Changes the resource, which was observed to be outdated.
+    async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error>;
+
+    /// Tears the resource down. Success releases nothing: only a later observation does.
+    async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error>;
+
+    /// What would block a deletion, as far as is known without further work. It becomes `TeardownReady`.
+    fn foreseen_blocker(&self) -> Option<Blocker> {
+        None
+    }
+
+    /// How long the resource may stay present after a successful `delete` before that is called again.
+    fn retry_after(&self) -> Duration {
+        Duration::from_secs(60)
+    }
+}
+
+/// Why a resource is observed.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Intent {
+    /// It should exist.
+    Keep,
+    /// Its object is being deleted.
+    Remove(LastDelete),
+}
+
+/// The outcome of the last [`ExternalClient::delete`].
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum LastDelete {
+    /// There was none, or the user has asked for a fresh one.
+    NotStarted,
+    /// The provider stopped before it could save an outcome.
+    Interrupted,
+    /// It answered [`Deleted::InProgress`].
+    InProgress,
+    /// It failed.
+    Failed,
+    /// It answered [`Deleted::Done`].
+    Done,
+}
+
+/// What is known of an external resource.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Observation {
+    /// It exists.
+    Present(Presence),
+    /// It does not exist. This is the only answer that leads to a create, or to a release.
+    Absent(Evidence),
+    /// It could not be told.
+    Unknown(Blocker),
+}
+
+/// What is known of a resource that exists.
+#[derive(Clone, Default, PartialEq)]
+pub struct Presence {
+    pub(super) is_outdated: bool,
+    pub(super) is_unavailable: bool,
+    pub(super) detail: Option<String>,
+    pub(super) outputs: Option<Map<String, Value>>,
+    pub(super) connection_details: BTreeMap<String, Vec<u8>>,
+}
+
+impl Presence {
+    /// The resource matches its spec, and can be used.
+    pub fn up_to_date() -> Self {
+        Self::default()
+    }
+
+    /// The resource differs from its spec.
+    pub fn outdated() -> Self {
+        Self { is_outdated: true, ..Self::default() }
+    }
+
+    /// The resource cannot be used, so its object is not Ready.
+    #[must_use]
+    pub fn unavailable(self) -> Self {
+        Self { is_unavailable: true, ..self }
+    }
+
+    /// Says why the resource is unavailable or, during a deletion, what is still there.
+    #[must_use]
+    pub fn because(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    /// Values for `status.atProvider.outputs`.
+    #[must_use]
+    pub fn with_outputs(self, outputs: Map<String, Value>) -> Self {
+        Self { outputs: Some(outputs), ..self }
+    }
+
+    /// Values for the connection Secret.
+    #[must_use]
+    pub fn with_connection_details(self, connection_details: BTreeMap<String, Vec<u8>>) -> Self {
+        Self { connection_details, ..self }
+    }
+}
+
+impl std::fmt::Debug for Presence {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Presence")
+            .field("is_outdated", &self.is_outdated)
+            .field("is_unavailable", &self.is_unavailable)
+            .field("detail", &self.detail)
+            .finish_non_exhaustive()
+    }
+}
+
+/// How far a `delete` has come.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Deleted {
+    /// Nothing is left to do but to observe.
+    Done,
+    /// Call again soon, in the same attempt. The text tells the user how far it has come.
+    InProgress(String),
+}

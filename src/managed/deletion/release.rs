@@ -1,0 +1,33 @@
+//! The only place where the finalizer is removed.
+
+use finale_apis::names;
+use serde_json::json;
+
+use super::step::{Ground, Release};
+use crate::managed::handle::{Handle, WriteError};
+use crate::managed::pass::Pass;
+use crate::managed::{record, teardown_ready};
+
+/// The Event comes first, because nothing would write it after a crash that follows the release.
+pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Release) -> Result<(), WriteError> {
+    let records = &pass.controller.records;
+    match release.ground() {
+        Ground::Confirmed(evidence) => {
+            pass.events.inform("DeletionConfirmed", &format!("{}: {}", evidence.kind, evidence.message)).await;
+            record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)?;
+            remove_finalizer(handle, &release).await
+        }
+        Ground::Retained(rule) => {
+            let why = teardown_ready::why_retained(&pass.registration.kind, &handle.object, rule);
+            pass.events.inform("Retained", &format!("the external resource is left as it is, {why}")).await;
+            // The user may take the choice back until the finalizer is gone, and a teardown would need the record.
+            remove_finalizer(handle, &release).await?;
+            record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)
+        }
+    }
+}
+
+async fn remove_finalizer(handle: &mut Handle, _: &Release) -> Result<(), WriteError> {
+    let others: Vec<_> = handle.object.finalizers().iter().filter(|name| *name != names::FINALIZER).collect();
+    handle.patch_metadata(json!({ "finalizers": others })).await
+}

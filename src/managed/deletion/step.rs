@@ -1,0 +1,202 @@
+//! The next step of a deletion: a pure function of what is saved, what the user chose, and what was seen.
+
+use finale_apis::{Blocker, Deletion, Evidence, Phase};
+
+use crate::managed::policy::{Fate, Rule};
+use crate::managed::{LastDelete, Observation, Presence};
+
+/// After this many successful teardowns that leave the resource present, another would not help either.
+pub(super) const MOST_SUCCESSES: u32 = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Facts<'a> {
+    /// `status.deletion` as the API server has it.
+    pub saved: &'a Deletion,
+    pub fate: &'a Fate,
+    /// A referrer or a finalizer that has to go first.
+    pub hold: Option<&'a Blocker>,
+    pub last: LastDelete,
+    /// The back-off after a failure, or `retryAfter` after a success, is over.
+    pub retry_is_due: bool,
+    /// An observation made since the last `delete`.
+    pub seen: Option<&'a Observation>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Step {
+    Observe,
+    /// Save `Deleting` with one more attempt, and only then call `delete`.
+    Delete,
+    /// Call `delete` again, in the same attempt.
+    Resume,
+    Block(Blocker),
+    Confirm(Evidence),
+    Release(Release),
+}
+
+/// The right to remove the finalizer. Only [`next_step`] can make one.
+#[derive(Debug, PartialEq)]
+pub(super) struct Release(Ground);
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Ground {
+    Confirmed(Evidence),
+    Retained(Rule),
+}
+
+impl Release {
+    pub fn ground(&self) -> &Ground {
+        &self.0
+    }
+}
+
+pub(super) fn next_step(facts: Facts<'_>) -> Step {
+    use LastDelete::{Done, Failed, InProgress, Interrupted, NotStarted};
+    use Observation::{Absent, Present, Unknown};
+    let Facts { saved, fate, hold, last, retry_is_due, seen } = facts;
+
+    if let (Phase::Confirmed, Some(evidence)) = (saved.phase, &saved.evidence) {
+        return Step::Release(Release(Ground::Confirmed(evidence.clone())));
+    }
+    match (fate, hold) {
+        (Fate::Retain(rule), _) => return Step::Release(Release(Ground::Retained(rule.clone()))),
+        (Fate::Undecided(blocker), _) | (_, Some(blocker)) => return Step::Block(blocker.clone()),
+        (Fate::Delete(_), None) => {}
+    }
+    match (last, seen) {
+        (Failed, None) if retry_is_due => Step::Delete,
+        (_, None) => Step::Observe,
+        (_, Some(Absent(evidence))) => Step::Confirm(evidence.clone()),
+        (Interrupted, Some(_)) => Step::Delete,
+        // Silence is not absence, however long it lasts.
+        (_, Some(Unknown(blocker))) => Step::Block(blocker.clone()),
+        (NotStarted, Some(Present(_))) => Step::Delete,
+        (InProgress, Some(Present(_))) => Step::Resume,
+        (Failed, Some(Present(_))) => Step::Block(teardown_failed(saved)),
+        (Done, Some(Present(_))) if retry_is_due && saved.successes < MOST_SUCCESSES => Step::Delete,
+        (Done, Some(Present(presence))) => Step::Block(still_present(presence)),
+    }
+}
+
+fn teardown_failed(saved: &Deletion) -> Blocker {
+    let cause = saved.last_message.as_deref().unwrap_or("the teardown failed");
+    Blocker::new(
+        "TeardownFailed",
+        format!("{cause}\nIt is tried again without end, and at once if the spec is edited."),
+    )
+}
+
+fn still_present(presence: &Presence) -> Blocker {
+    let detail = presence.detail.as_deref();
+    Blocker::new("StillPresent", detail.unwrap_or("the teardown succeeded, but the external resource is still there"))
+}
+
+#[cfg(test)]
+mod tests {
+    use LastDelete::{Done, Failed, InProgress, Interrupted, NotStarted};
+
+    use super::*;
+
+    const LASTS: [LastDelete; 5] = [NotStarted, Interrupted, InProgress, Failed, Done];
+    const DELETE: Fate = Fate::Delete(Rule::Flag);
+
+    fn present() -> Observation {
+        Observation::Present(Presence::up_to_date())
+    }
+
+    fn absent() -> Observation {
+        Observation::Absent(Evidence::new("NotFound", ""))
+    }
+
+    fn unknown() -> Observation {
+        Observation::Unknown(Blocker::new("ObserveFailed", ""))
+    }
+
+    fn saved(phase: Phase, successes: u32) -> Deletion {
+        let mut saved = Deletion::default();
+        (saved.phase, saved.successes) = (phase, successes);
+        saved.evidence = (phase == Phase::Confirmed).then(|| Evidence::new("NotFound", ""));
+        saved
+    }
+
+    /// The step's name, or the reason of a block.
+    fn step(last: LastDelete, retry_is_due: bool, successes: u32, seen: Option<Observation>) -> String {
+        let saved = &saved(Phase::Deleting, successes);
+        match next_step(Facts { saved, fate: &DELETE, hold: None, last, retry_is_due, seen: seen.as_ref() }) {
+            Step::Block(blocker) => blocker.reason,
+            step => format!("{step:?}").split('(').next().unwrap().into(),
+        }
+    }
+
+    fn for_all_facts(check: impl Fn(Facts<'_>, Step)) {
+        let blocker = Blocker::new("Referenced", "");
+        for phase in [Phase::Waiting, Phase::Deleting, Phase::Verifying, Phase::Confirmed] {
+            for fate in [DELETE, Fate::Retain(Rule::Orphan), Fate::Undecided(blocker.clone())] {
+                for seen in [None, Some(present()), Some(absent()), Some(unknown())] {
+                    for (last, bits) in LASTS.into_iter().flat_map(|last| (0..16).map(move |bits| (last, bits))) {
+                        let (saved, hold) = (&saved(phase, bits >> 2), (bits & 1 == 1).then_some(&blocker));
+                        let facts =
+                            Facts { saved, fate: &fate, hold, last, retry_is_due: bits & 2 == 2, seen: seen.as_ref() };
+                        check(facts, next_step(facts));
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn only_saved_evidence_or_the_users_choice_releases() {
+        for_all_facts(|facts, step| {
+            let is_free = facts.saved.phase == Phase::Confirmed || matches!(facts.fate, Fate::Retain(_));
+            assert_eq!(matches!(step, Step::Release(_)), is_free, "{facts:?}");
+        });
+    }
+
+    #[test]
+    fn absence_confirms_from_any_phase_unless_something_holds() {
+        for_all_facts(|facts, step| {
+            let is_free = *facts.fate == DELETE && facts.hold.is_none() && facts.saved.phase != Phase::Confirmed;
+            assert_eq!(matches!(step, Step::Confirm(_)), is_free && facts.seen == Some(&absent()), "{facts:?}");
+        });
+    }
+
+    #[test]
+    fn the_client_is_not_called_while_something_holds() {
+        for_all_facts(|facts, step| {
+            if matches!(step, Step::Observe | Step::Delete | Step::Resume) {
+                assert!(*facts.fate == DELETE && facts.hold.is_none(), "{facts:?}");
+            }
+        });
+    }
+
+    #[test]
+    fn a_first_teardown_needs_the_resource_seen_present() {
+        assert_eq!(step(NotStarted, true, 0, None), "Observe");
+        assert_eq!(step(NotStarted, true, 0, Some(unknown())), "ObserveFailed");
+        assert_eq!(step(NotStarted, false, 0, Some(present())), "Delete");
+    }
+
+    #[test]
+    fn an_interrupted_teardown_is_repeated_and_one_in_progress_resumed() {
+        assert_eq!(step(Interrupted, false, 0, Some(present())), "Delete");
+        assert_eq!(step(Interrupted, false, 0, Some(unknown())), "Delete");
+        assert_eq!(step(InProgress, false, 0, Some(present())), "Resume");
+    }
+
+    #[test]
+    fn a_failed_teardown_is_observed_and_then_retried() {
+        assert_eq!(step(Failed, false, 0, None), "Observe");
+        assert_eq!(step(Failed, false, 0, Some(present())), "TeardownFailed");
+        assert_eq!(step(Failed, false, 0, Some(unknown())), "ObserveFailed");
+        assert_eq!(step(Failed, true, MOST_SUCCESSES, None), "Delete");
+    }
+
+    #[test]
+    fn a_successful_teardown_is_repeated_only_while_still_present_and_three_times_at_most() {
+        assert_eq!(step(Done, true, 1, None), "Observe");
+        assert_eq!(step(Done, false, 1, Some(present())), "StillPresent");
+        assert_eq!(step(Done, true, 1, Some(unknown())), "ObserveFailed");
+        assert_eq!(step(Done, true, 2, Some(present())), "Delete");
+        assert_eq!(step(Done, true, 3, Some(present())), "StillPresent");
+    }
+}

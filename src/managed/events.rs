@@ -1,0 +1,72 @@
+//! Core v1 Events, which are the only ones that Crossplane lets a provider write. Each is also a log line.
+
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::{Api, ObjectMeta, PostParams};
+
+use super::text::{self, MESSAGE_LIMIT};
+use super::{Object, api};
+
+/// Writes the Events of one object.
+#[derive(Clone)]
+pub(crate) struct Events {
+    api: Api<Event>,
+    subject: ObjectReference,
+    component: String,
+    generation: Option<i64>,
+}
+
+impl Events {
+    pub fn new(client: &kube::Client, role: &str, object: &Object) -> Self {
+        let key = object.key.clone();
+        let group = key.api_version.split('/').next().unwrap_or_default();
+        Self {
+            api: Api::namespaced(client.clone(), object.namespace().unwrap_or("default")),
+            component: format!("{role}/{}.{group}", key.kind.to_lowercase()),
+            generation: object.metadata.generation,
+            subject: ObjectReference {
+                api_version: Some(key.api_version),
+                kind: Some(key.kind),
+                namespace: key.namespace,
+                name: Some(key.name),
+                uid: object.metadata.uid.clone(),
+                ..ObjectReference::default()
+            },
+        }
+    }
+
+    pub async fn inform(&self, reason: &str, message: &str) {
+        tracing::info!("{reason}: {message}");
+        self.write("Normal", reason, message).await;
+    }
+
+    pub async fn warn(&self, reason: &str, message: &str) {
+        tracing::warn!("{reason}: {message}");
+        self.write("Warning", reason, message).await;
+    }
+
+    async fn write(&self, r#type: &str, reason: &str, message: &str) {
+        // The name follows from the content, so a step that a crash repeats leaves one Event.
+        let suffix = text::digest(&(&self.subject.uid, self.generation, reason, message));
+        let prefix: String = self.subject.name.iter().flat_map(|name| name.chars()).take(200).collect();
+        let name = format!("{}.{suffix}", prefix.trim_end_matches(['.', '-']));
+        let now = Some(Time(k8s_openapi::jiff::Timestamp::now()));
+        let event = Event {
+            metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+            involved_object: self.subject.clone(),
+            source: Some(EventSource { component: Some(self.component.clone()), host: None }),
+            type_: Some(r#type.into()),
+            reason: Some(reason.into()),
+            message: Some(text::shorten(message, MESSAGE_LIMIT)),
+            count: Some(1),
+            first_timestamp: now.clone(),
+            last_timestamp: now,
+            ..Event::default()
+        };
+        // A terminating namespace refuses Events, and that must not hold its objects.
+        match api::request(format!("write the Event {reason}"), self.api.create(&PostParams::default(), &event)).await {
+            Err(error) if !error.is_conflict() => tracing::info!("{error}"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Writes to a managed object. Each carries the UID and resourceVersion that it was decided from.
+
+use std::time::Duration;
+
+use finale_apis::{Condition, Phase, names};
+use kube::api::{Api, DynamicObject, Patch, PatchParams, PostParams, TypeMeta};
+use serde_json::{Value, json};
+
+use super::api::{self, ApiError};
+use super::object::Status;
+use super::text::{self, MESSAGE_LIMIT};
+use super::{Kind, Object, pace};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum WriteError {
+    #[error("the object has changed since it was read")]
+    Stale,
+    #[error(transparent)]
+    Api(ApiError),
+}
+
+impl From<ApiError> for WriteError {
+    fn from(error: ApiError) -> Self {
+        if error.is_conflict() || error.is_not_found() { Self::Stale } else { Self::Api(error) }
+    }
+}
+
+/// One object, with the status that is being worked on.
+pub(super) struct Handle {
+    kind: Kind,
+    api: Api<DynamicObject>,
+    /// The spec is as it was read; the status has the changes that are not saved yet.
+    pub object: Object,
+    saved: Status,
+    /// Someone else has written the object since it was read, so it is no ground for another decision.
+    is_overtaken: bool,
+}
+
+impl Handle {
+    pub fn new(kind: &Kind, client: &kube::Client, object: Object) -> Self {
+        let api = kind.api(client, object.namespace());
+        Self { kind: kind.clone(), api, saved: object.status.clone(), object, is_overtaken: false }
+    }
+
+    pub fn is_overtaken(&self) -> bool {
+        self.is_overtaken
+    }
+
+    /// Sets a condition, and tells whether it is news.
+    pub fn set(&mut self, mut condition: Condition) -> bool {
+        condition.observed_generation = self.object.metadata.generation;
+        condition.message = condition.message.map(|message| text::shorten(&message, MESSAGE_LIMIT));
+        condition.set_in(&mut self.object.status.conditions, text::now())
+    }
+
+    /// Saves a decision. It is lost if the object has changed, and then nothing may be done on its ground.
+    pub async fn commit(&mut self) -> Result<(), WriteError> {
+        if self.is_overtaken {
+            return Err(WriteError::Stale);
+        }
+        Ok(self.write_status().await?)
+    }
+
+    /// Saves a result, which must not be lost: it is tried again until it lands, or the object or its phase is gone.
+    pub async fn land(&mut self) -> Result<(), WriteError> {
+        for failures in 0.. {
+            match self.try_to_land().await {
+                Err(WriteError::Api(error)) if !matches!(error.code(), Some(404 | 413 | 422)) => {
+                    tracing::warn!("{error}; the result is held, and will be saved again");
+                    tokio::time::sleep(pace::backoff(failures, Duration::from_secs(4))).await;
+                }
+                outcome => return outcome,
+            }
+        }
+        Err(WriteError::Stale)
+    }
+
+    /// Saves the status over other people's changes to the object, but gives up on any other error.
+    pub async fn try_to_land(&mut self) -> Result<(), WriteError> {
+        loop {
+            match self.write_status().await {
+                Err(error) if error.is_conflict() => self.catch_up().await?,
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    /// Reads the object live. It is stale if it is gone, or another has taken its name.
+    pub async fn read_again(&self) -> Result<Object, WriteError> {
+        let live = api::request(format!("read {}", self.object.key), self.api.get(self.object.name())).await?;
+        Some(Object::new(&self.kind, live)).filter(|live| live.uid() == self.object.uid()).ok_or(WriteError::Stale)
+    }
+
+    /// Merges a patch into `metadata`.
+    pub async fn patch_metadata(&mut self, mut metadata: Value) -> Result<(), WriteError> {
+        if self.is_overtaken {
+            return Err(WriteError::Stale);
+        }
+        metadata["uid"] = self.object.uid().into();
+        metadata["resourceVersion"] = json!(self.object.metadata.resource_version);
+        let (params, patch) = (PatchParams::default(), Patch::Merge(json!({ "metadata": metadata })));
+        let write = self.api.patch(self.object.name(), &params, &patch);
+        self.object.metadata = api::request(format!("update {}", self.object.key), write).await?.metadata;
+        Ok(())
+    }
+
+    async fn write_status(&mut self) -> Result<(), ApiError> {
+        if self.object.status == self.saved {
+            return Ok(());
+        }
+        let Object { key, metadata, status, .. } = &self.object;
+        let body = DynamicObject {
+            types: Some(TypeMeta { api_version: key.api_version.clone(), kind: key.kind.clone() }),
+            metadata: kube::api::ObjectMeta { managed_fields: None, ..metadata.clone() },
+            data: json!({ "status": status }),
+        };
+        let params = PostParams::default();
+        let write = self.api.replace_status(&key.name, &params, &body);
+        let written = api::request(format!("save the status of {key}"), write).await?;
+        self.object.metadata.resource_version = written.metadata.resource_version;
+        self.saved = self.object.status.clone();
+        Ok(())
+    }
+
+    /// Takes over the live resourceVersion, and the parts of status that others write.
+    async fn catch_up(&mut self) -> Result<(), WriteError> {
+        let live = self.read_again().await?;
+        self.is_overtaken = true;
+        // Our own write may have landed without an answer, so the phase that we are saving is no surprise either.
+        if ![phase(&self.saved), phase(&self.object.status)].contains(&phase(&live.status)) {
+            return Err(WriteError::Stale);
+        }
+        let is_ours = |condition: &Condition| {
+            [names::READY, names::SYNCED, names::TEARDOWN_READY].contains(&condition.r#type.as_str())
+        };
+        let status = &mut self.object.status;
+        status.conditions.retain(is_ours);
+        status.conditions.extend(live.status.conditions.iter().filter(|condition| !is_ours(condition)).cloned());
+        status.referenced = live.status.referenced;
+        self.object.metadata.resource_version = live.metadata.resource_version;
+        self.saved = live.status;
+        Ok(())
+    }
+}
+
+fn phase(status: &Status) -> Option<Phase> {
+    status.deletion.as_ref().map(|deletion| deletion.phase)
+}

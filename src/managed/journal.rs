@@ -1,0 +1,96 @@
+//! What a client may read and save while it is called.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::events::Events;
+use super::handle::Handle;
+use super::record::{Record, RecordError};
+use super::{Deadline, Error, ReferenceValue};
+
+/// A client's memory: its ledger in the object's record, and its fields of `status.atProvider`.
+///
+/// Save what you are about to make before you make it, so that a crash in between leaks nothing.
+pub struct Journal {
+    pub(super) handle: Handle,
+    pub(super) record: Record,
+    pub(super) events: Events,
+    pub(super) references: Vec<ReferenceValue>,
+    pub(super) deadline: Deadline,
+}
+
+impl Journal {
+    /// The ledger that was saved last, if any.
+    ///
+    /// # Errors
+    /// If it does not decode as `T`.
+    pub fn ledger<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        let ledger = self.record.content.ledger.as_ref().map(|json| serde_json::from_str(json.get()));
+        // serde's own message may quote a stored secret.
+        ledger.transpose().map_err(|error| {
+            format!("the ledger in the record does not decode at byte {}; upgrade the provider", error.column()).into()
+        })
+    }
+
+    /// Saves a ledger in the record, which is a Secret and holds about 1 MB compressed. It writes only a change.
+    ///
+    /// # Errors
+    /// If the ledger is too large or the API server refuses it. The ledger before it then stands.
+    pub async fn save_ledger<T: Serialize + Sync>(&mut self, ledger: &T) -> Result<(), Error> {
+        let before = self.record.content.ledger.replace(serde_json::value::to_raw_value(ledger)?);
+        let saved = self.record.save().await;
+        if saved.is_err() {
+            self.record.content.ledger = before;
+        }
+        Ok(saved?)
+    }
+
+    /// Whether an error of [`Self::save_ledger`] says that the ledger is too large.
+    pub(crate) fn is_full(error: &Error) -> bool {
+        matches!(error.downcast_ref(), Some(RecordError::TooLarge { .. }))
+    }
+
+    /// Whether the resource may hold more than the ledger tells: the object had run before its record was begun.
+    pub fn history_is_unknown(&self) -> bool {
+        self.record.content.history_is_unknown
+    }
+
+    /// A field of `status.atProvider`.
+    pub fn status(&self, field: &str) -> Option<&Value> {
+        self.handle.object.status.at_provider.as_ref()?.get(field)
+    }
+
+    /// Sets a field of `status.atProvider`, or removes it with null. It is saved when the call returns.
+    pub fn set_status(&mut self, field: &str, value: Value) {
+        let fields = &mut self.handle.object.status.at_provider;
+        if !value.is_null() {
+            fields.get_or_insert_default().insert(field.into(), value);
+        } else if let Some(fields) = fields {
+            fields.remove(field);
+        }
+    }
+
+    /// Saves the status now: to show progress, or because it holds a ledger.
+    ///
+    /// # Errors
+    /// If the object is gone, or the API server does not take the write.
+    pub async fn save_status(&mut self) -> Result<(), Error> {
+        Ok(self.handle.try_to_land().await?)
+    }
+
+    /// The values of `spec.references`. During a deletion they are those that were applied.
+    pub fn references(&self) -> &[ReferenceValue] {
+        &self.references
+    }
+
+    /// When the current call has to stop.
+    pub fn deadline(&self) -> Deadline {
+        self.deadline.clone()
+    }
+
+    /// Writes a Warning Event on the object, and a log line.
+    pub async fn warn(&self, reason: &str, message: &str) {
+        self.events.warn(reason, message).await;
+    }
+}

@@ -1,0 +1,245 @@
+//! Reconciles an object that is not being deleted: observe, then create or update.
+
+use std::time::Duration;
+
+use finale_apis::{Condition, ManagementAction, names};
+use serde_json::json;
+
+use super::handle::{Handle, WriteError};
+use super::object::CommonSpec;
+use super::pass::{self, Next, Pass};
+use super::record::Record;
+use super::references::{self, Resolved, Unresolved};
+use super::{Blocker, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use super::{connection, pace, policy, teardown_ready, text, usage};
+
+/// The longest wait after an error, as in Crossplane.
+const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
+const SHORTEST_POLL: Duration = Duration::from_secs(1);
+
+/// Why a pass did not bring the object in sync.
+enum Setback {
+    /// It is shown in `Synced`, and in a Warning Event of this reason.
+    Failed {
+        event: &'static str,
+        message: String,
+    },
+    Write(WriteError),
+}
+
+impl From<WriteError> for Setback {
+    fn from(error: WriteError) -> Self {
+        Self::Write(error)
+    }
+}
+
+fn failed<E: ToString>(event: &'static str, step: &'static str) -> impl Fn(E) -> Setback {
+    move |error| Setback::Failed { event, message: format!("{step} failed: {}", error.to_string()) }
+}
+
+pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next, WriteError> {
+    let spec = match policy::valid_spec(&handle.object) {
+        Ok(spec) => spec.clone(),
+        Err(message) => {
+            pass.pace.reset();
+            let setback = Setback::Failed { event: "CannotUseInvalidManagementPolicy", message };
+            return conclude(pass, &mut handle, Err(setback), None).await.map(|()| Next::OnChange);
+        }
+    };
+    let resolved = match references::resolve(pass.controller, &mut handle).await {
+        Ok(resolved) => resolved,
+        Err(Unresolved::Write(error)) => return Err(error),
+        Err(Unresolved::Problem(message)) => {
+            pass.pace.reset();
+            let setback = Setback::Failed { event: "CannotResolveResourceReferences", message };
+            let delay = poll_interval(pass, &handle.object).min(BACKOFF_LIMIT);
+            return conclude(pass, &mut handle, Err(setback), None).await.map(|()| Next::After(delay));
+        }
+    };
+    if let Some(rest) = pass.pace.remaining_rest(pace::stimulus(&handle.object, &resolved.values())) {
+        return Ok(Next::After(rest));
+    }
+    if !pass.has_turn() {
+        return Ok(Next::OnTurn { is_deletion: false });
+    }
+
+    let (mut handle, outcome, foreseen) = match Record::read(&pass.controller.records, &handle.object).await {
+        Ok(record) => {
+            let mut journal = pass.journal(handle, record, resolved.values());
+            let (outcome, foreseen) = match connect(pass, &spec, &mut journal).await {
+                Ok(mut client) => {
+                    (sync(pass, &spec, &resolved, client.as_mut(), &mut journal).await, client.foreseen_blocker())
+                }
+                Err(setback) => (Err(setback), None),
+            };
+            (journal.handle, outcome, foreseen)
+        }
+        Err(error) => (handle, Err(failed("CannotConnectToProvider", "connect")(error)), None),
+    };
+    let is_in_sync = outcome.is_ok();
+    conclude(pass, &mut handle, outcome, foreseen).await?;
+    let poll = poll_interval(pass, &handle.object);
+    Ok(Next::After(match handle.object.status.condition(names::READY) {
+        Some(ready) if is_in_sync && ready.holds() => pass.pace.rest(poll),
+        _ if is_in_sync => pass.pace.back_off(poll),
+        _ => pass.pace.back_off(BACKOFF_LIMIT),
+    }))
+}
+
+async fn connect(
+    pass: &Pass<'_>,
+    spec: &CommonSpec,
+    journal: &mut Journal,
+) -> Result<Box<dyn ExternalClient>, Setback> {
+    let kind = &pass.registration.kind;
+    if let Some(config) = spec.provider_config_ref.as_ref().filter(|_| kind.has_usages) {
+        let tracked = usage::track(&pass.controller.client, kind, &journal.handle.object, config).await;
+        tracked.map_err(failed("CannotConnectToProvider", "connect"))?;
+    }
+    pass.connect(journal).await.map_err(failed("CannotConnectToProvider", "connect"))
+}
+
+async fn sync(
+    pass: &Pass<'_>,
+    spec: &CommonSpec,
+    resolved: &Resolved,
+    client: &mut dyn ExternalClient,
+    journal: &mut Journal,
+) -> Result<(), Setback> {
+    let observe_failed = failed("CannotObserveExternalResource", "observe");
+    let presence = match pass::observe(client, &Intent::Keep, journal).await {
+        Observation::Unknown(blocker) => return Err(observe_failed(blocker.message)),
+        Observation::Absent(_) if policy::allows(spec, ManagementAction::Create) => {
+            apply(Change::Create, resolved, client, journal).await?
+        }
+        Observation::Absent(evidence) => {
+            journal.handle.set(Condition::new(names::READY, false, "Unavailable").because(&evidence.message));
+            let cause = "the external resource does not exist, and spec.managementPolicies lacks Create";
+            return Err(observe_failed(format!("{cause}: {}", evidence.message)));
+        }
+        Observation::Present(seen) if seen.is_outdated && policy::allows(spec, ManagementAction::Update) => {
+            apply(Change::Update, resolved, client, journal).await?
+        }
+        Observation::Present(seen) => {
+            // What a forbidden update left in place was made with the values that are recorded already.
+            if !seen.is_outdated {
+                resolved.mark_used(journal);
+            }
+            take_charge(journal).await?;
+            seen
+        }
+    };
+    if !presence.is_outdated {
+        resolved.drop_other_claims(journal);
+    }
+    if let Some(outputs) = presence.outputs {
+        journal.set_status("outputs", if outputs.is_empty() { json!(null) } else { outputs.into() });
+    }
+    if let Some(target) = &spec.write_connection_secret_to_ref {
+        let published =
+            connection::publish(&pass.controller.client, &journal.handle.object, target, &presence.connection_details);
+        published.await.map_err(failed("CannotPublishConnectionDetails", "publish"))?;
+    }
+    journal.handle.set(match (presence.is_unavailable, presence.detail) {
+        (false, _) => Condition::new(names::READY, true, "Available"),
+        (true, None) => Condition::new(names::READY, false, "Unavailable"),
+        (true, Some(detail)) => Condition::new(names::READY, false, "Unavailable").because(detail),
+    });
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Change {
+    Create,
+    Update,
+}
+
+async fn apply(
+    change: Change,
+    resolved: &Resolved,
+    client: &mut dyn ExternalClient,
+    journal: &mut Journal,
+) -> Result<Presence, Setback> {
+    resolved.mark_used(journal);
+    take_charge(journal).await?;
+    if journal.handle.object.status.condition(names::READY).is_none() {
+        journal.handle.set(Condition::new(names::READY, false, "Creating"));
+    }
+    journal.handle.commit().await?;
+    // The observation took time, and nothing may be applied once a deletion has been asked for.
+    let live = journal.handle.read_again().await?;
+    let is_as_decided = pace::stimulus(&live, &[]) == pace::stimulus(&journal.handle.object, &[]);
+    if live.is_terminating() || !live.has_our_finalizer() || !is_as_decided {
+        return Err(WriteError::Stale.into());
+    }
+
+    let deadline = journal.deadline.restart();
+    let (applied, step, success, failure) = match change {
+        Change::Create => {
+            let created = deadline.enforce(client.create(journal)).await;
+            (created, "create", "CreatedExternalResource", "CannotCreateExternalResource")
+        }
+        Change::Update => {
+            let updated = deadline.enforce(client.update(journal)).await;
+            (updated, "update", "UpdatedExternalResource", "CannotUpdateExternalResource")
+        }
+    };
+    match &applied {
+        Ok(_) => journal.events.inform(success, &format!("{step}d the external resource")).await,
+        Err(error) => {
+            journal.handle.set(Condition::new(names::READY, false, "Unavailable").because(error.to_string()));
+        }
+    }
+    applied.map_err(failed(failure, step))
+}
+
+/// Saves the record, and then the finalizer: a finalizer without a record would mean an unknown history.
+async fn take_charge(journal: &mut Journal) -> Result<(), Setback> {
+    journal.record.save().await.map_err(failed("CannotInitializeManagedResource", "initialize"))?;
+    let object = &journal.handle.object;
+    let started = object.annotation(names::STARTED);
+    let is_named = object.annotation(names::EXTERNAL_NAME) == Some(object.external_name());
+    if object.has_our_finalizer() && started.is_some() && is_named {
+        return Ok(());
+    }
+    let mut finalizers = object.finalizers().to_vec();
+    if !object.has_our_finalizer() {
+        finalizers.push(names::FINALIZER.into());
+    }
+    let annotations = json!({
+        names::STARTED: started.map_or_else(|| json!(text::now()), Into::into),
+        names::EXTERNAL_NAME: object.external_name(),
+    });
+    Ok(journal.handle.patch_metadata(json!({"finalizers": finalizers, "annotations": annotations})).await?)
+}
+
+/// The one place where the outcome of a pass is written.
+async fn conclude(
+    pass: &Pass<'_>,
+    handle: &mut Handle,
+    outcome: Result<(), Setback>,
+    foreseen: Option<Blocker>,
+) -> Result<(), WriteError> {
+    match outcome {
+        Err(Setback::Write(error)) => return Err(error),
+        Err(Setback::Failed { event, message }) => {
+            if handle.set(Condition::new(names::SYNCED, false, "ReconcileError").because(&message)) {
+                pass.events.warn(event, &message).await;
+            }
+        }
+        Ok(()) => {
+            handle.set(Condition::new(names::SYNCED, true, "ReconcileSuccess"));
+            handle.object.status.observed_generation = handle.object.metadata.generation;
+        }
+    }
+    let fate = pass.fate(&handle.object).await;
+    handle.set(teardown_ready::condition(&pass.registration.kind, &handle.object, fate, foreseen));
+    handle.land().await
+}
+
+/// As in Crossplane, an annotation that is no positive duration is ignored.
+fn poll_interval(pass: &Pass<'_>, object: &Object) -> Duration {
+    let annotated = object.annotation(names::POLL_INTERVAL).and_then(|text| finale_apis::parse_duration(text).ok());
+    let interval = annotated.filter(|interval| !interval.is_zero()).map(|interval| interval.max(SHORTEST_POLL));
+    interval.unwrap_or(pass.controller.settings.poll)
+}

@@ -1,0 +1,59 @@
+//! A kind of managed object.
+
+use kube::api::{Api, ApiResource, DynamicObject};
+use kube::{Client, CustomResourceExt};
+
+/// A kind of managed object.
+///
+/// Its spec flattens [`finale_apis::ClusterSpec`] or [`finale_apis::NamespacedSpec`], and its status is a
+/// [`finale_apis::ManagedStatus`].
+#[derive(Clone, Debug)]
+pub struct Kind {
+    pub(crate) resource: ApiResource,
+    pub(crate) is_namespaced: bool,
+    /// Whether the kind's group has a ProviderConfigUsage, to be written for each object.
+    pub(crate) has_usages: bool,
+    pub(crate) predecessor: Option<Predecessor>,
+}
+
+/// A provider that served the same kind before, and stored `deletionPolicy: Orphan` unasked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Predecessor {
+    pub name: &'static str,
+    pub field_manager: &'static str,
+}
+
+impl Kind {
+    /// The kind of a type that derives `kube::CustomResource`.
+    pub fn of<K: CustomResourceExt>() -> Self {
+        Self::plain(K::api_resource(), K::crd().spec.scope == "Namespaced")
+    }
+
+    pub(crate) fn plain(resource: ApiResource, is_namespaced: bool) -> Self {
+        Self { resource, is_namespaced, has_usages: false, predecessor: None }
+    }
+
+    /// The objects of one namespace or, with none, all of them.
+    pub(crate) fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
+        match namespace.filter(|_| self.is_namespaced) {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &self.resource),
+            None => Api::all_with(client.clone(), &self.resource),
+        }
+    }
+
+    /// The ProviderConfigUsage of the same group and scope.
+    pub(crate) fn usages(&self) -> Self {
+        let (kind, plural) = ("ProviderConfigUsage".into(), "providerconfigusages".into());
+        Self::plain(ApiResource { kind, plural, ..self.resource.clone() }, self.is_namespaced)
+    }
+
+    pub(crate) fn is(&self, api_version: &str, kind: &str) -> bool {
+        self.resource.api_version == api_version && self.resource.kind.eq_ignore_ascii_case(kind)
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.resource.plural, self.resource.group)
+    }
+}

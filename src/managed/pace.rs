@@ -1,0 +1,88 @@
+//! When an object's client is called next.
+//!
+//! Any write to an object wakes it. Without this memory, a stranger's annotation would cut every back-off short.
+
+use std::time::Duration;
+
+use finale_apis::names;
+use tokio::time::Instant;
+
+use super::{Object, ReferenceValue, text};
+
+/// One second, doubled for each failure so far, up to `limit`.
+pub(super) fn backoff(failures: u32, limit: Duration) -> Duration {
+    Duration::from_secs(1 << failures.min(16)).min(limit)
+}
+
+/// A digest of all that, when it changes, calls the client at once.
+pub(super) fn stimulus(object: &Object, references: &[ReferenceValue]) -> String {
+    let is_instruction = |key: &&String| {
+        key.contains("crossplane.io/") && ![names::STARTED, names::EXTERNAL_NAME].contains(&key.as_str())
+    };
+    let annotations: Vec<_> = object.metadata.annotations.iter().flatten().filter(|(k, _)| is_instruction(k)).collect();
+    let values: Vec<_> = references.iter().map(|reference| &reference.value).collect();
+    text::digest(&(object.metadata.generation, object.is_terminating(), object.external_name(), annotations, values))
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Pace {
+    stimulus: String,
+    due: Option<Instant>,
+    setbacks: u32,
+}
+
+impl Pace {
+    /// How much longer the client rests. A new stimulus ends the rest, and the back-off with it.
+    pub fn remaining_rest(&mut self, stimulus: String) -> Option<Duration> {
+        if self.stimulus != stimulus {
+            *self = Self { stimulus, ..Self::default() };
+        }
+        self.due?.checked_duration_since(Instant::now())
+    }
+
+    /// Has the client called at the next opportunity.
+    pub fn reset(&mut self) {
+        (self.due, self.setbacks) = (None, 0);
+    }
+
+    /// Rests after a success.
+    pub fn rest(&mut self, delay: Duration) -> Duration {
+        (self.due, self.setbacks) = (Some(Instant::now() + delay), 0);
+        delay
+    }
+
+    /// Rests after a setback: longer after each, up to `limit`.
+    pub fn back_off(&mut self, limit: Duration) -> Duration {
+        let delay = backoff(self.setbacks, limit);
+        (self.due, self.setbacks) = (Some(Instant::now() + delay), self.setbacks.saturating_add(1));
+        delay
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::managed::object::tests::object;
+
+    #[test]
+    fn back_off_doubles_from_a_second_to_its_limit() {
+        let mut pace = Pace::default();
+        let delays: Vec<_> = (0..100).map(|_| pace.back_off(Duration::from_secs(300)).as_secs()).collect();
+        assert_eq!(delays[..10], [1, 2, 4, 8, 16, 32, 64, 128, 256, 300]);
+        assert_eq!(delays[99], 300);
+    }
+
+    #[test]
+    fn a_request_ends_a_rest_and_noise_or_our_own_marks_do_not() {
+        let with = |key: &str| stimulus(&object(json!({"metadata": {"name": "a", "annotations": {key: "a"}}})), &[]);
+        let mut pace = Pace::default();
+        pace.remaining_rest(with("example.com/first"));
+        pace.rest(Duration::from_secs(3600));
+        for key in ["example.com/noise", names::STARTED, names::EXTERNAL_NAME] {
+            assert!(pace.remaining_rest(with(key)).is_some(), "{key}");
+        }
+        assert_eq!(pace.remaining_rest(with(names::RECONCILE_REQUESTED_AT)), None);
+    }
+}

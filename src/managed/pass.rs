@@ -1,0 +1,122 @@
+//! One reconcile of one object: what keeping and deleting it have in common.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use finale_apis::{Blocker, Condition, names};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+
+use super::controller::{Controller, Registration};
+use super::events::Events;
+use super::handle::{Handle, WriteError};
+use super::pace::Pace;
+use super::policy::{self, Fate, NamespacePolicy};
+use super::record::Record;
+use super::turns::Turn;
+use super::{
+    Deadline, Error, ExternalClient, Intent, Journal, Object, Observation, ReferenceValue, api, deletion, keep,
+};
+
+/// When the next pass runs, if no change wakes the object first.
+#[derive(Debug)]
+pub(super) enum Next {
+    After(Duration),
+    /// Nothing but a change can help.
+    OnChange,
+    /// All turns are taken. The object is read again when one is free, since it may have changed by then.
+    OnTurn {
+        is_deletion: bool,
+    },
+}
+
+impl Next {
+    pub const NOW: Self = Self::After(Duration::ZERO);
+}
+
+pub(super) struct Pass<'a> {
+    pub controller: &'a Arc<Controller>,
+    pub registration: &'a Registration,
+    pub pace: &'a mut Pace,
+    pub turn: Option<Turn>,
+    pub events: Events,
+}
+
+impl Pass<'_> {
+    pub async fn run(mut self, object: Object) -> Result<Next, WriteError> {
+        if object.is_terminating() && !object.has_our_finalizer() {
+            return Ok(Next::OnChange);
+        }
+        let mut handle = self.handle(object);
+        if policy::is_paused(&handle.object) {
+            return self.pause(handle).await;
+        }
+        if let Some(token) = handle.object.request().map(str::to_owned)
+            && handle.object.status.last_handled_reconcile_at.as_ref() != Some(&token)
+        {
+            self.events.inform("ReconcileRequestHandled", &format!("reconciling as requested at {token}")).await;
+            handle.object.status.last_handled_reconcile_at = Some(token);
+        }
+        if handle.object.is_terminating() {
+            deletion::run(&mut self, handle).await
+        } else {
+            keep::run(&mut self, handle).await
+        }
+    }
+
+    async fn pause(self, mut handle: Handle) -> Result<Next, WriteError> {
+        self.pace.reset();
+        let message = format!("paused, by the annotation {} or by empty spec.managementPolicies", names::PAUSED);
+        if handle.set(Condition::new(names::SYNCED, false, "ReconcilePaused").because(&message)) {
+            handle.commit().await?;
+            self.events.inform("ReconciliationPaused", &message).await;
+        }
+        Ok(Next::OnChange)
+    }
+
+    pub fn handle(&self, object: Object) -> Handle {
+        Handle::new(&self.registration.kind, &self.controller.client, object)
+    }
+
+    /// Takes a turn for the rest of this pass, if one is free.
+    pub fn has_turn(&mut self) -> bool {
+        self.turn = self.turn.take().or_else(|| self.controller.turns.try_take());
+        self.turn.is_some()
+    }
+
+    /// What deleting the object would do. Its namespace is read live, if that has a say.
+    pub async fn fate(&self, object: &Object) -> Fate {
+        match policy::own_fate(object) {
+            Some(fate) => fate,
+            None => {
+                policy::inherited_fate(self.namespace_policy(object).await, self.controller.settings.default_policy)
+            }
+        }
+    }
+
+    async fn namespace_policy(&self, object: &Object) -> NamespacePolicy {
+        let Some(name) = object.namespace().filter(|_| self.controller.settings.reads_namespace_policy) else {
+            return Ok(None);
+        };
+        let namespaces = Api::<Namespace>::all(self.controller.client.clone());
+        let namespace = api::request(format!("read namespace {name}"), namespaces.get_metadata(name)).await;
+        let annotations = namespace.map_err(|error| error.to_string())?.metadata.annotations;
+        Ok(annotations.and_then(|mut annotations| annotations.remove(names::DELETION_POLICY)))
+    }
+
+    pub fn journal(&self, handle: Handle, record: Record, references: Vec<ReferenceValue>) -> Journal {
+        let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone());
+        Journal { handle, record, events: self.events.clone(), references, deadline }
+    }
+
+    pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {
+        let deadline = journal.deadline.restart();
+        deadline.enforce(self.registration.connector.connect(&journal.handle.object, journal)).await
+    }
+}
+
+/// Observes within the deadline. An error or a timeout says nothing about the resource.
+pub(super) async fn observe(client: &mut dyn ExternalClient, intent: &Intent, journal: &mut Journal) -> Observation {
+    let observed = journal.deadline.restart().enforce(client.observe(intent, journal)).await;
+    observed.unwrap_or_else(|error| Observation::Unknown(Blocker::new("ObserveFailed", error.to_string())))
+}

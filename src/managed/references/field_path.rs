@@ -1,0 +1,75 @@
+//! Field paths as Crossplane writes them: `status.atProvider.id`, `spec.ports[0].name`, `data[app.conf]`.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FieldPath(Vec<String>);
+
+impl std::str::FromStr for FieldPath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let malformed =
+            |cause| format!("fieldPath {text:?} {cause}; write it like status.items[0].id or data[app.conf]");
+        let mut segments = Vec::new();
+        // kubectl's JSONPath starts with a dot, and people bring the habit along.
+        let mut rest = text.strip_prefix('.').unwrap_or(text);
+        loop {
+            let (segment, tail) = match rest.strip_prefix('[') {
+                Some(inner) => {
+                    let (key, tail) = inner.split_once(']').ok_or_else(|| malformed("has a [ without a ]"))?;
+                    (key.trim_matches(['\'', '"']), tail)
+                }
+                None => rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())),
+            };
+            if segment.is_empty() {
+                return Err(malformed("has an empty segment"));
+            }
+            segments.push(segment.to_owned());
+            rest = match tail.chars().next() {
+                None => return Ok(Self(segments)),
+                Some('.') => &tail[1..],
+                Some('[') => tail,
+                Some(_) => return Err(malformed("has a misplaced ]")),
+            };
+        }
+    }
+}
+
+impl FieldPath {
+    /// The value at the path. Null is no value.
+    pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        let step = |value: &'a Value, segment: &String| match value {
+            Value::Array(items) => items.get(segment.parse::<usize>().ok()?),
+            _ => value.get(segment),
+        };
+        self.0.iter().try_fold(root, step).filter(|value| !value.is_null())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn fields_indexes_and_bracketed_keys_are_followed() {
+        let root = json!({"spec": {"ports": [{"name": "web"}]}, "data": {"app.conf": "text", "0": false, "no": null}});
+        let find = |path: &str| path.parse::<FieldPath>().unwrap().find(&root).cloned();
+        assert_eq!(find("spec.ports[0].name"), Some(json!("web")));
+        assert_eq!(find(".data[app.conf]"), Some(json!("text")));
+        assert_eq!(find("data['app.conf']"), Some(json!("text")));
+        assert_eq!(find("data[0]"), Some(json!(false)));
+        for missing in ["spec.ports[1]", "spec.ports.name", "data.app.conf", "data.no"] {
+            assert_eq!(find(missing), None, "{missing}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_path_is_quoted_in_its_error() {
+        for path in ["", "a..b", "a.", "a[", "a[]", "a]b", "a[0]b"] {
+            assert!(path.parse::<FieldPath>().unwrap_err().contains(&format!("{path:?}")), "{path}");
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The target of a reference: where it is, and whether it can be relied on.
+
+use std::sync::Arc;
+
+use finale_apis::{Reference, names};
+use futures::StreamExt;
+use kube::api::DynamicObject;
+use kube::core::GroupVersion;
+use kube::discovery::{self, Scope};
+use kube::runtime::watcher;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::FieldPath;
+use crate::managed::controller::{self, Controller};
+use crate::managed::object::Key;
+use crate::managed::{Kind, Object, api, text};
+
+pub(crate) struct Target {
+    pub key: Key,
+    pub path: Option<FieldPath>,
+    /// Whether this provider manages the kind. Any other gives values only.
+    pub is_managed: bool,
+    pub(super) kind: Kind,
+    pub(super) reference: Reference,
+}
+
+/// The key that a reference spells out, with the referrer's for what it leaves out.
+pub(super) fn key_of(referrer: &Key, reference: &Reference) -> Key {
+    Key {
+        api_version: reference.api_version.clone().unwrap_or_else(|| referrer.api_version.clone()),
+        kind: match &reference.kind {
+            Some(kind) if !kind.eq_ignore_ascii_case(&referrer.kind) => kind.clone(),
+            _ => referrer.kind.clone(),
+        },
+        namespace: reference.namespace.clone().or_else(|| referrer.namespace.clone()),
+        name: reference.name.clone(),
+    }
+}
+
+/// A digest of all that a referrer sees of its target.
+pub(crate) fn fingerprint(target: &Value, paths: &[FieldPath]) -> String {
+    let values: Vec<_> = paths.iter().map(|path| path.find(target)).collect();
+    text::digest(&(&target["metadata"]["uid"], unreadiness(target, true), values))
+}
+
+/// Why a target cannot be relied on yet.
+fn unreadiness(target: &Value, needs_ready: bool) -> Option<&'static str> {
+    let conditions = target["status"]["conditions"].as_array().into_iter().flatten();
+    let is_ready = conditions.into_iter().any(|c| c["type"] == names::READY && c["status"] == "True");
+    if target.is_null() {
+        Some("does not exist; create it, or correct the reference")
+    } else if !target["metadata"]["deletionTimestamp"].is_null() {
+        Some("is being deleted")
+    } else {
+        (needs_ready && !is_ready).then_some("is not Ready")
+    }
+}
+
+impl Target {
+    /// Checks a reference, and finds the kind that it names.
+    pub(super) async fn locate(
+        controller: &Controller,
+        object: &Object,
+        reference: &Reference,
+    ) -> Result<Self, String> {
+        let named = key_of(&object.key, reference);
+        api::check_name(&named.kind, &named.name)?;
+        named.namespace.iter().try_for_each(|namespace| api::check_name("namespace", namespace))?;
+        let path = reference.field_path.as_deref().map(str::parse).transpose()?;
+        if reference.r#as.is_some() && path.is_none() {
+            return Err("`as` names a value, so it needs a fieldPath".into());
+        }
+        let managed = controller.registration(&named.api_version, &named.kind).map(|own| own.kind.clone());
+        let is_managed = managed.is_some();
+        let kind = match managed {
+            Some(kind) => kind,
+            None => discover(controller, &named).await?,
+        };
+        let namespace = named.namespace.as_deref().filter(|_| kind.is_namespaced);
+        if let Some(home) = object.namespace().filter(|home| namespace != Some(home)) {
+            return Err(format!(
+                "it leads out of namespace {home}, and a namespaced object refers only within its own"
+            ));
+        }
+        if kind.is_namespaced && namespace.is_none() {
+            return Err(format!("{} is a namespaced kind; add a namespace", named.kind));
+        }
+        Ok(Self { key: Key::new(&kind, namespace, &named.name), path, is_managed, kind, reference: reference.clone() })
+    }
+
+    pub(super) async fn read(&self, controller: &Controller) -> Result<Option<DynamicObject>, String> {
+        let objects = self.kind.api(&controller.client, self.key.namespace.as_deref());
+        api::optional(format!("read {}", self.key), objects.get(&self.key.name)).await.map_err(|error| {
+            match error.code() {
+                Some(403) => format!("{error}; grant the provider get, list and watch on that kind"),
+                _ => error.to_string(),
+            }
+        })
+    }
+
+    /// The value that the reference takes, which is null without a path; or what there is to wait for.
+    pub(super) fn value(&self, live: Option<&DynamicObject>) -> Result<Value, String> {
+        let json = serde_json::json!(live);
+        if let Some(why) = unreadiness(&json, self.is_managed) {
+            return Err(format!("waiting for {}, which {why}", self.key));
+        }
+        let (Some(path), Some(text)) = (&self.path, &self.reference.field_path) else { return Ok(Value::Null) };
+        path.find(&json).cloned().ok_or_else(|| format!("waiting for {}, which has no value at {text}", self.key))
+    }
+
+    /// Follows a foreign target until its last referrer lets go.
+    pub(super) fn watch(&self, controller: &Arc<Controller>, stop: CancellationToken) {
+        let objects = self.kind.api(&controller.client, self.key.namespace.as_deref());
+        let only_it = watcher::Config::default().fields(&format!("metadata.name={}", self.key.name));
+        let (key, shared) = (self.key.clone(), controller.clone());
+        controller.spawn(async move {
+            let follow = controller::watch(objects, key.to_string(), only_it).for_each(|event| {
+                match event {
+                    watcher::Event::Apply(raw) | watcher::Event::InitApply(raw) => {
+                        shared.index().target_changed(&key, Some(&raw));
+                    }
+                    watcher::Event::Delete(_) => shared.index().target_changed(&key, None),
+                    watcher::Event::Init | watcher::Event::InitDone => {}
+                }
+                std::future::ready(())
+            });
+            shared.shutdown.run_until_cancelled(stop.run_until_cancelled(follow)).await;
+        });
+    }
+}
+
+async fn discover(controller: &Controller, named: &Key) -> Result<Kind, String> {
+    let unserved =
+        || format!("the cluster serves no kind {} in {}; correct kind and apiVersion", named.kind, named.api_version);
+    named.api_version.splitn(2, '/').try_for_each(|part| api::check_name("group or version", part))?;
+    let version: GroupVersion = named.api_version.parse().map_err(|_| unserved())?;
+    let action = format!("look up the kinds of {}", named.api_version);
+    let group = api::request(action, discovery::pinned_group(&controller.client, &version)).await;
+    let group = group.map_err(|error| if error.code() == Some(404) { unserved() } else { error.to_string() })?;
+    let mut kinds = group.versioned_resources(&version.version).into_iter();
+    let (resource, abilities) =
+        kinds.find(|(kind, _)| kind.kind.eq_ignore_ascii_case(&named.kind)).ok_or_else(unserved)?;
+    Ok(Kind::plain(resource, abilities.scope == Scope::Namespaced))
+}

@@ -1,0 +1,56 @@
+//! Removes the records of objects that are gone: after a crash, or after someone stripped a finalizer.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{Api, ListParams, PartialObjectMeta};
+
+use super::api::{self, ApiError};
+use super::controller::{Controller, Registration};
+use super::object::Key;
+use super::record;
+
+const LONGEST_INTERVAL: Duration = Duration::from_secs(600);
+
+pub(super) async fn repeat(controller: &Controller) {
+    loop {
+        if let Err(error) = sweep(controller).await {
+            tracing::warn!("{error}");
+        }
+        tokio::time::sleep(controller.settings.resync.min(LONGEST_INTERVAL)).await;
+    }
+}
+
+/// Records are listed before objects are looked for, so the record of a new object is never taken for a stray.
+async fn sweep(controller: &Controller) -> Result<(), ApiError> {
+    let records =
+        Api::<PartialObjectMeta<Secret>>::namespaced(controller.client.clone(), &controller.settings.namespace);
+    let owners = api::list("list the records", &records, ListParams::default().labels(record::LABEL), |record| {
+        let uid = record.metadata.name?.strip_prefix(record::NAME_PREFIX)?.to_owned();
+        Some((uid, serde_json::from_str::<Key>(record.metadata.annotations?.get(record::OWNER)?).ok()?))
+    });
+    for (uid, key) in owners.await? {
+        if let Some(registration) = controller.registration(&key.api_version, &key.kind)
+            && !controller.index().has(&uid)
+        {
+            clear_if_gone(controller, registration, &key, &uid).await;
+        }
+    }
+    Ok(())
+}
+
+/// Only a live read can say that an object is gone. A kind that is not served says nothing.
+pub(super) async fn clear_if_gone(controller: &Controller, registration: &Registration, key: &Key, uid: &str) {
+    let objects = registration.kind.api(&controller.client, key.namespace.as_deref());
+    let cleared = async {
+        let live = api::optional(format!("read {key}"), objects.get_metadata(&key.name)).await?;
+        if live.is_none_or(|live| live.metadata.uid.as_deref() != Some(uid)) {
+            registration.connector.forget(uid).await;
+            record::remove(&controller.records, uid).await?;
+        }
+        Ok::<_, ApiError>(())
+    };
+    if let Err(error) = cleared.await {
+        tracing::debug!("the record of {key} stays for now: {error}");
+    }
+}
