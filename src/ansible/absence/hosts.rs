@@ -1,0 +1,49 @@
+//! A host that was not seen is not a host on which nothing is left.
+
+use std::collections::BTreeMap;
+
+use finale_apis::ansible::RunKind;
+
+use super::{Facts, Ruling, blocked};
+use crate::ansible::run::Run;
+use crate::managed::{LastDelete, text};
+
+pub(super) const REASON: &str = "HostNotObserved";
+
+pub(super) fn seen_in_teardown(facts: Facts<'_>) -> Ruling {
+    // A teardown that failed may have stopped before it came to a host, and then the failure is the cause.
+    seen(facts, RunKind::Teardown, &facts.ledger.teardown.hosts, facts.last == LastDelete::Done)
+}
+
+pub(super) fn seen_in(facts: Facts<'_>, kind: RunKind, check: &Run) -> Ruling {
+    match &check.error {
+        Some(error) => Err(blocked("ObserveFailed", format!("the {kind} did not finish: {error}"))),
+        None => seen(facts, kind, &check.reachability(), true),
+    }
+}
+
+fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>>, is_complete: bool) -> Ruling {
+    let ledger = facts.ledger;
+    let mut missed = BTreeMap::new();
+    for (host, error) in hosts {
+        // With an unknown history, any host may hold something.
+        if let Some(error) = error.as_ref().filter(|_| ledger.history_is_unknown || ledger.hosts.contains_key(host)) {
+            missed.insert(host, format!("host {host} was unreachable in the {kind} ({error})"));
+        }
+    }
+    for host in ledger.hosts.keys().filter(|host| is_complete && !hosts.contains_key(*host)) {
+        missed.insert(host, format!("host {host} was applied to, but no play of the {kind} targets it"));
+    }
+    missed.retain(|host, _| !facts.is_skipped(host));
+    if missed.is_empty() {
+        return Ok(());
+    }
+    let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(missed.keys().copied()).collect();
+    let message = format!(
+        "{}.\nBring it back, in the inventory and in the teardown. If it is gone for good, add to spec.forProvider:\n  \
+         teardown:\n    skipHosts: {}",
+        text::enumerate(missed.values(), 5),
+        serde_json::json!(patterns)
+    );
+    Err(blocked(REASON, message))
+}

@@ -1,0 +1,236 @@
+//! When is a playbook's work absent? When the teardown has nothing left to do, and the playbook would have to create
+//! again what it created. These are pure functions over recorded results; `docs/absence.md` tells the same rules.
+
+mod explain;
+mod finding;
+mod foresight;
+mod hosts;
+mod leftovers;
+mod remaining;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use finale_apis::ansible::RunKind;
+
+use self::finding::Finding;
+pub(super) use self::{foresight::foreseen_blocker, report::existence};
+use super::ledger::Ledger;
+use super::run::{Flag, Outcome, Run, Task};
+use super::spec::Spec;
+use crate::managed::{Blocker, Evidence, LastDelete, text};
+
+#[derive(Clone, Copy)]
+pub(super) struct Facts<'a> {
+    pub spec: &'a Spec,
+    pub ignored_names: &'a [String],
+    pub ledger: &'a Ledger,
+    /// The digest of the main content as it is now.
+    pub content_digest: &'a str,
+    pub last: LastDelete,
+    /// The runs of this observation so far.
+    pub runs: &'a [(RunKind, Run)],
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    /// Make this run, and ask again.
+    Needs(RunKind),
+    /// A teardown has work to do, which the text names if it is known.
+    Present(Option<String>),
+    Absent {
+        evidence: Evidence,
+        left_behind: Option<String>,
+    },
+    Blocked(Blocker),
+}
+
+/// A rule either lets the next one look, or has the verdict.
+type Ruling<T = ()> = Result<T, Verdict>;
+
+pub(super) fn judge(facts: Facts<'_>) -> Verdict {
+    let ruling = match facts.last {
+        LastDelete::Done | LastDelete::Failed => after_teardown(facts),
+        _ => before_teardown(facts),
+    };
+    match (facts.last, ruling.unwrap_or_else(|verdict| verdict)) {
+        // While a teardown stands failed, that is what the user has to hear of.
+        (LastDelete::Failed, Verdict::Blocked(blocker)) if blocker.reason != hosts::REASON => Verdict::Present(None),
+        (_, verdict) => verdict,
+    }
+}
+
+fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
+    let Facts { spec, ledger, .. } = facts;
+    if !ledger.history_is_unknown && !ledger.has_run {
+        return Ok(facts.absent("NothingCreated", "no apply ran a task on any host"));
+    }
+    trusted(facts)?;
+    if spec.has_own_teardown() || ledger.has_read_state(facts.content_digest) {
+        return Ok(Verdict::Present(None));
+    }
+    let check = facts.run(RunKind::AbsentCheck)?;
+    if check.reads_state {
+        return Ok(Verdict::Present(None));
+    }
+    // From here on the playbook must never run for real: it would only create again.
+    let counts = |host, task| !facts.is_skipped(host) && !facts.is_ignored(task);
+    if !ledger.history_is_unknown && !ledger.entries().any(|(host, entry)| counts(host, &entry.task)) {
+        return Ok(facts.absent("NothingCreated", "no apply changed anything that would have to be removed"));
+    }
+    match report::by_observe_playbook(facts).and_then(|()| report::by_check(facts, check)) {
+        Err(Verdict::Present(detail)) => {
+            Ok(blocked("StillPresent", format!("{}\n{}", detail.unwrap_or_default(), explain::NO_TEARDOWN)))
+        }
+        Err(verdict) => Ok(verdict),
+        Ok(()) => {
+            hosts::seen_in(facts, RunKind::AbsentCheck, check).map(|()| blocked("NoTeardown", explain::NO_TEARDOWN))
+        }
+    }
+}
+
+fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
+    trusted(facts)?;
+    report::by_observe_playbook(facts)?;
+    hosts::seen_in_teardown(facts)?;
+    let absent = facts.run(RunKind::AbsentCheck)?;
+    hosts::seen_in(facts, RunKind::AbsentCheck, absent)?;
+    report::by_check(facts, absent)?;
+    if facts.ledger.has_overflowed {
+        return Ok(blocked("Unobservable", explain::OVERFLOWED));
+    }
+    if facts.last == LastDelete::Failed && !remaining::findings(facts, absent).is_empty() {
+        return Ok(Verdict::Present(None));
+    }
+    let present = facts.run(RunKind::PresentCheck)?;
+    hosts::seen_in(facts, RunKind::PresentCheck, present)?;
+
+    Ok(weigh(facts, absent, present).unwrap_or_else(|findings| {
+        // Ignoring tasks is offered only if it would really help, which the same rules can tell.
+        let names = explain::names_to_ignore(facts.ignored_names, &findings);
+        let helps = weigh(Facts { ignored_names: &names, ..facts }, absent, present).is_ok();
+        let message = explain::findings(&findings, helps.then_some(&names));
+        match findings.first().map_or("Unobservable", Finding::reason) {
+            "StillPresent" => Verdict::Present(Some(message)),
+            reason => blocked(reason, message),
+        }
+    }))
+}
+
+/// The verdict Absent, or all that stands against it.
+fn weigh<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Result<Verdict, Vec<Finding<'a>>> {
+    let mut findings = remaining::findings(facts, absent);
+    let audit = leftovers::audit(facts, absent, present);
+    let mut left_behind = None;
+    if !facts.spec.reports_leftovers() {
+        findings.extend(audit.findings.iter().cloned());
+    } else if !audit.findings.is_empty() {
+        left_behind = Some(explain::left_behind(&audit.findings));
+    }
+    if !findings.is_empty() {
+        return Err(findings);
+    }
+    let Some((kind, proof)) = proof(facts, absent, present, &audit) else { return Err(vec![Finding::no_evidence()]) };
+    let mut caveats = facts.caveats();
+    caveats.push(("shared set-up stays", names(audit.shared.iter().copied())));
+    caveats.push(("reported as left behind", names(audit.findings.iter().filter_map(|finding| finding.task))));
+    Ok(Verdict::Absent { evidence: explain::receipt(kind, &proof, &caveats), left_behind })
+}
+
+/// Nothing blocking is not enough: a teardown that does nothing at all blocks on nothing either.
+fn proof(
+    facts: Facts<'_>,
+    absent: &Run,
+    present: &Run,
+    audit: &leftovers::Audit<'_>,
+) -> Option<(&'static str, String)> {
+    let ledger = facts.ledger;
+    let removed = names(ledger.teardown.changed.values().filter(|task| facts.is_evidence(task)));
+    let rest = match audit.gone.len() {
+        0 => "a check finds nothing left to remove".to_owned(),
+        _ => {
+            let created = names(audit.gone.iter().map(|(_, task)| *task));
+            format!("a check finds nothing left to remove, and another that {created} would have to create again")
+        }
+    };
+    if !removed.is_empty() {
+        return Some(("Removed", format!("the teardown changed {removed}; {rest}")));
+    }
+    let applied: std::collections::HashSet<_> =
+        present.results.iter().filter_map(|result| Some((&result.host, result.task.arguments.as_ref()?))).collect();
+    let gone: std::collections::HashSet<_> = audit.gone.iter().map(|(host, task)| (*host, task.id())).collect();
+    let found_nothing = absent.results.iter().any(|result| {
+        let task = &result.task;
+        let only_removes =
+            task.is(Flag::Removal) && task.arguments.as_ref().is_some_and(|a| !applied.contains(&(&result.host, a)));
+        let is_content = result.outcome == Outcome::Ok && result.has_succeeded() && facts.is_evidence(task);
+        is_content && (only_removes || gone.contains(&(result.host.as_str(), task.id())))
+    });
+    if found_nothing && (!facts.spec.reports_leftovers() || audit.findings.is_empty() || !gone.is_empty()) {
+        Some(("AlreadyGone", format!("the teardown had nothing to change; {rest}")))
+    } else if !ledger.hosts.is_empty() && ledger.hosts.keys().all(|host| facts.is_skipped(host)) {
+        Some(("AlreadyGone", "every host is gone for good, by teardown.skipHosts".into()))
+    } else if !ledger.history_is_unknown && !ledger.has_acted {
+        Some(("NothingCreated", "no apply ran a task that can change anything".into()))
+    } else {
+        None
+    }
+}
+
+/// A teardown that has succeeded as it now stands need not run again to be trusted. Many could not.
+fn trusted(facts: Facts<'_>) -> Ruling {
+    if facts.spec.trusts_teardown() && facts.ledger.teardown.succeeded_as == Some(facts.spec.teardown_digest()) {
+        return Err(facts.absent("Trusted", "the teardown succeeded, and teardown.confirm: Trust asks for no check"));
+    }
+    Ok(())
+}
+
+fn blocked(reason: &str, message: impl Into<String>) -> Verdict {
+    Verdict::Blocked(Blocker::new(reason, message))
+}
+
+/// The distinct names of tasks, quoted.
+fn names<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
+    let mut seen = std::collections::HashSet::new();
+    text::enumerate(tasks.map(|task| format!("\"{}\"", task.full_name())).filter(|name| seen.insert(name.clone())), 20)
+}
+
+impl<'a> Facts<'a> {
+    fn run(self, kind: RunKind) -> Ruling<&'a Run> {
+        self.runs.iter().find(|(made, _)| *made == kind).map(|(_, run)| run).ok_or(Verdict::Needs(kind))
+    }
+
+    fn is_ignored(self, task: &Task) -> bool {
+        task.is_ignored(self.ignored_names)
+    }
+
+    fn is_evidence(self, task: &Task) -> bool {
+        !task.is_incidental() && !self.is_ignored(task)
+    }
+
+    fn skipped_hosts(self) -> &'a std::collections::BTreeSet<String> {
+        self.runs.last().map_or(&self.ledger.teardown.skipped_hosts, |(_, run)| &run.skipped_hosts)
+    }
+
+    fn is_skipped(self, host: &str) -> bool {
+        self.skipped_hosts().contains(host)
+    }
+
+    /// What any verdict knowingly leaves unproven.
+    fn caveats(self) -> Vec<(&'static str, String)> {
+        let made = self.ledger.entries().map(|(_, entry)| &entry.task);
+        let checked = self.runs.iter().flat_map(|(_, run)| &run.results).filter(|result| result.task.has_run());
+        let ignored = made.chain(checked.map(|result| &result.task)).filter(|task| self.is_ignored(task));
+        let unknown = if self.ledger.history_is_unknown { "what earlier runs made is not all on record" } else { "" };
+        vec![
+            ("ignored tasks", names(ignored)),
+            ("skipped hosts", text::enumerate(self.skipped_hosts(), 20)),
+            ("hosts dropped by an earlier apply", text::enumerate(&self.ledger.dropped_hosts, 20)),
+            ("the history is unknown", unknown.into()),
+        ]
+    }
+
+    fn absent(self, kind: &str, proof: &str) -> Verdict {
+        Verdict::Absent { evidence: explain::receipt(kind, proof, &self.caveats()), left_behind: None }
+    }
+}

@@ -1,0 +1,66 @@
+//! A folder for each key, which is there whole or not at all.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, SystemTime};
+
+use crate::ansible::workdir;
+
+/// Content that no run has used for this long goes when something else is installed.
+const UNUSED_LIMIT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub(in crate::ansible) struct Cache {
+    root: PathBuf,
+    locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+impl Cache {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, locks: Mutex::default() }
+    }
+
+    /// The folder of a key. If it is missing, `install` fills `content` within a scratch folder that it is given.
+    pub async fn folder<F: Future<Output = Result<(), String>>>(
+        &self,
+        key: &str,
+        install: impl FnOnce(PathBuf) -> F,
+    ) -> Result<PathBuf, String> {
+        let folder = self.root.join(key);
+        let unwritable =
+            |error| format!("cannot write in {}: {error}; check the provider's --work-dir", self.root.display());
+        let lock = self.lock(key);
+        let _alone = lock.lock().await;
+        if !folder.is_dir() {
+            workdir::create_private(&self.root).map_err(unwritable)?;
+            let root = self.root.clone();
+            drop(tokio::task::spawn_blocking(move || prune(&root)).await);
+            let scratch = tempfile::tempdir_in(&self.root).map_err(unwritable)?;
+            let content = scratch.path().join("content");
+            workdir::create_private(&content).map_err(unwritable)?;
+            install(scratch.path().to_owned()).await?;
+            std::fs::rename(content, &folder).map_err(unwritable)?;
+        }
+        std::fs::File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())).map_err(unwritable)?;
+        Ok(folder)
+    }
+
+    fn lock(&self, key: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
+        locks.retain(|_, lock| lock.strong_count() > 0);
+        let lock = locks.get(key).and_then(Weak::upgrade).unwrap_or_default();
+        locks.insert(key.into(), Arc::downgrade(&lock));
+        lock
+    }
+}
+
+fn prune(root: &Path) -> std::io::Result<()> {
+    for entry in std::fs::read_dir(root)? {
+        let entry = entry?;
+        if entry.metadata()?.modified()?.elapsed().is_ok_and(|unused| unused > UNUSED_LIMIT) {
+            // Moved away first, so that a removal which stops halfway leaves no half of a key's folder.
+            std::fs::rename(entry.path(), tempfile::tempdir_in(root)?.path().join("unused"))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! Runs ansible-core through the embedded Python package, and follows the run.
+
+mod process;
+mod runtime;
+mod stream;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use finale_apis::ansible::{LastRun, RunKind};
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::{Instant, MissedTickBehavior};
+use tracing::Instrument;
+
+use self::stream::Collector;
+pub(super) use self::{process::Launcher, runtime::Runtime};
+use super::mask::Secrets;
+use super::run::Run;
+use super::workdir::Workdir;
+use crate::managed::{Journal, text};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+const LAST_RUN: &str = "lastRun";
+
+/// The twin of `request.py`, which explains the fields.
+#[derive(Serialize)]
+pub(super) struct Request {
+    pub playbooks: Vec<PathBuf>,
+    pub inventories: Vec<PathBuf>,
+    pub vars_file: PathBuf,
+    pub roles_paths: Vec<PathBuf>,
+    pub collections_paths: Vec<PathBuf>,
+    pub check: bool,
+    pub plain_state: bool,
+    pub probes: Vec<String>,
+    pub own_files: BTreeMap<String, Vec<String>>,
+    pub skip_hosts: Vec<String>,
+    pub ledger_hosts: Vec<String>,
+}
+
+/// A run that is ready to start.
+pub(super) struct Job {
+    pub kind: RunKind,
+    pub request: Request,
+    pub launcher: Launcher,
+    pub workdir: Workdir,
+    pub secrets: Secrets,
+    /// Connection details from earlier runs, to be masked as well.
+    pub known_details: Vec<String>,
+    /// A run that every poll makes. It is written to status only if it has something new to tell.
+    pub is_routine: bool,
+}
+
+impl Job {
+    /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
+    pub async fn run(self, journal: &mut Journal) -> Run {
+        let span = tracing::info_span!("run", kind = %self.kind);
+        let mut status = LastRun::default();
+        (status.kind, status.started_at) = (self.kind, text::now());
+        let run = self.follow(&mut status, journal).instrument(span).await;
+
+        (status.counts, status.failures) = (run.counts(), run.first_failures());
+        (status.current_task, status.finished_at) = (None, Some(text::now()));
+        let before = journal.status(LAST_RUN).and_then(|json| serde_json::from_value::<LastRun>(json.clone()).ok());
+        let is_as_before = before.is_some_and(|before| {
+            let is_quiet = |run: &LastRun| run.finished_at.is_some() && run.failures.is_empty();
+            let is_same =
+                (before.kind, &before.counts, &before.failures) == (status.kind, &status.counts, &status.failures);
+            is_same || (is_quiet(&before) && is_quiet(&status) && status.counts.changed == 0)
+        });
+        if !(self.is_routine && is_as_before) {
+            journal.set_status(LAST_RUN, json!(status));
+        }
+        run
+    }
+
+    async fn follow(&self, status: &mut LastRun, journal: &mut Journal) -> Run {
+        let mut process = match self.launcher.start(&self.request).await {
+            Ok(process) => process,
+            Err(problem) => return Run { error: Some(problem), ..Run::default() },
+        };
+        let mut collector = Collector::new(&self.secrets, &self.known_details);
+        let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let deadline = journal.deadline();
+        let interruption = loop {
+            tokio::select! {
+                line = process.next_line() => match line.and_then(|line| line.map(|line| collector.absorb(&line)).transpose()) {
+                    Ok(Some(())) => {}
+                    Ok(None) => break None,
+                    Err(problem) => break Some(problem),
+                },
+                cause = deadline.reached() => break Some(cause),
+                _ = ticks.tick(), if !self.is_routine => if status.current_task != collector.current_task {
+                    (status.current_task, status.counts) = (collector.current_task.clone(), collector.run.counts());
+                    journal.set_status(LAST_RUN, json!(status));
+                    // Only a courtesy, so a slow API server must not keep the run from its deadline.
+                    drop(tokio::time::timeout(PROGRESS_INTERVAL, journal.save_status()).await);
+                },
+            }
+        };
+        let ended = process.finish().await;
+        let (run, output) = collector.finish(interruption, &ended);
+        let name = format!("{}-{:?}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"), self.kind);
+        self.workdir.archive(name, output).await;
+        run
+    }
+}

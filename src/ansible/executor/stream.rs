@@ -1,0 +1,186 @@
+//! Turns the Python package's stream of events into a [`Run`]. Every text is masked and cut as it comes in.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::process::Ended;
+use crate::ansible::mask::{Mask, Secrets};
+use crate::ansible::run::{Flag, Outcome, Run, TaskResult};
+use crate::managed::text;
+
+const MESSAGE_LIMIT: usize = 1000;
+const NAME_LIMIT: usize = 200;
+const RESULTS_LIMIT: usize = 200_000;
+/// For outputs and connection details together, as JSON.
+const REPORT_LIMIT: usize = 128 * 1024;
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event {
+    Task {
+        name: String,
+    },
+    /// A task is about to act.
+    Begun,
+    Result(Box<ResultEvent>),
+    StateRead,
+    SkippedHosts {
+        hosts: Vec<String>,
+    },
+    NoHosts {
+        pattern: String,
+    },
+    IncludeFailed {
+        message: String,
+    },
+    Error {
+        message: String,
+    },
+    Finished {
+        code: i32,
+    },
+}
+
+#[derive(Deserialize)]
+struct ResultEvent {
+    #[serde(default)]
+    outputs: Map<String, Value>,
+    #[serde(default)]
+    connection_details: Map<String, Value>,
+    bad_report: Option<String>,
+    #[serde(flatten)]
+    result: TaskResult,
+}
+
+pub(super) struct Collector {
+    pub run: Run,
+    pub current_task: Option<String>,
+    /// For outputs, which may well repeat a connection detail such as a host name.
+    input_mask: Mask,
+    secrets: Secrets,
+    mask: Mask,
+    in_flight: usize,
+    include_failure: Option<String>,
+    exit_code: Option<i32>,
+}
+
+impl Collector {
+    pub fn new(inputs: &Secrets, known_details: &[String]) -> Self {
+        let mut secrets = inputs.clone();
+        known_details.iter().for_each(|detail| secrets.add_text(detail));
+        Self {
+            run: Run::default(),
+            current_task: None,
+            input_mask: inputs.mask(),
+            mask: secrets.mask(),
+            secrets,
+            in_flight: 0,
+            include_failure: None,
+            exit_code: None,
+        }
+    }
+
+    /// Takes in one line. An error means that the run has to be stopped.
+    pub fn absorb(&mut self, line: &str) -> Result<(), String> {
+        // serde's own message may quote a secret.
+        match serde_json::from_str(line).map_err(|_| "Ansible sent a result that cannot be read")? {
+            Event::Task { name } => self.current_task = Some(self.clean(&name, NAME_LIMIT)),
+            Event::Begun => self.in_flight += 1,
+            Event::Result(_) if self.run.results.len() >= RESULTS_LIMIT => {
+                return Err(format!(
+                    "the run has more than {RESULTS_LIMIT} task results; split it into several objects"
+                ));
+            }
+            Event::Result(event) => self.absorb_result(*event),
+            Event::StateRead => self.run.reads_state = true,
+            Event::SkippedHosts { hosts } => self.run.skipped_hosts.extend(hosts),
+            Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
+            Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
+            Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
+            Event::Finished { code } => self.exit_code = Some(code),
+        }
+        Ok(())
+    }
+
+    /// The run, and what Ansible printed, masked.
+    pub fn finish(mut self, interruption: Option<String>, ended: &Ended) -> (Run, String) {
+        let has_reported = !self.run.results.is_empty() || self.in_flight > 0;
+        // Lines may be lost with a process that is ended, so the count of tasks in flight is not relied on then.
+        self.run.is_cut_short =
+            interruption.is_some() || self.in_flight > 0 || (self.exit_code.is_none() && has_reported);
+        let is_explained =
+            self.exit_code == Some(0) || (self.exit_code.is_some() && self.run.ansible_failure().is_some());
+        let place = self.current_task.as_ref().map(|task| format!(" in task \"{task}\"")).unwrap_or_default();
+        let last_words = || self.clean(&ended.last_words(), MESSAGE_LIMIT);
+        let error = match (interruption, &self.include_failure) {
+            (Some(cause), _) => Some(format!("the run was ended{place}: {cause}")),
+            (None, Some(failure)) if self.exit_code != Some(0) => Some(failure.clone()),
+            (None, _) => (!is_explained).then(|| format!("Ansible stopped{place}: {}", last_words())),
+        };
+        self.run.error = self.run.error.take().or(error);
+        (self.run, self.mask.text(&ended.output))
+    }
+
+    fn absorb_result(&mut self, event: ResultEvent) {
+        let ResultEvent { mut result, outputs, connection_details, bad_report } = event;
+        if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
+            self.run.bad_report = self
+                .run
+                .bad_report
+                .take()
+                .or(bad_report)
+                .or_else(|| self.absorb_report(outputs, connection_details).err());
+        }
+        self.in_flight = self.in_flight.saturating_sub(result.task.has_run().into());
+        result.message = self.clean(&result.message, MESSAGE_LIMIT);
+        let task = &mut result.task;
+        (task.shown_name, task.label) = (self.clean(&task.shown_name, NAME_LIMIT), self.clean(&task.label, 80));
+        task.name = text::shorten(&task.name, NAME_LIMIT);
+        if task.is(Flag::AddedHost) {
+            result.host = text::shorten(&self.input_mask.text(&result.host), NAME_LIMIT);
+        }
+        log(&result);
+        self.run.results.push(result);
+    }
+
+    fn absorb_report(&mut self, outputs: Map<String, Value>, details: Map<String, Value>) -> Result<(), String> {
+        for (key, value) in details {
+            if key.is_empty() || key.len() > 253 || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+            {
+                let key = self.clean(&key, 80);
+                return Err(format!(
+                    "finale_connection_details has the key {key:?}; use letters, digits, '-', '_' and '.'"
+                ));
+            }
+            self.secrets.add_value(&value);
+            self.run.connection_details.insert(key, value.as_str().map_or_else(|| value.to_string(), Into::into));
+        }
+        self.mask = self.secrets.mask();
+        if let Value::Object(outputs) = self.input_mask.value(outputs.into()) {
+            self.run.outputs.extend(outputs);
+        }
+        if serde_json::json!([self.run.outputs, self.run.connection_details]).to_string().len() > REPORT_LIMIT {
+            return Err(format!(
+                "outputs and connection details are larger than {} KiB; report less",
+                REPORT_LIMIT / 1024
+            ));
+        }
+        Ok(())
+    }
+
+    /// Masked first and cut after, so that no half of a secret is left. One line, so that it cannot forge a log's.
+    fn clean(&self, text: &str, limit: usize) -> String {
+        text::shorten(self.mask.text(text).replace(char::is_control, " ").trim(), limit)
+    }
+}
+
+fn log(result: &TaskResult) {
+    let TaskResult { task, host, outcome, message, .. } = result;
+    let name = if task.shown_name.is_empty() { &task.name } else { &task.shown_name };
+    let item = (!task.label.is_empty()).then_some(task.label.as_str());
+    match outcome {
+        Outcome::Skipped => tracing::debug!(task = name, host, item, "Skipped"),
+        _ if message.is_empty() => tracing::info!(task = name, host, item, "{outcome:?}"),
+        _ => tracing::info!(task = name, host, item, "{outcome:?}: {message}"),
+    }
+}

@@ -1,0 +1,153 @@
+//! The inputs of a run that are not in its spec: the ProviderConfig, credentials, inventories and var files.
+
+mod inventory;
+mod reader;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use finale_apis::ansible::{Git, Parameters};
+use k8s_openapi::ByteString;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(super) use self::reader::Reader;
+pub(super) use self::yaml::{parse_document, tidy};
+use super::mask::Secrets;
+use super::spec::{ConfigName, Selector, Spec};
+use crate::managed::{ReferenceValue, text};
+
+/// Compressed. The rest of a record's megabyte is kept for the ledger and the outputs.
+const SIZE_LIMIT: usize = 512 * 1024;
+
+/// The record stores this, so its fields are a format.
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Inputs {
+    config: Option<Config>,
+    /// The content of every credential and inventory, by where it came from.
+    sources: BTreeMap<String, ByteString>,
+    /// File names, each with its key in `sources`.
+    credentials: Vec<(String, String)>,
+    /// Keys in `sources`.
+    inventories: Vec<String>,
+    /// A digest of the field that `var_files` came from.
+    var_files_field: String,
+    pub var_files: Vec<VarFile>,
+    pub git: Option<Pin>,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+struct Config {
+    name: ConfigName,
+    settings: finale_apis::ansible::Settings<Selector>,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct VarFile {
+    pub is_secret: bool,
+    pub vars: Map<String, Value>,
+}
+
+/// The commit that a repository's ref stood for.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(super) struct Pin {
+    pub field: Git,
+    /// The reconcile request that was current then.
+    pub request: Option<String>,
+    pub commit: String,
+}
+
+impl Inputs {
+    pub fn credentials(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.credentials.iter().map(|(name, source)| (name.as_str(), self.source(source)))
+    }
+
+    pub fn requirements(&self) -> &str {
+        self.config.as_ref().and_then(|config| config.settings.requirements.as_deref()).unwrap_or_default()
+    }
+
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        let vars = self.config.iter().flat_map(|config| &config.settings.vars);
+        vars.map(|var| (var.key.clone(), var.value.clone())).collect()
+    }
+
+    /// The text of each inventory file.
+    pub fn inventory_files(&self, spec: &Spec) -> Vec<String> {
+        let parts = self.inventories.iter().map(|source| String::from_utf8_lossy(self.source(source)).into_owned());
+        inventory::join(parts.chain(spec.parameters.inventory_inline.clone()), spec.parameters.executable_inventory)
+    }
+
+    /// The commit, unless `git` was edited since it was resolved.
+    pub fn commit(&self, spec: &Spec) -> Option<&str> {
+        self.git.as_ref().filter(|pin| Some(&pin.field) == spec.parameters.git.as_ref()).map(|pin| pin.commit.as_str())
+    }
+
+    /// A digest of all that calls for an apply when it changes. Credentials and the ProviderConfig do not.
+    pub fn apply_digest(&self, spec: &Spec, references: &[ReferenceValue]) -> String {
+        let Parameters { vars, executable_inventory, .. } = &spec.parameters;
+        let references: Vec<_> = references.iter().map(|reference| (&reference.name, &reference.value)).collect();
+        let variables = (vars, &self.var_files, references, spec.object.external_name());
+        text::digest(&(
+            spec.content_digest(self.commit(spec)),
+            variables,
+            self.inventory_files(spec),
+            executable_inventory,
+        ))
+    }
+
+    /// Takes over what gives access to hosts, and keeps what says what was applied.
+    pub fn refresh_access(&mut self, live: Self) -> Result<(), String> {
+        let refreshed = Self {
+            var_files_field: self.var_files_field.clone(),
+            var_files: self.var_files.clone(),
+            git: self.git.clone(),
+            ..live
+        };
+        if *self != refreshed {
+            refreshed.check_size()?;
+            *self = refreshed;
+        }
+        Ok(())
+    }
+
+    pub fn check_size(&self) -> Result<(), String> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        let compressed =
+            encoder.write_all(serde_json::json!(self).to_string().as_bytes()).and_then(|()| encoder.finish());
+        match compressed.map_err(|error| error.to_string())?.len() {
+            ..=SIZE_LIMIT => Ok(()),
+            size => Err(format!(
+                "credentials, inventories and var files take {} KiB compressed, and the record that a teardown relies \
+                 on has {} KiB for them; move large data into git or a role",
+                size / 1024,
+                SIZE_LIMIT / 1024
+            )),
+        }
+    }
+
+    pub fn secrets(&self, spec: &Spec, references: &[ReferenceValue]) -> Secrets {
+        let mut secrets = Secrets::default();
+        self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
+        self.inventories.iter().for_each(|source| secrets.add_settings(&String::from_utf8_lossy(self.source(source))));
+        let files = self.var_files.iter().filter(|file| file.is_secret);
+        files.flat_map(|file| file.vars.values()).for_each(|value| secrets.add_value(value));
+        for ReferenceValue { value, .. } in references.iter().filter(|reference| reference.is_secret) {
+            secrets.add_value(value);
+            let encoded = value.as_object().into_iter().flat_map(Map::values).chain([value]).filter_map(Value::as_str);
+            for decoded in encoded.filter_map(|text| BASE64_STANDARD.decode(text).ok()) {
+                secrets.add_file(&String::from_utf8_lossy(&decoded));
+            }
+        }
+        secrets.add_url_passwords(self.requirements());
+        secrets.add_url_passwords(&serde_json::json!([spec.parameters.git, spec.parameters.roles]).to_string());
+        secrets
+    }
+
+    fn source(&self, key: &str) -> &[u8] {
+        self.sources.get(key).map_or(&[], |bytes| &bytes.0)
+    }
+}

@@ -1,0 +1,96 @@
+//! YAML as people save it, read as Ansible reads it.
+
+use serde_json::{Map, Value};
+
+/// The text without a byte order mark, carriage returns, or empty documents around it. Line numbers stay.
+pub(in crate::ansible) fn tidy(text: &str) -> String {
+    let mut lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+    let is_marker = |line: &str| matches!(line.split(" #").next().map(str::trim_end), Some("---" | "..."));
+    let is_content = |line: &&str| !is_marker(line) && !line.trim().is_empty() && !line.starts_with('#');
+    let content =
+        lines.iter().position(is_content).unwrap_or(lines.len())..=lines.iter().rposition(is_content).unwrap_or(0);
+    // A directive needs the marker after it, and that one is within the content.
+    for (_, line) in lines.iter_mut().enumerate().filter(|(at, line)| !content.contains(at) && is_marker(line)) {
+        *line = "#";
+    }
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The one document of a file, or null. An error quotes the file only if it `may_quote`.
+pub(in crate::ansible) fn parse_document(text: &str, may_quote: bool) -> Result<Value, String> {
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        reject_unsupported_tags: true,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+    };
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match error
+        .location()
+        .filter(|_| !may_quote)
+    {
+        Some(at) => format!("is not valid YAML at line {}, column {}, or has a tag there", at.line(), at.column()),
+        None if may_quote => format!("is not valid YAML: {error}"),
+        None => "is not valid YAML".into(),
+    })?;
+    let mut documents = documents.into_iter().filter(|document| !document.is_null());
+    match (documents.next(), documents.next()) {
+        (document, None) => Ok(document.unwrap_or_default()),
+        _ => Err("has more than one YAML document; merge them into one".into()),
+    }
+}
+
+pub(super) fn parse_variables(content: &[u8], is_secret: bool) -> Result<Map<String, Value>, String> {
+    let text = std::str::from_utf8(content).map_err(|_| "is not UTF-8 text; save it as UTF-8")?;
+    match parse_document(text, !is_secret)? {
+        Value::Object(vars) => Ok(vars),
+        Value::Null => Ok(Map::new()),
+        _ => Err("is not a mapping; write each variable as `name: value`".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn variables(text: &str) -> Result<Value, String> {
+        parse_variables(text.as_bytes(), true).map(Into::into)
+    }
+
+    #[test]
+    fn a_var_file_means_the_same_however_it_was_saved() {
+        for text in
+            ["a: b\n", "\u{feff}a: b", "---\r\n# note\r\n\r\na: b\r\n", "{\"a\": \"b\"}", "---\n---\na: b\n---\n"]
+        {
+            assert_eq!(variables(text), Ok(json!({"a": "b"})), "{text:?}");
+        }
+        assert_eq!(variables("# nothing yet\n"), Ok(json!({})));
+    }
+
+    #[test]
+    fn scalars_are_read_as_ansible_reads_them() {
+        let read = variables("mode: 0644\npin: '0123'\nenabled: yes\nanswer: n\ny: 1e3\nversion: 1.2.3\nzip: 089\n");
+        let expected = json!({"mode": 420, "pin": "0123", "enabled": true, "answer": "n", "y": "1e3", "version": "1.2.3", "zip": "089"});
+        assert_eq!(read, Ok(expected));
+    }
+
+    #[test]
+    fn an_error_names_the_cause_and_quotes_no_secret() {
+        for (text, cause) in [
+            ("- hunter2", "not a mapping"),
+            ("a: [hunter2", "line 1"),
+            ("a: *hunter2", "line 1"),
+            ("a: !vault hunter2", "tag"),
+            ("a: hunter2\n---\nb: 1", "more than one"),
+        ] {
+            let problem = variables(text).unwrap_err();
+            assert!(problem.contains(cause) && !problem.contains("hunter2"), "{problem}");
+        }
+    }
+
+    #[test]
+    fn tidying_keeps_line_numbers_and_markers_within_the_content() {
+        assert_eq!(tidy("\u{feff}---\r\n---\r\n- a\r\n---\r\n- b\r\n--- # end\r\n"), "#\n#\n- a\n---\n- b\n#\n");
+    }
+}

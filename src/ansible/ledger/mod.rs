@@ -1,0 +1,265 @@
+//! The ledger: what applies made, and what teardowns did about it. No I/O.
+
+mod guards;
+mod pairing;
+mod teardown;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog};
+use super::run::{Flag, Outcome, Run, Task, TaskResult};
+
+/// A task that changed something, or may have.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Entry {
+    pub task: Task,
+    pub has_succeeded: bool,
+    /// Whether its `when` tests a probe.
+    pub is_probed: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Ledger {
+    /// The inventory hosts that applies reached.
+    pub hosts: BTreeMap<String, Vec<Entry>>,
+    /// Hosts that left the ledger because an apply no longer targeted them.
+    pub dropped_hosts: BTreeSet<String>,
+    /// Whether any task of an apply came to any host.
+    pub has_run: bool,
+    /// Whether any of them could have changed something.
+    pub has_acted: bool,
+    /// Something may have been made that is not listed here.
+    pub history_is_unknown: bool,
+    /// The entries did not fit in the record, and were given up.
+    pub has_overflowed: bool,
+    /// The digest of the last content that was applied, and whether it read the state.
+    pub state_use: Option<(String, bool)>,
+    /// Whether the last apply reported `finale_exists`.
+    pub reports_existence: bool,
+    /// Argument digests of the quiet tasks that registered a result in an apply.
+    quiet_tasks: BTreeSet<String>,
+    pub teardown: TeardownLog,
+}
+
+impl Ledger {
+    /// Takes in an apply, however it ended. Returns the hosts that it made the ledger drop.
+    pub fn record_apply(&mut self, run: &Run, content_digest: &str) -> Vec<String> {
+        let has_succeeded = run.failure().is_none();
+        let by_host = run.by_host();
+        for (host, results) in by_host.iter().filter(|(_, results)| was_reached(results)) {
+            self.has_run = true;
+            self.has_acted |= results.iter().any(|result| result.task.has_run() && !result.task.is(Flag::Reading));
+            if !results.iter().any(|result| result.task.is(Flag::AddedHost)) {
+                self.dropped_hosts.remove(*host);
+                update(self.hosts.entry((*host).into()).or_default(), results, has_succeeded);
+            }
+        }
+        self.history_is_unknown |= run.is_cut_short;
+        self.quiet_tasks.extend(quiet_tasks(run));
+        self.reports_existence = run.results.iter().any(|result| result.exists.is_some());
+        if run.reads_state || (!run.results.is_empty() && !self.has_read_state(content_digest)) {
+            self.state_use = Some((content_digest.into(), run.reads_state));
+        }
+        let untargeted = self.hosts.extract_if(.., |host, _| has_succeeded && !by_host.contains_key(host.as_str()));
+        let dropped: Vec<_> = untargeted.map(|(host, _)| host).collect();
+        self.dropped_hosts.extend(dropped.clone());
+        dropped
+    }
+
+    pub fn has_read_state(&self, content_digest: &str) -> bool {
+        self.state_use.as_ref().is_some_and(|(content, has_read)| content == content_digest && *has_read)
+    }
+
+    /// Quiet tasks that ran alike in an apply and in a teardown. They cannot depend on the state, so they only read.
+    pub fn probes(&self) -> Vec<String> {
+        self.quiet_tasks.intersection(&self.teardown.quiet_tasks).cloned().collect()
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
+        self.hosts.iter().flat_map(|(host, entries)| entries.iter().map(move |entry| (host.as_str(), entry)))
+    }
+
+    /// Gives up all detail, so that the rest can be saved.
+    pub fn overflow(&mut self) {
+        (self.has_overflowed, self.history_is_unknown) = (true, true);
+        self.hosts.values_mut().for_each(Vec::clear);
+        self.quiet_tasks.clear();
+        self.teardown.forget_tasks();
+    }
+}
+
+fn quiet_tasks(run: &Run) -> impl Iterator<Item = String> {
+    let registered = run.results.iter().filter(|result| result.task.is(Flag::Quiet) && !result.sets.is_empty());
+    registered.filter_map(|result| result.task.arguments.clone())
+}
+
+/// Skipped tasks and `debug` come to a host that is down as well, and leave nothing on it.
+fn was_reached(results: &[&TaskResult]) -> bool {
+    results.iter().all(|result| result.outcome != Outcome::Unreachable)
+        || results.iter().any(|result| result.task.is(Flag::MadeContact) || result.outcome == Outcome::Changed)
+}
+
+fn may_have_made_something(result: &TaskResult) -> bool {
+    let task = &result.task;
+    let has_acted = match result.outcome {
+        Outcome::Changed => true,
+        Outcome::Failed | Outcome::Unreachable => task.has_run() && !task.is(Flag::Quiet) && !task.is(Flag::Reading),
+        Outcome::Ok | Outcome::Skipped | Outcome::Blind => false,
+    };
+    has_acted && !task.is_incidental() && !task.is(Flag::Removal)
+}
+
+/// Brings one host's entries up to date with an apply.
+fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) {
+    let pairs = pair(
+        entries,
+        results,
+        &[Outcome::Changed, Outcome::Ok, Outcome::Failed, Outcome::Unreachable, Outcome::Skipped],
+    );
+    let mut heirlooms = BTreeMap::new();
+    for (entry, pair) in std::mem::take(entries).into_iter().zip(pairs) {
+        match pair.filter(|&at| results[at].task.has_run()) {
+            Some(at) => drop(heirlooms.insert(at, entry)),
+            // A module that only ever failed, in a task that has since been taken out, made nothing.
+            None if pair.is_none() && is_complete && !entry.has_succeeded && !entry.task.is(Flag::Opaque) => {}
+            None => entries.push(entry),
+        }
+    }
+    let mut listed = BTreeSet::new();
+    for ((at, result), probes) in results.iter().enumerate().zip(probes_tested(results)) {
+        let (task, has_succeeded) = (&result.task, result.has_succeeded());
+        if has_succeeded && task.removes_a_tree() {
+            entries.retain(|entry| !is_removed_by(&entry.task, task));
+            listed.clear();
+        }
+        let entry = match heirlooms.remove(&at) {
+            Some(_) if has_succeeded && task.is(Flag::Removal) => continue,
+            // What a failed attempt was to change is still as the last success left it.
+            Some(old) if !has_succeeded && old.has_succeeded => old,
+            None if !may_have_made_something(result) => continue,
+            _ if task.is(Flag::Quiet) || task.is_incidental() => continue,
+            _ => Entry { task: task.clone(), has_succeeded, is_probed: !probes.is_empty() },
+        };
+        if listed.insert((entry.task.id(), entry.task.arguments.clone())) {
+            entries.push(entry);
+        }
+    }
+}
+
+/// Whether all that a task made lies at or below the path of a removal.
+pub(super) fn is_removed_by(made: &Task, removal: &Task) -> bool {
+    let (Some(file), Some(tree)) = (&made.file, &removal.file) else { return false };
+    made.is(Flag::WritesFile) && made.delegate == removal.delegate && Path::new(file).starts_with(tree)
+}
+
+#[cfg(test)]
+mod tests {
+    use Outcome::{Changed, Failed, Ok, Skipped, Unreachable};
+
+    use super::*;
+    use crate::ansible::run::tests::{run, task};
+
+    fn after<const N: usize>(applies: [Vec<TaskResult>; N]) -> Ledger {
+        let mut ledger = Ledger::default();
+        for results in applies {
+            ledger.record_apply(&run(results), "content");
+        }
+        ledger
+    }
+
+    fn names(ledger: &Ledger) -> Vec<&str> {
+        ledger.entries().map(|(_, entry)| entry.task.name.as_str()).collect()
+    }
+
+    fn with_arguments(result: TaskResult, arguments: &str) -> TaskResult {
+        result.but(|result| result.task.arguments = Some(arguments.into()))
+    }
+
+    #[test]
+    fn only_what_may_have_made_something_is_listed() {
+        let ledger = after([vec![
+            task("made", Changed),
+            task("half made", Failed),
+            task("was there", Ok),
+            task("undefined variable", Failed).but(|result| result.task.arguments = None),
+            task("probe", Failed).with(Flag::Quiet),
+            task("assert", Failed).with(Flag::Reading),
+            task("restart", Changed).with(Flag::Chore),
+            task("handler", Changed).with(Flag::Handler),
+            task("removal", Changed).with(Flag::Removal),
+            task("on a new machine", Changed).on("vm").with(Flag::AddedHost),
+        ]]);
+        assert_eq!(names(&ledger), ["made", "half made"]);
+        assert_eq!(ledger.hosts.keys().collect::<Vec<_>>(), ["web"]);
+    }
+
+    #[test]
+    fn what_an_apply_removes_again_is_left_out_but_not_what_it_makes_afterwards() {
+        let ledger = after([vec![
+            task("build", Changed).writing("/tmp/scratch/tool"),
+            task("namesake", Changed).writing("/tmp/scratch-2"),
+            task("clean", Changed).removing("/tmp/scratch"),
+            task("again", Changed).writing("/tmp/scratch"),
+        ]]);
+        assert_eq!(names(&ledger), ["namesake", "again"]);
+    }
+
+    #[test]
+    fn an_entry_outlives_applies_that_change_nothing_skip_it_or_lack_it() {
+        let ledger = after([
+            vec![task("made", Changed)],
+            vec![task("made", Ok)],
+            vec![task("made", Skipped)],
+            vec![task("other", Ok)],
+        ]);
+        assert_eq!(names(&ledger), ["made"]);
+    }
+
+    #[test]
+    fn an_entry_follows_its_task_through_a_rename_and_through_new_arguments() {
+        let renamed = with_arguments(task("new name", Ok), "arguments of made");
+        let edited = with_arguments(task("new name", Changed), "other arguments");
+        let ledger = after([vec![task("made", Changed)], vec![renamed], vec![edited.clone()]]);
+        assert_eq!(ledger.entries().map(|(_, entry)| &entry.task).collect::<Vec<_>>(), [&edited.task]);
+    }
+
+    #[test]
+    fn a_task_that_is_included_twice_has_an_entry_for_each_time() {
+        let user = |name, outcome| with_arguments(task("add user", outcome), name);
+        let ledger = after([vec![user("ann", Changed), user("bob", Changed)], vec![user("bob", Ok)]]);
+        assert_eq!(names(&ledger), ["add user", "add user"]);
+    }
+
+    #[test]
+    fn a_failed_module_that_was_taken_out_is_forgotten_and_a_failed_command_is_not() {
+        let ledger =
+            after([vec![task("module", Failed), task("command", Failed).with(Flag::Opaque)], vec![task("other", Ok)]]);
+        assert_eq!(names(&ledger), ["command"]);
+    }
+
+    #[test]
+    fn a_host_counts_once_anything_got_through_to_it() {
+        assert!(!after([vec![task("skipped", Skipped), task("make", Unreachable)]]).has_run);
+        assert_eq!(names(&after([vec![task("make", Unreachable).with(Flag::MadeContact)]])), ["make"]);
+    }
+
+    #[test]
+    fn only_a_successful_apply_drops_a_host() {
+        let mut ledger = after([vec![task("made", Changed), task("made", Changed).on("db")]]);
+        assert!(ledger.record_apply(&run([task("made", Failed)]), "content").is_empty());
+        assert_eq!(ledger.record_apply(&run([task("made", Ok)]), "content"), ["db"]);
+    }
+
+    #[test]
+    fn an_apply_that_was_cut_short_makes_the_history_unknown_for_good() {
+        let mut ledger = Ledger::default();
+        ledger.record_apply(&Run { is_cut_short: true, ..Run::default() }, "content");
+        ledger.record_apply(&run([task("made", Ok)]), "content");
+        assert!(ledger.history_is_unknown);
+    }
+}

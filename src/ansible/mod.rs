@@ -1,0 +1,93 @@
+//! The client of AnsibleRun. It knows nothing of finalizers.
+//!
+//! `inputs` reads what a run needs, `content` installs it, and `executor` runs Ansible and streams its results.
+//! `ledger` remembers what applies made, and `absence` judges from it whether that is gone.
+
+mod absence;
+mod client;
+mod content;
+mod drift;
+mod executor;
+mod inputs;
+mod ledger;
+mod mask;
+mod memory;
+mod run;
+mod runner;
+mod spec;
+mod takeover;
+mod variables;
+mod workdir;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use finale_apis::ansible::{cluster, namespaced};
+use kube::CustomResourceExt;
+
+use crate::managed::{Connector, Error, ExternalClient, Journal, Kind, Object};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    /// An absolute path.
+    pub work_dir: PathBuf,
+    pub artifacts_history_limit: usize,
+    pub roles_path: Option<String>,
+    pub collections_path: Option<String>,
+}
+
+/// What the clients of all objects share.
+struct Shared {
+    kube: kube::Client,
+    options: Options,
+    runtime: executor::Runtime,
+    content: content::Cache,
+}
+
+#[derive(Clone)]
+pub(crate) struct AnsibleConnector(Arc<Shared>);
+
+impl AnsibleConnector {
+    pub fn new(kube: kube::Client, options: Options) -> Self {
+        let runtime = executor::Runtime::new(options.work_dir.join(".python"));
+        let content = content::Cache::new(options.work_dir.join(".content"));
+        Self(Arc::new(Shared { kube, options, runtime, content }))
+    }
+}
+
+/// AnsibleRun, in both scopes.
+pub(crate) fn kinds() -> [Kind; 2] {
+    [
+        Kind { has_usages: true, predecessor: Some(takeover::PREDECESSOR), ..Kind::of::<cluster::AnsibleRun>() },
+        Kind { has_usages: true, ..Kind::of::<namespaced::AnsibleRun>() },
+    ]
+}
+
+/// Each kind of ProviderConfig, with the kind of its usages.
+pub(crate) fn config_kinds() -> [(Kind, Kind); 3] {
+    let configs = [None, Some("ProviderConfig"), Some("ClusterProviderConfig")].map(config_kind);
+    let [of_cluster, of_namespace] = kinds().map(|kind| kind.usages());
+    let [legacy, local, shared] = configs;
+    [(legacy, of_cluster), (local, of_namespace.clone()), (shared, of_namespace)]
+}
+
+/// The kind that a `providerConfigRef.kind` stands for. A cluster-scoped run has none.
+fn config_kind(named: Option<&str>) -> Kind {
+    match named {
+        None => Kind::plain(cluster::ProviderConfig::api_resource(), false),
+        Some("ProviderConfig") => Kind::plain(namespaced::ProviderConfig::api_resource(), true),
+        Some(_) => Kind::plain(namespaced::ClusterProviderConfig::api_resource(), false),
+    }
+}
+
+#[async_trait]
+impl Connector for AnsibleConnector {
+    async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
+        Ok(Box::new(client::Client::new(self.0.clone(), object, journal)?))
+    }
+
+    async fn forget(&self, uid: &str) {
+        workdir::Workdir::of(&self.0.options, uid).remove().await;
+    }
+}

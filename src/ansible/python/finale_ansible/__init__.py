@@ -1,0 +1,1 @@
+"""Runs ansible-core for Finale, and streams what each task did."""

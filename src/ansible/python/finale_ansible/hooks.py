@@ -1,0 +1,182 @@
+"""Wraps ansible-core to record every execution, to keep checks read-only, and to set plain `state`.
+
+A callback could do none of this: it sees censored results, and an error in it is only a warning. These wrappers run
+in the workers, where an error fails the task, so the guard of a check fails closed.
+"""
+
+import copy
+import fnmatch
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible.cli import CLI
+from ansible.executor.play_iterator import PlayIterator
+from ansible.executor.task_executor import TaskExecutor
+from ansible.playbook.handler import Handler
+from ansible.vars.manager import VariableManager
+
+from finale_ansible import events, internals, results, traits
+from finale_ansible.request import Request
+
+Call = Callable[..., Any]
+
+
+def install(request: Request) -> None:
+    recorder = Recorder(request)
+    wrap(CLI, "get_host_list", recorder.read_inventory)
+    wrap(PlayIterator, "__init__", recorder.begin_play)
+    wrap(TaskExecutor, "run", recorder.run_task)
+    wrap(TaskExecutor, "_execute", recorder.execute_item)
+    wrap(TaskExecutor, "_get_action_handler_with_module_context", recorder.prepare_action)
+    if request.plain_state:
+        wrap(VariableManager, "get_vars", with_plain_state)
+
+
+def wrap(owner: Any, name: str, wrapper: Call) -> None:
+    """Replaces a method with `wrapper(original, ...)`. A method that a new version lacks stops the run here."""
+    original = getattr(owner, name)
+    setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+def with_plain_state(
+    get_vars: Call, manager: Any, play: Any = None, host: Any = None, task: Any = None, **rest: Any
+) -> Any:
+    """No level of precedence suits `state`: it must beat a role's default `present`, but not a `directory`."""
+    variables = get_vars(manager, play=play, host=host, task=task, **rest)
+    is_for_hostvars = host is not None and play is None and task is None
+    if not is_for_hostvars and variables.get("state", "present") == "present" and not is_parameter("state", task):
+        state = manager.extra_vars["ansible_provider_meta"]["managed_resource"]["state"]
+        variables["state"] = state
+        if isinstance(variables.get("vars"), dict):
+            variables["vars"]["state"] = state
+    return variables
+
+
+def is_parameter(name: str, task: Any) -> bool:
+    if task is None:
+        return False
+    of_role = task._role.get_role_params(task.get_dep_chain()) if task._role else {}
+    return name in task.get_vars() or name in task.get_include_params() or name in of_role
+
+
+def leave_out(patterns: list[str], inventory: Any, ledger_hosts: list[str]) -> None:
+    skipped = {host.name for pattern in patterns for host in inventory.get_hosts(pattern)}
+    skipped.update(host for pattern in patterns for host in fnmatch.filter(ledger_hosts, pattern))
+    events.emit("skipped_hosts", hosts=sorted(skipped))
+    # The implicit localhost is no member of `all`.
+    inventory.subset(["all", "localhost", *(f"!{host}" for host in skipped)])
+
+
+class Recorder:
+    """Each worker is a fork that runs one task on one host, so each has a copy of this to itself."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.inventory_hosts = {"localhost", "127.0.0.1", "::1"}
+        self.probes = set(request.probes)
+        self.iterator: Any = None
+        self.identity: dict[str, Any] = {}
+        self.flags: list[str] = []
+        self.execution: results.Execution | None = None
+        self.has_reported = False
+
+    def read_inventory(self, get_host_list: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
+        hosts = get_host_list(inventory, *args, **kwargs)
+        self.inventory_hosts.update(host.name for host in hosts)
+        if self.request.skip_hosts:
+            leave_out(self.request.skip_hosts, inventory, self.request.ledger_hosts)
+        return hosts
+
+    def begin_play(self, initialise: Call, iterator: Any, *args: Any, **kwargs: Any) -> None:
+        self.iterator = iterator
+        initialise(iterator, *args, **kwargs)
+
+    def run_task(self, run: Call, executor: Any) -> Any:
+        task, host = executor._task, executor._host.name
+        is_rescued = self.iterator.is_any_block_rescuing(self.iterator.get_state_for_host(host))
+        flags = {
+            "handler": isinstance(task, Handler),
+            "rescued": is_rescued,
+            "added_host": host not in self.inventory_hosts,
+        }
+        self.identity = {"host": host, **results.identify(task)}
+        self.flags = [name for name, holds in flags.items() if holds]
+        result = run(executor)
+        fields = internals.fields_of(result)
+        # An empty loop, or one that cannot be evaluated, executes nothing.
+        if not self.has_reported:
+            self.report(executor, results.Execution(), fields, execute=None)
+        # A failed task must not hide what later ones would say. A rescue is the playbook's own way on.
+        if self.request.check and fields.get("failed") and not is_rescued:
+            internals.ignore_failure(task, result)
+        return result
+
+    def execute_item(self, execute: Call, executor: Any, *args: Any, **kwargs: Any) -> Any:
+        def execute_plainly() -> Any:
+            return execute(executor, *args, **kwargs)
+
+        self.execution = execution = results.Execution()
+        try:
+            result = execute_plainly()
+        except Exception as error:
+            self.report(executor, execution, {"failed": True, "msg": internals.explain(error)}, execute_plainly)
+            raise
+        self.report(executor, execution, internals.fields_of(result), execute_plainly)
+        return result
+
+    def report(
+        self, executor: Any, execution: results.Execution, fields: Mapping[str, Any], execute: Call | None
+    ) -> None:
+        self.execution, self.has_reported = None, True
+        task = executor._task
+        result = self.identity | results.describe(task, internals.variables_of(executor), execution, fields)
+        result["flags"] += self.flags
+        if execute and result["outcome"] in ("failed", "skipped", "blind"):
+            files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
+            result["missing_files"] = [path for path in files if internals.is_missing(task, execute, path)]
+        events.emit("result", **result)
+
+    def prepare_action(self, get_handler: Call, executor: Any, *args: Any, **kwargs: Any) -> Any:
+        """By now the task's arguments are rendered, and nothing has run."""
+        handler, context = get_handler(executor, *args, **kwargs)
+        if (execution := self.execution) is None:
+            return handler, context
+        task = executor._task
+        module = traits.module_of(task.action)
+        if execution.digest is None:
+            execution.args = copy.copy(task.args)
+            execution.digest = traits.digest(module, task.args, task.environment, task.delegate_to)
+            events.emit("begun")
+            if self.request.check:
+                guard(task, handler, self.is_probe(task, module, execution.digest), traits.is_reading(module))
+
+        def run(original: Call, *args: Any, **kwargs: Any) -> Any:
+            # Waiting proves nothing, and `pause` waits in check mode too.
+            answer = {"skipped": True} if self.request.check and module == "pause" else original(*args, **kwargs)
+            execution.raw = dict(answer)
+            return answer
+
+        def run_command(original: Call, *args: Any, **kwargs: Any) -> Any:
+            answer = original(*args, **kwargs)
+            execution.made_contact = True
+            return answer
+
+        wrap(handler, "run", run)
+        wrap(handler, "_low_level_execute_command", run_command)
+        return handler, context
+
+    def is_probe(self, task: Any, module: str, digest: str) -> bool:
+        # In a check the keyword defaults to true, so false was written on the task or on a parent.
+        is_vouched_for = task.check_mode is False or (bool(task.register) and digest in self.probes)
+        return is_vouched_for and traits.is_quiet(module, task.args, task.changed_when)
+
+
+def guard(task: Any, handler: Any, is_probe: bool, is_reading: bool) -> None:
+    """Makes a check what its name says: `check_mode: false` would otherwise run any task for real."""
+    task.check_mode = handler._play_context.check_mode = not is_probe
+    # In the background, a task would only ever report that it has started.
+    task.async_val = 0
+    # What a task has not really done, `until` would wait for in vain. Ansible tests it only if it may retry.
+    if not (is_probe or is_reading):
+        task.until = []
+    task.retries, task.delay = (1 if task.until else 0), 0

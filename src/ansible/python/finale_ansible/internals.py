@@ -1,0 +1,73 @@
+"""Where ansible-core's private API differs between versions. With hooks.py, all that a new version can break."""
+
+import os
+import signal
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible.utils.unsafe_proxy import wrap_var
+
+SECONDS_TO_STAT = 60
+
+
+def fields_of(result: Any) -> Mapping[str, Any]:
+    """Up to 2.20 a result is a dict."""
+    fields: Mapping[str, Any] = result if isinstance(result, Mapping) else result.as_result_dict()
+    return fields
+
+
+def variables_of(executor: Any) -> Mapping[str, Any]:
+    """The variables of the current loop item."""
+    if hasattr(executor, "_job_vars"):
+        variables: Mapping[str, Any] = executor._job_vars
+    else:
+        from ansible._internal._task import TaskContext
+
+        variables = TaskContext.current().task_vars
+    return variables
+
+
+def ignore_failure(task: Any, result: Any) -> None:
+    task.ignore_errors = True
+    if not isinstance(result, Mapping):
+        for part in (result, *(result.loop_results or ())):
+            part.ignore_errors = True
+
+
+def unpack(result: Any) -> tuple[Any, Any, Mapping[str, Any]]:
+    """The task, host and fields of a callback's result. They are public from 2.19."""
+    if hasattr(result, "task"):
+        return result.task, result.host, result.result
+    return result._task, result._host, result._result
+
+
+def explain(error: Exception) -> str:
+    """An error and its place, but not the excerpt that Ansible prints: that could cut a secret past masking."""
+    text = str(error).partition("The offending line appears to be")[0].strip() or type(error).__name__
+    try:
+        from ansible._internal._datatag._tags import Origin
+    except ImportError:
+        return text
+    source = getattr(error, "obj", None)
+    origin = source if isinstance(source, Origin) else Origin.get_tag(source)
+    return f"{text} ({os.path.basename(str(origin))})" if origin else text
+
+
+def is_missing(task: Any, execute: Callable[[], Any], path: str) -> bool:
+    """Whether a file is surely not there, as seen with a task's own connection, delegation and `become`.
+
+    The task is turned into `stat` in a fork, which leaves the real task and its registered result as they were.
+    """
+    if (child := os.fork()) == 0:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(SECONDS_TO_STAT)
+            task.action = task._resolved_action = "ansible.builtin.stat"
+            task.args = {"path": wrap_var(path), "get_checksum": False, "get_mime": False, "get_attributes": False}
+            task.when = task.until = task.changed_when = task.failed_when = task.environment = []
+            task.retries = task.async_val = 0
+            task.check_mode, task._finalized = True, False
+            os._exit(0 if fields_of(execute())["stat"]["exists"] is False else 1)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0

@@ -1,0 +1,43 @@
+"""`ansible-playbook` in this process, with Finale's hooks and plugins."""
+
+import sys
+from pathlib import Path
+
+from ansible import constants
+from ansible.cli.playbook import PlaybookCLI
+from ansible.plugins.loader import callback_loader, filter_loader
+
+from finale_ansible import events, hooks, internals
+from finale_ansible.request import Request
+
+PLUGINS = Path(__file__).parent / "plugins"
+
+
+class Playbook(PlaybookCLI):
+    def run(self) -> int:
+        try:
+            code = int(super().run())
+        except Exception as error:
+            events.emit("error", message=internals.explain(error))
+            events.emit("finished", code=1)
+            raise
+        events.emit("finished", code=code)
+        return code
+
+
+def run(request: Request) -> None:
+    hooks.install(request)
+    callback_loader.add_directory(str(PLUGINS / "callback"))
+    filter_loader.add_directory(str(PLUGINS / "filter"))
+    # Put before the user's own settings, which an environment variable would replace.
+    constants.DEFAULT_ROLES_PATH[:0] = request.roles_paths
+    constants.COLLECTIONS_PATHS[:0] = request.collections_paths
+    sys.argv = [
+        "ansible-playbook",
+        f"--extra-vars=@{request.vars_file}",
+        *(f"--inventory={path}" for path in request.inventories),
+        *(["--check"] if request.check else []),
+        "--",
+        *request.playbooks,
+    ]
+    Playbook.cli_executor(sys.argv)

@@ -1,0 +1,34 @@
+"""Streams what only Ansible's main process sees. Task results come from the workers."""
+
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+from finale_ansible import events, internals, results
+
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "finale"
+    CALLBACK_NEEDS_ENABLED = False
+
+    pattern = ""
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self.pattern = ",".join(map(str, play.hosts)) if isinstance(play.hosts, list) else str(play.hosts)
+
+    def v2_playbook_on_no_hosts_matched(self) -> None:
+        events.emit("no_hosts", pattern=self.pattern[: results.TEXT_LIMIT])
+
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        events.emit("task", name=task.get_name()[: results.TEXT_LIMIT])
+
+    def v2_playbook_on_handler_task_start(self, task: Any) -> None:
+        self.v2_playbook_on_task_start(task, is_conditional=False)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        """An included file is loaded, and can fail, after its worker has reported success."""
+        task, host, fields = internals.unpack(result)
+        if "include" in task.action and not ignore_errors:
+            events.emit("include_failed", message=f'task "{task.get_name()}" on {host.name}: {results.message(fields)}')

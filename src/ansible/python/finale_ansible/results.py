@@ -1,0 +1,135 @@
+"""One execution of a task, on one host and for one loop item, as the provider records it."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from finale_ansible import events, traits
+
+# Far above what the provider shows, which masks secrets first and then cuts, so that no half of one is left.
+TEXT_LIMIT = 16 * 1024
+REPORT_LIMIT = 128 * 1024
+IGNORE_TAG = "finale_ignore"
+
+Fields = Mapping[str, Any]
+
+
+@dataclass
+class Execution:
+    """What is learnt about one execution while it happens."""
+
+    # The rendered arguments and their digest, from before the module ran, since action plugins change them.
+    args: Fields = field(default_factory=dict)
+    digest: str | None = None
+    # The module's own answer, before `changed_when` and `failed_when` had their say.
+    raw: Fields = field(default_factory=dict)
+    # A command got through to the host, so the task may have had its effect though the connection then broke.
+    made_contact: bool = False
+
+
+def identify(task: Any) -> dict[str, Any]:
+    """What a task is known by in every run. Call it before the task is templated: roles put the state in names."""
+    written = task.get_ds() if isinstance(task.get_ds(), Mapping) else {}
+    module = traits.module_of(task.action)
+    name = str(written.get("name") or "")
+    role = task._role.get_name() if task._role else ""
+    location = os.path.basename(task.get_path() or "")
+    # Line numbers move when a playbook is repaired, so a task without a name is known by its arguments as written.
+    key = traits.digest(role, location.rpartition(":")[0], module, name or task.args)
+    return {
+        "task": key,
+        "name": (name or module)[:TEXT_LIMIT],
+        "role": role,
+        "location": "" if name else location,
+        "module": module,
+    }
+
+
+def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) -> str:
+    if result.get("unreachable"):
+        return "unreachable"
+    # A task that got as far as its module and is skipped there lacks check mode. Every module words that differently.
+    if execution.raw.get("skipped"):
+        return "blind"
+    if result.get("failed"):
+        return "failed"
+    if result.get("skipped"):
+        return "blind" if execution.digest else "skipped"
+    if module in traits.BOOKKEEPING:
+        return "ok"
+    # `uri` never reports a change by itself.
+    return "changed" if result.get("changed") or (is_opaque and module in traits.REQUESTS) else "ok"
+
+
+def describe(task: Any, variables: Fields, execution: Execution, result: Fields) -> dict[str, Any]:
+    module = traits.module_of(task.action)
+    args = execution.args if execution.digest else task.args
+    is_hidden = bool(task.no_log or result.get("_ansible_no_log"))
+    is_opaque = traits.is_opaque(module, args, task.changed_when)
+    ended = outcome(module, execution, result, is_opaque)
+    has_item = variables.get("ansible_loop_var") in variables
+    item = traits.identity_of_item(variables[variables["ansible_loop_var"]]) if has_item else None
+    raw_failed = execution.raw.get("failed", execution.raw.get("rc", 0) not in (0, "0"))
+    facts = execution.args.keys() if module == "set_fact" else ()
+    inputs = [*task.when, task.loop, *(task.get_ds().values() if facts else ())]
+    flags = {
+        "quiet": traits.is_quiet(module, args, task.changed_when),
+        "reading": traits.is_reading(module),
+        "opaque": is_opaque,
+        "chore": traits.is_chore(module, args),
+        "tagged_ignore": IGNORE_TAG in (task.tags or ()),
+        "removal": traits.is_removal(args),
+        "guarded": bool(args.get("creates")),
+        "shareable": traits.is_shareable(module, args),
+        "writes_file": module in traits.FILE_WRITERS,
+        "error_ignored": task.ignore_errors is True or (ended == "unreachable" and task.ignore_unreachable is True),
+        "error_muted": bool(raw_failed) and ended != "failed",
+        "made_contact": execution.made_contact,
+    }
+    return {
+        "outcome": ended,
+        "shown_name": "" if is_hidden else str(task.name or "")[:TEXT_LIMIT],
+        "item": traits.digest(item) if has_item else "",
+        "label": traits.label_of_item(item)[:TEXT_LIMIT] if has_item and not is_hidden else "",
+        "arguments": execution.digest,
+        "subject": traits.subject(module, execution.args),
+        "file": traits.own_file(module, execution.args, result) if execution.digest else None,
+        "delegate": str(task.delegate_to or ""),
+        "reads": traits.variables_in(inputs, variables),
+        "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],
+        "flags": [name for name, holds in flags.items() if holds],
+        "message": ""
+        if ended not in ("failed", "unreachable")
+        else "hidden by no_log"
+        if is_hidden
+        else message(result),
+        **(report(execution.raw) if module == "set_stats" else {}),
+    }
+
+
+def message(result: Fields) -> str:
+    """What went wrong. A command tells that at the end of its standard error."""
+    said = str(result.get("msg") or result.get("reason") or "")[:TEXT_LIMIT]
+    errors = str(result.get("stderr") or result.get("module_stderr") or "").strip()
+    last_lines = "\n".join(errors.rsplit("\n", 3)[-3:])[:TEXT_LIMIT]
+    condition = "failed_when holds" if result.get("failed_when_result") is True else ""
+    return ": ".join(part for part in (condition, said, "" if last_lines in said else last_lines) if part)
+
+
+def report(raw: Fields) -> dict[str, object]:
+    """What a `set_stats` task said on this host. Ansible's own totals would add booleans up."""
+    data = raw.get("ansible_stats", {}).get("data", {})
+    said: dict[str, object] = {}
+    if "finale_exists" in data:
+        said["exists"] = {"true": "yes", "false": "no"}.get(str(data["finale_exists"]).strip().lower(), "unclear")
+    for name in ("outputs", "connection_details"):
+        value = events.plain(data.get(f"finale_{name}", {}))
+        if not isinstance(value, dict):
+            said["bad_report"] = f"finale_{name} is not a mapping; give it keys and values"
+        elif len(json.dumps(value)) > REPORT_LIMIT:
+            said["bad_report"] = f"finale_{name} is larger than {REPORT_LIMIT // 1024} KiB; report less"
+        elif value:
+            said[name] = value
+    return said

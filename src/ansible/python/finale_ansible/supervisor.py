@@ -1,0 +1,99 @@
+"""Makes sure that a job which is cut short leaves no process.
+
+Ansible's workers start sessions of their own, so a signal to the process group misses them. As a subreaper, the
+supervisor stays the ancestor of all that the job starts.
+"""
+
+import contextlib
+import ctypes
+import os
+import select
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+SECONDS_TO_STOP = 1.5
+SECONDS_TO_DIE = 2.0
+LIFELINE = 0
+
+
+def fork_and_watch() -> None:
+    """Returns in a child, which does the job. The parent exits with the child's code."""
+    prctl = ctypes.CDLL(None).prctl
+    os.setsid()
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    # An open SSH connection is a credential, so no two runs share a folder of them. A socket's path must be short.
+    sockets = tempfile.mkdtemp(prefix="finale-ssh-", dir="/tmp")
+    job = os.fork()
+    if job == 0:
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
+        os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = sockets
+        return
+    code = wait_for(job)
+    # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
+    end(naming=sockets if code >= 0 else "")
+    shutil.rmtree(sockets, ignore_errors=True)
+    sys.exit(code if code >= 0 else 128 - code)
+
+
+def wait_for(job: int) -> int:
+    """The job's exit code, which is negative if a signal ended it or if it has to be ended."""
+    signals, wakeup = os.pipe2(os.O_NONBLOCK)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    while job not in (codes := reap()):
+        readable, _, _ = select.select([LIFELINE, signals], [], [])
+        if LIFELINE in readable or set(os.read(signals, 4096)) - {signal.SIGCHLD}:
+            return -signal.SIGTERM
+    return codes[job]
+
+
+def reap() -> dict[int, int]:
+    codes = {}
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    return codes
+
+
+def end(naming: str) -> None:
+    """Ends the descendants whose command line holds `naming`. One that `become` made another user's may survive."""
+    for number, seconds in ((signal.SIGTERM, SECONDS_TO_STOP), (signal.SIGKILL, SECONDS_TO_DIE)):
+        deadline = time.monotonic() + seconds
+        signalled: set[int] = set()
+        while time.monotonic() < deadline:
+            alive = {pid for pid in descendants() if pid in signalled or naming in read(pid, "cmdline")}
+            if not alive:
+                return
+            for pid in alive - signalled:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, number)
+            signalled |= alive
+            time.sleep(0.01)
+            reap()
+
+
+def descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        # The name in parentheses may hold anything; the state and the parent follow it.
+        if fields := read(pid, "stat").rpartition(")")[2].split():
+            children.setdefault(int(fields[1]), []).append(pid)
+    found = [os.getpid()]
+    for pid in found:
+        found.extend(children.pop(pid, []))
+    return found[1:]
+
+
+def read(pid: int, name: str) -> str:
+    try:
+        return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+    except OSError:
+        return ""

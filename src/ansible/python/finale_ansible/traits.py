@@ -1,0 +1,130 @@
+"""What kind of task this is, told from its module and its rendered arguments. Pure functions, without Ansible.
+
+Arguments may hold secrets, so they are judged here. Only these traits, digests and paths reach the provider.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from finale_ansible.events import plain
+
+Arguments = Mapping[str, Any]
+
+COMMANDS = {"command", "shell", "raw", "script", "expect", "win_command", "win_shell"}
+REQUESTS = {"uri", "win_uri"}
+SERVICES = {"service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service"}
+PACKAGES = {"package", "apt", "yum", "dnf", "dnf5", "apk", "pacman", "zypper", "pkgng", "homebrew", "pip"}
+# These act on Ansible's own memory, whatever they report.
+BOOKKEEPING = {
+    *("debug", "fail", "assert", "set_fact", "set_stats", "add_host", "group_by", "validate_argument_spec"),
+    *("include", "include_tasks", "include_role", "include_vars"),
+}
+READERS = {"setup", "stat", "slurp", "find", "getent", "ping"}
+WAITS = {"wait_for", "wait_for_connection", "async_status", "pause", "reboot"}
+# All that one of these makes is in its own file, so it is gone when that is.
+FILE_WRITERS = {
+    *("file", "copy", "template", "assemble", "get_url", "unarchive", "git", "tempfile"),
+    *("lineinfile", "blockinfile", "replace", "ini_file", "authorized_key"),
+}
+CHORE_COMMAND = re.compile(
+    r"(/\S+/)?(systemctl (--user )?(daemon-reload|(restart|reload)( [\w@.-]+)+)|service [\w@.-]+ (restart|reload)"
+    r"|apt(-get)?( -\w+)* update( -\w+)*|sleep [\d.]+)"
+)
+
+
+def module_of(action: str) -> str:
+    return action.rpartition(".")[2]
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(plain(values), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_false(condition: object) -> bool:
+    """Whether a keyword such as `changed_when` is the constant false."""
+    terms = condition if isinstance(condition, list) else [condition]
+    return any(str(term).strip().lower() in ("false", "no") for term in terms)
+
+
+def is_quiet(module: str, args: Arguments, changed_when: object) -> bool:
+    if module in REQUESTS and not changed_when and not args.get("dest"):
+        return str(args.get("method") or "GET").upper() in ("GET", "HEAD")
+    return is_false(changed_when)
+
+
+def is_opaque(module: str, args: Arguments, changed_when: object) -> bool:
+    return module in COMMANDS | REQUESTS and not is_quiet(module, args, changed_when)
+
+
+def is_reading(module: str) -> bool:
+    return module in BOOKKEEPING | READERS or module.endswith(("_info", "_facts"))
+
+
+def is_chore(module: str, args: Arguments) -> bool:
+    if module in SERVICES:
+        is_bare_reload = not any(args.get(key) is not None for key in ("state", "enabled", "masked"))
+        return is_bare_reload or args.get("state") in ("restarted", "reloaded")
+    if module in PACKAGES:
+        named = any(args.get(key) for key in ("name", "pkg", "package", "deb", "upgrade", "autoremove"))
+        return not named and any(args.get(key) for key in ("update_cache", "update-cache", "cache_valid_time"))
+    if module in COMMANDS:
+        return CHORE_COMMAND.fullmatch(str(args.get("_raw_params") or args.get("cmd")).strip()) is not None
+    return module in WAITS
+
+
+def is_removal(args: Arguments) -> bool:
+    return args.get("state") in ("absent", "removed") or bool(args.get("removes"))
+
+
+def is_shareable(module: str, args: Arguments) -> bool:
+    """Whether it sets up something that other work is likely to need too."""
+    return module in PACKAGES or (module == "file" and args.get("state") == "directory")
+
+
+def own_file(module: str, args: Arguments, result: Arguments) -> str | None:
+    """The file that a task makes or removes. What a module returns is exact; an argument may name only its folder."""
+    named = (args.get("dest"), args.get("path"), args.get("name") if module in ("file", "lineinfile") else None)
+    # The `path` of tempfile is the folder to make something in.
+    candidates = (
+        result.get("keyfile"),
+        result.get("dest"),
+        result.get("path"),
+        *(() if module == "tempfile" else named),
+    )
+    return next((str(path) for path in candidates if isinstance(path, str) and 0 < len(path) <= 4096), None)
+
+
+def subject(module: str, args: Arguments) -> str | None:
+    """A digest of the thing that a task is about, by which it is known again after an edit."""
+    name = next((args[key] for key in ("dest", "path", "name", "cmd", "_raw_params") if args.get(key)), None)
+    return digest(module, name, args.get("line")) if name else None
+
+
+def identity_of_item(item: object) -> object:
+    """In a loop over a registered loop, the item is a whole result, which differs in every run."""
+    while isinstance(item, Mapping) and item.get("ansible_loop_var") in item:
+        item = item[item["ansible_loop_var"]]
+    return item
+
+
+def label_of_item(item: object) -> str:
+    """A name for a loop item that shows no more of it than it must: a mapping often holds a password."""
+    if isinstance(item, Mapping):
+        return label_of_item(next((item[key] for key in ("name", "key", "dest", "path") if key in item), "..."))
+    return "..." if isinstance(item, list | tuple) else str(item)
+
+
+def variables_in(expressions: Iterable[object], variables: Arguments) -> list[str]:
+    """The variables that expressions use, also through other variables whose values are templates."""
+    found: set[str] = set()
+    pending = [str(expression) for expression in expressions]
+    while pending:
+        for name in set(re.findall(r"(?<![\w.'\"])[A-Za-z_]\w*", pending.pop())) - found:
+            if name in variables:
+                found.add(name)
+                if isinstance(value := variables[name], str) and "{{" in value:
+                    pending.append(value)
+    return sorted(found)

@@ -1,0 +1,334 @@
+//! What one run of Ansible did, as the Python package reports it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use finale_apis::ansible::{Counts, Failure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::managed::text;
+
+/// How many failures a message or the status names.
+const FAILURES_SHOWN: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Outcome {
+    #[default]
+    Ok,
+    Changed,
+    /// By its `when`, or for an empty loop.
+    Skipped,
+    /// Skipped for lack of check mode.
+    Blind,
+    Failed,
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Flag {
+    /// Has `changed_when: false`, or is a GET or HEAD.
+    Quiet,
+    /// Its module changes nothing outside Ansible, like `stat` and `debug`.
+    Reading,
+    /// A command or request, of whose effect Ansible knows nothing.
+    Opaque,
+    /// A restart, a cache refresh or a wait, which is no evidence either way.
+    Chore,
+    TaggedIgnore,
+    Handler,
+    /// Has `state: absent` or `removes`.
+    Removal,
+    /// Has `creates`.
+    Guarded,
+    /// Installs a package or makes a directory.
+    Shareable,
+    /// All that it makes is in its own file.
+    WritesFile,
+    ErrorIgnored,
+    /// Its module failed, and `failed_when` said otherwise.
+    ErrorMuted,
+    /// A `rescue` would catch its failure.
+    Rescued,
+    MadeContact,
+    /// Its host came from `add_host`.
+    AddedHost,
+}
+
+/// A task with one loop item. The ledger stores this, so its fields are a format.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub(super) struct Task {
+    /// A digest that is the same in every run.
+    #[serde(rename = "task")]
+    pub key: String,
+    /// A digest of the loop item, or empty.
+    pub item: String,
+    /// As written, before templating; the module, for a task without a name.
+    pub name: String,
+    /// As Ansible prints it.
+    pub shown_name: String,
+    pub role: String,
+    /// File and line, for a task without a name.
+    pub location: String,
+    /// A short name for the loop item.
+    pub label: String,
+    pub module: String,
+    /// A digest of the rendered arguments. A task without one never got as far as its module.
+    pub arguments: Option<String>,
+    /// A digest of the thing that the task is about.
+    pub subject: Option<String>,
+    pub file: Option<String>,
+    pub delegate: String,
+    pub flags: Vec<Flag>,
+}
+
+impl Task {
+    pub fn is(&self, flag: Flag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.arguments.is_some()
+    }
+
+    /// The same for this task and item in every run.
+    pub fn id(&self) -> String {
+        format!("{} {}", self.key, self.item)
+    }
+
+    /// Handlers and chores say nothing about what exists.
+    pub fn is_incidental(&self) -> bool {
+        self.is(Flag::Handler) || self.is(Flag::Chore)
+    }
+
+    /// Whether the user has marked it as no evidence either way.
+    pub fn is_ignored(&self, names: &[String]) -> bool {
+        let is_its_name = |name: &str| !name.is_empty() && (name == self.name || name == self.shown_name);
+        let with_role = |name: &str| name.strip_prefix(&self.role)?.strip_prefix(" : ").map(is_its_name);
+        self.is(Flag::TaggedIgnore) || names.iter().any(|name| is_its_name(name) || with_role(name) == Some(true))
+    }
+
+    /// The name that `ignoreTasks` takes.
+    pub fn full_name(&self) -> String {
+        if self.role.is_empty() { self.name.clone() } else { format!("{} : {}", self.role, self.name) }
+    }
+
+    /// Whether this is `file` with `state: absent`, and so covers all below its path.
+    pub fn removes_a_tree(&self) -> bool {
+        self.module == "file" && self.is(Flag::Removal)
+    }
+}
+
+impl std::fmt::Display for Task {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "task \"{}\"", self.full_name())?;
+        if self.location.is_empty() { Ok(()) } else { write!(f, " at {}", self.location) }
+    }
+}
+
+/// What a task said of `finale_exists`.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Exists {
+    Yes,
+    No,
+    /// Something other than a boolean.
+    Unclear,
+}
+
+/// One execution of a task, on one host and for one loop item.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct TaskResult {
+    pub host: String,
+    #[serde(flatten)]
+    pub task: Task,
+    pub outcome: Outcome,
+    pub message: String,
+    /// The variables that its `when` and loop use; for `set_fact`, its values too.
+    pub reads: Vec<String>,
+    /// The variables that it registers or sets.
+    pub sets: Vec<String>,
+    pub exists: Option<Exists>,
+    /// Those of its files from the ledger that were looked for, and are not there.
+    pub missing_files: Vec<String>,
+}
+
+impl TaskResult {
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.outcome, Outcome::Ok | Outcome::Changed) && !self.task.is(Flag::ErrorMuted)
+    }
+
+    /// A failure that the playbook neither ignored nor rescued. No rescue catches an unreachable host.
+    pub fn is_unhandled_failure(&self) -> bool {
+        !self.task.is(Flag::ErrorIgnored)
+            && (self.outcome == Outcome::Unreachable
+                || (self.outcome == Outcome::Failed && !self.task.is(Flag::Rescued)))
+    }
+
+    pub fn failure(&self) -> String {
+        let item = if self.task.label.is_empty() { String::new() } else { format!(" for {}", self.task.label) };
+        let verb = if self.outcome == Outcome::Unreachable { "could not reach" } else { "failed on" };
+        format!("{}{item} {verb} {}: {}", self.task, self.host, self.message)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Run {
+    pub results: Vec<TaskResult>,
+    /// Whether anything evaluated a state variable.
+    pub reads_state: bool,
+    pub skipped_hosts: BTreeSet<String>,
+    /// The `hosts` of plays that matched none.
+    pub unmatched_patterns: Vec<String>,
+    /// What stopped the run, other than a failed task.
+    pub error: Option<String>,
+    /// Whether a task may have acted without its result being here.
+    pub is_cut_short: bool,
+    pub outputs: Map<String, Value>,
+    pub connection_details: BTreeMap<String, String>,
+    /// Why outputs or connection details were refused.
+    pub bad_report: Option<String>,
+}
+
+impl Run {
+    pub fn by_host(&self) -> BTreeMap<&str, Vec<&TaskResult>> {
+        let mut hosts = BTreeMap::<_, Vec<_>>::new();
+        for result in &self.results {
+            hosts.entry(result.host.as_str()).or_default().push(result);
+        }
+        hosts
+    }
+
+    /// The inventory hosts that the run came to, each with the error if it was unreachable.
+    pub fn reachability(&self) -> BTreeMap<String, Option<String>> {
+        let mut hosts = BTreeMap::new();
+        for result in self.results.iter().filter(|result| !result.task.is(Flag::AddedHost)) {
+            let error = hosts.entry(result.host.clone()).or_default();
+            if result.outcome == Outcome::Unreachable {
+                *error = Some(result.message.clone());
+            }
+        }
+        hosts
+    }
+
+    pub fn unhandled_failures(&self) -> impl Iterator<Item = &TaskResult> {
+        self.results.iter().filter(|result| result.is_unhandled_failure())
+    }
+
+    /// Why the run failed, if it did. A run in which no task came to any host has failed, though Ansible exits with 0.
+    pub fn failure(&self) -> Option<String> {
+        self.ansible_failure().or_else(|| self.results.is_empty().then(|| self.why_nothing_ran()))
+    }
+
+    pub fn ansible_failure(&self) -> Option<String> {
+        let mut causes: Vec<_> = self.unhandled_failures().take(FAILURES_SHOWN).map(TaskResult::failure).collect();
+        if let more @ 1.. = self.unhandled_failures().count() - causes.len() {
+            causes.push(format!("and {more} more"));
+        }
+        causes.extend(self.error.clone());
+        (!causes.is_empty()).then(|| causes.join("; "))
+    }
+
+    fn why_nothing_ran(&self) -> String {
+        let patterns = text::enumerate(self.unmatched_patterns.iter().map(|pattern| format!("{pattern:?}")), 5);
+        if patterns.is_empty() {
+            return "no task ran on any host; give the playbook a task".into();
+        }
+        format!("no task ran, because no host matches {patterns}; correct `hosts`, or add the host to the inventory")
+    }
+
+    /// The results that report `finale_exists`, unless one comes after a blind task registered its made-up result.
+    pub fn sound_reports(&self) -> Vec<&TaskResult> {
+        let first_blind = self.results.iter().position(|r| r.outcome == Outcome::Blind && !r.sets.is_empty());
+        let (before, after) = self.results.split_at(first_blind.unwrap_or(self.results.len()));
+        let reports = |result: &&TaskResult| result.exists.is_some();
+        if after.iter().any(|result| reports(&result)) { Vec::new() } else { before.iter().filter(reports).collect() }
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        for result in &self.results {
+            *match result.outcome {
+                Outcome::Ok => &mut counts.ok,
+                Outcome::Changed => &mut counts.changed,
+                Outcome::Skipped | Outcome::Blind => &mut counts.skipped,
+                Outcome::Failed if result.is_unhandled_failure() => &mut counts.failed,
+                Outcome::Failed => &mut counts.ignored,
+                Outcome::Unreachable => &mut counts.unreachable,
+            } += 1;
+        }
+        counts
+    }
+
+    pub fn first_failures(&self) -> Vec<Failure> {
+        let failure = |result: &TaskResult| {
+            let mut failure = Failure::default();
+            (failure.task, failure.host) = (result.task.full_name(), result.host.clone());
+            failure.message.clone_from(&result.message);
+            failure
+        };
+        self.unhandled_failures().take(FAILURES_SHOWN).map(failure).collect()
+    }
+}
+
+/// Made-up runs, for the tests of pure rules.
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// A task on the host `web`, whose arguments are the same wherever its name is.
+    pub fn task(name: &str, outcome: Outcome) -> TaskResult {
+        let arguments = (outcome != Outcome::Skipped).then(|| format!("arguments of {name}"));
+        let task = Task { key: name.into(), name: name.into(), arguments, ..Task::default() };
+        TaskResult { host: "web".into(), task, outcome, ..TaskResult::default() }
+    }
+
+    pub fn run(results: impl IntoIterator<Item = TaskResult>) -> Run {
+        Run { results: results.into_iter().collect(), reads_state: true, ..Run::default() }
+    }
+
+    impl TaskResult {
+        pub fn with(mut self, flag: Flag) -> Self {
+            self.task.flags.push(flag);
+            self
+        }
+
+        pub fn on(self, host: &str) -> Self {
+            Self { host: host.into(), ..self }
+        }
+
+        pub fn but(mut self, change: impl FnOnce(&mut Self)) -> Self {
+            change(&mut self);
+            self
+        }
+
+        pub fn writing(self, path: &str) -> Self {
+            self.with(Flag::WritesFile).but(|result| result.task.file = Some(path.into()))
+        }
+
+        pub fn removing(self, path: &str) -> Self {
+            self.writing(path).with(Flag::Removal).but(|result| result.task.module = "file".into())
+        }
+    }
+
+    #[test]
+    fn ignored_and_rescued_errors_do_not_fail_a_run() {
+        let failed = || task("try", Outcome::Failed);
+        assert_eq!(run([failed().with(Flag::ErrorIgnored), failed().with(Flag::Rescued)]).failure(), None);
+        assert!(run([failed()]).failure().unwrap().starts_with("task \"try\" failed on web"));
+        assert!(run([task("try", Outcome::Unreachable).with(Flag::Rescued)]).failure().is_some());
+    }
+
+    #[test]
+    fn a_task_is_ignored_by_its_written_or_shown_name_with_or_without_its_role() {
+        let task =
+            Task { name: "add {{ x }}".into(), shown_name: "add key".into(), role: "ssh".into(), ..Task::default() };
+        for name in ["add {{ x }}", "add key", "ssh : add key", "ssh : add {{ x }}"] {
+            assert!(task.is_ignored(&[name.into()]), "{name}");
+        }
+        assert!(!task.is_ignored(&["add".into(), "web : add key".into(), String::new()]));
+    }
+}

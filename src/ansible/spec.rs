@@ -1,0 +1,245 @@
+//! An AnsibleRun of either scope, decoded and checked.
+
+use std::time::Duration;
+
+use finale_apis::ManagementAction;
+use finale_apis::ansible::{Confirm, Git, Leftovers, Parameters, RUN_POLICY, Role, RunKind, Teardown};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::managed::{Error, Object, text};
+
+const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// A key of a Secret or ConfigMap. Namespaced kinds have no `namespace` here.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(super) struct Selector {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub key: String,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(super) struct ConfigName {
+    /// Only namespaced runs have one.
+    pub kind: Option<String>,
+    pub name: String,
+}
+
+/// What one run plays.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(super) enum Content<'a> {
+    Inline(&'a str),
+    Roles(&'a [Role]),
+    /// Of collections, or within the repository.
+    Playbooks(&'a [String]),
+}
+
+pub(super) struct Spec {
+    pub object: Object,
+    pub parameters: Parameters<Selector>,
+    pub teardown: Teardown,
+    pub config: ConfigName,
+    publishes_to_a_store: bool,
+}
+
+impl Spec {
+    pub fn decode(object: &Object) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Fields {
+            for_provider: Parameters<Selector>,
+            provider_config_ref: ConfigName,
+            publish_connection_details_to: Option<Value>,
+        }
+        let fields: Fields = object.spec()?;
+        Ok(Self {
+            object: object.clone(),
+            teardown: fields.for_provider.teardown.clone().unwrap_or_default(),
+            parameters: fields.for_provider,
+            config: fields.provider_config_ref,
+            publishes_to_a_store: fields.publish_connection_details_to.is_some(),
+        })
+    }
+
+    /// Refuses what cannot be applied. A deletion asks only for what it needs, when it needs it.
+    pub fn check(&self) -> Result<(), String> {
+        if self.publishes_to_a_store {
+            return Err("spec.publishConnectionDetailsTo is not supported, since Crossplane has dropped external \
+                        secret stores; use spec.writeConnectionSecretToRef"
+                .into());
+        }
+        self.retry_after()?;
+        self.checks_for_drift()?;
+        self.check_skipped_hosts()?;
+        if self.is_read_only() && self.observe_playbook().is_some() {
+            return Ok(());
+        }
+        self.content(RunKind::Apply).map(drop)
+    }
+
+    pub fn content(&self, kind: RunKind) -> Result<Content<'_>, String> {
+        match (kind, filled(&self.teardown.playbook_inline)) {
+            (RunKind::Observe, _) => {
+                self.observe_playbook().map(Content::Inline).ok_or_else(|| "there is no observe playbook".into())
+            }
+            (RunKind::Teardown | RunKind::AbsentCheck, Some(playbook)) => Ok(Content::Inline(playbook)),
+            _ => self.main_content(),
+        }
+    }
+
+    fn main_content(&self) -> Result<Content<'_>, String> {
+        let Parameters { playbook_inline, playbook, playbooks, roles, git, .. } = &self.parameters;
+        let given = [
+            filled(playbook_inline).map(Content::Inline),
+            filled(playbook).map(|_| Content::Playbooks(playbook.as_slice())),
+            (!playbooks.is_empty()).then_some(Content::Playbooks(playbooks)),
+            (!roles.is_empty()).then_some(Content::Roles(roles)),
+        ];
+        let [content] = given.into_iter().flatten().collect::<Vec<_>>()[..] else {
+            return Err("spec.forProvider needs exactly one of playbookInline, playbook, playbooks and roles".into());
+        };
+        match (content, git) {
+            (Content::Playbooks(paths), _) => paths.iter().try_for_each(|path| check_playbook(path, git.as_ref()))?,
+            (_, Some(_)) => return Err("spec.forProvider.git needs playbook or playbooks, to say what to run".into()),
+            (Content::Roles(roles), None) => roles.iter().try_for_each(check_role)?,
+            (Content::Inline(_), None) => {}
+        }
+        Ok(content)
+    }
+
+    pub fn observe_playbook(&self) -> Option<&str> {
+        filled(&self.parameters.observe.as_ref()?.playbook_inline)
+    }
+
+    /// Whether the teardown differs from the apply by more than the state.
+    pub fn has_own_teardown(&self) -> bool {
+        filled(&self.teardown.playbook_inline).is_some() || !self.teardown.vars.is_empty()
+    }
+
+    pub fn trusts_teardown(&self) -> bool {
+        self.teardown.confirm == Some(Confirm::Trust)
+    }
+
+    pub fn reports_leftovers(&self) -> bool {
+        self.teardown.leftovers == Some(Leftovers::Report)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        !self.object.may(ManagementAction::Create) && !self.object.may(ManagementAction::Update)
+    }
+
+    pub fn retry_after(&self) -> Result<Duration, String> {
+        let parsed = self.teardown.retry_after.as_deref().map(finale_apis::parse_duration);
+        parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(|problem| format!("teardown.retryAfter: {problem}"))
+    }
+
+    pub fn check_skipped_hosts(&self) -> Result<(), String> {
+        match self.teardown.skip_hosts.iter().find(|pattern| pattern.trim().is_empty() || pattern.starts_with('@')) {
+            Some(pattern) => Err(format!("teardown.skipHosts: {pattern:?} is no host pattern; name a host or a group")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn checks_for_drift(&self) -> Result<bool, String> {
+        let policy = self.object.annotation(RUN_POLICY).unwrap_or_default();
+        match policy.trim().to_lowercase().as_str() {
+            "" | "observeanddelete" => Ok(false),
+            "checkwhenobserve" => Ok(true),
+            _ => Err(format!("the annotation {RUN_POLICY} is {policy:?}; write ObserveAndDelete or CheckWhenObserve")),
+        }
+    }
+
+    /// A digest of the main content, and of the way that it is told the state.
+    pub fn content_digest(&self, commit: Option<&str>) -> String {
+        text::digest(&(self.main_content().ok(), commit, &self.parameters.state_variable))
+    }
+
+    /// A digest of what a teardown would do, but not of how it is judged.
+    pub fn teardown_digest(&self) -> String {
+        let Parameters { git, vars, var_files, inventories, inventory_inline, state_variable, .. } = &self.parameters;
+        let content = self.content(RunKind::Teardown).ok();
+        text::digest(&(
+            content,
+            git,
+            vars,
+            var_files,
+            inventories,
+            inventory_inline,
+            state_variable,
+            &self.teardown.vars,
+        ))
+    }
+}
+
+fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+fn check_playbook(path: &str, git: Option<&Git>) -> Result<(), String> {
+    let is_of_a_collection = path.matches('.').count() >= 2 && !path.contains('/');
+    match git {
+        Some(_) if leaves_its_folder(path) => {
+            Err(format!("playbook {path:?} leaves the repository; use a path within it"))
+        }
+        None if !is_of_a_collection => {
+            Err(format!("playbook {path:?} is not namespace.collection.playbook; for a path, set spec.forProvider.git"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_role(role: &Role) -> Result<(), String> {
+    let name = role.name();
+    let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    if !name.chars().all(is_plain) || !name.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
+        return Err(format!("the role name {name:?} is not a plain name; put a URL or path in src"));
+    }
+    let Role::Source(source) = role else { return Ok(()) };
+    refuse_option(&format!("src of role {name}"), source.src.trim_start_matches("git+"))?;
+    refuse_option(&format!("version of role {name}"), source.version.as_deref().unwrap_or_default())
+}
+
+pub(super) fn leaves_its_folder(path: &str) -> bool {
+    path.starts_with('/') || path.split('/').any(|part| part == "..")
+}
+
+/// A value that reaches git must not be taken for an option.
+pub(super) fn refuse_option(what: &str, value: &str) -> Result<(), String> {
+    if value.trim_start().starts_with('-') {
+        return Err(format!("the {what} begins with \"-\", which git would take for an option: {value:?}; correct it"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::managed::object::tests::object;
+
+    pub fn spec(for_provider: Value) -> Spec {
+        let spec = json!({"forProvider": for_provider, "providerConfigRef": {"name": "default"}});
+        Spec::decode(&object(json!({"metadata": {"name": "web"}, "spec": spec}))).unwrap()
+    }
+
+    #[test]
+    fn each_mistake_in_the_content_is_named() {
+        for (for_provider, named) in [
+            (json!({"playbookInline": " \n"}), "exactly one of"),
+            (json!({"playbookInline": "-", "roles": ["a"]}), "exactly one of"),
+            (json!({"playbook": "site.yml"}), "set spec.forProvider.git"),
+            (json!({"playbook": "../site.yml", "git": {"url": "u"}}), "leaves the repository"),
+            (json!({"roles": ["a"], "git": {"url": "u"}}), "needs playbook"),
+            (json!({"roles": ["{{ x }}"]}), "not a plain name"),
+            (json!({"roles": [{"name": "..", "src": "s"}]}), "not a plain name"),
+            (json!({"roles": [{"name": "a", "src": "git+--upload-pack=x"}]}), "take for an option"),
+            (json!({"roles": ["a"], "teardown": {"retryAfter": "soon"}}), "teardown.retryAfter"),
+            (json!({"roles": ["a"], "teardown": {"skipHosts": [""]}}), "teardown.skipHosts"),
+        ] {
+            let problem = spec(for_provider).check().unwrap_err();
+            assert!(problem.contains(named), "{problem}");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The extra variables of a run.
+
+use finale_apis::ansible::RunKind;
+use serde_json::{Map, Value, json};
+
+use super::inputs::Inputs;
+use super::spec::Spec;
+use crate::managed::ReferenceValue;
+
+/// Later layers win: var files, references, `vars`, `teardown.vars`, and the state.
+pub(super) fn extra_vars(spec: &Spec, inputs: &Inputs, references: &[ReferenceValue], kind: RunKind) -> Value {
+    let mut vars = Map::new();
+    for file in &inputs.var_files {
+        let protect = |value: &Value| if file.is_secret { as_text(value) } else { value.clone() };
+        vars.extend(file.vars.iter().map(|(name, value)| (name.clone(), protect(value))));
+    }
+    vars.extend(references.iter().map(|reference| (reference.name.clone(), as_text(&reference.value))));
+    vars.extend(spec.parameters.vars.clone());
+    let tears_down = matches!(kind, RunKind::Teardown | RunKind::AbsentCheck);
+    if tears_down {
+        vars.extend(spec.teardown.vars.clone());
+    }
+
+    let wants_it_gone = tears_down || (kind == RunKind::Observe && spec.object.is_terminating());
+    // The filter changes nothing. Its being called is how we learn that a playbook reads the state.
+    let state = format!("{{{{ '{}' | finale_state }}}}", if wants_it_gone { "absent" } else { "present" });
+    if let Some(name) = spec.parameters.state_variable.as_ref().filter(|name| !name.is_empty()) {
+        vars.insert(name.clone(), json!(state));
+    }
+    let meta = json!({
+        spec.object.name(): {"state": state},
+        "managed_resource": {"state": state, "external_name": as_text(&spec.object.external_name().into())},
+    });
+    vars.insert("ansible_provider_meta".into(), meta);
+    vars.into()
+}
+
+/// Marks every string so that Ansible never evaluates it. YAML's `!unsafe` would turn "0123" into a number.
+fn as_text(value: &Value) -> Value {
+    match value {
+        Value::String(text) => json!({ "__ansible_unsafe": text }),
+        Value::Array(items) => items.iter().map(as_text).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), as_text(field))).collect(),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,168 @@
+//! The private folder of one object, laid out as provider-ansible's. It lasts until the object is gone.
+
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use super::Options;
+use super::spec::leaves_its_folder;
+
+pub(super) const PLAYBOOK: &str = "playbook.yml";
+pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
+pub(super) const OBSERVE_PLAYBOOK: &str = "observe.yml";
+pub(super) const INVENTORY: &str = "hosts";
+pub(super) const EXTRA_VARS: &str = "env/extravars";
+pub(super) const CHECKOUT: &str = "git";
+pub(super) const SCRATCH: &str = "env/tmp";
+const ARTIFACTS: &str = "artifacts";
+/// Lists the files of the last run, so that a credential that was taken away does not linger.
+const WRITTEN: &str = "env/written";
+
+/// The name that a credential's file gets: the last part of its `filename`.
+pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
+    let name = filename.rsplit('/').next().unwrap_or_default();
+    let is_inventory = name.strip_prefix("hosts-").is_some_and(|number| number.parse::<usize>().is_ok());
+    if leaves_its_folder(filename) || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
+        Err("is no file within the working directory; give it a plain name")
+    } else if is_inventory
+        || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, INVENTORY, CHECKOUT, ARTIFACTS, "env"].contains(&name)
+    {
+        Err("would overwrite one of the provider's own files; give it another name")
+    } else {
+        Ok(name)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct File {
+    pub path: PathBuf,
+    pub content: Vec<u8>,
+    pub is_executable: bool,
+}
+
+impl File {
+    pub fn new(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.into(), content: content.into(), is_executable: false }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Workdir {
+    pub path: PathBuf,
+    artifacts_limit: usize,
+}
+
+impl Workdir {
+    pub fn of(options: &Options, uid: &str) -> Self {
+        Self { path: options.work_dir.join(uid), artifacts_limit: options.artifacts_history_limit }
+    }
+
+    /// Replaces the files of the last run. What playbooks wrote here stays.
+    pub async fn lay_out(&self, files: Vec<File>) -> Result<(), String> {
+        self.blocking(move |folder| {
+            for stale in fs::read_to_string(folder.join(WRITTEN)).unwrap_or_default().lines() {
+                ignore_missing(fs::remove_file(folder.join(stale)))?;
+            }
+            ignore_missing(fs::remove_dir_all(folder.join(SCRATCH)))?;
+            let names: String = files.iter().map(|file| format!("{}\n", file.path.display())).collect();
+            [File::new(WRITTEN, names)].iter().chain(&files).try_for_each(|file| write(folder, file))
+        })
+        .await
+    }
+
+    /// Copies a shared checkout in, since playbooks write beside themselves, and adds `files` to the copy.
+    pub async fn check_out(&self, source: PathBuf, files: Vec<File>) -> Result<(), String> {
+        self.blocking(move |folder| {
+            let checkout = folder.join(CHECKOUT);
+            ignore_missing(fs::remove_dir_all(&checkout))?;
+            copy_tree(&source, &checkout)?;
+            let root = checkout.canonicalize()?;
+            // A link in the repository must not lead a credential out of it.
+            let is_inside = |file: &&File| {
+                let parent = checkout.join(&file.path).parent().map(Path::canonicalize);
+                parent.is_some_and(|parent| parent.is_ok_and(|parent| parent.starts_with(&root)))
+            };
+            files.iter().filter(is_inside).try_for_each(|file| write(&checkout, file))
+        })
+        .await
+    }
+
+    /// Keeps what Ansible printed, and drops the oldest such files past the limit.
+    pub async fn archive(&self, name: String, output: String) {
+        let limit = self.artifacts_limit;
+        let archived = self.blocking(move |folder| {
+            write(folder, &File::new(Path::new(ARTIFACTS).join(name).join("stdout"), output))?;
+            let mut runs =
+                fs::read_dir(folder.join(ARTIFACTS))?.map(|run| Ok(run?.path())).collect::<io::Result<Vec<_>>>()?;
+            runs.sort();
+            runs.iter().rev().skip(limit).try_for_each(fs::remove_dir_all)
+        });
+        if let Err(problem) = archived.await {
+            tracing::warn!("{problem}");
+        }
+    }
+
+    pub async fn remove(&self) {
+        if let Err(problem) = self.blocking(|folder| ignore_missing(fs::remove_dir_all(folder))).await {
+            tracing::warn!("{problem}");
+        }
+    }
+
+    async fn blocking(&self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<(), String> {
+        let folder = self.path.clone();
+        let done = tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or_else(|panic| Err(panic.into()));
+        done.map_err(|error| {
+            format!("cannot write in {}: {error}; check the provider's --work-dir", self.path.display())
+        })
+    }
+}
+
+pub(super) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub(super) fn write(folder: &Path, file: &File) -> io::Result<()> {
+    let path = folder.join(&file.path);
+    create_private(path.parent().unwrap_or(folder))?;
+    // Made anew, so that neither a link nor a mode is inherited from what was there.
+    ignore_missing(fs::remove_file(&path))?;
+    let mode = if file.is_executable { 0o700 } else { 0o600 };
+    OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?.write_all(&file.content)
+}
+
+fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
+    fs::create_dir(target)?;
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let (from, to, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
+        if kind.is_dir() {
+            copy_tree(&from, &to)?;
+        } else if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
+        } else {
+            fs::copy(from, to)?;
+        }
+    }
+    Ok(())
+}
+
+fn ignore_missing(done: io::Result<()>) -> io::Result<()> {
+    done.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_gets_its_base_name_and_never_one_of_ours_or_one_outside() {
+        assert_eq!(credential_name("keys/id_rsa"), Ok("id_rsa"));
+        assert_eq!(credential_name(".git-credentials"), Ok(".git-credentials"));
+        for name in
+            ["../key", "/etc/key", "a/../../key", "..", "", "keys/", "hosts", "hosts-2", "x/playbook.yml", "env"]
+        {
+            assert!(credential_name(name).is_err(), "{name}");
+        }
+    }
+}
