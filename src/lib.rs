@@ -1,3 +1,6 @@
 //! Finale: a Crossplane provider whose deletions are proven.
 
+mod ansible;
 pub mod cli;
+pub mod managed;
+pub mod provider;

@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod crds;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -11,7 +12,9 @@ use clap::{Parser, Subcommand};
 #[command(name = "finale", version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    provider: serve::Args,
 }
 
 #[derive(Subcommand)]
@@ -47,7 +50,8 @@ pub fn main() -> ExitCode {
 #[tokio::main]
 async fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command {
-        Command::Crds => crds::run(),
+        None => serve::run(cli.provider).await,
+        Some(Command::Crds) => crds::run(),
     }
 }
 

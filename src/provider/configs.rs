@@ -1,0 +1,154 @@
+//! Counts the users of each ProviderConfig, and holds a deleted one until the last is gone.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use finale_apis::Condition;
+use finale_apis::ansible::ConfigStatus;
+use futures::StreamExt;
+use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
+use kube::runtime::watcher::Event;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::managed::api::{self, ApiError};
+use crate::managed::controller::watch;
+use crate::managed::events::Events;
+use crate::managed::object::Key;
+use crate::managed::{Kind, Object, text};
+
+const FINALIZER: &str = "in-use.crossplane.io";
+/// Lets a burst of new usages become one write.
+const SETTLE: Duration = Duration::from_millis(250);
+const RETRY: Duration = Duration::from_secs(5);
+
+/// Never returns. `kinds` pairs each kind of configuration with that of its usages.
+pub(super) async fn protect(client: &kube::Client, kinds: &[(Kind, Kind)]) {
+    futures::future::join_all(kinds.iter().map(|(configs, usages)| Protector { client, configs, usages }.run())).await;
+    std::future::pending().await
+}
+
+/// What a watch has shown, by UID.
+struct Seen<T> {
+    items: HashMap<String, T>,
+    /// While a list is under way, `items` lacks some.
+    is_complete: bool,
+}
+
+impl<T> Seen<T> {
+    fn new() -> Self {
+        Self { items: HashMap::new(), is_complete: false }
+    }
+
+    fn absorb(&mut self, event: Event<DynamicObject>, keep: impl Fn(DynamicObject) -> Option<T>) {
+        match event {
+            Event::Init => *self = Self::new(),
+            Event::InitDone => self.is_complete = true,
+            Event::Delete(raw) => drop(self.items.remove(&raw.metadata.uid.unwrap_or_default())),
+            Event::Apply(raw) | Event::InitApply(raw) => {
+                let uid = raw.metadata.uid.clone().unwrap_or_default();
+                self.items.remove(&uid);
+                self.items.extend(keep(raw).map(|item| (uid, item)));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Protector<'a> {
+    client: &'a kube::Client,
+    configs: &'a Kind,
+    usages: &'a Kind,
+}
+
+impl Protector<'_> {
+    async fn run(self) {
+        let follow = |kind: &Kind| watch(kind.api(self.client, None), kind.to_string(), Default::default()).boxed();
+        let (mut config_events, mut usage_events) = (follow(self.configs), follow(self.usages));
+        let (mut configs, mut usages, mut due) = (Seen::new(), Seen::new(), None);
+        loop {
+            tokio::select! {
+                Some(event) = config_events.next() => configs.absorb(event, Some),
+                Some(event) = usage_events.next() => usages.absorb(event, |usage| self.config_of(&usage)),
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
+                    let is_done = !usages.is_complete || self.account_for_all(&configs, &usages).await;
+                    due = (!is_done).then(|| Instant::now() + RETRY);
+                    continue;
+                }
+            }
+            due.get_or_insert_with(|| Instant::now() + SETTLE);
+        }
+    }
+
+    /// The configuration of our kind that a usage holds. As in Crossplane, one without a controller holds none.
+    fn config_of(self, usage: &DynamicObject) -> Option<Key> {
+        usage.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+        let named = &usage.data["providerConfigRef"];
+        let namespace = usage.metadata.namespace.as_deref().filter(|_| self.configs.is_namespaced);
+        let is_ours = named["kind"].as_str().is_none_or(|kind| kind == self.configs.resource.kind);
+        Some(Key::new(self.configs, namespace, named["name"].as_str().filter(|_| is_ours)?))
+    }
+
+    async fn account_for_all(self, configs: &Seen<DynamicObject>, usages: &Seen<Key>) -> bool {
+        let mut users = HashMap::<_, usize>::new();
+        usages.items.values().for_each(|config| *users.entry(config).or_default() += 1);
+        let mut is_done = true;
+        for raw in configs.items.values() {
+            let config = Object::new(self.configs, raw.clone());
+            let status = serde_json::from_value(raw.data["status"].clone()).unwrap_or_default();
+            match self.account_for(&config, status, users.get(&config.key).copied().unwrap_or(0)).await {
+                // After a conflict the watch brings the newer object.
+                Err(error) if !error.is_conflict() && !error.is_not_found() => {
+                    tracing::warn!("{error}");
+                    is_done = false;
+                }
+                _ => {}
+            }
+        }
+        is_done
+    }
+
+    /// Makes one write at most. Its event brings the next.
+    async fn account_for(self, config: &Object, saved: ConfigStatus, users: usize) -> Result<(), ApiError> {
+        let mut finalizers = config.finalizers().to_vec();
+        let is_protected = finalizers.iter().any(|name| name == FINALIZER);
+        if !config.is_terminating() && !is_protected {
+            finalizers.push(FINALIZER.into());
+            return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
+        }
+        if config.is_terminating() && is_protected && users == 0 && !self.is_used_live(config).await? {
+            finalizers.retain(|name| name != FINALIZER);
+            return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
+        }
+        let mut status = saved.clone();
+        status.users = i64::try_from(users).ok().filter(|users| *users > 0);
+        let message = "the deletion waits until no object uses this configuration: kubectl get providerconfigusages -A";
+        let in_use = Condition::new("Terminating", true, "InUse").because(message);
+        if config.is_terminating() && users > 0 && in_use.set_in(&mut status.conditions, text::now()) {
+            Events::new(self.client, "providerconfig", config).warn("UsageAccounting", message).await;
+        }
+        if status == saved {
+            return Ok(());
+        }
+        self.patch(config, json!({"status": {"users": status.users, "conditions": status.conditions}})).await
+    }
+
+    /// The watch may not have shown the newest usage yet.
+    async fn is_used_live(self, config: &Object) -> Result<bool, ApiError> {
+        let usages = self.usages.api(self.client, config.namespace());
+        let is_its = |usage| self.config_of(&usage).filter(|key| *key == config.key);
+        Ok(!api::list(&format!("list {}", self.usages), &usages, ListParams::default(), is_its).await?.is_empty())
+    }
+
+    async fn patch(self, config: &Object, mut patch: Value) -> Result<(), ApiError> {
+        let (api, params) = (self.configs.api(self.client, config.namespace()), PatchParams::default());
+        let (action, is_status) = (format!("update {}", config.key), patch.get("status").is_some());
+        patch["metadata"]["resourceVersion"] = json!(config.metadata.resource_version);
+        let patch = Patch::Merge(patch);
+        if is_status {
+            api::request(action, api.patch_status(config.name(), &params, &patch)).await.map(drop)
+        } else {
+            api::request(action, api.patch(config.name(), &params, &patch)).await.map(drop)
+        }
+    }
+}
