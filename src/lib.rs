@@ -4,3 +4,5 @@ mod ansible;
 pub mod cli;
 pub mod managed;
 pub mod provider;
+#[doc(hidden)]
+pub mod sandbox;

@@ -89,16 +89,18 @@ struct Accepted {
 }
 
 fn positive_duration(text: &str) -> Result<Duration, String> {
-    Some(finale_apis::parse_duration(text)?).filter(|duration| !duration.is_zero()).ok_or("it must be more than 0".into())
+    Some(finale_apis::parse_duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("it must be more than 0".into())
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
     start_logging(args.debug);
     let mut terminate = signal(SignalKind::terminate()).map_err(Failure::new)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::new)?;
-    let config = kube::Config::infer()
-        .await
-        .map_err(|error| Failure::new(format!("no cluster to connect to: {error}. Set KUBECONFIG, or try `finale rehearse`")))?;
+    let config = kube::Config::infer().await.map_err(|error| {
+        Failure::new(format!("no cluster to connect to: {error}. Set KUBECONFIG, or try `finale rehearse`"))
+    })?;
     let namespace = args.namespace.unwrap_or_else(|| config.default_namespace.clone());
 
     let temporary;
@@ -119,7 +121,8 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let mut provider = Provider::new("finale", &namespace, config).poll_every(args.poll);
     provider.lease_namespace = args.lease_namespace.unwrap_or(namespace);
     let settings = &mut provider.settings;
-    (settings.resync, settings.timeout, settings.concurrency) = (args.sync, args.timeout, args.max_reconcile_rate.get().into());
+    (settings.resync, settings.timeout, settings.concurrency) =
+        (args.sync, args.timeout, args.max_reconcile_rate.get().into());
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);
 
     let shutdown = async {

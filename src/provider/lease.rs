@@ -63,9 +63,14 @@ impl Elector {
         };
         if is_taken {
             if self.seen.is_none() {
-                tracing::info!("standing by, while {} holds {}", lease.as_ref().and_then(holder).unwrap_or("?"), self.shown);
+                tracing::info!(
+                    "standing by, while {} holds {}",
+                    lease.as_ref().and_then(holder).unwrap_or("?"),
+                    self.shown
+                );
             }
-            let since = self.seen.take().filter(|(seen, _)| *seen == version).map_or_else(Instant::now, |(_, since)| since);
+            let since =
+                self.seen.take().filter(|(seen, _)| *seen == version).map_or_else(Instant::now, |(_, since)| since);
             self.seen = Some((version, since));
             if since.elapsed() < DURATION {
                 return Ok(());

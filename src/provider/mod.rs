@@ -92,7 +92,8 @@ impl Provider {
             first_try.map_err(cannot_start)?;
         }
         while stop.run_until_cancelled(elector.acquire()).await.is_some() {
-            let reconcile = controller::run(client.clone(), self.settings.clone(), self.registrations.clone(), stop.clone());
+            let reconcile =
+                controller::run(client.clone(), self.settings.clone(), self.registrations.clone(), stop.clone());
             tokio::select! {
                 () = reconcile => {
                     elector.release().await;

@@ -1,0 +1,96 @@
+//! Processes and a folder that cannot outlive their owner, however it ends.
+//!
+//! A killed owner runs no destructor, but the kernel still closes its pipes. Two small shells wait for that:
+//!
+//! ```text
+//! owner ──pipe──▶ watchdog: kills its process group, which has every process
+//! owner and every process ──pipe──▶ janitor: removes the folder
+//! ```
+//!
+//! Neither is in the terminal's process group, so Ctrl-C reaches only the owner, which may have work to finish.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::Pid;
+
+use super::Error;
+
+const WATCHDOG: &str = "read -r _; kill -s KILL 0";
+/// The second try is for the children of a killed process, which may take a moment to follow it.
+const JANITOR: &str = r#"PATH=$PATH:/usr/bin:/bin; cat; rm -rf "$1" || { sleep 2; rm -rf "$1"; }"#;
+
+/// How much of a log explains an exit.
+const LAST_LINES: usize = 10;
+
+pub(super) struct Lifeline {
+    watchdog: Child,
+    janitor: Child,
+    processes: Vec<Process>,
+}
+
+struct Process {
+    name: String,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Lifeline {
+    /// Takes charge of `folder`.
+    pub(super) fn new(folder: &Path) -> Result<Self, Error> {
+        let janitor = shell(JANITOR).arg(folder).spawn().map_err(Error::cannot("start /bin/sh"))?;
+        let watchdog = shell(WATCHDOG).spawn().map_err(Error::cannot("start /bin/sh"))?;
+        Ok(Self { watchdog, janitor, processes: Vec::new() })
+    }
+
+    /// Starts a process whose stderr goes to `log`.
+    pub(super) fn spawn(&mut self, name: &str, mut command: Command, log: &Path) -> Result<(), Error> {
+        let child = command
+            .process_group(Pid::from_child(&self.watchdog).as_raw_pid())
+            .stdin(Stdio::null())
+            .stdout(self.pipe_to_janitor().map_err(Error::cannot("share a pipe"))?)
+            .stderr(File::create(log).map_err(Error::cannot(format!("create {}", log.display())))?)
+            .spawn()
+            .map_err(Error::cannot(format!("start {name}")))?;
+        self.processes.push(Process { name: name.into(), child, log: log.into() });
+        Ok(())
+    }
+
+    /// Fails if a process has exited.
+    pub(super) fn check(&mut self) -> Result<(), Error> {
+        for Process { name, child, log } in &mut self.processes {
+            if let Some(status) = child.try_wait().map_err(Error::cannot(format!("check on {name}")))? {
+                let log = fs::read_to_string(log).unwrap_or_default();
+                let lines: Vec<&str> = log.lines().collect();
+                let log = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
+                return Err(Error::Exited { name: name.clone(), status, log });
+            }
+        }
+        Ok(())
+    }
+
+    fn pipe_to_janitor(&self) -> io::Result<OwnedFd> {
+        self.janitor.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.as_fd().try_clone_to_owned()
+    }
+}
+
+impl Drop for Lifeline {
+    /// `wait` closes a child's stdin first, so this sets off just what the owner's death would.
+    fn drop(&mut self) {
+        let processes = self.processes.iter_mut().map(|process| &mut process.child);
+        for child in [&mut self.watchdog, &mut self.janitor].into_iter().chain(processes) {
+            let _ = child.wait();
+        }
+    }
+}
+
+fn shell(script: &str) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script, "finale-sandbox"]).process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell
+}

@@ -1,0 +1,131 @@
+//! A throwaway control plane on loopback, for `finale rehearse`, tests and benchmarks.
+//!
+//! It is a real etcd, kube-apiserver and kube-controller-manager, with ansible-core beside them.
+
+mod conda;
+mod error;
+mod folder;
+mod furnish;
+mod lifeline;
+mod servers;
+mod tools;
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+pub use conda::conda_environment;
+pub use error::Error;
+use folder::Folder;
+use lifeline::Lifeline;
+
+/// The provider's namespace, which every sandbox has.
+pub const NAMESPACE: &str = "finale-system";
+
+/// Generous, since several sandboxes may boot at once on a small machine.
+const BOOT_LIMIT: Duration = Duration::from_secs(120);
+
+/// A running control plane. Its processes and files go when it is dropped, or when this process dies.
+///
+/// It belongs to no async runtime, so several may share it.
+pub struct Sandbox {
+    lifeline: Lifeline,
+    folder: Folder,
+    path: OsString,
+}
+
+impl Sandbox {
+    /// Boots a control plane that serves `crds`, after installing the tools that this machine lacks.
+    pub async fn start(crds: &[CustomResourceDefinition]) -> Result<Self, Error> {
+        let path = tools::path().await?;
+        let port = servers::Port::reserve()?;
+        let folder = Folder::create()?;
+        let lifeline = Lifeline::new(&folder.root)?;
+        folder.write_credentials(port.number)?;
+        let mut sandbox = Self { lifeline, folder, path };
+        let client = sandbox.client().await?;
+
+        sandbox.serve(servers::etcd())?;
+        sandbox.serve(servers::api_server(port.number))?;
+        sandbox.wait_until("the API server is ready", || servers::is_ready(&client)).await?;
+        furnish::install(&client, crds).await?;
+        sandbox.wait_until("the CRDs are served", || furnish::are_served(&client, crds)).await?;
+        // Last, because the garbage collector looks for new kinds only every 30 s.
+        sandbox.serve(servers::controller_manager())?;
+        Ok(sandbox)
+    }
+
+    /// A new admin client, for the calling runtime.
+    pub async fn client(&self) -> Result<Client, Error> {
+        let kubeconfig = Kubeconfig::read_from(self.kubeconfig()).map_err(Error::cannot("read the kubeconfig"))?;
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let mut config = config.map_err(Error::cannot("load the kubeconfig"))?;
+        // HTTPS_PROXY cannot lead to this machine's loopback.
+        config.proxy_url = None;
+        Client::try_from(config).map_err(Error::cannot("make a client"))
+    }
+
+    /// The kubeconfig of an admin.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.folder.admin_kubeconfig
+    }
+
+    /// The kubeconfig of the user `provider`, who has only what Crossplane grants a provider.
+    pub fn provider_kubeconfig(&self) -> &Path {
+        &self.folder.provider_kubeconfig
+    }
+
+    /// The requests of the user `provider`: one JSON audit event a line, at the level Metadata.
+    pub fn audit_log(&self) -> &Path {
+        &self.folder.audit_log
+    }
+
+    /// A PATH under which ansible-playbook and kubectl are found.
+    pub fn path(&self) -> &OsStr {
+        &self.path
+    }
+
+    /// A private folder that goes with the sandbox.
+    pub fn folder(&self) -> &Path {
+        &self.folder.root
+    }
+
+    /// Starts a process, under [`Self::path`], that dies with the sandbox. Returns the file that gets its stderr.
+    pub fn spawn(&mut self, name: &str, mut command: Command) -> Result<PathBuf, Error> {
+        let log = self.folder.root.join(format!("{name}.log"));
+        command.env("PATH", &self.path);
+        self.lifeline.spawn(name, command, &log)?;
+        Ok(log)
+    }
+
+    /// Fails, with the end of its log, if one of the sandbox's processes has exited.
+    pub fn check(&mut self) -> Result<(), Error> {
+        self.lifeline.check()
+    }
+
+    fn serve(&mut self, mut server: Command) -> Result<(), Error> {
+        server.current_dir(self.folder());
+        let name = server.get_program().display().to_string();
+        self.spawn(&name, server).map(drop)
+    }
+
+    async fn wait_until<F>(&mut self, goal: &'static str, is_reached: impl Fn() -> F) -> Result<(), Error>
+    where
+        F: Future<Output = bool>,
+    {
+        let deadline = Instant::now() + BOOT_LIMIT;
+        while Instant::now() < deadline {
+            self.check()?;
+            if tokio::time::timeout(Duration::from_secs(2), is_reached()).await == Ok(true) {
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        Err(Error::TooSlow { goal, limit: BOOT_LIMIT })
+    }
+}
