@@ -16,7 +16,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::Error;
 
@@ -71,6 +71,18 @@ impl Lifeline {
             }
         }
         Ok(())
+    }
+
+    /// The id of a process, unless it has exited and the id may be another's.
+    pub(super) fn running(&mut self, name: &str) -> Option<Pid> {
+        let Process { child, .. } = self.processes.iter_mut().find(|process| process.name == name)?;
+        matches!(child.try_wait(), Ok(None)).then(|| Pid::from_child(child))
+    }
+
+    pub(super) fn terminate(&mut self, name: &str) {
+        if let Some(pid) = self.running(name) {
+            let _ = kill_process(pid, Signal::TERM);
+        }
     }
 
     fn pipe_to_janitor(&self) -> io::Result<OwnedFd> {

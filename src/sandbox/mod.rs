@@ -29,6 +29,7 @@ pub const NAMESPACE: &str = "finale-system";
 
 /// Generous, since several sandboxes may boot at once on a small machine.
 const BOOT_LIMIT: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(50);
 
 /// A running control plane. Its processes and files go when it is dropped, or when this process dies.
 ///
@@ -95,12 +96,24 @@ impl Sandbox {
         &self.folder.root
     }
 
-    /// Starts a process, under [`Self::path`], that dies with the sandbox. Returns the file that gets its stderr.
-    pub fn spawn(&mut self, name: &str, mut command: Command) -> Result<PathBuf, Error> {
-        let log = self.folder.root.join(format!("{name}.log"));
+    /// Starts a process, under [`Self::path`], that dies with the sandbox.
+    pub fn spawn(&mut self, name: &str, mut command: Command) -> Result<(), Error> {
         command.env("PATH", &self.path);
-        self.lifeline.spawn(name, command, &log)?;
-        Ok(log)
+        self.lifeline.spawn(name, command, &self.log(name))
+    }
+
+    /// The file that gets the stderr of a process, such as `kube-apiserver`.
+    pub fn log(&self, name: &str) -> PathBuf {
+        self.folder().join(format!("{name}.log"))
+    }
+
+    /// Sends SIGTERM to a process, and gives it `grace` to exit.
+    pub async fn stop(&mut self, name: &str, grace: Duration) {
+        let deadline = Instant::now() + grace;
+        self.lifeline.terminate(name);
+        while self.lifeline.running(name).is_some() && Instant::now() < deadline {
+            tokio::time::sleep(POLL).await;
+        }
     }
 
     /// Fails, with the end of its log, if one of the sandbox's processes has exited.
@@ -111,7 +124,7 @@ impl Sandbox {
     fn serve(&mut self, mut server: Command) -> Result<(), Error> {
         server.current_dir(self.folder());
         let name = server.get_program().display().to_string();
-        self.spawn(&name, server).map(drop)
+        self.spawn(&name, server)
     }
 
     async fn wait_until<F>(&mut self, goal: &'static str, is_reached: impl Fn() -> F) -> Result<(), Error>
@@ -124,7 +137,7 @@ impl Sandbox {
             if tokio::time::timeout(Duration::from_secs(2), is_reached()).await == Ok(true) {
                 return Ok(());
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            tokio::time::sleep(POLL).await;
         }
         Err(Error::TooSlow { goal, limit: BOOT_LIMIT })
     }
