@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod crds;
+mod rehearse;
 mod serve;
 
 use std::process::ExitCode;
@@ -21,6 +22,8 @@ struct Cli {
 enum Command {
     /// Print the CustomResourceDefinitions
     Crds,
+    /// Take manifests from creation to a proven deletion, in a throwaway control plane
+    Rehearse(rehearse::Args),
 }
 
 /// Why a command ended without success.
@@ -33,6 +36,11 @@ impl Failure {
     /// The command could not do its work.
     fn new(message: impl ToString) -> Self {
         Self { exit_code: 1, message: message.to_string() }
+    }
+
+    /// The command was given something that it cannot work with.
+    fn bad_input(message: impl ToString) -> Self {
+        Self { exit_code: 2, message: message.to_string() }
     }
 }
 
@@ -52,6 +60,7 @@ async fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command {
         None => serve::run(cli.provider).await,
         Some(Command::Crds) => crds::run(),
+        Some(Command::Rehearse(args)) => rehearse::run(args).await,
     }
 }
 

@@ -1,0 +1,266 @@
+//! `finale rehearse`, as a user runs it. Each rehearsal that gets past its input boots a control plane.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+use std::fs;
+use std::io::{BufRead, BufReader, PipeReader};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const MAKE: &str = "{name: make the thing, copy: {dest: '{{ thing }}', content: x}, when: state == 'present'}";
+const REMOVE: &str = "{name: remove the thing, file: {path: '{{ thing }}', state: absent}, when: state == 'absent'}";
+
+/// A folder to work in, with a temporary folder of its own that shows what a rehearsal leaves.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(TempDir::new().unwrap());
+        fs::create_dir(desk.path("tmp")).unwrap();
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// An AnsibleRun whose variable `thing` is a file on this desk.
+    fn manifest(&self, tasks: &[&str]) -> Value {
+        let playbook = format!("- {{hosts: localhost, gather_facts: false, tasks: [{}]}}", tasks.join(", "));
+        json!({
+            "apiVersion": "ansible.crossplane.io/v1alpha1",
+            "kind": "AnsibleRun",
+            "metadata": {"name": "web"},
+            "spec": {"forProvider": {"playbookInline": playbook, "vars": {"thing": self.path("thing")}}},
+        })
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
+        command.arg("rehearse").args(args).current_dir(&self.0).env("TMPDIR", self.path("tmp"));
+        command
+    }
+
+    fn rehearse(&self, manifest: impl ToString) -> Rehearsal {
+        fs::write(self.path("run.yaml"), manifest.to_string()).unwrap();
+        Rehearsal::start(self.command(&["--yes", "run.yaml"]))
+    }
+
+    /// An AnsibleRun whose apply makes the thing and then lasts until the file `thing.go` exists.
+    fn rehearse_until_mid_apply(&self) -> Rehearsal {
+        let wait = "{wait_for: {path: '{{ thing }}.go', timeout: 120}, when: state == 'present'}";
+        let rehearsal = self.rehearse(self.manifest(&[MAKE, wait, REMOVE]));
+        eventually("the apply has made the thing", || self.path("thing").exists());
+        rehearsal
+    }
+
+    /// The command lines of the processes that descend from a rehearsal: they all inherit its TMPDIR.
+    fn processes(&self) -> Vec<String> {
+        let mark = format!("TMPDIR={}", self.path("tmp").display());
+        let read = |file: PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).replace('\0', " ");
+        let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+        all.filter(|process| read(process.join("environ")).contains(&mark))
+            .map(|process| read(process.join("cmdline")))
+            .collect()
+    }
+
+    fn sandboxes(&self) -> usize {
+        let names = fs::read_dir(self.path("tmp")).unwrap().flatten().map(|entry| entry.file_name());
+        names.filter(|name| name.to_string_lossy().starts_with("finale-")).count()
+    }
+}
+
+/// A running `finale rehearse`, in a process group of its own like a shell's job.
+struct Rehearsal {
+    child: Child,
+    output: BufReader<PipeReader>,
+    seen: String,
+}
+
+impl Rehearsal {
+    fn start(mut command: Command) -> Self {
+        let (reader, writer) = std::io::pipe().unwrap();
+        command.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone().unwrap()).stderr(writer);
+        Self { child: command.spawn().unwrap(), output: BufReader::new(reader), seen: String::new() }
+    }
+
+    /// Reads on to a line that has `text`, and returns what follows it there.
+    fn until(&mut self, text: &str) -> String {
+        loop {
+            let start = self.seen.len();
+            assert!(self.output.read_line(&mut self.seen).unwrap() > 0, "no {text:?} in:\n{}", self.seen);
+            if let Some((_, rest)) = self.seen[start..].split_once(text) {
+                return rest.trim().into();
+            }
+        }
+    }
+
+    /// Signals the whole job, as a terminal does.
+    fn signal(&self, signal: Signal) {
+        kill_process_group(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Waits for the end, and checks the exit code and that the rest of the output has `texts` in that order.
+    #[track_caller]
+    fn ends(mut self, exit_code: i32, texts: &[&str]) -> String {
+        let from = self.seen.len();
+        while self.output.read_line(&mut self.seen).unwrap() > 0 {}
+        let mut rest = &self.seen[from..];
+        for text in texts {
+            rest = rest.split_once(text).unwrap_or_else(|| panic!("no {text:?} in its place in:\n{}", self.seen)).1;
+        }
+        assert_eq!(self.child.wait().unwrap().code(), Some(exit_code), "{}", self.seen);
+        self.seen.clone()
+    }
+}
+
+impl Drop for Rehearsal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+#[track_caller]
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(300);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never came true that {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+#[test]
+fn the_example_ends_in_confirmed_and_a_kept_sandbox_lasts_until_ctrl_c() {
+    let desk = Desk::new();
+    let mut rehearsal = Rehearsal::start(desk.command(&["--keep"]));
+
+    for step in ["Ready", "Deleting", "Verifying", "Confirmed", "Removed: "] {
+        rehearsal.until(step);
+    }
+    assert!(PathBuf::from(rehearsal.until("export KUBECONFIG=")).exists());
+    rehearsal.signal(Signal::INT);
+
+    let output = rehearsal.ends(0, &["Confirmed"]);
+    assert!(!output.contains('\x1b'), "colour in a pipe: {output:?}");
+    assert_eq!((desk.processes(), desk.sandboxes()), (vec![], 0));
+}
+
+#[test]
+fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
+    let desk = Desk::new();
+    let forgotten = "{name: make a key, copy: {dest: '{{ thing }}.key', content: x}, when: state == 'present'}";
+
+    let rehearsal = desk.rehearse(desk.manifest(&[MAKE, forgotten, REMOVE]));
+
+    rehearsal.ends(1, &["Blocked: Leftover", "make a key", "ignoreTasks", "AnsibleRun web may remain"]);
+    assert!(desk.path("thing.key").exists() && !desk.path("thing").exists());
+}
+
+#[test]
+fn a_failed_apply_is_torn_down() {
+    let desk = Desk::new();
+    let mut manifest = desk.manifest(&[MAKE, "{fail: {msg: out of luck}, when: state == 'present'}", REMOVE]);
+    // The namespaced kind also needs a namespace and a ClusterProviderConfig, which the file lacks.
+    manifest["apiVersion"] = "ansible.m.crossplane.io/v1alpha1".into();
+    manifest["metadata"]["namespace"] = "shop".into();
+
+    desk.rehearse(manifest).ends(1, &["Apply failed", "out of luck", "Confirmed", "Removed", "did not become Ready"]);
+    assert!(!desk.path("thing").exists());
+}
+
+#[test]
+fn ctrl_c_during_an_apply_still_tears_down() {
+    let desk = Desk::new();
+    let mut rehearsal = desk.rehearse_until_mid_apply();
+
+    rehearsal.signal(Signal::INT);
+    rehearsal.until("Interrupted");
+    fs::write(desk.path("thing.go"), "").unwrap();
+
+    rehearsal.ends(1, &["Deleting", "Confirmed", "Removed"]);
+    assert!(!desk.path("thing").exists());
+}
+
+#[test]
+fn a_second_ctrl_c_gives_up_and_says_what_may_remain() {
+    let desk = Desk::new();
+    let mut rehearsal = desk.rehearse_until_mid_apply();
+
+    rehearsal.signal(Signal::INT);
+    rehearsal.until("Interrupted");
+    rehearsal.signal(Signal::INT);
+
+    rehearsal.ends(1, &["AnsibleRun web may remain"]);
+    assert!(desk.path("thing").exists());
+    eventually("the run has ended too", || desk.processes().is_empty());
+}
+
+#[test]
+fn a_killed_rehearsal_leaves_no_process_and_no_folder() {
+    let desk = Desk::new();
+    let rehearsal = desk.rehearse_until_mid_apply();
+    let running = desk.processes().join("\n");
+    assert!(running.contains("kube-apiserver") && running.contains("--work-dir"), "{running}");
+    assert_eq!(desk.sandboxes(), 1);
+
+    let killed_at = Instant::now();
+    rehearsal.signal(Signal::KILL);
+
+    eventually("nothing is left", || desk.processes().is_empty() && desk.sandboxes() == 0);
+    assert!(killed_at.elapsed() < Duration::from_secs(60), "the playbook was left to time out");
+}
+
+#[test]
+fn a_misspelt_field_is_refused_before_any_playbook_runs() {
+    let desk = Desk::new();
+    let good = desk.manifest(&[MAKE, REMOVE]);
+    let mut bad = good.clone();
+    bad["metadata"]["name"] = "typo".into();
+    bad["spec"]["forProvider"]["tearDown"] = json!({});
+
+    desk.rehearse(format!("{good}\n---\n{bad}")).ends(2, &["run.yaml", "AnsibleRun typo", "tearDown"]);
+    assert!(!desk.path("thing").exists());
+}
+
+#[test]
+fn bad_files_are_refused_with_the_cause_before_the_sandbox_boots() {
+    let desk = Desk::new();
+    let run = desk.manifest(&[MAKE]).to_string();
+    for (content, cause) in [
+        ("kind: [AnsibleRun", "not valid YAML"),
+        ("- hosts: all", "playbookInline"),
+        ("", "add a managed object"),
+        ("{apiVersion: v1, kind: Secret, metadata: {name: key}}", "add a managed object"),
+        (&run.replace("AnsibleRun", "AnsibelRun"), "no kind AnsibelRun"),
+        (&format!("{run}\n---\n{run}"), "already defined"),
+    ] {
+        let output = desk.rehearse(content).ends(2, &[cause]);
+        assert!(output.starts_with("finale: ") && output.contains("run.yaml"), "{output}");
+    }
+    Rehearsal::start(desk.command(&["--yes", "missing.yaml"])).ends(2, &["cannot read missing.yaml"]);
+}
+
+#[test]
+fn without_a_terminal_a_file_runs_only_with_yes() {
+    let desk = Desk::new();
+    fs::write(desk.path("run.yaml"), desk.manifest(&[MAKE]).to_string()).unwrap();
+
+    Rehearsal::start(desk.command(&["run.yaml"])).ends(2, &["AnsibleRun web", "for real", "--yes"]);
+    assert!(!desk.path("thing").exists());
+}
+
+#[test]
+fn with_no_tools_and_no_installer_one_message_says_what_to_install() {
+    let desk = Desk::new();
+    let mut command = desk.command(&[]);
+    command.env("PATH", desk.path("tmp")).env("XDG_CACHE_HOME", desk.path("cache")).env_remove("KUBEBUILDER_ASSETS");
+
+    Rehearsal::start(command).ends(1, &["etcd", "kubernetes-server", "ansible-core", "micromamba, mamba or conda"]);
+}
