@@ -187,12 +187,22 @@ mod tests {
         for (reason, second) in [("Leftover", 0), ("TeardownFailed", 10), ("StillPresent", 20)] {
             let mut script = Script::of(&[object("web")]);
             script.status(0, "web", blocked(reason));
-            script.status(4, "web", json!({"deletion": {"phase": "Deleting"}}));
+            let mut retrying = blocked(reason);
+            retrying["deletion"]["phase"] = "Deleting".into();
+            script.status(4, "web", retrying);
             assert_eq!(script.first(Progress::deletions_are_over), None, "a running teardown is never cut short");
 
             script.status(5, "web", blocked(reason));
             assert_eq!(script.first(Progress::deletions_are_over), Some(second), "{reason}");
         }
+    }
+
+    #[test]
+    fn a_teardown_that_succeeds_on_a_retry_is_followed_to_its_end() {
+        let mut script = Script::of(&[object("web")]);
+        script.status(0, "web", blocked("TeardownFailed"));
+        script.status(15, "web", json!({"deletion": {"phase": "Verifying"}}));
+        assert_eq!(script.first(Progress::deletions_are_over), None);
     }
 
     #[test]

@@ -58,7 +58,7 @@ pub(super) struct Subject {
     pub(super) is_read_only: bool,
     /// The provider adds its finalizer before the first run.
     pub(super) was_started: bool,
-    /// The last blocker, kept while a retry hides it, and when its reason first showed.
+    /// What blocks the deletion, and when its reason first showed.
     pub(super) blocked: Option<(Blocker, Instant)>,
     pub(super) receipt: Option<Receipt>,
     pub(super) left_behind: Option<String>,
@@ -94,12 +94,11 @@ impl Subject {
         if self.status.deletion.is_none() && !matches!(self.apply, Apply::Failed(_)) {
             self.apply = self.judge_apply();
         }
-        if let Some(blocker) = self.status.deletion.as_ref().and_then(|deletion| deletion.blocked_by.clone()) {
-            let same = self.blocked.take().filter(|(old, _)| old.reason == blocker.reason);
-            self.blocked = Some((blocker, same.map_or(now, |(_, since)| since)));
-        } else {
-            self.blocked.take_if(|(old, _)| old.reason == "Referenced");
-        }
+        let blocker = self.status.deletion.as_ref().and_then(|deletion| deletion.blocked_by.clone());
+        self.blocked = blocker.map(|blocker| match &self.blocked {
+            Some((old, since)) if old.reason == blocker.reason => (blocker, *since),
+            _ => (blocker, now),
+        });
     }
 
     /// Another object has left, and may have been the referrer that this one waits for.
@@ -135,6 +134,7 @@ impl Subject {
         match (self.status.condition(SYNCED), self.status.condition(READY)) {
             (Some(synced), _) if !synced.holds() && !is_waiting(synced) => Apply::Failed(synced.clone()),
             (Some(synced), Some(ready)) if synced.holds() && ready.holds() => Apply::Ready,
+            (_, Some(ready)) if ready.reason == "Creating" => Apply::Working,
             _ if self.is_running() => Apply::Working,
             (Some(synced), _) if !synced.holds() => Apply::Waiting(synced.clone()),
             (Some(_), Some(ready)) => Apply::Waiting(ready.clone()),
