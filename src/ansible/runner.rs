@@ -38,8 +38,10 @@ impl<'a> Runner<'a> {
         let content = spec.content(kind)?;
         spec.check_skipped_hosts()?;
         let (inventories, (playbooks, playbook_file)) = (self.inventories(), self.playbooks(kind, content));
-        let vars = variables::extra_vars(spec, self.inputs, journal.references(), kind);
+        let vars = variables::extra_vars(spec, journal.references(), kind);
+        let var_files = self.inputs.var_files.iter().enumerate().map(|(at, file)| (format!("env/vars-{at}"), file));
         let files = self.credentials(Path::new("")).chain(inventories.clone()).chain(playbook_file);
+        let files = files.chain(var_files.clone().map(|(name, file)| File::new(name, file.text.as_str())));
         workdir.lay_out(files.chain([File::new(workdir::EXTRA_VARS, format!("{vars:#}"))]).collect()).await?;
 
         let installer = self.installer(journal).await?;
@@ -64,7 +66,10 @@ impl<'a> Runner<'a> {
         let request = Request {
             playbooks,
             inventories: inventories.iter().map(|file| workdir.path.join(&file.path)).collect(),
-            vars_file: workdir.path.join(workdir::EXTRA_VARS),
+            var_files: var_files
+                .map(|(name, file)| (workdir.path.join(name), file.is_secret))
+                .chain([(workdir.path.join(workdir::EXTRA_VARS), false)])
+                .collect(),
             roles_paths,
             collections_paths,
             check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck),

@@ -3,17 +3,12 @@
 use finale_apis::ansible::RunKind;
 use serde_json::{Map, Value, json};
 
-use super::inputs::Inputs;
 use super::spec::Spec;
 use crate::managed::ReferenceValue;
 
-/// Later layers win: var files, references, `vars`, `teardown.vars`, and the state.
-pub(super) fn extra_vars(spec: &Spec, inputs: &Inputs, references: &[ReferenceValue], kind: RunKind) -> Value {
+/// Later layers win: references, `vars`, `teardown.vars`, and the state. All of them win over var files.
+pub(super) fn extra_vars(spec: &Spec, references: &[ReferenceValue], kind: RunKind) -> Value {
     let mut vars = Map::new();
-    for file in &inputs.var_files {
-        let protect = |value: &Value| if file.is_secret { as_text(value) } else { value.clone() };
-        vars.extend(file.vars.iter().map(|(name, value)| (name.clone(), protect(value))));
-    }
     vars.extend(references.iter().map(|reference| (reference.name.clone(), as_text(&reference.value))));
     vars.extend(spec.parameters.vars.clone());
     let tears_down = matches!(kind, RunKind::Teardown | RunKind::AbsentCheck);

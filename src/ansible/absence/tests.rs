@@ -1,1 +1,371 @@
+//! Each absence rule, on made-up results.
 
+use Outcome::{Blind, Changed, Failed, Ok, Skipped, Unreachable};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::ansible::run::tests::{run, task};
+use crate::ansible::run::{Exists, TaskResult};
+use crate::ansible::spec::tests::spec;
+
+/// A sound lifecycle, of which each test changes a part.
+#[derive(Clone)]
+struct Case {
+    for_provider: Value,
+    apply: Run,
+    teardown: Run,
+    absent: Run,
+    present: Run,
+    observe: Run,
+    last: LastDelete,
+    history_is_unknown: bool,
+}
+
+fn removal(outcome: Outcome) -> TaskResult {
+    task("remove", outcome).with(Flag::Removal)
+}
+
+fn report(exists: Exists) -> TaskResult {
+    task("report", Ok).with(Flag::Reading).but(|result| result.exists = Some(exists))
+}
+
+impl Case {
+    fn new() -> Self {
+        Self {
+            for_provider: json!({"playbookInline": "-"}),
+            apply: run([task("make", Changed)]),
+            teardown: run([removal(Changed)]),
+            absent: run([removal(Ok)]),
+            present: run([task("make", Changed)]),
+            observe: Run::default(),
+            last: LastDelete::Done,
+            history_is_unknown: false,
+        }
+    }
+
+    fn but(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    /// One more task that changed something in the apply, and what the present-check says of it.
+    fn also_made(mut self, checked: TaskResult) -> Self {
+        self.apply.results.push(task(&checked.task.name, Changed).but(|made| {
+            (made.task.flags, made.task.file) = (checked.task.flags.clone(), checked.task.file.clone());
+        }));
+        self.present.results.push(checked);
+        self
+    }
+
+    fn also_absent(self, result: TaskResult) -> Self {
+        self.but(|case| case.absent.results.push(result))
+    }
+
+    fn setting(self, field: &str, value: Value) -> Self {
+        self.but(|case| case.for_provider["teardown"][field] = value)
+    }
+
+    fn observed(self, results: impl IntoIterator<Item = TaskResult>) -> Self {
+        self.but(|case| (case.for_provider["observe"], case.observe) = (json!({"playbookInline": "-"}), run(results)))
+    }
+
+    fn before_teardown(self) -> Self {
+        self.but(|case| (case.last, case.teardown) = (LastDelete::NotStarted, Run::default()))
+    }
+
+    fn ignoring_the_state(self) -> Self {
+        self.before_teardown().but(|case| (case.apply.reads_state, case.absent.reads_state) = (false, false))
+    }
+
+    /// The verdict, and the runs that it took.
+    fn judge(&self) -> (Verdict, Vec<RunKind>) {
+        let (spec, mut ledger, mut runs) = (spec(self.for_provider.clone()), Ledger::default(), Vec::new());
+        ledger.record_apply(&self.apply, "content");
+        ledger.teardown.record(&self.teardown);
+        ledger.teardown.succeeded_as = (self.last == LastDelete::Done).then(|| spec.teardown_digest());
+        ledger.history_is_unknown = self.history_is_unknown;
+        loop {
+            let (ignored_names, last) = (&spec.teardown.ignore_tasks, self.last);
+            match judge(Facts {
+                spec: &spec,
+                ignored_names,
+                ledger: &ledger,
+                content_digest: "content",
+                last,
+                runs: &runs,
+            }) {
+                Verdict::Needs(kind @ RunKind::AbsentCheck) => runs.push((kind, self.absent.clone())),
+                Verdict::Needs(kind @ RunKind::PresentCheck) => runs.push((kind, self.present.clone())),
+                Verdict::Needs(kind) => runs.push((kind, self.observe.clone())),
+                verdict => return (verdict, runs.iter().map(|(kind, _)| *kind).collect()),
+            }
+        }
+    }
+
+    /// The kind of evidence, the reason of a block, or "Present"; and the message.
+    fn told(&self) -> (String, String) {
+        match self.judge().0 {
+            Verdict::Absent { evidence, .. } => (evidence.kind, evidence.message),
+            Verdict::Blocked(blocker) => (blocker.reason, blocker.message),
+            Verdict::Present(detail) => ("Present".into(), detail.unwrap_or_default()),
+            Verdict::Needs(_) => unreachable!(),
+        }
+    }
+
+    #[track_caller]
+    fn is(&self, expected: &str) -> String {
+        let (word, message) = self.told();
+        assert_eq!(word, expected, "{message}");
+        message
+    }
+}
+
+#[test]
+fn a_sound_teardown_is_proven_by_two_checks() {
+    assert!(Case::new().is("Removed").contains(r#"changed "remove""#));
+    assert_eq!(Case::new().judge().1, [RunKind::AbsentCheck, RunKind::PresentCheck]);
+}
+
+#[test]
+fn where_no_task_ever_ran_nothing_is_run_unless_the_history_is_unknown() {
+    let case = Case::new().before_teardown().but(|case| case.apply = Run::default());
+    case.is("NothingCreated");
+    assert_eq!(case.judge().1, []);
+    case.but(|case| case.history_is_unknown = true).is("Present");
+}
+
+#[test]
+fn a_playbook_that_reads_the_state_or_has_its_own_teardown_is_torn_down_without_a_check() {
+    let own = Case::new().ignoring_the_state().setting("vars", json!({"setup": "uninstall"}));
+    for case in [Case::new().before_teardown(), own] {
+        assert_eq!(case.judge(), (Verdict::Present(None), vec![]));
+    }
+}
+
+#[test]
+fn a_playbook_that_never_reads_the_state_is_never_run_for_real() {
+    let case = || Case::new().ignoring_the_state();
+    case().is("NoTeardown");
+    case().setting("confirm", json!("Trust")).is("NoTeardown");
+    case().but(|case| case.absent.reads_state = true).is("Present");
+    let idle = case().but(|case| case.apply.results[0].outcome = Ok);
+    idle.is("NothingCreated");
+    idle.but(|case| case.history_is_unknown = true).is("NoTeardown");
+    case().observed([report(Exists::No)]).is("Reported");
+    assert!(
+        matches!(case().observed([report(Exists::Yes)]).judge().0, Verdict::Blocked(b) if b.reason == "StillPresent")
+    );
+}
+
+#[test]
+fn trust_needs_a_teardown_that_succeeded_and_no_check() {
+    let case = Case::new().setting("confirm", json!("Trust")).also_absent(task("stuck", Changed));
+    case.is("Trusted");
+    assert_eq!(case.judge().1, []);
+    case.but(|case| case.last = LastDelete::Failed).is("Present");
+}
+
+#[test]
+fn an_observe_playbook_decides_alone_and_needs_every_host_to_answer() {
+    let no = || report(Exists::No);
+    assert_eq!(Case::new().observed([no()]).judge().1, [RunKind::Observe]);
+    Case::new().observed([no(), no().on("db")]).is("Reported");
+    assert!(Case::new().observed([report(Exists::Yes).on("db"), no()]).is("Present").contains("db"));
+    Case::new().observed([no(), task("look", Failed).on("db")]).is("ObserveFailed");
+    Case::new().observed([no(), task("look", Unreachable).on("db").with(Flag::ErrorIgnored)]).is("ObserveFailed");
+    Case::new().observed([no(), report(Exists::Unclear).on("db")]).is("Unobservable");
+    Case::new().observed([task("look", Ok)]).is("Unobservable");
+}
+
+#[test]
+fn a_ledger_host_must_be_seen_in_the_teardown_and_in_both_checks() {
+    let parts: [fn(&mut Case) -> &mut Run; 3] =
+        [|case| &mut case.teardown, |case| &mut case.absent, |case| &mut case.present];
+    for part in parts {
+        let down = Case::new().but(|case| part(case).results.push(task("any", Unreachable).with(Flag::ErrorIgnored)));
+        assert!(down.is("HostNotObserved").contains(r#"skipHosts: ["web"]"#));
+        Case::new().but(|case| part(case).results.clear()).is("HostNotObserved");
+    }
+}
+
+#[test]
+fn another_host_that_is_down_counts_only_with_an_unknown_history() {
+    let case = Case::new().also_absent(task("any", Unreachable).on("new"));
+    case.is("Removed");
+    case.but(|case| case.history_is_unknown = true).is("HostNotObserved");
+}
+
+#[test]
+fn skipped_hosts_are_left_out_and_put_on_the_receipt() {
+    let skipping = Run { skipped_hosts: ["web".into()].into(), ..Run::default() };
+    let case = Case::new()
+        .but(|case| (case.teardown, case.absent, case.present) = (skipping.clone(), skipping.clone(), skipping));
+    assert!(case.is("AlreadyGone").contains("skipped hosts: web"));
+}
+
+#[test]
+fn a_check_that_did_not_finish_proves_nothing() {
+    Case::new().but(|case| case.absent.error = Some("timed out".into())).is("ObserveFailed");
+    Case::new()
+        .setting("leftovers", json!("Report"))
+        .but(|case| case.present.error = Some("timed out".into()))
+        .is("ObserveFailed");
+}
+
+#[test]
+fn a_report_in_the_check_counts_unless_it_may_rest_on_a_made_up_result() {
+    Case::new().also_absent(task("command", Blind)).also_absent(report(Exists::No)).is("Reported");
+    Case::new().also_absent(report(Exists::Yes)).is("Present");
+    let registering = task("command", Blind).but(|result| result.sets = vec!["out".into()]);
+    Case::new().also_absent(registering).also_absent(report(Exists::No)).is("Unobservable");
+}
+
+#[test]
+fn a_teardown_with_anything_left_to_do_blocks() {
+    assert!(!Case::new().also_absent(removal(Changed)).is("Present").contains("spec.forProvider"));
+    Case::new().also_absent(task("command", Blind)).is("Unobservable");
+    Case::new().also_absent(task("stop", Failed)).is("ObserveFailed");
+    for handled in [
+        removal(Failed).with(Flag::ErrorIgnored),
+        removal(Failed).with(Flag::Rescued),
+        removal(Ok).with(Flag::ErrorMuted),
+    ] {
+        Case::new().also_absent(handled).is("ObserveFailed");
+    }
+}
+
+#[test]
+fn chores_ignored_tasks_and_handled_failures_do_not() {
+    for flag in [Flag::Chore, Flag::Handler, Flag::TaggedIgnore] {
+        Case::new().also_absent(task("other", Changed).with(flag)).is("Removed");
+    }
+    Case::new().also_absent(task("other", Blind)).setting("ignoreTasks", json!(["other"])).is("Removed");
+    Case::new().also_absent(task("look", Failed).with(Flag::ErrorIgnored)).is("Removed");
+}
+
+#[test]
+fn a_step_may_fail_once_a_later_removal_has_taken_its_ground() {
+    let case = |teardown: [TaskResult; 2], absent: [TaskResult; 2]| {
+        Case::new().but(|case| (case.teardown, case.absent) = (run(teardown), run(absent)))
+    };
+    let stop = |outcome| task("stop", outcome);
+    case([stop(Changed), removal(Changed)], [stop(Failed), removal(Ok)]).is("Removed");
+    case([stop(Failed), removal(Changed)], [stop(Failed), removal(Ok)]).is("ObserveFailed");
+    case([stop(Changed), removal(Ok)], [stop(Failed), removal(Ok)]).is("ObserveFailed");
+    case([removal(Changed), stop(Changed)], [removal(Ok), stop(Failed)]).is("ObserveFailed");
+}
+
+#[test]
+fn what_the_apply_would_not_create_again_is_a_leftover_unless_it_is_shared_set_up() {
+    Case::new().also_made(task("key", Ok)).is("Leftover");
+    Case::new().also_made(task("key", Ok)).also_absent(task("key", Ok)).is("Leftover");
+    let folder = || task("folder", Ok).with(Flag::Shareable);
+    Case::new().also_made(folder()).is("Leftover");
+    assert!(
+        Case::new()
+            .also_made(folder())
+            .also_absent(folder())
+            .is("Removed")
+            .contains(r#"shared set-up stays: "folder""#)
+    );
+}
+
+#[test]
+fn a_ledger_task_that_the_check_does_not_run_is_unobservable_unless_its_file_is_gone() {
+    Case::new().but(|case| case.apply.results.push(task("unreached", Changed))).is("Unobservable");
+    for outcome in [Skipped, Blind] {
+        let case = Case::new().also_made(task("unpack", outcome).writing("/opt/app/bin"));
+        case.is("Unobservable");
+        case.clone().also_absent(task("other", Ok).removing("/opt/ap")).is("Unobservable");
+        case.clone().also_absent(task("other", Ok).removing("/opt/app")).is("Removed");
+        case.but(|case| case.present.results[1].missing_files = vec!["/opt/app/bin".into()]).is("Removed");
+    }
+}
+
+#[test]
+fn a_blind_task_passes_by_a_probe_that_has_turned_and_by_no_other() {
+    let probe =
+        |name: &str, outcome| task(name, outcome).with(Flag::Quiet).but(|result| result.sets = vec![name.into()]);
+    let guarded =
+        |name, outcome, by: &str| task(name, outcome).with(Flag::Opaque).but(|result| result.reads = vec![by.into()]);
+    let case = |torn_down, probed, create_tests: &str| {
+        Case::new().but(|case| {
+            case.apply = run([guarded("create", Changed, create_tests)]);
+            case.teardown = run([guarded("drop", torn_down, "list"), removal(Changed)]);
+            case.absent = run([probe("list", Ok), guarded("drop", Skipped, "list")]);
+            case.present = run([probe("list", probed), probe("version", Ok), guarded("create", Blind, create_tests)]);
+        })
+    };
+    case(Changed, Ok, "list").is("Removed");
+    case(Skipped, Ok, "list").is("Unobservable");
+    case(Changed, Blind, "list").is("Unobservable");
+    case(Changed, Ok, "version").is("Unobservable");
+}
+
+#[test]
+fn a_ledger_task_may_fail_if_it_never_worked_or_builds_on_what_is_gone() {
+    Case::new().also_made(task("start", Failed)).is("Removed");
+    Case::new().also_made(task("start", Failed)).but(|case| case.present.results.reverse()).is("ObserveFailed");
+    Case::new().also_made(task("link", Failed).writing("/link")).is("ObserveFailed");
+    let never_worked = Case::new().also_made(task("link", Failed).writing("/link"));
+    never_worked.but(|case| case.apply.results[1].outcome = Failed).is("Removed");
+}
+
+#[test]
+fn with_an_unknown_history_the_check_must_show_a_change_and_nothing_blind() {
+    let case = |present: Vec<_>| {
+        Case::new()
+            .but(|case| (case.history_is_unknown, case.apply, case.present) = (true, Run::default(), run(present)))
+    };
+    assert!(
+        case(vec![task("make", Changed), task("wait", Blind).with(Flag::Chore)])
+            .is("Removed")
+            .contains("history is unknown")
+    );
+    case(vec![task("make", Ok)]).is("Unobservable");
+    case(vec![task("make", Changed), task("command", Blind)]).is("Unobservable");
+}
+
+#[test]
+fn reported_leftovers_block_nothing_but_are_no_evidence() {
+    let case = Case::new().also_made(task("key", Ok)).setting("leftovers", json!("Report"));
+    assert!(
+        matches!(case.judge().0, Verdict::Absent { left_behind: Some(message), .. } if message.contains("\"key\""))
+    );
+    let idle = case.but(|case| case.teardown = run([removal(Ok)]));
+    idle.is("AlreadyGone");
+    idle.but(|case| case.present.results[0].outcome = Ok).is("Unobservable");
+}
+
+#[test]
+fn a_teardown_that_changed_nothing_must_have_found_something_gone() {
+    let idle = |absent: TaskResult| {
+        Case::new().but(|case| (case.teardown, case.absent) = (run([absent.clone()]), run([absent])))
+    };
+    idle(removal(Ok)).is("AlreadyGone");
+    idle(task("make", Ok)).is("AlreadyGone");
+    idle(task("make", Ok).with(Flag::ErrorMuted)).is("Unobservable");
+    idle(removal(Skipped)).is("Unobservable");
+    idle(removal(Ok)).but(|case| case.present.results.push(removal(Ok))).is("Unobservable");
+    idle(removal(Skipped))
+        .but(|case| case.teardown.results.push(task("h", Changed).with(Flag::Handler)))
+        .is("Unobservable");
+}
+
+#[test]
+fn a_failed_teardown_is_the_reason_unless_a_host_is_missing_or_absence_is_proven() {
+    let failed = || Case::new().but(|case| case.last = LastDelete::Failed);
+    failed().is("Removed");
+    assert_eq!(failed().also_made(task("key", Ok)).judge().0, Verdict::Present(None));
+    failed().but(|case| case.teardown.results.push(task("any", Unreachable))).is("HostNotObserved");
+}
+
+#[test]
+fn the_first_finding_gives_the_reason_and_the_message_lists_all_with_lines_that_work() {
+    let case =
+        Case::new().setting("ignoreTasks", json!(["old"])).also_absent(task("purge", Blind)).also_made(task("key", Ok));
+    let message = case.is("Unobservable");
+    assert!(message.contains("- task \"purge\" on web") && message.contains("- task \"key\" on web"), "{message}");
+    assert!(message.ends_with("ignoreTasks:\n      - \"old\"\n      - \"purge\"\n      - \"key\""), "{message}");
+    case.setting("ignoreTasks", json!(["old", "purge", "key"])).is("Removed");
+}

@@ -58,7 +58,7 @@ impl Installer<'_> {
 }
 
 fn parse(text: &str) -> Result<Requirements, String> {
-    let mut fields = match parse_document(text, true)? {
+    let mut fields = match parse_document(text, false)? {
         Value::Null => return Ok(Requirements::default()),
         Value::Array(roles) => return Ok(Requirements { roles, collections: Vec::new() }),
         Value::Object(fields) => fields,

@@ -29,7 +29,7 @@ const LAST_RUN: &str = "lastRun";
 pub(super) struct Request {
     pub playbooks: Vec<PathBuf>,
     pub inventories: Vec<PathBuf>,
-    pub vars_file: PathBuf,
+    pub var_files: Vec<(PathBuf, bool)>,
     pub roles_paths: Vec<PathBuf>,
     pub collections_paths: Vec<PathBuf>,
     pub check: bool,

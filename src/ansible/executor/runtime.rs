@@ -12,7 +12,7 @@ macro_rules! embed {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };
 }
 
-const PACKAGE: [(&str, &str); 12] = embed![
+const PACKAGE: [(&str, &str); 13] = embed![
     "launch.py",
     "finale_ansible/__init__.py",
     "finale_ansible/events.py",
@@ -23,6 +23,7 @@ const PACKAGE: [(&str, &str); 12] = embed![
     "finale_ansible/plugins/filter/finale.py",
     "finale_ansible/request.py",
     "finale_ansible/results.py",
+    "finale_ansible/secret_vars.py",
     "finale_ansible/supervisor.py",
     "finale_ansible/traits.py",
 ];

@@ -49,7 +49,8 @@ struct Config {
 #[serde(rename_all = "camelCase")]
 pub(super) struct VarFile {
     pub is_secret: bool,
-    pub vars: Map<String, Value>,
+    /// Left for Ansible to read, so that `n` and `1e3` mean what they do in any other var file.
+    pub text: String,
 }
 
 /// The commit that a repository's ref stood for.
@@ -133,8 +134,14 @@ impl Inputs {
         let mut secrets = Secrets::default();
         self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
         self.inventories.iter().for_each(|source| secrets.add_settings(&String::from_utf8_lossy(self.source(source))));
-        let files = self.var_files.iter().filter(|file| file.is_secret);
-        files.flat_map(|file| file.vars.values()).for_each(|value| secrets.add_value(value));
+        for file in self.var_files.iter().filter(|file| file.is_secret) {
+            secrets.add_value(&parse_document(&file.text, true).unwrap_or_default());
+            // As written too, for a value such as 12e345, which Ansible takes for text.
+            let values = file.text.lines().filter_map(|line| line.split_whitespace().next_back());
+            values
+                .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()) && !word.ends_with(':'))
+                .for_each(|word| secrets.add_text(word));
+        }
         for ReferenceValue { value, .. } in references.iter().filter(|reference| reference.is_secret) {
             secrets.add_value(value);
             let encoded = value.as_object().into_iter().flat_map(Map::values).chain([value]).filter_map(Value::as_str);

@@ -135,8 +135,8 @@ impl<'a> Reader<'a> {
             (true, None, _) => return Err("source SecretKey needs the field secretKeyRef".into()),
             (false, _, None) => return Err("source ConfigMapKey needs the field configMapKeyRef".into()),
         };
-        let vars = yaml::parse_variables(&found?, is_secret).map_err(|problem| format!("{place} {problem}"))?;
-        Ok(VarFile { is_secret, vars })
+        let text = yaml::check_variables(&found?, is_secret).map_err(|problem| format!("{place} {problem}"))?;
+        Ok(VarFile { is_secret, text })
     }
 
     async fn secret_key(&self, selector: &Selector, home: Option<&str>) -> Result<(String, Found<Vec<u8>>), Error> {

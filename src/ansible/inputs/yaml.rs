@@ -1,6 +1,6 @@
-//! YAML as people save it, read as Ansible reads it.
+//! YAML as people save it.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 /// The text without a byte order mark, carriage returns, or empty documents around it. Line numbers stay.
 pub(in crate::ansible) fn tidy(text: &str) -> String {
@@ -16,22 +16,20 @@ pub(in crate::ansible) fn tidy(text: &str) -> String {
     lines.iter().flat_map(|line| [line, "\n"]).collect()
 }
 
-/// The one document of a file, or null. An error quotes the file only if it `may_quote`.
-pub(in crate::ansible) fn parse_document(text: &str, may_quote: bool) -> Result<Value, String> {
+/// The one document of a file, or null. An error never quotes a secret file, which may have no tags either.
+pub(in crate::ansible) fn parse_document(text: &str, is_secret: bool) -> Result<Value, String> {
     let options = serde_saphyr::options! {
-        legacy_octal_numbers: true,
-        reject_unsupported_tags: true,
+        reject_unsupported_tags: is_secret,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match error
-        .location()
-        .filter(|_| !may_quote)
-    {
-        Some(at) => format!("is not valid YAML at line {}, column {}, or has a tag there", at.line(), at.column()),
-        None if may_quote => format!("is not valid YAML: {error}"),
-        None => "is not valid YAML".into(),
-    })?;
+    let documents: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match error.location() {
+            _ if !is_secret => format!("is not valid YAML: {error}"),
+            Some(at) => format!("is not valid YAML at line {}, column {}, or has a tag there", at.line(), at.column()),
+            None => "is not valid YAML".into(),
+        })?;
     let mut documents = documents.into_iter().filter(|document| !document.is_null());
     match (documents.next(), documents.next()) {
         (document, None) => Ok(document.unwrap_or_default()),
@@ -39,11 +37,12 @@ pub(in crate::ansible) fn parse_document(text: &str, may_quote: bool) -> Result<
     }
 }
 
-pub(super) fn parse_variables(content: &[u8], is_secret: bool) -> Result<Map<String, Value>, String> {
+/// The text of a var file, in the form that Ansible takes.
+pub(super) fn check_variables(content: &[u8], is_secret: bool) -> Result<String, String> {
     let text = std::str::from_utf8(content).map_err(|_| "is not UTF-8 text; save it as UTF-8")?;
-    match parse_document(text, !is_secret)? {
-        Value::Object(vars) => Ok(vars),
-        Value::Null => Ok(Map::new()),
+    match parse_document(text, is_secret)? {
+        Value::Object(_) => Ok(tidy(text)),
+        Value::Null => Ok("{}".into()),
         _ => Err("is not a mapping; write each variable as `name: value`".into()),
     }
 }
@@ -55,7 +54,7 @@ mod tests {
     use super::*;
 
     fn variables(text: &str) -> Result<Value, String> {
-        parse_variables(text.as_bytes(), true).map(Into::into)
+        check_variables(text.as_bytes(), true).map(|text| serde_saphyr::from_str(&text).unwrap())
     }
 
     #[test]
@@ -69,10 +68,9 @@ mod tests {
     }
 
     #[test]
-    fn scalars_are_read_as_ansible_reads_them() {
-        let read = variables("mode: 0644\npin: '0123'\nenabled: yes\nanswer: n\ny: 1e3\nversion: 1.2.3\nzip: 089\n");
-        let expected = json!({"mode": 420, "pin": "0123", "enabled": true, "answer": "n", "y": "1e3", "version": "1.2.3", "zip": "089"});
-        assert_eq!(read, Ok(expected));
+    fn a_config_map_may_hold_ansibles_tags_and_any_file_a_password_like_a_huge_number() {
+        assert!(check_variables(b"a: !vault |\n  x\nb: !unsafe '{{ y }}'\n", false).is_ok());
+        assert!(check_variables(b"password: 12e3456", true).is_ok());
     }
 
     #[test]

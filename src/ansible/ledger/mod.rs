@@ -62,7 +62,7 @@ impl Ledger {
         self.history_is_unknown |= run.is_cut_short;
         self.quiet_tasks.extend(quiet_tasks(run));
         self.reports_existence = run.results.iter().any(|result| result.exists.is_some());
-        if run.reads_state || (!run.results.is_empty() && !self.has_read_state(content_digest)) {
+        if run.reads_state || (has_succeeded && !self.has_read_state(content_digest)) {
             self.state_use = Some((content_digest.into(), run.reads_state));
         }
         let untargeted = self.hosts.extract_if(.., |host, _| has_succeeded && !by_host.contains_key(host.as_str()));

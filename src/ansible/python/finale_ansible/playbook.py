@@ -7,7 +7,7 @@ from ansible import constants
 from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import callback_loader, filter_loader
 
-from finale_ansible import events, hooks, internals
+from finale_ansible import events, hooks, internals, secret_vars
 from finale_ansible.request import Request
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -27,6 +27,9 @@ class Playbook(PlaybookCLI):
 
 def run(request: Request) -> None:
     hooks.install(request)
+    for path, is_secret in request.var_files:
+        if is_secret:
+            secret_vars.protect(Path(path))
     callback_loader.add_directory(str(PLUGINS / "callback"))
     filter_loader.add_directory(str(PLUGINS / "filter"))
     # Put before the user's own settings, which an environment variable would replace.
@@ -34,7 +37,7 @@ def run(request: Request) -> None:
     constants.COLLECTIONS_PATHS[:0] = request.collections_paths
     sys.argv = [
         "ansible-playbook",
-        f"--extra-vars=@{request.vars_file}",
+        *(f"--extra-vars=@{path}" for path, _ in request.var_files),
         *(f"--inventory={path}" for path in request.inventories),
         *(["--check"] if request.check else []),
         "--",

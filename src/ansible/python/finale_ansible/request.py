@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Request:
     playbooks: list[str]
     inventories: list[str]
-    vars_file: str
+    # Paths, in rising precedence, each with whether its values must stay text.
+    var_files: list[tuple[str, bool]]
     roles_paths: list[str]
     collections_paths: list[str]
     check: bool
