@@ -1,0 +1,2177 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ansibleruns.ansible.crossplane.io
+spec:
+  group: ansible.crossplane.io
+  names:
+    kind: AnsibleRun
+    listKind: AnsibleRunList
+    plural: ansibleruns
+    singular: ansiblerun
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='TeardownReady')].reason
+      name: TEARDOWN
+      type: string
+    - jsonPath: .status.deletion.phase
+      name: DELETION
+      type: string
+    - jsonPath: .status.deletion.blockedBy.reason
+      name: BLOCKED-BY
+      type: string
+    - jsonPath: .status.atProvider.lastRun.currentTask
+      name: TASK
+      priority: 1
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Ansible content that is applied while the object exists, and proven torn down
+          before it goes.
+        properties:
+          spec:
+            description: The desired state of an AnsibleRun.
+            properties:
+              deletionPolicy:
+                default: Delete
+                description: |-
+                  Delete tears the external resource down with this object; Orphan leaves it.
+                  It counts only while managementPolicies is ["*"].
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              forProvider:
+                description: >-
+                  What to run, where, and how to tear it down. Set one of playbookInline, roles,
+                  playbook and playbooks.
+                properties:
+                  executableInventory:
+                    default: false
+                    description: Whether the joined inventory is a script that prints one.
+                    type: boolean
+                  git:
+                    description: A repository to run playbook or playbooks from.
+                    nullable: true
+                    properties:
+                      ref:
+                        description: |-
+                          A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
+                          is edited or the annotation crossplane.io/reconcile-requested-at changes.
+                        nullable: true
+                        type: string
+                      url:
+                        description: The URL. A credential named .git-credentials is used to sign in.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  inventories:
+                    description: Inventories to read and join, in order.
+                    items:
+                      description: Where the content of a file comes from.
+                      properties:
+                        env:
+                          description: "For Environment: the provider's environment variable that holds the content."
+                          nullable: true
+                          properties:
+                            name:
+                              description: The name of the variable.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        fs:
+                          description: "For Filesystem: the file, on the provider's disk, that holds the content."
+                          nullable: true
+                          properties:
+                            path:
+                              description: The path of the file.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        secretRef:
+                          description: "For Secret: the key that holds the content."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object.
+                              type: string
+                            namespace:
+                              description: The namespace of the object.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          - namespace
+                          type: object
+                        source:
+                          description: |-
+                            Secret, Environment or Filesystem, with the field of that name; or None for empty content.
+                            Namespaced objects may use only Secret and None. InjectedIdentity is refused.
+                          enum:
+                          - None
+                          - Secret
+                          - InjectedIdentity
+                          - Environment
+                          - Filesystem
+                          type: string
+                      required:
+                      - source
+                      type: object
+                    type: array
+                  inventoryInline:
+                    description: "The text of an inventory: INI, YAML or JSON. It follows those of inventories."
+                    nullable: true
+                    type: string
+                  observe:
+                    description: How to find out whether the work exists, where check mode cannot tell.
+                    nullable: true
+                    properties:
+                      playbookInline:
+                        description: >-
+                          A read-only playbook that reports the boolean finale_exists with set_stats. It
+                          runs without --check.
+                        nullable: true
+                        type: string
+                    type: object
+                  playbook:
+                    description: >-
+                      A playbook of a collection (namespace.collection.playbook), or a path within
+                      git.
+                    nullable: true
+                    type: string
+                  playbookInline:
+                    description: The text of a playbook.
+                    nullable: true
+                    type: string
+                  playbooks:
+                    description: Several playbooks, each named as for playbook. They run in order.
+                    items:
+                      type: string
+                    type: array
+                  roles:
+                    description: >-
+                      Roles to run on all hosts of the inventory, in order. Each is a name, or has a
+                      name and a src.
+                    items:
+                      description: "A role: its name as a plain string, or an object that says where to install it from."
+                      properties:
+                        name:
+                          description: The name to install and run the role under.
+                          type: string
+                        src:
+                          description: Its name on Galaxy, or the URL of a repository (git+https://...) or an archive.
+                          type: string
+                        version:
+                          description: The version, branch, tag or commit.
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      - src
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  stateVariable:
+                    description: >-
+                      A variable to force to present or absent, in place of plain `state`. Empty for
+                      none.
+                    nullable: true
+                    type: string
+                  teardown:
+                    description: How deletion tears the work down, and what it accepts as proof.
+                    nullable: true
+                    properties:
+                      confirm:
+                        description: >-
+                          Verify, the default, proves absence after the teardown. Trust takes a
+                          successful teardown for proof.
+                        enum:
+                        - Verify
+                        - Trust
+                        nullable: true
+                        type: string
+                      ignoreTasks:
+                        description: >-
+                          Names of tasks that are no evidence either way, like those with the tag
+                          finale_ignore.
+                        items:
+                          type: string
+                        type: array
+                      leftovers:
+                        description: |-
+                          What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
+                          Event and go on.
+                        enum:
+                        - Block
+                        - Report
+                        nullable: true
+                        type: string
+                      playbookInline:
+                        description: A playbook that runs on deletion in place of the main content.
+                        nullable: true
+                        type: string
+                      retryAfter:
+                        description: >-
+                          How long a resource may stay present after a successful teardown before that
+                          runs again. The default is 1m.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                          rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
+                      skipHosts:
+                        description: >-
+                          Patterns of hosts that are gone for good. They are left out of every run of the
+                          deletion.
+                        items:
+                          type: string
+                        type: array
+                      vars:
+                        description: >-
+                          Variables laid over vars in the teardown and its check, for roles with a switch
+                          of their own.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  varFiles:
+                    description: Files of extra variables. Later files win.
+                    items:
+                      description: A YAML or JSON mapping of variables.
+                      properties:
+                        configMapKeyRef:
+                          description: "For ConfigMapKey: the key that holds the variables."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object.
+                              type: string
+                            namespace:
+                              description: The namespace of the object.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          - namespace
+                          type: object
+                        secretKeyRef:
+                          description: "For SecretKey: the key that holds the variables."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object.
+                              type: string
+                            namespace:
+                              description: The namespace of the object.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          - namespace
+                          type: object
+                        source:
+                          description: >-
+                            ConfigMapKey or SecretKey. Values from a Secret are masked in messages, and
+                            never evaluated as templates.
+                          enum:
+                          - ConfigMapKey
+                          - SecretKey
+                          type: string
+                      required:
+                      - source
+                      type: object
+                    type: array
+                  vars:
+                    description: Extra variables. They win over varFiles and references.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              managementPolicies:
+                default:
+                - "*"
+                description: |-
+                  What the provider may do: Observe, Create, Update, Delete, LateInitialize, or "*" for all.
+                  [Observe] adopts a resource read-only, and an empty list pauses the object.
+                items:
+                  description: Something that the provider may do to an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - "*"
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  name: default
+                description: >-
+                  The ProviderConfig that gives credentials, requirements and environment
+                  variables.
+                properties:
+                  name:
+                    description: The name of the object.
+                    type: string
+                  policy:
+                    description: Accepted for provider-ansible's manifests, and without effect.
+                    nullable: true
+                    properties:
+                      resolution:
+                        default: Required
+                        description: Required or Optional.
+                        enum:
+                        - Required
+                        - Optional
+                        type: string
+                      resolve:
+                        description: Always or IfNotPresent.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        nullable: true
+                        type: string
+                    type: object
+                required:
+                - name
+                type: object
+              publishConnectionDetailsTo:
+                description: "Refused: Crossplane has dropped external secret stores. Use writeConnectionSecretToRef."
+                nullable: true
+                properties:
+                  configRef:
+                    default:
+                      name: default
+                    description: The configuration of the store.
+                    properties:
+                      name:
+                        description: The name of the object.
+                        type: string
+                      policy:
+                        description: Accepted for provider-ansible's manifests, and without effect.
+                        nullable: true
+                        properties:
+                          resolution:
+                            default: Required
+                            description: Required or Optional.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: Always or IfNotPresent.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            nullable: true
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  metadata:
+                    description: The metadata of the secret.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Its annotations.
+                        nullable: true
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Its labels.
+                        nullable: true
+                        type: object
+                      type:
+                        description: Its type.
+                        nullable: true
+                        type: string
+                    type: object
+                  name:
+                    description: The name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+              references:
+                description: >-
+                  Objects that this one is created after, takes values from, and is torn down
+                  before.
+                items:
+                  description: An object that this one depends on.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    as:
+                      description: The name that the value gets. For an AnsibleRun it is a variable.
+                      nullable: true
+                      type: string
+                    fieldPath:
+                      description: >-
+                        A field of the target to take a value from, such as
+                        status.atProvider.outputs.id or data[app.conf].
+                      nullable: true
+                      type: string
+                    kind:
+                      description: The kind of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: >-
+                        The namespace of the target. The default is this object's, which a namespaced
+                        object cannot leave.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              writeConnectionSecretToRef:
+                description: The Secret to write connection details to.
+                nullable: true
+                properties:
+                  name:
+                    description: The name of the object.
+                    type: string
+                  namespace:
+                    description: The namespace of the object.
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: The observed state of a managed object.
+            nullable: true
+            properties:
+              atProvider:
+                description: What is known of the external resource.
+                nullable: true
+                properties:
+                  commit:
+                    description: The commit of spec.forProvider.git that was applied last.
+                    nullable: true
+                    type: string
+                  lastRun:
+                    description: >-
+                      The run that is under way or, with none, the last one that had something new to
+                      tell.
+                    nullable: true
+                    properties:
+                      counts:
+                        default:
+                          ok: 0
+                          changed: 0
+                          skipped: 0
+                          ignored: 0
+                          failed: 0
+                          unreachable: 0
+                        description: Task results, counted for each host and loop item.
+                        properties:
+                          changed:
+                            description: Changed something or, in a check, would have.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          failed:
+                            description: Failed.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          ignored:
+                            description: Failed, and were ignored or rescued.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          ok:
+                            description: Succeeded and changed nothing.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          skipped:
+                            description: Did not run.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          unreachable:
+                            description: Could not reach their host.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                        required:
+                        - changed
+                        - failed
+                        - ignored
+                        - ok
+                        - skipped
+                        - unreachable
+                        type: object
+                      currentTask:
+                        description: The task that is running. It is updated every two seconds at most.
+                        nullable: true
+                        type: string
+                      failures:
+                        description: The first failures that were neither ignored nor rescued.
+                        items:
+                          description: A task that failed on a host.
+                          properties:
+                            host:
+                              description: The name of the host in the inventory.
+                              type: string
+                            message:
+                              description: What Ansible said, with Secret values masked.
+                              type: string
+                            task:
+                              description: The name of the task.
+                              type: string
+                          required:
+                          - host
+                          - message
+                          - task
+                          type: object
+                        type: array
+                      finishedAt:
+                        description: When the run ended. Unset while it is under way.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      kind:
+                        description: Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+                        enum:
+                        - Apply
+                        - Teardown
+                        - AbsentCheck
+                        - PresentCheck
+                        - Observe
+                        type: string
+                      startedAt:
+                        description: When the run started.
+                        format: date-time
+                        type: string
+                    required:
+                    - kind
+                    - startedAt
+                    type: object
+                  outputs:
+                    description: What the playbook reported as finale_outputs with set_stats.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              claims:
+                description: >-
+                  The managed objects whose teardown waits for this one, because of
+                  spec.references.
+                items:
+                  description: >-
+                    A hold on another managed object, whose teardown waits until this object is
+                    gone.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target.
+                      type: string
+                    kind:
+                      description: The kind of the target.
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: The namespace of the target.
+                      nullable: true
+                      type: string
+                    uid:
+                      description: The UID of the target. A later object of the same name is not held.
+                      type: string
+                    used:
+                      default: false
+                      description: >-
+                        Whether a run has relied on the target. An unused claim is withdrawn when the
+                        target is not ready.
+                      type: boolean
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - uid
+                  type: object
+                type: array
+              conditions:
+                description: |-
+                  Ready: the resource can be used. Synced: the last reconcile succeeded.
+                  TeardownReady: what deleting this object would do.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deletion:
+                description: The progress of this object's deletion.
+                nullable: true
+                properties:
+                  attempts:
+                    default: 0
+                    description: How many teardowns were started.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  blockedBy:
+                    description: What holds the object.
+                    nullable: true
+                    properties:
+                      message:
+                        description: The task and host, or the object, that blocks, and the fix.
+                        type: string
+                      reason:
+                        description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  evidence:
+                    description: What proves that the external resource is gone.
+                    nullable: true
+                    properties:
+                      kind:
+                        description: >-
+                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
+                          Reported or Trusted.
+                        type: string
+                      message:
+                        description: What was observed, and what was knowingly not proven.
+                        type: string
+                    required:
+                    - kind
+                    - message
+                    type: object
+                  lastAttemptAt:
+                    description: When the last teardown started or, once it is over, ended.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  lastMessage:
+                    description: "What the last teardown said: why it failed, or how far it has come."
+                    nullable: true
+                    type: string
+                  lastOutcome:
+                    description: How a teardown ended.
+                    enum:
+                    - InProgress
+                    - Failed
+                    - Done
+                    nullable: true
+                    type: string
+                  observedGeneration:
+                    description: The metadata.generation that the last teardown ran with.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  observedRequest:
+                    description: >-
+                      The value of the annotation crossplane.io/reconcile-requested-at that the last
+                      teardown ran with.
+                    nullable: true
+                    type: string
+                  phase:
+                    description: |-
+                      Waiting: teardown cannot start yet. Deleting: teardown runs, or failed and will run again.
+                      Verifying: teardown is done, and absence is not yet proven. Confirmed: absence is proven.
+                    enum:
+                    - Waiting
+                    - Deleting
+                    - Verifying
+                    - Confirmed
+                    type: string
+                  startedAt:
+                    description: When the provider first saw the deletion.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  successes:
+                    default: 0
+                    description: >-
+                      How many teardowns succeeded since the spec was last edited or a reconcile was
+                      requested.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - phase
+                type: object
+              lastHandledReconcileAt:
+                description: >-
+                  The last value of the annotation crossplane.io/reconcile-requested-at that was
+                  acted on.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The last metadata.generation that was reconciled successfully.
+                format: int64
+                nullable: true
+                type: integer
+              referenced:
+                description: >-
+                  Whether another object has ever claimed this one. If so, its deletion looks for
+                  claims first.
+                nullable: true
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: AnsibleRun
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providerconfigs.ansible.crossplane.io
+spec:
+  group: ansible.crossplane.io
+  names:
+    kind: ProviderConfig
+    listKind: ProviderConfigList
+    plural: providerconfigs
+    singular: providerconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.users
+      name: USERS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Credentials, requirements and environment variables for cluster-scoped
+          AnsibleRuns.
+        properties:
+          spec:
+            description: What every run that uses this ProviderConfig gets.
+            properties:
+              credentials:
+                description: >-
+                  Files to write into the working directory, where playbooks name them by
+                  relative path.
+                items:
+                  description: A file in the working directory.
+                  properties:
+                    env:
+                      description: "For Environment: the provider's environment variable that holds the content."
+                      nullable: true
+                      properties:
+                        name:
+                          description: The name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filename:
+                      description: The name of the file. One named .git-credentials is also given to git.
+                      type: string
+                    fs:
+                      description: "For Filesystem: the file, on the provider's disk, that holds the content."
+                      nullable: true
+                      properties:
+                        path:
+                          description: The path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    secretRef:
+                      description: "For Secret: the key that holds the content."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
+                      type: object
+                    source:
+                      description: |-
+                        Secret, Environment or Filesystem, with the field of that name; or None for empty content.
+                        Namespaced objects may use only Secret and None. InjectedIdentity is refused.
+                      enum:
+                      - None
+                      - Secret
+                      - InjectedIdentity
+                      - Environment
+                      - Filesystem
+                      type: string
+                  required:
+                  - filename
+                  - source
+                  type: object
+                type: array
+              requirements:
+                description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
+                nullable: true
+                type: string
+              vars:
+                description: >-
+                  Environment variables for Ansible, ansible-galaxy and git. Of two with one key,
+                  the last wins.
+                items:
+                  description: An environment variable.
+                  properties:
+                    key:
+                      description: Its name.
+                      type: string
+                    value:
+                      description: Its value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+            type: object
+          status:
+            description: The observed state of a ProviderConfig.
+            nullable: true
+            properties:
+              conditions:
+                description: "Terminating: the ProviderConfig was deleted, and waits for its users."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              users:
+                description: How many objects use the ProviderConfig.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ProviderConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providerconfigusages.ansible.crossplane.io
+spec:
+  group: ansible.crossplane.io
+  names:
+    kind: ProviderConfigUsage
+    listKind: ProviderConfigUsageList
+    plural: providerconfigusages
+    singular: providerconfigusage
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .providerConfigRef.name
+      name: CONFIG-NAME
+      type: string
+    - jsonPath: .resourceRef.kind
+      name: RESOURCE-KIND
+      type: string
+    - jsonPath: .resourceRef.name
+      name: RESOURCE-NAME
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Says that an object uses a ProviderConfig, which therefore cannot go. The
+          provider writes these.
+        properties:
+          providerConfigRef:
+            description: The ProviderConfig that is used.
+            properties:
+              name:
+                description: The name of the object.
+                type: string
+              policy:
+                description: Accepted for provider-ansible's manifests, and without effect.
+                nullable: true
+                properties:
+                  resolution:
+                    default: Required
+                    description: Required or Optional.
+                    enum:
+                    - Required
+                    - Optional
+                    type: string
+                  resolve:
+                    description: Always or IfNotPresent.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    nullable: true
+                    type: string
+                type: object
+            required:
+            - name
+            type: object
+          resourceRef:
+            description: The object that uses it.
+            properties:
+              apiVersion:
+                description: The apiVersion of the object.
+                type: string
+              kind:
+                description: The kind of the object.
+                type: string
+              name:
+                description: The name of the object.
+                type: string
+              uid:
+                description: The UID of the object.
+                nullable: true
+                type: string
+            required:
+            - apiVersion
+            - kind
+            - name
+            type: object
+        required:
+        - providerConfigRef
+        - resourceRef
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ansibleruns.ansible.m.crossplane.io
+spec:
+  group: ansible.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - ansible
+    kind: AnsibleRun
+    listKind: AnsibleRunList
+    plural: ansibleruns
+    singular: ansiblerun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='TeardownReady')].reason
+      name: TEARDOWN
+      type: string
+    - jsonPath: .status.deletion.phase
+      name: DELETION
+      type: string
+    - jsonPath: .status.deletion.blockedBy.reason
+      name: BLOCKED-BY
+      type: string
+    - jsonPath: .status.atProvider.lastRun.currentTask
+      name: TASK
+      priority: 1
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Ansible content that is applied while the object exists, and proven torn down
+          before it goes.
+        properties:
+          spec:
+            description: The desired state of an AnsibleRun.
+            properties:
+              forProvider:
+                description: >-
+                  What to run, where, and how to tear it down. Set one of playbookInline, roles,
+                  playbook and playbooks.
+                properties:
+                  executableInventory:
+                    default: false
+                    description: Whether the joined inventory is a script that prints one.
+                    type: boolean
+                  git:
+                    description: A repository to run playbook or playbooks from.
+                    nullable: true
+                    properties:
+                      ref:
+                        description: |-
+                          A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
+                          is edited or the annotation crossplane.io/reconcile-requested-at changes.
+                        nullable: true
+                        type: string
+                      url:
+                        description: The URL. A credential named .git-credentials is used to sign in.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  inventories:
+                    description: Inventories to read and join, in order.
+                    items:
+                      description: Where the content of a file comes from.
+                      properties:
+                        env:
+                          description: "For Environment: the provider's environment variable that holds the content."
+                          nullable: true
+                          properties:
+                            name:
+                              description: The name of the variable.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        fs:
+                          description: "For Filesystem: the file, on the provider's disk, that holds the content."
+                          nullable: true
+                          properties:
+                            path:
+                              description: The path of the file.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        secretRef:
+                          description: "For Secret: the key that holds the content."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object, which is in this namespace.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        source:
+                          description: |-
+                            Secret, Environment or Filesystem, with the field of that name; or None for empty content.
+                            Namespaced objects may use only Secret and None. InjectedIdentity is refused.
+                          enum:
+                          - None
+                          - Secret
+                          - InjectedIdentity
+                          - Environment
+                          - Filesystem
+                          type: string
+                      required:
+                      - source
+                      type: object
+                    type: array
+                  inventoryInline:
+                    description: "The text of an inventory: INI, YAML or JSON. It follows those of inventories."
+                    nullable: true
+                    type: string
+                  observe:
+                    description: How to find out whether the work exists, where check mode cannot tell.
+                    nullable: true
+                    properties:
+                      playbookInline:
+                        description: >-
+                          A read-only playbook that reports the boolean finale_exists with set_stats. It
+                          runs without --check.
+                        nullable: true
+                        type: string
+                    type: object
+                  playbook:
+                    description: >-
+                      A playbook of a collection (namespace.collection.playbook), or a path within
+                      git.
+                    nullable: true
+                    type: string
+                  playbookInline:
+                    description: The text of a playbook.
+                    nullable: true
+                    type: string
+                  playbooks:
+                    description: Several playbooks, each named as for playbook. They run in order.
+                    items:
+                      type: string
+                    type: array
+                  roles:
+                    description: >-
+                      Roles to run on all hosts of the inventory, in order. Each is a name, or has a
+                      name and a src.
+                    items:
+                      description: "A role: its name as a plain string, or an object that says where to install it from."
+                      properties:
+                        name:
+                          description: The name to install and run the role under.
+                          type: string
+                        src:
+                          description: Its name on Galaxy, or the URL of a repository (git+https://...) or an archive.
+                          type: string
+                        version:
+                          description: The version, branch, tag or commit.
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      - src
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  stateVariable:
+                    description: >-
+                      A variable to force to present or absent, in place of plain `state`. Empty for
+                      none.
+                    nullable: true
+                    type: string
+                  teardown:
+                    description: How deletion tears the work down, and what it accepts as proof.
+                    nullable: true
+                    properties:
+                      confirm:
+                        description: >-
+                          Verify, the default, proves absence after the teardown. Trust takes a
+                          successful teardown for proof.
+                        enum:
+                        - Verify
+                        - Trust
+                        nullable: true
+                        type: string
+                      ignoreTasks:
+                        description: >-
+                          Names of tasks that are no evidence either way, like those with the tag
+                          finale_ignore.
+                        items:
+                          type: string
+                        type: array
+                      leftovers:
+                        description: |-
+                          What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
+                          Event and go on.
+                        enum:
+                        - Block
+                        - Report
+                        nullable: true
+                        type: string
+                      playbookInline:
+                        description: A playbook that runs on deletion in place of the main content.
+                        nullable: true
+                        type: string
+                      retryAfter:
+                        description: >-
+                          How long a resource may stay present after a successful teardown before that
+                          runs again. The default is 1m.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                          rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
+                      skipHosts:
+                        description: >-
+                          Patterns of hosts that are gone for good. They are left out of every run of the
+                          deletion.
+                        items:
+                          type: string
+                        type: array
+                      vars:
+                        description: >-
+                          Variables laid over vars in the teardown and its check, for roles with a switch
+                          of their own.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  varFiles:
+                    description: Files of extra variables. Later files win.
+                    items:
+                      description: A YAML or JSON mapping of variables.
+                      properties:
+                        configMapKeyRef:
+                          description: "For ConfigMapKey: the key that holds the variables."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object, which is in this namespace.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        secretKeyRef:
+                          description: "For SecretKey: the key that holds the variables."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key within its data.
+                              type: string
+                            name:
+                              description: The name of the object, which is in this namespace.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        source:
+                          description: >-
+                            ConfigMapKey or SecretKey. Values from a Secret are masked in messages, and
+                            never evaluated as templates.
+                          enum:
+                          - ConfigMapKey
+                          - SecretKey
+                          type: string
+                      required:
+                      - source
+                      type: object
+                    type: array
+                  vars:
+                    description: Extra variables. They win over varFiles and references.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              managementPolicies:
+                default:
+                - "*"
+                description: |-
+                  What the provider may do: Observe, Create, Update, Delete, LateInitialize, or "*" for all.
+                  [Observe] adopts a resource read-only, and an empty list pauses the object.
+                items:
+                  description: Something that the provider may do to an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - "*"
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: >-
+                  The configuration that gives credentials, requirements and environment
+                  variables.
+                properties:
+                  kind:
+                    description: ProviderConfig, for one in this namespace, or ClusterProviderConfig.
+                    enum:
+                    - ProviderConfig
+                    - ClusterProviderConfig
+                    type: string
+                  name:
+                    description: The name of the configuration.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              references:
+                description: >-
+                  Objects of this namespace that this one is created after, takes values from,
+                  and is torn down before.
+                items:
+                  description: An object that this one depends on.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    as:
+                      description: The name that the value gets. For an AnsibleRun it is a variable.
+                      nullable: true
+                      type: string
+                    fieldPath:
+                      description: >-
+                        A field of the target to take a value from, such as
+                        status.atProvider.outputs.id or data[app.conf].
+                      nullable: true
+                      type: string
+                    kind:
+                      description: The kind of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: >-
+                        The namespace of the target. The default is this object's, which a namespaced
+                        object cannot leave.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              writeConnectionSecretToRef:
+                description: The Secret, in this namespace, to write connection details to.
+                nullable: true
+                properties:
+                  name:
+                    description: The name of the object, which is in this namespace.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: The observed state of a managed object.
+            nullable: true
+            properties:
+              atProvider:
+                description: What is known of the external resource.
+                nullable: true
+                properties:
+                  commit:
+                    description: The commit of spec.forProvider.git that was applied last.
+                    nullable: true
+                    type: string
+                  lastRun:
+                    description: >-
+                      The run that is under way or, with none, the last one that had something new to
+                      tell.
+                    nullable: true
+                    properties:
+                      counts:
+                        default:
+                          ok: 0
+                          changed: 0
+                          skipped: 0
+                          ignored: 0
+                          failed: 0
+                          unreachable: 0
+                        description: Task results, counted for each host and loop item.
+                        properties:
+                          changed:
+                            description: Changed something or, in a check, would have.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          failed:
+                            description: Failed.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          ignored:
+                            description: Failed, and were ignored or rescued.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          ok:
+                            description: Succeeded and changed nothing.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          skipped:
+                            description: Did not run.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                          unreachable:
+                            description: Could not reach their host.
+                            format: uint32
+                            minimum: 0.0
+                            type: integer
+                        required:
+                        - changed
+                        - failed
+                        - ignored
+                        - ok
+                        - skipped
+                        - unreachable
+                        type: object
+                      currentTask:
+                        description: The task that is running. It is updated every two seconds at most.
+                        nullable: true
+                        type: string
+                      failures:
+                        description: The first failures that were neither ignored nor rescued.
+                        items:
+                          description: A task that failed on a host.
+                          properties:
+                            host:
+                              description: The name of the host in the inventory.
+                              type: string
+                            message:
+                              description: What Ansible said, with Secret values masked.
+                              type: string
+                            task:
+                              description: The name of the task.
+                              type: string
+                          required:
+                          - host
+                          - message
+                          - task
+                          type: object
+                        type: array
+                      finishedAt:
+                        description: When the run ended. Unset while it is under way.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      kind:
+                        description: Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+                        enum:
+                        - Apply
+                        - Teardown
+                        - AbsentCheck
+                        - PresentCheck
+                        - Observe
+                        type: string
+                      startedAt:
+                        description: When the run started.
+                        format: date-time
+                        type: string
+                    required:
+                    - kind
+                    - startedAt
+                    type: object
+                  outputs:
+                    description: What the playbook reported as finale_outputs with set_stats.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              claims:
+                description: >-
+                  The managed objects whose teardown waits for this one, because of
+                  spec.references.
+                items:
+                  description: >-
+                    A hold on another managed object, whose teardown waits until this object is
+                    gone.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target.
+                      type: string
+                    kind:
+                      description: The kind of the target.
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: The namespace of the target.
+                      nullable: true
+                      type: string
+                    uid:
+                      description: The UID of the target. A later object of the same name is not held.
+                      type: string
+                    used:
+                      default: false
+                      description: >-
+                        Whether a run has relied on the target. An unused claim is withdrawn when the
+                        target is not ready.
+                      type: boolean
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - uid
+                  type: object
+                type: array
+              conditions:
+                description: |-
+                  Ready: the resource can be used. Synced: the last reconcile succeeded.
+                  TeardownReady: what deleting this object would do.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deletion:
+                description: The progress of this object's deletion.
+                nullable: true
+                properties:
+                  attempts:
+                    default: 0
+                    description: How many teardowns were started.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  blockedBy:
+                    description: What holds the object.
+                    nullable: true
+                    properties:
+                      message:
+                        description: The task and host, or the object, that blocks, and the fix.
+                        type: string
+                      reason:
+                        description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  evidence:
+                    description: What proves that the external resource is gone.
+                    nullable: true
+                    properties:
+                      kind:
+                        description: >-
+                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
+                          Reported or Trusted.
+                        type: string
+                      message:
+                        description: What was observed, and what was knowingly not proven.
+                        type: string
+                    required:
+                    - kind
+                    - message
+                    type: object
+                  lastAttemptAt:
+                    description: When the last teardown started or, once it is over, ended.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  lastMessage:
+                    description: "What the last teardown said: why it failed, or how far it has come."
+                    nullable: true
+                    type: string
+                  lastOutcome:
+                    description: How a teardown ended.
+                    enum:
+                    - InProgress
+                    - Failed
+                    - Done
+                    nullable: true
+                    type: string
+                  observedGeneration:
+                    description: The metadata.generation that the last teardown ran with.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  observedRequest:
+                    description: >-
+                      The value of the annotation crossplane.io/reconcile-requested-at that the last
+                      teardown ran with.
+                    nullable: true
+                    type: string
+                  phase:
+                    description: |-
+                      Waiting: teardown cannot start yet. Deleting: teardown runs, or failed and will run again.
+                      Verifying: teardown is done, and absence is not yet proven. Confirmed: absence is proven.
+                    enum:
+                    - Waiting
+                    - Deleting
+                    - Verifying
+                    - Confirmed
+                    type: string
+                  startedAt:
+                    description: When the provider first saw the deletion.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  successes:
+                    default: 0
+                    description: >-
+                      How many teardowns succeeded since the spec was last edited or a reconcile was
+                      requested.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - phase
+                type: object
+              lastHandledReconcileAt:
+                description: >-
+                  The last value of the annotation crossplane.io/reconcile-requested-at that was
+                  acted on.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The last metadata.generation that was reconciled successfully.
+                format: int64
+                nullable: true
+                type: integer
+              referenced:
+                description: >-
+                  Whether another object has ever claimed this one. If so, its deletion looks for
+                  claims first.
+                nullable: true
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: AnsibleRun
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providerconfigs.ansible.m.crossplane.io
+spec:
+  group: ansible.m.crossplane.io
+  names:
+    kind: ProviderConfig
+    listKind: ProviderConfigList
+    plural: providerconfigs
+    singular: providerconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.users
+      name: USERS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Credentials, requirements and environment variables for the AnsibleRuns of one
+          namespace.
+        properties:
+          spec:
+            description: What every run that uses this ProviderConfig gets.
+            properties:
+              credentials:
+                description: >-
+                  Files to write into the working directory, where playbooks name them by
+                  relative path.
+                items:
+                  description: A file in the working directory.
+                  properties:
+                    env:
+                      description: "For Environment: the provider's environment variable that holds the content."
+                      nullable: true
+                      properties:
+                        name:
+                          description: The name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filename:
+                      description: The name of the file. One named .git-credentials is also given to git.
+                      type: string
+                    fs:
+                      description: "For Filesystem: the file, on the provider's disk, that holds the content."
+                      nullable: true
+                      properties:
+                        path:
+                          description: The path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    secretRef:
+                      description: "For Secret: the key that holds the content."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object, which is in this namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    source:
+                      description: |-
+                        Secret, Environment or Filesystem, with the field of that name; or None for empty content.
+                        Namespaced objects may use only Secret and None. InjectedIdentity is refused.
+                      enum:
+                      - None
+                      - Secret
+                      - InjectedIdentity
+                      - Environment
+                      - Filesystem
+                      type: string
+                  required:
+                  - filename
+                  - source
+                  type: object
+                type: array
+              requirements:
+                description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
+                nullable: true
+                type: string
+              vars:
+                description: >-
+                  Environment variables for Ansible, ansible-galaxy and git. Of two with one key,
+                  the last wins.
+                items:
+                  description: An environment variable.
+                  properties:
+                    key:
+                      description: Its name.
+                      type: string
+                    value:
+                      description: Its value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+            type: object
+          status:
+            description: The observed state of a ProviderConfig.
+            nullable: true
+            properties:
+              conditions:
+                description: "Terminating: the ProviderConfig was deleted, and waits for its users."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              users:
+                description: How many objects use the ProviderConfig.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ProviderConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterproviderconfigs.ansible.m.crossplane.io
+spec:
+  group: ansible.m.crossplane.io
+  names:
+    kind: ClusterProviderConfig
+    listKind: ClusterProviderConfigList
+    plural: clusterproviderconfigs
+    singular: clusterproviderconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.users
+      name: USERS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Credentials, requirements and environment variables for the AnsibleRuns of
+          every namespace.
+        properties:
+          spec:
+            description: What every run that uses this ClusterProviderConfig gets.
+            properties:
+              credentials:
+                description: >-
+                  Files to write into the working directory, where playbooks name them by
+                  relative path.
+                items:
+                  description: A file in the working directory.
+                  properties:
+                    env:
+                      description: "For Environment: the provider's environment variable that holds the content."
+                      nullable: true
+                      properties:
+                        name:
+                          description: The name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filename:
+                      description: The name of the file. One named .git-credentials is also given to git.
+                      type: string
+                    fs:
+                      description: "For Filesystem: the file, on the provider's disk, that holds the content."
+                      nullable: true
+                      properties:
+                        path:
+                          description: The path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    secretRef:
+                      description: "For Secret: the key that holds the content."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
+                      type: object
+                    source:
+                      description: |-
+                        Secret, Environment or Filesystem, with the field of that name; or None for empty content.
+                        Namespaced objects may use only Secret and None. InjectedIdentity is refused.
+                      enum:
+                      - None
+                      - Secret
+                      - InjectedIdentity
+                      - Environment
+                      - Filesystem
+                      type: string
+                  required:
+                  - filename
+                  - source
+                  type: object
+                type: array
+              requirements:
+                description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
+                nullable: true
+                type: string
+              vars:
+                description: >-
+                  Environment variables for Ansible, ansible-galaxy and git. Of two with one key,
+                  the last wins.
+                items:
+                  description: An environment variable.
+                  properties:
+                    key:
+                      description: Its name.
+                      type: string
+                    value:
+                      description: Its value.
+                      type: string
+                  required:
+                  - key
+                  - value
+                  type: object
+                type: array
+            type: object
+          status:
+            description: The observed state of a ProviderConfig.
+            nullable: true
+            properties:
+              conditions:
+                description: "Terminating: the ProviderConfig was deleted, and waits for its users."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              users:
+                description: How many objects use the ProviderConfig.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ClusterProviderConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providerconfigusages.ansible.m.crossplane.io
+spec:
+  group: ansible.m.crossplane.io
+  names:
+    kind: ProviderConfigUsage
+    listKind: ProviderConfigUsageList
+    plural: providerconfigusages
+    singular: providerconfigusage
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .providerConfigRef.name
+      name: CONFIG-NAME
+      type: string
+    - jsonPath: .resourceRef.kind
+      name: RESOURCE-KIND
+      type: string
+    - jsonPath: .resourceRef.name
+      name: RESOURCE-NAME
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Says that an object uses a configuration, which therefore cannot go. The
+          provider writes these.
+        properties:
+          providerConfigRef:
+            description: The configuration that is used.
+            properties:
+              kind:
+                description: ProviderConfig, for one in this namespace, or ClusterProviderConfig.
+                enum:
+                - ProviderConfig
+                - ClusterProviderConfig
+                type: string
+              name:
+                description: The name of the configuration.
+                type: string
+            required:
+            - kind
+            - name
+            type: object
+          resourceRef:
+            description: The object that uses it.
+            properties:
+              apiVersion:
+                description: The apiVersion of the object.
+                type: string
+              kind:
+                description: The kind of the object.
+                type: string
+              name:
+                description: The name of the object.
+                type: string
+              uid:
+                description: The UID of the object.
+                nullable: true
+                type: string
+            required:
+            - apiVersion
+            - kind
+            - name
+            type: object
+        required:
+        - providerConfigRef
+        - resourceRef
+        type: object
+    served: true
+    storage: true

@@ -1,0 +1,14 @@
+//! The provider at work, on a real API server with real Ansible. One binary, so that the tests share sandboxes.
+
+#![allow(clippy::unwrap_used, reason = "a helper whose set-up fails should panic")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod absence;
+mod api;
+mod bad_input;
+mod lifecycle;
+mod phases;
+mod processes;
+mod second_client;

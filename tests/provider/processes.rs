@@ -1,0 +1,77 @@
+//! However a run is cut short, it leaves no process, and what it made is still torn down.
+
+use serde_json::{Value, json};
+
+use crate::support::{JOURNALLED, World, eventually, processes_naming, resource};
+
+/// Makes its file, and then hangs in a session of its own, deaf to SIGTERM.
+fn lingering_run(world: &World) -> Value {
+    let task = "    - name: Linger\n      shell: trap '' TERM; setsid -w tail -f {{ dir }}/journal\n      \
+                when: state == 'present' and not ansible_check_mode\n";
+    let run = world.run(&format!("{JOURNALLED}{task}"), json!({}));
+    eventually("the last task runs", || is_lingering(world));
+    run
+}
+
+fn is_lingering(world: &World) -> bool {
+    world.has("thing") && !processes_naming(&format!("-f\0{}/journal", world.dir.display())).is_empty()
+}
+
+fn assert_torn_down(world: &World, run: &Value) {
+    world.delete(run);
+    let _provider = world.start(&[]);
+    assert_eq!(world.confirmed(run), "Removed");
+    assert!(world.event(run, "DeletionConfirmed").contains("the history is unknown"));
+    assert!(!world.has("thing"));
+}
+
+#[test]
+fn a_run_dies_with_the_provider() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    let run = lingering_run(&world);
+    let script = provider.work_dir.display().to_string();
+    world.crash(provider);
+    eventually("no process is left", || !is_lingering(&world) && processes_naming(&script).is_empty());
+    assert_torn_down(&world, &run);
+}
+
+#[test]
+fn sigterm_ends_a_run_saves_its_result_and_then_releases_the_lease() {
+    let world = World::new();
+    let mut provider = world.start(&[]);
+    let run = lingering_run(&world);
+    assert!(provider.terminate().success());
+    assert!(!is_lingering(&world));
+    world.fails_with(&run, "shutting down");
+    assert!(world.get(&lease())["spec"]["holderIdentity"].is_null());
+    assert_torn_down(&world, &run);
+}
+
+#[test]
+fn a_timeout_names_the_task_and_leaves_no_process_and_no_zombie() {
+    let world = World::new();
+    let provider = world.start(&["--timeout", "15s"]);
+    let run = lingering_run(&world);
+    world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
+    let message = world.event(&run, "CannotCreateExternalResource");
+    assert!(message.contains(r#"in task "Linger": timed out after 15s"#), "{message}");
+    assert!(!is_lingering(&world));
+    assert_eq!(provider.children(), [] as [std::path::PathBuf; 0]);
+}
+
+#[test]
+fn a_provider_that_loses_its_lease_ends_its_runs_and_later_goes_on() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    let run = lingering_run(&world);
+    world.patch(&lease(), json!({"spec": {"holderIdentity": "another pod"}}));
+    eventually("the run is ended and reaped", || !is_lingering(&world) && provider.children().is_empty());
+    world.delete(&run);
+    world.patch(&lease(), json!({"spec": {"holderIdentity": null}}));
+    assert_eq!(world.confirmed(&run), "Removed");
+}
+
+fn lease() -> Value {
+    resource("coordination.k8s.io/v1", "Lease", Some(finale::sandbox::NAMESPACE), "finale", json!({}))
+}

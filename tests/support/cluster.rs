@@ -1,0 +1,172 @@
+//! An admin's blocking access to a sandbox. Objects are JSON, and any copy of one names it.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use finale::sandbox::Sandbox;
+use kube::CustomResourceExt;
+use kube::api::{Api, ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::core::GroupVersion;
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+/// A provider serves its whole cluster, so a test has one to itself. Each takes about 500 MB.
+const MOST_SANDBOXES: usize = 3;
+
+/// The idle sandboxes, and how many there are in all. They end with the process.
+static POOL: Mutex<(Vec<Sandbox>, usize)> = Mutex::new((Vec::new(), 0));
+static RETURNED: Condvar = Condvar::new();
+
+pub fn resource(api_version: &str, kind: &str, namespace: Option<&str>, name: &str, body: Value) -> Value {
+    let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+    if let Some(namespace) = namespace {
+        object["metadata"]["namespace"] = namespace.into();
+    }
+    merged(object, body)
+}
+
+/// `overlay` laid over `base`, mapping by mapping.
+pub fn merged(base: Value, overlay: Value) -> Value {
+    match (base, overlay) {
+        (Value::Object(mut base), Value::Object(overlay)) => {
+            for (key, value) in overlay {
+                let field = base.entry(key).or_insert(Value::Null);
+                *field = merged(field.take(), value);
+            }
+            base.into()
+        }
+        (_, overlay) => overlay,
+    }
+}
+
+pub struct Cluster {
+    sandbox: Option<Sandbox>,
+    pub runtime: Runtime,
+    pub client: kube::Client,
+}
+
+impl Cluster {
+    /// A sandbox for this caller alone, until it is dropped.
+    pub fn lease() -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        let is_exhausted = |(idle, count): &mut (Vec<_>, usize)| idle.is_empty() && *count >= MOST_SANDBOXES;
+        let mut pool = RETURNED.wait_while(POOL.lock().unwrap_or_else(PoisonError::into_inner), is_exhausted).unwrap();
+        let sandbox = pool.0.pop().unwrap_or_else(|| {
+            let crds = [finale_apis::crds(), vec![super::Thing::crd()]].concat();
+            let sandbox = runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"));
+            pool.1 += 1;
+            sandbox
+        });
+        drop(pool);
+        Self { client: runtime.block_on(sandbox.client()).unwrap(), sandbox: Some(sandbox), runtime }
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        self.sandbox.as_ref().unwrap()
+    }
+
+    /// The objects of the same kind as `like`: in its namespace or, if it has none, in all.
+    pub fn api(&self, like: &Value) -> Api<DynamicObject> {
+        let version: GroupVersion = like["apiVersion"].as_str().unwrap().parse().unwrap();
+        let kind = ApiResource::from_gvk(&version.with_kind(like["kind"].as_str().unwrap()));
+        match like["metadata"]["namespace"].as_str() {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &kind),
+            None => Api::all_with(self.client.clone(), &kind),
+        }
+    }
+
+    #[track_caller]
+    pub fn create(&self, object: Value) -> Value {
+        self.try_create(object, "tests").unwrap()
+    }
+
+    /// Creates as a field manager. An error is the API server's message.
+    pub fn try_create(&self, object: Value, manager: &str) -> Result<Value, String> {
+        let (api, object) = (self.api(&object), serde_json::from_value(object).unwrap());
+        let params = PostParams { field_manager: Some(manager.into()), ..PostParams::default() };
+        self.runtime
+            .block_on(api.create(&params, &object))
+            .map(|object| json!(object))
+            .map_err(|error| error.to_string())
+    }
+
+    /// The object as it is now, or null.
+    pub fn get(&self, object: &Value) -> Value {
+        json!(self.runtime.block_on(self.api(object).get_opt(name(object))).unwrap())
+    }
+
+    pub fn exists(&self, object: &Value) -> bool {
+        !self.get(object).is_null()
+    }
+
+    pub fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>, params: &ListParams) -> Vec<Value> {
+        let api = self.api(&resource(api_version, kind, namespace, "", json!({})));
+        let items = self.runtime.block_on(api.list(params)).unwrap().items;
+        items.iter().map(|item| merged(json!(item), json!({"apiVersion": api_version, "kind": kind}))).collect()
+    }
+
+    /// A merge patch. An object that is gone is left at that.
+    #[track_caller]
+    pub fn patch(&self, object: &Value, patch: Value) {
+        let (api, patch) = (self.api(object), Patch::Merge(patch));
+        unless_gone(self.runtime.block_on(api.patch(name(object), &PatchParams::default(), &patch)));
+    }
+
+    pub fn patch_status(&self, object: &Value, status: Value) {
+        let (api, patch) = (self.api(object), Patch::Merge(json!({ "status": status })));
+        self.runtime.block_on(api.patch_status(name(object), &PatchParams::default(), &patch)).unwrap();
+    }
+
+    pub fn annotate(&self, object: &Value, key: &str, value: Option<&str>) {
+        self.patch(object, json!({"metadata": {"annotations": {key: value}}}));
+    }
+
+    pub fn delete(&self, object: &Value) {
+        self.delete_with(object, &DeleteParams::background());
+    }
+
+    pub fn delete_with(&self, object: &Value, params: &DeleteParams) {
+        unless_gone(self.runtime.block_on(self.api(object).delete(name(object), params)));
+    }
+
+    /// Runs kubectl as the admin, and returns what it printed.
+    #[track_caller]
+    pub fn kubectl(&self, words: &[&str]) -> String {
+        let mut kubectl = std::process::Command::new("kubectl");
+        kubectl.env("PATH", self.sandbox().path()).env("KUBECONFIG", self.sandbox().kubeconfig());
+        let output = kubectl.env("KUBECACHEDIR", self.sandbox().folder().join("kubectl")).args(words).output().unwrap();
+        assert!(output.status.success(), "kubectl {words:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Every request of the provider's user in this sandbox so far, as audit events. Leases are left out.
+    pub fn provider_requests(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.sandbox().audit_log()).unwrap_or_default();
+        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events.filter(|event| event["objectRef"]["resource"] != "leases").collect()
+    }
+
+    pub fn provider_writes(&self) -> usize {
+        let is_write =
+            |event: &&Value| ["create", "update", "patch", "delete"].iter().any(|verb| event["verb"] == *verb);
+        self.provider_requests().iter().filter(is_write).count()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        POOL.lock().unwrap_or_else(PoisonError::into_inner).0.extend(self.sandbox.take());
+        RETURNED.notify_one();
+    }
+}
+
+fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
+
+#[track_caller]
+fn unless_gone<T>(answer: kube::Result<T>) {
+    match answer {
+        Err(kube::Error::Api(status)) if status.code == 404 => {}
+        answer => drop(answer.unwrap()),
+    }
+}

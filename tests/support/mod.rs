@@ -1,0 +1,19 @@
+//! What the tests and benchmarks share: a real control plane, a provider process, and ways to wait for both.
+
+#![allow(dead_code, clippy::unwrap_used, reason = "each user takes a part, and a failed set-up should panic")]
+
+mod cluster;
+mod provider;
+mod status;
+mod things;
+mod wait;
+mod world;
+
+#[allow(unused_imports)]
+pub use self::{
+    cluster::{Cluster, merged, resource},
+    provider::{InProcess, ProviderProcess, processes_naming},
+    things::{Backend, Thing},
+    wait::{eventually, throughout, within},
+    world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, World},
+};

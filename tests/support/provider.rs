@@ -1,0 +1,136 @@
+//! Providers under test: the real binary, or one built from the public API.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use finale::provider::Provider;
+use finale::sandbox::NAMESPACE;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::{Cluster, eventually};
+
+/// The `finale` binary, with only the rights that Crossplane grants, and an empty disk as a new pod has.
+pub struct ProviderProcess {
+    child: Child,
+    log: PathBuf,
+    pub work_dir: PathBuf,
+}
+
+impl ProviderProcess {
+    pub(super) fn start(cluster: &Cluster, home: &Path, adjust: impl FnOnce(&mut Command)) -> Self {
+        let (log, work_dir) = (home.join("provider.log"), home.join("work"));
+        std::fs::create_dir_all(home).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
+        command.args(["--namespace", NAMESPACE, "--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
+        command.env("KUBECONFIG", cluster.sandbox().provider_kubeconfig()).env("PATH", cluster.sandbox().path());
+        command.env("HOME", home).env_remove("HTTPS_PROXY").env_remove("https_proxy");
+        command.stdin(Stdio::null()).stderr(std::fs::File::create(&log).unwrap());
+        adjust(&mut command);
+        Self { child: command.spawn().unwrap(), log, work_dir }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// The most memory that it has held, in kB.
+    pub fn peak_memory(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    }
+
+    /// Its child processes, zombies included.
+    pub fn children(&self) -> Vec<PathBuf> {
+        let is_child =
+            |stat: String| stat.rsplit(')').next().unwrap().split_whitespace().nth(1) == Some(&self.id().to_string());
+        processes().filter(|process| std::fs::read_to_string(process.join("stat")).is_ok_and(is_child)).collect()
+    }
+
+    pub fn terminate(&mut self) -> ExitStatus {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.wait()
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        eventually("the provider exits", || self.child.try_wait().unwrap())
+    }
+
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+impl Drop for ProviderProcess {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            let log = self.log();
+            eprintln!("--- the provider's log\n{}", &log[log.ceil_char_boundary(log.len().saturating_sub(6000))..]);
+        }
+    }
+}
+
+/// A provider within the test's own process. Dropping it stops it.
+pub struct InProcess<'a> {
+    cluster: &'a Cluster,
+    stop: CancellationToken,
+    task: Option<JoinHandle<()>>,
+}
+
+impl<'a> InProcess<'a> {
+    pub fn start(cluster: &'a Cluster, kubeconfig: &Path, build: impl FnOnce(kube::Config) -> Provider) -> Self {
+        let (kubeconfig, options) = (Kubeconfig::read_from(kubeconfig).unwrap(), KubeConfigOptions::default());
+        let mut config = cluster.runtime.block_on(kube::Config::from_custom_kubeconfig(kubeconfig, &options)).unwrap();
+        (config.default_namespace, config.proxy_url) = (NAMESPACE.into(), None);
+        let stop = CancellationToken::new();
+        let run = build(config).run(stop.clone().cancelled_owned());
+        Self { cluster, stop, task: Some(cluster.runtime.spawn(async { run.await.unwrap() })) }
+    }
+
+    /// Drops every task wherever it is, as a crash would.
+    pub fn crash(mut self) {
+        let task = self.task.take().unwrap();
+        task.abort();
+        drop(self.cluster.runtime.block_on(task));
+        self.cluster.expire_leases();
+    }
+}
+
+impl Drop for InProcess<'_> {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        if let Some(task) = self.task.take() {
+            let stopped = self.cluster.runtime.block_on(task);
+            assert!(stopped.is_ok() || std::thread::panicking(), "the provider failed: {stopped:?}");
+        }
+    }
+}
+
+impl Cluster {
+    /// Spares the next provider the wait for a dead one's Lease.
+    pub fn expire_leases(&self) {
+        for lease in self.list("coordination.k8s.io/v1", "Lease", Some(NAMESPACE), &Default::default()) {
+            self.delete(&lease);
+        }
+    }
+}
+
+/// The processes whose command line holds a text.
+pub fn processes_naming(text: &str) -> Vec<PathBuf> {
+    let names_it = |line: Vec<u8>| String::from_utf8_lossy(&line).contains(text);
+    processes().filter(|process| std::fs::read(process.join("cmdline")).is_ok_and(names_it)).collect()
+}
+
+fn processes() -> impl Iterator<Item = PathBuf> {
+    let entries = std::fs::read_dir("/proc").unwrap().flatten();
+    entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok()).map(|entry| entry.path())
+}
