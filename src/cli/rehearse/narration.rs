@@ -4,7 +4,7 @@ use finale_apis::ansible::{Counts, LastRun, RunKind};
 use finale_apis::names::{READY, SYNCED, TEARDOWN_READY};
 use finale_apis::{Condition, Deletion, Phase};
 
-use super::subject::{Status, is_waiting, patience};
+use super::subject::{STALL, Status, is_waiting, patience};
 use super::timeline::{Line, Tone};
 
 /// What the new status says and the old one did not.
@@ -24,15 +24,20 @@ pub(super) fn explain(condition: &Condition) -> String {
 fn describe(status: &Status) -> Vec<Line> {
     let run = status.at_provider.as_ref().and_then(|observed| observed.last_run.as_ref()).map(run);
     match &status.deletion {
-        Some(deletion) => run.into_iter().chain([phase(deletion)]).chain(blocker(deletion)).collect(),
+        Some(deletion) => match blocker(deletion) {
+            // A blocked object is checked again and again, which is not worth telling.
+            Some(blocker) => vec![phase(deletion), blocker],
+            None => run.into_iter().chain([phase(deletion)]).collect(),
+        },
         None => run.into_iter().chain(status.conditions.iter().filter_map(condition)).collect(),
     }
 }
 
 fn run(run: &LastRun) -> Line {
     let text = match (run.finished_at, &run.current_task, run.kind) {
-        (Some(_), ..) => tally(&run.counts),
-        (None, Some(task), _) => format!("task {task:?}"),
+        (Some(_), _, RunKind::AbsentCheck | RunKind::PresentCheck) => tally(&run.counts, "would change"),
+        (Some(_), ..) => tally(&run.counts, "changed"),
+        (None, Some(task), _) => format!("reached the task {task:?}"),
         (None, None, RunKind::Apply) => "running with the state present".into(),
         (None, None, RunKind::Teardown) => "running with the state absent".into(),
         (None, None, RunKind::AbsentCheck) => "has the teardown anything left to do?".into(),
@@ -42,9 +47,9 @@ fn run(run: &LastRun) -> Line {
     Line::new(Tone::Detail, run.kind, text)
 }
 
-fn tally(&Counts { ok, changed, skipped, ignored, failed, unreachable, .. }: &Counts) -> String {
+fn tally(&Counts { ok, changed, skipped, ignored, failed, unreachable, .. }: &Counts, change: &str) -> String {
     let numbers = [changed, ok, skipped, ignored, failed, unreachable];
-    let words = ["changed", "ok", "skipped", "ignored", "failed", "unreachable"];
+    let words = [change, "ok", "skipped", "ignored", "failed", "unreachable"];
     let counted = numbers.iter().zip(words).filter(|(number, _)| **number > 0);
     counted.fold("finished".into(), |text, (number, word)| format!("{text}, {number} {word}"))
 }
@@ -53,7 +58,9 @@ fn condition(condition: &Condition) -> Option<Line> {
     let message = headline(condition.message.as_deref().unwrap_or(&condition.reason));
     match (condition.r#type.as_str(), condition.holds()) {
         (READY, true) => Some(Line::new(Tone::Good, READY, message)),
-        (SYNCED, false) if is_waiting(condition) => Some(Line::new(Tone::Plain, "Waiting", message)),
+        (SYNCED, false) if is_waiting(condition) => {
+            Some(Line::new(Tone::Plain, "Waiting", format!("{message} (until nothing has moved for {STALL:?})")))
+        }
         (SYNCED, false) => Some(Line::new(Tone::Bad, "Failed", message)),
         (TEARDOWN_READY, false) => {
             Some(Line::new(Tone::Warning, TEARDOWN_READY, format!("False, {}", explain(condition))))
