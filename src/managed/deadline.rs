@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -10,7 +11,8 @@ use super::Error;
 /// How long a client has, past its deadline, to stop its work and save what it knows.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// The end of one call: `--timeout` after its start, or when the provider shuts down.
+/// The end of one call: `--timeout` after its start, when the provider shuts down or, during a deletion, when the
+/// user chooses to retain the resource.
 ///
 /// A client need not watch it. One that does has ten seconds to wind up; after that, the call is dropped.
 #[derive(Clone, Debug)]
@@ -18,20 +20,29 @@ pub struct Deadline {
     timeout: Duration,
     at: Instant,
     shutdown: CancellationToken,
+    is_retained: watch::Receiver<bool>,
 }
 
 impl Deadline {
-    pub(crate) fn new(timeout: Duration, shutdown: CancellationToken) -> Self {
-        Self { timeout, at: Instant::now() + timeout, shutdown }
+    pub(super) fn new(timeout: Duration, shutdown: CancellationToken, is_retained: watch::Receiver<bool>) -> Self {
+        Self { timeout, at: Instant::now() + timeout, shutdown, is_retained }
+    }
+
+    /// Whether the next call would be stopped as soon as it began.
+    pub(super) fn is_called_off(&self) -> bool {
+        self.shutdown.is_cancelled() || *self.is_retained.borrow()
     }
 
     /// Waits for the deadline, and says which it was.
     pub async fn reached(&self) -> String {
+        let mut is_retained = self.is_retained.clone();
+        let retained = async move { is_retained.wait_for(|is_retained| *is_retained).await.is_ok() };
         tokio::select! {
             () = tokio::time::sleep_until(self.at) => {
                 format!("timed out after {:?}; make it faster, or raise the provider's --timeout", self.timeout)
             }
             () = self.shutdown.cancelled() => "stopped because the provider is shutting down".into(),
+            true = retained => "stopped because the resource is to be retained".into(),
         }
     }
 

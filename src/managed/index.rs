@@ -9,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::object::Key;
 use super::references::{FieldPath, Graph, Node, Target, fingerprint};
 use super::worker::Signals;
-use super::{Kind, Object, text};
+use super::{Kind, Object, policy, text};
 
 #[derive(Default)]
 pub(super) struct Index {
@@ -62,6 +62,7 @@ impl Index {
         };
         if entry.instructions != instructions {
             entry.instructions = instructions;
+            entry.signals.is_retained.send_replace(policy::is_retained_by_itself(object));
             entry.signals.wake.notify_one();
         }
         None

@@ -10,7 +10,8 @@ use super::object::CommonSpec;
 use super::pass::{self, Next, Pass};
 use super::record::Record;
 use super::references::{self, Resolved, Unresolved};
-use super::{Blocker, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use super::teardown_ready::Foreseen;
+use super::{ExternalClient, Intent, Journal, Object, Observation, Presence};
 use super::{connection, pace, policy, teardown_ready, text, usage};
 
 /// The longest wait after an error, as in Crossplane.
@@ -68,7 +69,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
             let mut journal = pass.journal(handle, record, resolved.values());
             let (outcome, foreseen) = match connect(pass, &spec, &mut journal).await {
                 Ok(mut client) => {
-                    (sync(pass, &spec, &resolved, client.as_mut(), &mut journal).await, client.foreseen_blocker())
+                    (sync(pass, &spec, &resolved, client.as_mut(), &mut journal).await, Some(client.foreseen_blocker()))
                 }
                 Err(setback) => (Err(setback), None),
             };
@@ -78,6 +79,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     };
     let is_in_sync = outcome.is_ok();
     conclude(pass, &mut handle, outcome, foreseen).await?;
+    pass.pace.expect(pace::stimulus(&handle.object, &resolved.values()));
     let poll = poll_interval(pass, &handle.object);
     Ok(Next::After(match handle.object.status.condition(names::READY) {
         Some(ready) if is_in_sync && ready.holds() => pass.pace.rest(poll),
@@ -169,7 +171,7 @@ async fn apply(
     // The observation took time, and nothing may be applied once a deletion has been asked for.
     let live = journal.handle.read_again().await?;
     let is_as_decided = pace::stimulus(&live, &[]) == pace::stimulus(&journal.handle.object, &[]);
-    if live.is_terminating() || !live.has_our_finalizer() || !is_as_decided {
+    if live.is_terminating() || !live.has_our_finalizer() || !is_as_decided || journal.deadline.is_called_off() {
         return Err(WriteError::Stale.into());
     }
 
@@ -218,7 +220,7 @@ async fn conclude(
     pass: &Pass<'_>,
     handle: &mut Handle,
     outcome: Result<(), Setback>,
-    foreseen: Option<Blocker>,
+    foreseen: Foreseen,
 ) -> Result<(), WriteError> {
     match outcome {
         Err(Setback::Write(error)) => return Err(error),

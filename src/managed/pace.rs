@@ -4,7 +4,6 @@
 
 use std::time::Duration;
 
-use finale_apis::names;
 use tokio::time::Instant;
 
 use super::{Object, ReferenceValue, text};
@@ -16,12 +15,16 @@ pub(super) fn backoff(failures: u32, limit: Duration) -> Duration {
 
 /// A digest of all that, when it changes, calls the client at once.
 pub(super) fn stimulus(object: &Object, references: &[ReferenceValue]) -> String {
-    let is_instruction = |key: &&String| {
-        key.contains("crossplane.io/") && ![names::STARTED, names::EXTERNAL_NAME].contains(&key.as_str())
-    };
-    let annotations: Vec<_> = object.metadata.annotations.iter().flatten().filter(|(k, _)| is_instruction(k)).collect();
+    let annotations = object.metadata.annotations.iter().flatten();
+    let instructions: Vec<_> = annotations.filter(|(key, _)| key.contains("crossplane.io/")).collect();
     let values: Vec<_> = references.iter().map(|reference| &reference.value).collect();
-    text::digest(&(object.metadata.generation, object.is_terminating(), object.external_name(), annotations, values))
+    text::digest(&(
+        object.metadata.generation,
+        object.is_terminating(),
+        object.has_our_finalizer(),
+        instructions,
+        values,
+    ))
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +41,11 @@ impl Pace {
             *self = Self { stimulus, ..Self::default() };
         }
         self.due?.checked_duration_since(Instant::now())
+    }
+
+    /// Takes a change for no stimulus, because the pass itself made it.
+    pub fn expect(&mut self, stimulus: String) {
+        self.stimulus = stimulus;
     }
 
     /// Has the client called at the next opportunity.
@@ -61,6 +69,7 @@ impl Pace {
 
 #[cfg(test)]
 mod tests {
+    use finale_apis::names;
     use serde_json::json;
 
     use super::*;
@@ -75,14 +84,12 @@ mod tests {
     }
 
     #[test]
-    fn a_request_ends_a_rest_and_noise_or_our_own_marks_do_not() {
+    fn a_request_ends_a_rest_and_noise_does_not() {
         let with = |key: &str| stimulus(&object(json!({"metadata": {"name": "a", "annotations": {key: "a"}}})), &[]);
         let mut pace = Pace::default();
         pace.remaining_rest(with("example.com/first"));
         pace.rest(Duration::from_secs(3600));
-        for key in ["example.com/noise", names::STARTED, names::EXTERNAL_NAME] {
-            assert!(pace.remaining_rest(with(key)).is_some(), "{key}");
-        }
+        assert!(pace.remaining_rest(with("example.com/noise")).is_some());
         assert_eq!(pace.remaining_rest(with(names::RECONCILE_REQUESTED_AT)), None);
     }
 }

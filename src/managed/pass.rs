@@ -6,6 +6,7 @@ use std::time::Duration;
 use finale_apis::{Blocker, Condition, names};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
+use tokio::sync::watch;
 
 use super::controller::{Controller, Registration};
 use super::events::Events;
@@ -40,6 +41,7 @@ pub(super) struct Pass<'a> {
     pub pace: &'a mut Pace,
     pub turn: Option<Turn>,
     pub events: Events,
+    pub is_retained: &'a watch::Sender<bool>,
 }
 
 impl Pass<'_> {
@@ -105,7 +107,10 @@ impl Pass<'_> {
     }
 
     pub fn journal(&self, handle: Handle, record: Record, references: Vec<ReferenceValue>) -> Journal {
-        let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone());
+        // An apply is left to finish, whatever is to become of its work.
+        let is_retained =
+            if handle.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
+        let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone(), is_retained);
         Journal { handle, record, events: self.events.clone(), references, deadline }
     }
 

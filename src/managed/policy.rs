@@ -113,6 +113,11 @@ pub(crate) fn own_fate(object: &Object) -> Option<Fate> {
     }
 }
 
+/// Whether the next pass of a deletion would release the object at once, as far as the object alone tells.
+pub(crate) fn is_retained_by_itself(object: &Object) -> bool {
+    !is_paused(object) && matches!(own_fate(object), Some(Fate::Retain(_)))
+}
+
 /// The fate of an object that does not settle its own.
 pub(crate) fn inherited_fate(namespace: NamespacePolicy, flag: Choice) -> Fate {
     match namespace {

@@ -5,8 +5,18 @@ use finale_apis::{Blocker, Condition, names::TEARDOWN_READY};
 use super::policy::{Fate, Rule};
 use super::{Kind, Object, Predecessor};
 
-pub(super) fn condition(kind: &Kind, object: &Object, fate: Fate, foreseen: Option<Blocker>) -> Condition {
-    match (fate, foreseen) {
+/// What the client expects to block a deletion, if the pass got as far as asking it.
+pub(super) type Foreseen = Option<Option<Blocker>>;
+
+pub(super) fn condition(kind: &Kind, object: &Object, fate: Fate, foreseen: Foreseen) -> Condition {
+    // The client's last warning stands until it can be asked again.
+    let is_the_clients =
+        |old: &&Condition| !["Retained", "InvalidPolicy", "PolicyUnreadable"].contains(&old.reason.as_str());
+    let warning = object.status.condition(TEARDOWN_READY).filter(|old| !old.holds()).filter(is_the_clients);
+    if let (Fate::Delete(_), None, Some(warning)) = (&fate, &foreseen, warning) {
+        return warning.clone();
+    }
+    match (fate, foreseen.flatten()) {
         (Fate::Retain(rule), _) => Condition::new(TEARDOWN_READY, false, "Retained")
             .because(format!("deletion would leave the external resource, {}", why_retained(kind, object, &rule))),
         (Fate::Undecided(blocker), _) | (Fate::Delete(_), Some(blocker)) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::controller::{Controller, Registration};
@@ -26,6 +26,8 @@ const ERROR_BACKOFF_LIMIT: Duration = Duration::from_secs(60);
 pub(super) struct Signals {
     pub wake: Notify,
     pub gone: CancellationToken,
+    /// Stops a teardown that is under way, so that the way out does not wait for one that hangs.
+    pub is_retained: watch::Sender<bool>,
 }
 
 pub(super) struct Worker {
@@ -96,7 +98,9 @@ impl Worker {
         match live.map(|live| Object::new(&registration.kind, live)) {
             Some(object) if object.uid() == self.uid => {
                 let events = Events::new(&controller.client, "managed", &object);
-                Pass { controller, registration, pace, turn, events }.run(object).await
+                Pass { controller, registration, pace, turn, events, is_retained: &self.signals.is_retained }
+                    .run(object)
+                    .await
             }
             _ => Ok(Next::OnChange),
         }

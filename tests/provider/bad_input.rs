@@ -94,7 +94,8 @@ fn a_task_that_prints_100_mb_grows_neither_the_provider_nor_its_status() {
     let provider = world.start(&[]);
     world.ready(world.run(JOURNALLED, json!({})));
     let before = provider.peak_memory();
-    let run = world.run(&format!("{PLAY}    - shell: head -c 100M /dev/zero | tr '\\0' x; exit 1\n"), json!({}));
+    let tasks = "    - debug: {msg: \"{{ 'x' * 100000000 }}\"}\n    - fail: {msg: \"{{ 'y ' * 100000 }}\"}\n";
+    let run = world.run(&format!("{PLAY}{tasks}"), json!({}));
     world.fails_with(&run, "failed on localhost");
     assert!(world.get(&run)["status"].to_string().len() < 10_000);
     assert!(provider.peak_memory() < before + 10_000, "{before} kB grew to {} kB", provider.peak_memory());

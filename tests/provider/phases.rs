@@ -246,6 +246,18 @@ fn a_paused_object_is_neither_torn_down_nor_retained() {
 }
 
 #[test]
+fn a_finalizer_that_was_dropped_is_put_back_at_once() {
+    let (world, backend) = (World::new(), Backend::default());
+    let _provider = backend.start(&world);
+    let mut manifest = Thing::manifest("a", json!({}));
+    manifest["metadata"]["annotations"] = json!({finale_apis::names::POLL_INTERVAL: "1h"});
+    let thing = world.ready(world.create(manifest));
+    world.patch(&thing, json!({"metadata": {"finalizers": null}}));
+    eventually("it is back", || world.get(&thing)["metadata"]["finalizers"] == json!([FINALIZER]));
+    assert_eq!(backend.calls(), ["create a"]);
+}
+
+#[test]
 fn a_terminating_object_without_our_finalizer_is_ignored() {
     let (world, backend) = (World::new(), Backend::default());
     let mut manifest = Thing::manifest("a", json!({}));

@@ -72,6 +72,20 @@ fn a_provider_that_loses_its_lease_ends_its_runs_and_later_goes_on() {
     assert_eq!(world.confirmed(&run), "Removed");
 }
 
+#[test]
+fn retain_does_not_wait_for_a_teardown_that_hangs() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    let run = world.ready(world.run(JOURNALLED, json!({})));
+    world.write("hold-absent", "");
+    world.delete(&run);
+    eventually("the teardown has begun", || world.runs("absent") == 1);
+    world.annotate(&run, finale_apis::names::DELETION_POLICY, Some("retain"));
+    world.gone(&run);
+    world.event(&run, "Retained");
+    assert!(world.has("thing") && provider.children().is_empty());
+}
+
 fn lease() -> Value {
     resource("coordination.k8s.io/v1", "Lease", Some(finale::sandbox::NAMESPACE), "finale", json!({}))
 }

@@ -45,7 +45,9 @@ impl<'a> Ending<'a> {
             Self::ReadOnly => Line::new(Tone::Good, "Retained", "It is read-only, so it made and removed nothing."),
             Self::Retained(rule) => Line::new(Tone::Warning, "Retained", rule),
             Self::Blocked(Blocker { reason, message, .. }) => {
-                Line::new(Tone::Bad, format!("Blocked: {reason}"), message)
+                // Pasted once the sandbox is gone, the command to retain would reach the user's real cluster.
+                let lines: Vec<_> = message.lines().filter(|line| !line.contains("kubectl annotate")).collect();
+                Line::new(Tone::Bad, format!("Blocked: {reason}"), lines.join("\n"))
             }
             Self::Stuck(synced) => Line::new(Tone::Bad, "Not torn down", explain(synced)),
             Self::Unproven => Line::new(Tone::Bad, "Not proven", "The rehearsal ended with no evidence of a removal."),

@@ -75,7 +75,7 @@ async fn tear_down(
 ) -> Result<Next, WriteError> {
     let (mut seen, mut has_deleted) = (None, false);
     loop {
-        if pass.controller.shutdown.is_cancelled() {
+        if journal.deadline.is_called_off() {
             return Ok(Next::OnChange);
         }
         let saved = journal.handle.object.status.deletion.clone().unwrap_or_default();

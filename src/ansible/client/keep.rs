@@ -1,84 +1,17 @@
-//! The four calls of [`ExternalClient`], for one AnsibleRun.
+//! While the object lives: finds out whether an apply is due, and applies.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use async_trait::async_trait;
 use finale_apis::ManagementAction;
 use finale_apis::ansible::RunKind;
 
-use super::absence::{self, Facts, Verdict};
-use super::drift::{self, Drift};
-use super::inputs::{Inputs, Reader};
-use super::memory::Memory;
-use super::run::Run;
-use super::runner::Runner;
-use super::spec::Spec;
-use super::{Shared, takeover};
-use crate::managed::{
-    Blocker, Deleted, Error, Evidence, ExternalClient, Intent, Journal, LastDelete, Object, Observation, Presence, text,
-};
-
-pub(super) struct Client {
-    shared: Arc<Shared>,
-    spec: Spec,
-    memory: Memory,
-    /// Read when the first call needs them, since a deletion may need none.
-    inputs: Option<Inputs>,
-}
-
-#[async_trait]
-impl ExternalClient for Client {
-    async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
-        match intent {
-            Intent::Keep => self.observe_to_keep(journal).await,
-            Intent::Remove(last) => self.observe_to_remove(*last, journal).await,
-        }
-    }
-
-    async fn create(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        self.apply(journal).await
-    }
-
-    async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        self.apply(journal).await
-    }
-
-    async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
-        self.memory.ledger.teardown.hosts.clear();
-        let run = self.run(RunKind::Teardown, journal).await?;
-        let failure = self.teardown_failure(&run);
-        let log = &mut self.memory.ledger.teardown;
-        log.record(&run);
-        if failure.is_none() {
-            log.succeeded_as = Some(self.spec.teardown_digest());
-        }
-        self.memory.save(journal).await?;
-        failure.map_or(Ok(Deleted::Done), |failure| Err(failure.into()))
-    }
-
-    fn foreseen_blocker(&self) -> Option<Blocker> {
-        absence::foreseen_blocker(&self.spec, &self.memory.ledger, &self.content_digest())
-    }
-
-    fn retry_after(&self) -> Duration {
-        // A malformed one is reported while the object is kept, and holds no deletion.
-        self.spec.retry_after().unwrap_or(Duration::MAX)
-    }
-}
+use super::Client;
+use crate::ansible::drift::{self, Drift};
+use crate::ansible::inputs::Inputs;
+use crate::ansible::run::Run;
+use crate::ansible::{absence, takeover};
+use crate::managed::{Error, Evidence, Journal, Observation, Presence, text};
 
 impl Client {
-    pub fn new(shared: Arc<Shared>, object: &Object, journal: &Journal) -> Result<Self, Error> {
-        let spec = Spec::decode(object)?;
-        let memory = Memory::load(journal)?.unwrap_or_else(|| {
-            let mut memory = Memory::begin(journal.history_is_unknown() || takeover::has_run(&spec));
-            memory.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
-            memory
-        });
-        Ok(Self { shared, spec, memory, inputs: None })
-    }
-
-    async fn observe_to_keep(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
+    pub(super) async fn observe_to_keep(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
         // Saved first, since an error below would overwrite the condition that tells of provider-ansible's success.
         if self.memory.inherited.is_some() {
             self.memory.save(journal).await?;
@@ -165,7 +98,7 @@ impl Client {
         (self.memory.inputs, self.memory.applied, self.memory.exists) = (inputs.clone(), applied.map(Into::into), true);
     }
 
-    async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+    pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
         let inputs = self.inputs(journal).await?;
         inputs.check_size()?;
         let wanted = inputs.apply_digest(&self.spec, journal.references());
@@ -194,77 +127,6 @@ impl Client {
             journal.warn("HostsDropped", &message).await;
         }
         outcome.map(|()| self.with_report(Presence::up_to_date()))
-    }
-
-    async fn observe_to_remove(&mut self, last: LastDelete, journal: &mut Journal) -> Result<Observation, Error> {
-        let (content_digest, mut runs) = (self.content_digest(), Vec::new());
-        loop {
-            let (spec, ledger) = (&self.spec, &self.memory.ledger);
-            let ignored_names = &spec.teardown.ignore_tasks;
-            match absence::judge(Facts {
-                spec,
-                ignored_names,
-                ledger,
-                content_digest: &content_digest,
-                last,
-                runs: &runs,
-            }) {
-                Verdict::Needs(kind) => match self.run(kind, journal).await {
-                    Ok(run) => runs.push((kind, run)),
-                    // What keeps a check from starting has most likely failed the teardown too, which says so.
-                    Err(_) if last == LastDelete::Failed => return Ok(Observation::Present(Presence::outdated())),
-                    Err(error) => return Err(error),
-                },
-                Verdict::Present(None) => return Ok(Observation::Present(Presence::outdated())),
-                Verdict::Present(Some(what)) => return Ok(Observation::Present(Presence::outdated().because(what))),
-                Verdict::Blocked(blocker) => return Ok(Observation::Unknown(blocker)),
-                Verdict::Absent { evidence, left_behind } => {
-                    if let Some(message) = left_behind {
-                        journal.warn("LeftBehind", &message).await;
-                    }
-                    return Ok(Observation::Absent(evidence));
-                }
-            }
-        }
-    }
-
-    fn teardown_failure(&self, run: &Run) -> Option<String> {
-        let mut hosts = self.memory.ledger.hosts.keys().filter(|host| !run.skipped_hosts.contains(*host));
-        if self.spec.trusts_teardown() {
-            // No check will follow to notice that it came to no host.
-            let has_work = run.skipped_hosts.is_empty() || hosts.next().is_some();
-            return if has_work { run.failure() } else { run.ansible_failure() };
-        }
-        // `ignore_unreachable` must not end the retries, or the host would never be torn down once it is back.
-        let reachability = run.reachability();
-        let lost =
-            hosts.find_map(|host| Some(format!("could not reach {host}: {}", reachability.get(host)?.as_ref()?)));
-        run.ansible_failure().or(lost)
-    }
-
-    async fn inputs(&mut self, journal: &Journal) -> Result<Inputs, Error> {
-        if let Some(inputs) = &self.inputs {
-            return Ok(inputs.clone());
-        }
-        let mut inputs = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs).read().await?;
-        if inputs.git.is_none() {
-            inputs.git = self.runner(&inputs).pin_commit(journal).await?;
-        }
-        Ok(self.inputs.insert(inputs).clone())
-    }
-
-    fn runner<'a>(&'a self, inputs: &'a Inputs) -> Runner<'a> {
-        Runner { shared: &self.shared, spec: &self.spec, memory: &self.memory, inputs }
-    }
-
-    async fn run(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
-        let inputs = self.inputs(journal).await?;
-        let job = self.runner(&inputs).prepare(kind, journal).await?;
-        Ok(job.run(journal).await)
-    }
-
-    fn content_digest(&self) -> String {
-        self.spec.content_digest(self.memory.inputs.commit(&self.spec))
     }
 
     fn take_report(&mut self, run: Run, is_whole: bool) -> Result<(), Error> {
