@@ -12,6 +12,7 @@ mod inputs;
 mod ledger;
 mod mask;
 mod memory;
+mod metrics;
 mod run;
 mod runner;
 mod spec;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use finale_apis::ansible::{cluster, namespaced};
 use kube::CustomResourceExt;
+use prometheus_client::registry::Registry;
 
 use crate::managed::{Connector, Error, ExternalClient, Journal, Kind, Object};
 
@@ -43,16 +45,17 @@ struct Shared {
     options: Options,
     runtime: executor::Runtime,
     content: content::Cache,
+    metrics: metrics::Metrics,
 }
 
 #[derive(Clone)]
 pub(crate) struct AnsibleConnector(Arc<Shared>);
 
 impl AnsibleConnector {
-    pub fn new(kube: kube::Client, options: Options) -> Self {
+    pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
         let runtime = executor::Runtime::new(options.work_dir.join(".python"));
         let content = content::Cache::new(options.work_dir.join(".content"));
-        Self(Arc::new(Shared { kube, options, runtime, content }))
+        Self(Arc::new(Shared { kube, options, runtime, content, metrics: metrics::Metrics::new(registry) }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod crds;
+mod logging;
 mod rehearse;
 mod serve;
 

@@ -1,17 +1,16 @@
 //! `finale` without a command: the provider.
 
-use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
-use super::Failure;
+use super::{Failure, logging};
 use crate::ansible;
 use crate::managed::policy::Choice;
 use crate::provider::Provider;
@@ -58,6 +57,24 @@ pub(super) struct Args {
     /// The namespace for the Lease [default: --namespace]
     #[arg(long, value_name = "NAMESPACE")]
     lease_namespace: Option<String>,
+    /// Serve only the objects of this namespace, and no cluster-scoped managed kind
+    #[arg(long, value_name = "NAMESPACE", value_parser = namespace_name)]
+    watch_namespace: Option<String>,
+    /// How many pods share the objects. Each needs the same value, and further pods stand by
+    #[arg(long, default_value = "1", value_name = "COUNT")]
+    replicas: NonZeroU16,
+    /// How long runs have to finish after SIGTERM; the pod's termination grace period should be 15s longer
+    #[arg(long, default_value = "15s", value_name = "DURATION", value_parser = finale_apis::parse_duration)]
+    shutdown_grace: Duration,
+    /// Where to serve /metrics, /healthz and /readyz, or 0 for nowhere
+    #[arg(long, default_value = ":8080", value_name = "ADDRESS")]
+    metrics_bind_address: String,
+    /// How often the metrics that count objects are brought up to date
+    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = positive_duration)]
+    poll_state_metric: Duration,
+    /// How log lines are written
+    #[arg(long, default_value = "auto", value_name = "FORMAT", overrides_with = "log_format")]
+    log_format: logging::Format,
     /// Log skipped tasks too
     #[arg(long, short)]
     debug: bool,
@@ -73,19 +90,14 @@ struct Accepted {
     #[arg(long, short, env = "LEADER_ELECTION", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     leader_election: Option<bool>,
-    /// One replica works, and the others stand by
-    #[arg(long, value_name = "COUNT")]
-    replicas: Option<u32>,
-    /// No metrics are served
-    #[arg(long, value_name = "ADDRESS")]
-    metrics_bind_address: Option<String>,
-    /// No metrics are served
-    #[arg(long, value_name = "DURATION", value_parser = finale_apis::parse_duration)]
-    poll_state_metric: Option<Duration>,
     #[arg(long, hide = true)]
     no_leader_election: bool,
     #[arg(long, hide = true)]
     no_debug: bool,
+}
+
+fn namespace_name(text: &str) -> Result<String, String> {
+    crate::managed::api::check_name("namespace", text).map(|()| text.into())
 }
 
 fn positive_duration(text: &str) -> Result<Duration, String> {
@@ -95,7 +107,7 @@ fn positive_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
-    start_logging(args.debug);
+    logging::start(args.log_format, args.debug);
     let mut terminate = signal(SignalKind::terminate()).map_err(Failure::new)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::new)?;
     let config = kube::Config::infer().await.map_err(|error| {
@@ -120,7 +132,10 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     };
     let mut provider = Provider::new("finale", &namespace, config).poll_every(args.poll);
     provider.lease_namespace = args.lease_namespace.unwrap_or(namespace);
+    (provider.shards, provider.shutdown_grace) = (args.replicas, args.shutdown_grace);
+    provider.listener = listen(&args.metrics_bind_address).await?;
     let settings = &mut provider.settings;
+    (settings.watch_namespace, settings.census_interval) = (args.watch_namespace, args.poll_state_metric);
     (settings.resync, settings.timeout, settings.concurrency) =
         (args.sync, args.timeout, args.max_reconcile_rate.get().into());
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);
@@ -134,9 +149,21 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     provider.manage_ansible(options).map_err(Failure::new)?.run(shutdown).await.map_err(Failure::new)
 }
 
-/// Only our own lines: at their debug level, libraries log whole objects, and some of those are Secrets.
-fn start_logging(debug: bool) {
-    let ours = Targets::new().with_target("finale", if debug { LevelFilter::DEBUG } else { LevelFilter::INFO });
-    let format = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    tracing_subscriber::registry().with(format.with_ansi(std::io::stderr().is_terminal())).with(ours).init();
+/// As in Go, `:8080` means every interface, and `0` none.
+async fn listen(address: &str) -> Result<Option<TcpListener>, Failure> {
+    let bound = match address.strip_prefix(':').map(str::parse::<u16>) {
+        _ if address == "0" => return Ok(None),
+        // A node may lack IPv6.
+        Some(Ok(port)) => {
+            TcpListener::bind(
+                &[(Ipv6Addr::UNSPECIFIED, port).into(), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))][..],
+            )
+            .await
+        }
+        _ => TcpListener::bind(address).await,
+    };
+    let listener = bound
+        .map_err(|error| Failure::new(format!("cannot listen on {address}: {error}; change --metrics-bind-address")))?;
+    tracing::info!("serving /metrics, /healthz and /readyz on {}", listener.local_addr().map_err(Failure::new)?);
+    Ok(Some(listener))
 }

@@ -4,20 +4,22 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Api, DynamicObject};
-use kube::runtime::{WatchStreamExt, watcher};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::index::Index;
+use super::metrics::{Census, Metrics};
 use super::policy::Choice;
+use super::shard::Shard;
 use super::turns::Turns;
+use super::watch::{self, Event};
 use super::worker::Worker;
-use super::{Connector, Kind, Object, api, sweep};
+use super::{Connector, Kind, Object, sweep};
 
 /// How many passes may read and write objects beside those that call a client.
 const SPARE_PASSES: usize = 16;
@@ -26,12 +28,31 @@ const SPARE_PASSES: usize = 16;
 pub(crate) struct Settings {
     /// Where the records are kept.
     pub namespace: String,
+    /// The only namespace to work in. With one, no cluster-scoped kind is served.
+    pub watch_namespace: Option<String>,
     pub poll: Duration,
     pub resync: Duration,
     pub timeout: Duration,
+    /// How often the gauges are brought up to date.
+    pub census_interval: Duration,
     pub concurrency: usize,
     pub default_policy: Choice,
     pub reads_namespace_policy: bool,
+}
+
+impl Settings {
+    pub fn serves(&self, kind: &Kind) -> bool {
+        kind.is_namespaced || self.watch_namespace.is_none()
+    }
+}
+
+/// The two steps of a shutdown.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shutdown {
+    /// No call starts any more, and each worker stops once it has saved its result.
+    pub begun: CancellationToken,
+    /// Calls that are still under way have to stop.
+    pub grace_is_over: CancellationToken,
 }
 
 pub(crate) struct Registration {
@@ -46,8 +67,9 @@ pub(crate) struct Controller {
     pub(super) records: Api<Secret>,
     pub(super) turns: Turns,
     pub(super) passes: Semaphore,
-    /// Asks calls to wind up, and workers to stop once they have saved their results.
-    pub(super) shutdown: CancellationToken,
+    pub(super) shutdown: Shutdown,
+    pub(super) metrics: Metrics,
+    shard: Shard,
     /// Drops every task wherever it is.
     abort: CancellationToken,
     tasks: TaskTracker,
@@ -58,8 +80,10 @@ pub(crate) struct Controller {
 pub(crate) async fn run(
     client: kube::Client,
     settings: Settings,
-    registrations: Vec<Arc<Registration>>,
-    shutdown: CancellationToken,
+    registrations: &[Arc<Registration>],
+    shard: Shard,
+    metrics: Metrics,
+    shutdown: Shutdown,
 ) {
     let controller = Arc::new(Controller {
         records: Api::namespaced(client.clone(), &settings.namespace),
@@ -68,46 +92,23 @@ pub(crate) async fn run(
         abort: CancellationToken::new(),
         tasks: TaskTracker::new(),
         index: Mutex::default(),
+        registrations: registrations
+            .iter()
+            .filter(|registration| settings.serves(&registration.kind))
+            .cloned()
+            .collect(),
         client,
         settings,
-        registrations,
+        shard,
+        metrics,
         shutdown,
     });
     let _abort = controller.abort.clone().drop_guard();
     let watches = controller.registrations.iter().map(|registration| controller.follow(registration));
     let background = futures::future::join(futures::future::join_all(watches), sweep::repeat(&controller));
-    controller.shutdown.run_until_cancelled(background).await;
+    controller.shutdown.begun.run_until_cancelled(background).await;
     controller.tasks.close();
     controller.tasks.wait().await;
-}
-
-/// The events of a watch that outlasts errors, and a kind that is not installed yet. Each error is logged once.
-pub(crate) fn watch(
-    api: Api<DynamicObject>,
-    what: String,
-    config: watcher::Config,
-) -> impl Stream<Item = watcher::Event<DynamicObject>> + Send {
-    let mut last_error = None;
-    watcher(api, config.page_size(api::PAGE_SIZE)).default_backoff().filter_map(move |event| {
-        match &event {
-            Ok(watcher::Event::Init) => {}
-            Ok(_) => last_error = None,
-            Err(error) => {
-                let message = match error {
-                    watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
-                        format!(
-                            "{what} is not installed, and will be served once it is: finale crds | kubectl apply -f -"
-                        )
-                    }
-                    error => format!("cannot watch {what}: {}", api::root_cause(error)),
-                };
-                if last_error.replace(message.clone()).as_ref() != Some(&message) {
-                    tracing::warn!("{message}");
-                }
-            }
-        }
-        std::future::ready(event.ok())
-    })
 }
 
 impl Controller {
@@ -125,27 +126,45 @@ impl Controller {
 
     async fn follow(self: &Arc<Self>, registration: &Arc<Registration>) {
         let kind = &registration.kind;
-        let mut events = std::pin::pin!(watch(kind.api(&self.client, None), kind.to_string(), Default::default()));
-        let mut listed = HashSet::new();
-        while let Some(event) = events.next().await {
-            match event {
-                watcher::Event::Init => listed.clear(),
-                watcher::Event::InitApply(raw) => {
-                    listed.extend(raw.metadata.uid.clone());
-                    self.notice(registration, raw);
-                }
-                watcher::Event::InitDone => self.index().remove_unlisted(kind, &std::mem::take(&mut listed)),
-                watcher::Event::Apply(raw) => self.notice(registration, raw),
-                watcher::Event::Delete(raw) => self.index().remove(&raw.metadata.uid.unwrap_or_default()),
+        let mut events = std::pin::pin!(watch::of_kind(&self.client, kind, self.settings.watch_namespace.as_deref()));
+        let (mut listed, mut census) = (HashSet::new(), Census::new(&self.metrics, kind));
+        let mut ticks = tokio::time::interval(self.settings.census_interval);
+        loop {
+            tokio::select! {
+                _ = ticks.tick() => census.publish(),
+                Some(event) = events.next() => match event {
+                    Event::Init => listed.clear(),
+                    Event::InitApply(raw) => {
+                        listed.extend(raw.metadata.uid.clone());
+                        self.notice(registration, raw, &mut census);
+                    }
+                    Event::InitDone => {
+                        let listed = std::mem::take(&mut listed);
+                        self.index().remove_unlisted(kind, &listed);
+                        census.remove_unlisted(&listed);
+                    }
+                    Event::Apply(raw) => self.notice(registration, raw, &mut census),
+                    Event::Delete(raw) => {
+                        let uid = raw.metadata.uid.unwrap_or_default();
+                        self.index().remove(&uid);
+                        census.remove(&uid);
+                    }
+                },
             }
         }
     }
 
-    fn notice(self: &Arc<Self>, registration: &Arc<Registration>, raw: DynamicObject) {
+    /// Objects of other shards are indexed too, since references lead across shards.
+    fn notice(self: &Arc<Self>, registration: &Arc<Registration>, raw: DynamicObject, census: &mut Census) {
         let mut index = self.index();
         index.wake_referrers(&registration.kind, &raw);
         let object = Object::new(&registration.kind, raw);
-        if let Some(signals) = index.update(&object) {
+        let signals = index.update(&object);
+        if !self.shard.has(object.name()) {
+            return;
+        }
+        census.update(&object);
+        if let Some(signals) = signals {
             let span = tracing::info_span!("reconcile", object = %object.key);
             let (controller, registration, uid) = (self.clone(), registration.clone(), object.uid().to_owned());
             self.spawn(Worker { controller, registration, signals, key: object.key, uid }.run().instrument(span));

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::Error;
+use super::controller::Shutdown;
 
 /// How long a client has, past its deadline, to stop its work and save what it knows.
 const GRACE: Duration = Duration::from_secs(10);
@@ -19,18 +19,18 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Deadline {
     timeout: Duration,
     at: Instant,
-    shutdown: CancellationToken,
+    shutdown: Shutdown,
     is_retained: watch::Receiver<bool>,
 }
 
 impl Deadline {
-    pub(super) fn new(timeout: Duration, shutdown: CancellationToken, is_retained: watch::Receiver<bool>) -> Self {
+    pub(super) fn new(timeout: Duration, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
         Self { timeout, at: Instant::now() + timeout, shutdown, is_retained }
     }
 
-    /// Whether the next call would be stopped as soon as it began.
+    /// Whether no further call should begin.
     pub(super) fn is_called_off(&self) -> bool {
-        self.shutdown.is_cancelled() || *self.is_retained.borrow()
+        self.shutdown.begun.is_cancelled() || *self.is_retained.borrow()
     }
 
     /// Waits for the deadline, and says which it was.
@@ -41,7 +41,7 @@ impl Deadline {
             () = tokio::time::sleep_until(self.at) => {
                 format!("timed out after {:?}; make it faster, or raise the provider's --timeout", self.timeout)
             }
-            () = self.shutdown.cancelled() => "stopped because the provider is shutting down".into(),
+            () = self.shutdown.grace_is_over.cancelled() => "stopped because the provider is shutting down".into(),
             true = retained => "stopped because the resource is to be retained".into(),
         }
     }

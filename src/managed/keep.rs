@@ -78,6 +78,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         Err(error) => (handle, Err(failed("CannotConnectToProvider", "connect")(error)), None),
     };
     let is_in_sync = outcome.is_ok();
+    pass.pace.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
     conclude(pass, &mut handle, outcome, foreseen).await?;
     pass.pace.expect(pace::stimulus(&handle.object, &resolved.values()));
     let poll = poll_interval(pass, &handle.object);
@@ -120,6 +121,9 @@ async fn sync(
             return Err(observe_failed(format!("{cause}: {}", evidence.message)));
         }
         Observation::Present(seen) if seen.is_outdated && policy::allows(spec, ManagementAction::Update) => {
+            if let Some(in_sync_at) = pass.pace.in_sync_at {
+                pass.controller.metrics.observe_drift(&journal.handle.object.key, in_sync_at.elapsed());
+            }
             apply(Change::Update, resolved, client, journal).await?
         }
         Observation::Present(seen) => {

@@ -32,13 +32,15 @@ pub(super) struct Pace {
     stimulus: String,
     due: Option<Instant>,
     setbacks: u32,
+    /// When the resource was last seen, or brought, in sync.
+    pub in_sync_at: Option<Instant>,
 }
 
 impl Pace {
     /// How much longer the client rests. A new stimulus ends the rest, and the back-off with it.
     pub fn remaining_rest(&mut self, stimulus: String) -> Option<Duration> {
         if self.stimulus != stimulus {
-            *self = Self { stimulus, ..Self::default() };
+            *self = Self { stimulus, in_sync_at: self.in_sync_at, ..Self::default() };
         }
         self.due?.checked_duration_since(Instant::now())
     }

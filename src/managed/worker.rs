@@ -63,7 +63,7 @@ impl Worker {
             tokio::select! {
                 biased;
                 () = self.signals.gone.cancelled() => break,
-                () = self.controller.shutdown.cancelled() => return,
+                () = self.controller.shutdown.begun.cancelled() => return,
                 taken = self.wait(next) => turn = taken,
             }
         }
@@ -90,7 +90,7 @@ impl Worker {
     async fn pass(&self, pace: &mut Pace, turn: Option<Turn>) -> Result<Next, WriteError> {
         let (controller, registration) = (&self.controller, self.registration.as_ref());
         let _place = controller.passes.acquire().await;
-        if controller.shutdown.is_cancelled() {
+        if controller.shutdown.begun.is_cancelled() {
             return Ok(Next::OnChange);
         }
         let objects = registration.kind.api(&controller.client, self.key.namespace.as_deref());

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::managed::api::{self, ApiError};
-use crate::managed::controller::watch;
+use crate::managed::controller::Settings;
 use crate::managed::events::Events;
 use crate::managed::object::Key;
-use crate::managed::{Kind, Object, text};
+use crate::managed::{Kind, Object, text, watch};
 
 const FINALIZER: &str = "in-use.crossplane.io";
 /// Lets a burst of new usages become one write.
@@ -23,8 +23,11 @@ const SETTLE: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(5);
 
 /// Never returns. `kinds` pairs each kind of configuration with that of its usages.
-pub(super) async fn protect(client: &kube::Client, kinds: &[(Kind, Kind)]) {
-    futures::future::join_all(kinds.iter().map(|(configs, usages)| Protector { client, configs, usages }.run())).await;
+pub(super) async fn protect(client: &kube::Client, settings: &Settings, kinds: &[(Kind, Kind)]) {
+    let served = kinds.iter().filter(|(configs, _)| settings.serves(configs));
+    let namespace = settings.watch_namespace.as_deref();
+    futures::future::join_all(served.map(|(configs, usages)| Protector { client, configs, usages }.run(namespace)))
+        .await;
     std::future::pending().await
 }
 
@@ -62,8 +65,8 @@ struct Protector<'a> {
 }
 
 impl Protector<'_> {
-    async fn run(self) {
-        let follow = |kind: &Kind| watch(kind.api(self.client, None), kind.to_string(), Default::default()).boxed();
+    async fn run(self, namespace: Option<&str>) {
+        let follow = |kind| watch::of_kind(self.client, kind, namespace).boxed();
         let (mut config_events, mut usage_events) = (follow(self.configs), follow(self.usages));
         let (mut configs, mut usages, mut due) = (Seen::new(), Seen::new(), None);
         loop {

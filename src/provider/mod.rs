@@ -1,21 +1,29 @@
 //! The provider process: holds a Lease and, while it does, reconciles.
 
 mod configs;
+mod endpoints;
+mod health;
 mod lease;
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio_util::sync::CancellationToken;
+use prometheus_client::registry::Registry;
+use tokio::net::TcpListener;
 
+use self::health::Health;
 use self::lease::Elector;
 use crate::ansible::{self, AnsibleConnector};
-use crate::managed::controller::{self, Registration, Settings};
+use crate::managed::controller::{self, Registration, Settings, Shutdown};
+use crate::managed::metrics::Metrics;
 use crate::managed::policy::Choice;
+use crate::managed::shard::Shard;
 use crate::managed::{Connector, Error, Kind};
 
-/// How long calls have to wind up and save their results. Kubernetes kills a pod 30 s after SIGTERM.
-const SHUTDOWN_LIMIT: Duration = Duration::from_secs(20);
+/// How long calls that were stopped have to save their results. With the default grace before it, a shutdown fits in
+/// the 30 s that Kubernetes gives a pod.
+const WIND_UP_LIMIT: Duration = Duration::from_secs(13);
 
 /// Runs the reconciler for one or more managed kinds.
 pub struct Provider {
@@ -24,8 +32,13 @@ pub struct Provider {
     registrations: Vec<Arc<Registration>>,
     /// The kinds of ProviderConfig, each with the kind of its usages.
     config_kinds: Vec<(Kind, Kind)>,
+    registry: Registry,
     pub(crate) settings: Settings,
     pub(crate) lease_namespace: String,
+    pub(crate) shards: NonZeroU16,
+    pub(crate) shutdown_grace: Duration,
+    /// Where to answer for metrics and health.
+    pub(crate) listener: Option<TcpListener>,
 }
 
 impl Provider {
@@ -33,6 +46,8 @@ impl Provider {
     pub fn new(name: &str, namespace: &str, config: kube::Config) -> Self {
         let settings = Settings {
             namespace: namespace.into(),
+            watch_namespace: None,
+            census_interval: Duration::from_secs(5),
             poll: Duration::from_secs(60),
             resync: Duration::from_secs(3600),
             timeout: Duration::from_secs(1200),
@@ -40,8 +55,18 @@ impl Provider {
             default_policy: Choice::Delete,
             reads_namespace_policy: false,
         };
-        let (registrations, config_kinds) = Default::default();
-        Self { name: name.into(), config, registrations, config_kinds, settings, lease_namespace: namespace.into() }
+        Self {
+            name: name.into(),
+            config,
+            registrations: Vec::new(),
+            config_kinds: Vec::new(),
+            registry: Registry::default(),
+            settings,
+            lease_namespace: namespace.into(),
+            shards: NonZeroU16::MIN,
+            shutdown_grace: Duration::from_secs(15),
+            listener: None,
+        }
     }
 
     /// Manages the objects of a kind, through the clients that `connector` builds.
@@ -60,51 +85,68 @@ impl Provider {
 
     /// Manages AnsibleRuns of both scopes, and their ProviderConfigs.
     pub(crate) fn manage_ansible(mut self, options: ansible::Options) -> Result<Self, Error> {
-        let connector = AnsibleConnector::new(self.client(true)?, options);
+        let connector = AnsibleConnector::new(self.client(true)?, options, &mut self.registry);
         self.config_kinds.extend(ansible::config_kinds());
         Ok(ansible::kinds().into_iter().fold(self, |provider, kind| provider.manage(kind, connector.clone())))
     }
 
-    /// Runs until `shutdown` completes. Calls that are under way are then stopped, and their results saved.
+    /// Runs until `shutdown` completes. Calls that are under way then have 15 s to finish, and their results are saved.
     ///
     /// # Errors
     /// If the API server cannot be reached at the start, or refuses the Lease. Later outages are waited out.
-    pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
-        let stop = CancellationToken::new();
-        let signal = async {
+    pub async fn run(mut self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
+        let (health, metrics) = (Health::new(&mut self.registry), Metrics::new(&mut self.registry));
+        let endpoints = endpoints::serve(self.listener.take(), std::mem::take(&mut self.registry), health.clone());
+        let steps = Shutdown::default();
+        let shut_down = async {
             shutdown.await;
-            tracing::info!("shutting down");
-            stop.cancel();
-            tokio::time::sleep(SHUTDOWN_LIMIT).await;
+            tracing::info!("shutting down; runs have {:?} to finish", self.shutdown_grace);
+            steps.begun.cancel();
+            tokio::time::sleep(self.shutdown_grace).await;
+            steps.grace_is_over.cancel();
+            tokio::time::sleep(WIND_UP_LIMIT).await;
         };
         tokio::select! {
-            served = self.serve(&stop) => served,
+            served = self.serve(&steps, health, metrics) => served,
+            () = endpoints => Ok(()),
             // The Lease is left to expire, since something that was just dropped may still be ending.
-            () = signal => Err(format!("some results could not be saved within {SHUTDOWN_LIMIT:?}").into()),
+            () = shut_down => Err("the provider stopped before every result was saved".into()),
         }
     }
 
-    async fn serve(&self, stop: &CancellationToken) -> Result<(), Error> {
+    /// Works on a shard whenever it holds a Lease.
+    async fn serve(&self, shutdown: &Shutdown, health: Health, metrics: Metrics) -> Result<(), Error> {
         let client = self.client(true)?;
-        let mut elector = Elector::new(self.client(false)?, &self.lease_namespace, &self.name);
-        let cannot_start = |error| format!("{error} (API server {})", self.config.cluster_url);
-        if let Some(first_try) = stop.run_until_cancelled(elector.try_to_acquire()).await {
-            first_try.map_err(cannot_start)?;
-        }
-        while stop.run_until_cancelled(elector.acquire()).await.is_some() {
-            let reconcile =
-                controller::run(client.clone(), self.settings.clone(), self.registrations.clone(), stop.clone());
-            tokio::select! {
-                () = reconcile => {
-                    elector.release().await;
-                    break;
+        let elector = Elector::new(self.client(false)?, &self.lease_namespace, &self.name, self.shards, health.clone());
+        health.shards.set(self.shards.get().into());
+        let mut has_started = false;
+        while let Some(tenure) = shutdown.begun.run_until_cancelled(elector.acquire(has_started)).await {
+            let mut tenure = tenure.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
+            has_started = true;
+            let shard = tenure.shard;
+            let work = async {
+                if shutdown.begun.run_until_cancelled(elector.wait_for_rivals()).await.is_some() {
+                    health.shards_held.set(1);
+                    self.work(&client, shard, &metrics, shutdown).await;
                 }
-                () = configs::protect(&client, &self.config_kinds) => {}
+            };
+            tokio::select! {
+                () = work => elector.release(tenure).await,
                 // Leaving this block drops every call, and with it every run, before another can take the Lease.
-                cause = elector.hold() => tracing::warn!("all work is stopped, because the Lease is lost: {cause}"),
+                cause = elector.hold(&mut tenure) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
             }
+            health.shards_held.set(0);
         }
         Ok(())
+    }
+
+    async fn work(&self, client: &kube::Client, shard: Shard, metrics: &Metrics, shutdown: &Shutdown) {
+        tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
+        let (settings, metrics, shutdown) = (self.settings.clone(), metrics.clone(), shutdown.clone());
+        tokio::select! {
+            () = controller::run(client.clone(), settings, &self.registrations, shard, metrics, shutdown) => {}
+            () = configs::protect(client, &self.settings, &self.config_kinds), if shard.index == 0 => {}
+        }
     }
 
     fn client(&self, retries: bool) -> Result<kube::Client, Error> {

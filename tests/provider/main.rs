@@ -9,6 +9,7 @@ mod absence;
 mod api;
 mod bad_input;
 mod lifecycle;
+mod operations;
 mod phases;
 mod processes;
 mod second_client;

@@ -37,9 +37,9 @@ fn a_run_dies_with_the_provider() {
 }
 
 #[test]
-fn sigterm_ends_a_run_saves_its_result_and_then_releases_the_lease() {
+fn sigterm_ends_a_run_that_outlasts_the_grace_saves_its_result_and_then_releases_the_lease() {
     let world = World::new();
-    let mut provider = world.start(&[]);
+    let mut provider = world.start(&["--shutdown-grace", "100ms"]);
     let run = lingering_run(&world);
     assert!(provider.terminate().success());
     assert!(!is_lingering(&world));

@@ -25,6 +25,7 @@ impl ProviderProcess {
         std::fs::create_dir_all(home).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
         command.args(["--namespace", NAMESPACE, "--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
+        command.arg("--log-format=text");
         command.env("KUBECONFIG", cluster.sandbox().provider_kubeconfig()).env("PATH", cluster.sandbox().path());
         command.env("HOME", home).env_remove("HTTPS_PROXY").env_remove("https_proxy");
         command.stdin(Stdio::null()).stderr(std::fs::File::create(&log).unwrap());
@@ -38,6 +39,27 @@ impl ProviderProcess {
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// The status line, headers and body of its answer to a GET.
+    pub fn fetch(&self, path: &str) -> String {
+        use std::io::{Read, Write};
+        let address = eventually("it listens", || {
+            Some(self.log().split_once("/readyz on ")?.1.split_once(['\n', '"'])?.0.to_owned())
+        });
+        let (mut connection, mut answer) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+        write!(connection, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+        connection.read_to_string(&mut answer).unwrap();
+        answer
+    }
+
+    /// The sum of the samples of a metric whose line starts with `name`, and holds `label`.
+    pub fn metric(&self, name: &str, label: &str) -> f64 {
+        let text = self.fetch("/metrics");
+        let is_it = |line: &&str| {
+            line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['{', ' ']) && rest.contains(label))
+        };
+        text.lines().filter(is_it).map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 
     /// The most memory that it has held, in kB.
@@ -55,8 +77,12 @@ impl ProviderProcess {
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
-        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.wait()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     pub fn wait(&mut self) -> ExitStatus {

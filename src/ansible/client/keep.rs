@@ -107,7 +107,7 @@ impl Client {
         (self.memory.inputs, self.memory.applied, self.memory.is_applying) = (inputs, None, true);
         self.memory.save(journal).await?;
 
-        let run = job.run(journal).await;
+        let run = self.run_job(job, journal).await;
         self.memory.is_applying = false;
         let content_digest = self.content_digest();
         let dropped = self.memory.ledger.record_apply(&run, &content_digest);

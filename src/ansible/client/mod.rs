@@ -4,11 +4,12 @@ mod keep;
 mod remove;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use finale_apis::ansible::RunKind;
 
+use super::executor::Job;
 use super::inputs::{Inputs, Reader};
 use super::memory::Memory;
 use super::run::Run;
@@ -85,7 +86,14 @@ impl Client {
     async fn run(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
         let inputs = self.inputs(journal).await?;
         let job = self.runner(&inputs).prepare(kind, journal).await?;
-        Ok(job.run(journal).await)
+        Ok(self.run_job(job, journal).await)
+    }
+
+    async fn run_job(&self, job: Job, journal: &mut Journal) -> Run {
+        let (kind, started) = (job.kind, Instant::now());
+        let run = job.run(journal).await;
+        self.shared.metrics.observe(kind, &run, started.elapsed());
+        run
     }
 
     fn content_digest(&self) -> String {

@@ -63,7 +63,13 @@ impl Stage {
     /// Starts this very program as the provider, with no more rights than Crossplane would give it.
     pub(super) fn start_provider(&mut self) -> Result<(), Failure> {
         let mut provider = Command::new(env::current_exe().map_err(cannot("find this program"))?);
-        provider.args(["--namespace", NAMESPACE, "--metrics-bind-address", "127.0.0.1:0"]);
+        provider.args([
+            "--namespace",
+            NAMESPACE,
+            "--metrics-bind-address=0",
+            "--log-format=text",
+            "--shutdown-grace=0",
+        ]);
         provider.arg("--work-dir").arg(self.folder().join("work"));
         provider.env("KUBECONFIG", self.sandbox.provider_kubeconfig());
         // Playbooks keep the user's proxy, which cannot lead to the sandbox.

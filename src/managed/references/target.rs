@@ -12,9 +12,9 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::FieldPath;
-use crate::managed::controller::{self, Controller};
+use crate::managed::controller::Controller;
 use crate::managed::object::Key;
-use crate::managed::{Kind, Object, api, text};
+use crate::managed::{Kind, Object, api, text, watch};
 
 pub(crate) struct Target {
     pub key: Key,
@@ -115,7 +115,7 @@ impl Target {
         let only_it = watcher::Config::default().fields(&format!("metadata.name={}", self.key.name));
         let (key, shared) = (self.key.clone(), controller.clone());
         controller.spawn(async move {
-            let follow = controller::watch(objects, key.to_string(), only_it).for_each(|event| {
+            let follow = watch::of_selection(objects, key.to_string(), only_it).for_each(|event| {
                 match event {
                     watcher::Event::Apply(raw) | watcher::Event::InitApply(raw) => {
                         shared.index().target_changed(&key, Some(&raw));
@@ -125,7 +125,7 @@ impl Target {
                 }
                 std::future::ready(())
             });
-            shared.shutdown.run_until_cancelled(stop.run_until_cancelled(follow)).await;
+            shared.shutdown.begun.run_until_cancelled(stop.run_until_cancelled(follow)).await;
         });
     }
 }

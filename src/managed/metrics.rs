@@ -1,0 +1,184 @@
+//! Crossplane's metrics of managed resources, and ours of deletions. No label names an object.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use finale_apis::{Phase, names};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use super::object::Key;
+use super::{Kind, Object};
+
+pub(crate) type Labels = Vec<(&'static str, String)>;
+pub(crate) type Histograms = Family<Labels, Histogram, fn() -> Histogram>;
+type Gauges = Family<Labels, Gauge>;
+
+/// Crossplane's buckets for things that take from a second to an hour.
+pub(crate) fn slow_histograms() -> Histograms {
+    Family::new_with_constructor(|| Histogram::new([1., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600.]))
+}
+
+fn quick_histograms() -> Histograms {
+    Family::new_with_constructor(|| Histogram::new(exponential_buckets(1e-8, 10., 10)))
+}
+
+#[derive(Clone)]
+pub(crate) struct Metrics {
+    exists: Gauges,
+    ready: Gauges,
+    synced: Gauges,
+    deleting: Gauges,
+    blocked: Gauges,
+    oldest_deletion: Gauges,
+    to_reconcile: Histograms,
+    to_readiness: Histograms,
+    to_deletion: Histograms,
+    drift: Histograms,
+}
+
+impl Metrics {
+    pub fn new(registry: &mut Registry) -> Self {
+        let mut gauges = |name, help| {
+            let family = Gauges::default();
+            registry.register(name, help, family.clone());
+            family
+        };
+        let metrics = Self {
+            exists: gauges("crossplane_managed_resource_exists", "Managed objects"),
+            ready: gauges("crossplane_managed_resource_ready", "Managed objects that are Ready"),
+            synced: gauges("crossplane_managed_resource_synced", "Managed objects that are Synced"),
+            deleting: gauges("finale_deletions", "Objects that are being deleted, by phase"),
+            blocked: gauges("finale_deletions_blocked", "Objects whose deletion is blocked, by reason"),
+            oldest_deletion: gauges("finale_oldest_deletion_age_seconds", "How long the oldest deletion has lasted"),
+            to_reconcile: quick_histograms(),
+            to_readiness: slow_histograms(),
+            to_deletion: slow_histograms(),
+            drift: quick_histograms(),
+        };
+        for (name, help, family) in [
+            ("first_time_to_reconcile", "From creation to the first status", &metrics.to_reconcile),
+            ("first_time_to_readiness", "From creation to being Ready for the first time", &metrics.to_readiness),
+            ("deletion", "From the request to delete to the release", &metrics.to_deletion),
+            ("drift", "From last being in sync to an update", &metrics.drift),
+        ] {
+            registry.register(format!("crossplane_managed_resource_{name}_seconds"), help, family.clone());
+        }
+        metrics
+    }
+
+    pub(super) fn observe_drift(&self, key: &Key, since_in_sync: std::time::Duration) {
+        self.drift.get_or_create(&labels(&key.api_version, &key.kind)).observe(since_in_sync.as_secs_f64());
+    }
+
+    fn gauges(&self) -> [&Gauges; 6] {
+        [&self.exists, &self.ready, &self.synced, &self.deleting, &self.blocked, &self.oldest_deletion]
+    }
+}
+
+fn labels(api_version: &str, kind: &str) -> Labels {
+    vec![("gvk", format!("{api_version}, Kind={kind}"))]
+}
+
+/// What is counted of one object.
+struct Summary {
+    is_ready: bool,
+    is_synced: bool,
+    has_status: bool,
+    has_been_ready: bool,
+    /// Since when, in which phase, and blocked by what.
+    deletion: Option<(DateTime<Utc>, Phase, Option<String>)>,
+}
+
+/// The objects of one kind that this process works on. Its gauges go when it is dropped, so that a standby has none
+/// and a sum over pods is right.
+pub(super) struct Census {
+    metrics: Metrics,
+    labels: Labels,
+    /// By UID.
+    objects: HashMap<String, Summary>,
+    /// The label sets of `blocked` that have been set, which must go back to 0.
+    reasons: HashSet<String>,
+}
+
+impl Census {
+    pub fn new(metrics: &Metrics, kind: &Kind) -> Self {
+        let labels = labels(&kind.resource.api_version, &kind.resource.kind);
+        Self { metrics: metrics.clone(), labels, objects: HashMap::new(), reasons: HashSet::new() }
+    }
+
+    pub fn update(&mut self, object: &Object) {
+        let holds = |r#type| object.status.condition(r#type).is_some_and(finale_apis::Condition::holds);
+        let before = self.objects.get(object.uid());
+        let saved = object.status.deletion.clone().unwrap_or_default();
+        let requested = object.metadata.deletion_timestamp.as_ref().filter(|_| object.has_our_finalizer());
+        let summary = Summary {
+            is_ready: holds(names::READY),
+            is_synced: holds(names::SYNCED),
+            has_status: !object.status.conditions.is_empty(),
+            has_been_ready: holds(names::READY)
+                || before.map_or(object.status.observed_generation.is_some(), |before| before.has_been_ready),
+            deletion: requested.map(|time| (utc(time), saved.phase, saved.blocked_by.map(|blocker| blocker.reason))),
+        };
+        if let (Some(before), Some(created)) = (before, &object.metadata.creation_timestamp) {
+            if summary.has_status && !before.has_status {
+                self.metrics.to_reconcile.get_or_create(&self.labels).observe(age(utc(created)));
+            }
+            if summary.has_been_ready && !before.has_been_ready {
+                self.metrics.to_readiness.get_or_create(&self.labels).observe(age(utc(created)));
+            }
+        }
+        if summary.deletion.is_none() {
+            self.remove(object.uid());
+        }
+        self.objects.insert(object.uid().into(), summary);
+    }
+
+    pub fn remove(&mut self, uid: &str) {
+        if let Some((requested, ..)) = self.objects.remove(uid).and_then(|summary| summary.deletion) {
+            self.metrics.to_deletion.get_or_create(&self.labels).observe(age(requested));
+        }
+    }
+
+    pub fn remove_unlisted(&mut self, listed: &HashSet<String>) {
+        self.objects.retain(|uid, _| listed.contains(uid));
+    }
+
+    pub fn publish(&mut self) {
+        let deletions = || self.objects.values().filter_map(|summary| summary.deletion.as_ref());
+        self.reasons.extend(deletions().filter_map(|(.., reason)| reason.clone()));
+        let set = |gauges: &Gauges, label: Option<(&'static str, String)>, count: usize| {
+            let labels = self.labels.iter().cloned().chain(label).collect();
+            gauges.get_or_create(&labels).set(count.try_into().unwrap_or(i64::MAX));
+        };
+        let Metrics { exists, ready, synced, deleting, blocked, oldest_deletion, .. } = &self.metrics;
+        set(exists, None, self.objects.len());
+        set(ready, None, self.objects.values().filter(|summary| summary.is_ready).count());
+        set(synced, None, self.objects.values().filter(|summary| summary.is_synced).count());
+        for phase in [Phase::Waiting, Phase::Deleting, Phase::Verifying, Phase::Confirmed] {
+            set(deleting, Some(("phase", phase.to_string())), deletions().filter(|(_, of, _)| *of == phase).count());
+        }
+        for reason in &self.reasons {
+            let count = deletions().filter(|(.., of)| of.as_ref() == Some(reason)).count();
+            set(blocked, Some(("reason", reason.clone())), count);
+        }
+        set(oldest_deletion, None, deletions().map(|(since, ..)| age(*since) as usize).max().unwrap_or(0));
+    }
+}
+
+impl Drop for Census {
+    fn drop(&mut self) {
+        self.metrics.gauges().into_iter().for_each(Gauges::clear);
+    }
+}
+
+fn utc(time: &Time) -> DateTime<Utc> {
+    DateTime::from_timestamp(time.0.as_second(), 0).unwrap_or_default()
+}
+
+fn age(since: DateTime<Utc>) -> f64 {
+    (Utc::now() - since).as_seconds_f64().max(0.)
+}

@@ -1,0 +1,206 @@
+//! The Leases that let one process work on each shard.
+//!
+//! Every write carries a resourceVersion, and every wait is by this process's own monotonic clock.
+
+mod survey;
+
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::api::{Api, ListParams, PostParams};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use self::survey::Survey;
+use super::health::Health;
+use crate::managed::api::{self, ApiError};
+use crate::managed::shard::Shard;
+
+/// A standby takes a Lease that it has seen unchanged for this long.
+const DURATION: Duration = Duration::from_secs(15);
+/// A holder stops this long after its last renewal, which leaves its runs five seconds to die.
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RENEW_INTERVAL: Duration = Duration::from_secs(2);
+const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
+/// The label that names the provider whose Lease it is.
+const PROVIDER: &str = "finale.crossplane.io/provider";
+/// The annotation with the number of shards that the holder deals objects into.
+const SHARDS: &str = "finale.crossplane.io/shards";
+
+pub(super) struct Elector {
+    api: Api<Lease>,
+    namespace: String,
+    provider: String,
+    identity: String,
+    shards: NonZeroU16,
+    health: Health,
+}
+
+/// The right to work on a shard.
+pub(super) struct Tenure {
+    pub shard: Shard,
+    /// As we wrote it last.
+    lease: Lease,
+    /// When we set out to.
+    renewed_at: Instant,
+}
+
+impl Elector {
+    pub fn new(client: kube::Client, namespace: &str, provider: &str, shards: NonZeroU16, health: Health) -> Self {
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let (api, identity) = (Api::namespaced(client, namespace), format!("{host}_{}", uuid::Uuid::new_v4()));
+        Self { api, namespace: namespace.into(), provider: provider.into(), identity, shards, health }
+    }
+
+    /// Waits until a shard is ours. With `is_patient` it waits errors out too.
+    pub async fn acquire(&self, mut is_patient: bool) -> Result<Tenure, ApiError> {
+        let mut survey = Survey::default();
+        loop {
+            match self.try_to_acquire(&mut survey).await {
+                Ok(Some(tenure)) => return Ok(tenure),
+                Ok(None) if !is_patient => tracing::info!("standing by, since every shard has its process"),
+                Ok(None) => {}
+                Err(error) if is_patient => tracing::warn!("{error}"),
+                Err(error) => return Err(error),
+            }
+            is_patient = true;
+            sleep(SURVEY_INTERVAL).await;
+        }
+    }
+
+    async fn try_to_acquire(&self, survey: &mut Survey) -> Result<Option<Tenure>, ApiError> {
+        let now = self.survey(survey).await?;
+        for shard in (0..self.shards.get()).map(|index| Shard { index, count: self.shards }) {
+            let name =
+                if shard.index == 0 { self.provider.clone() } else { format!("{}-{}", self.provider, shard.index) };
+            if survey.is_taken(&name, &self.identity, now) {
+                continue;
+            }
+            let mut lease = survey.lease(&name).cloned().unwrap_or_default();
+            lease.metadata.name = Some(name);
+            lease.metadata.labels.get_or_insert_default().insert(PROVIDER.into(), self.provider.clone());
+            lease.metadata.annotations.get_or_insert_default().insert(SHARDS.into(), self.shards.to_string());
+            lease.spec = Some(LeaseSpec {
+                holder_identity: Some(self.identity.clone()),
+                lease_duration_seconds: DURATION.as_secs().try_into().ok(),
+                acquire_time: Some(timestamp()),
+                ..LeaseSpec::default()
+            });
+            let renewed_at = Instant::now();
+            match self.write(lease).await {
+                // An answer that took this long leaves no time to work in.
+                Ok(lease) => {
+                    return Ok((renewed_at.elapsed() < RENEW_DEADLINE).then_some(Tenure { shard, lease, renewed_at }));
+                }
+                Err(error) if error.is_conflict() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits until no process deals objects into another number of shards, as happens while `--replicas` changes.
+    ///
+    /// Each process writes its own Lease before it looks at the others, so of two that differ, one sees the other.
+    pub async fn wait_for_rivals(&self) {
+        let (mut survey, mut has_told) = (Survey::default(), false);
+        loop {
+            match self.survey(&mut survey).await {
+                Err(error) => tracing::warn!("{error}"),
+                Ok(now) => {
+                    let rivals: Vec<_> = survey.rivals(self.shards.get(), &self.identity, now).collect();
+                    if let Some((name, _)) = rivals.iter().find(|(_, is_alive)| *is_alive) {
+                        if !std::mem::replace(&mut has_told, true) {
+                            tracing::info!(
+                                "waiting for the holder of Lease {name}, which has another --replicas, to stop"
+                            );
+                        }
+                    } else {
+                        // Left as they are, the Leases of dead rivals would make every later start wait as well.
+                        for dead in rivals.iter().filter_map(|(name, _)| survey.lease(name)) {
+                            drop(self.write(vacated(dead.clone())).await);
+                        }
+                        return;
+                    }
+                }
+            }
+            sleep(SURVEY_INTERVAL).await;
+        }
+    }
+
+    /// Renews the Lease for as long as that works. Returns why it no longer does.
+    pub async fn hold(&self, tenure: &mut Tenure) -> String {
+        let mut cause = "the API server did not answer in time".to_owned();
+        loop {
+            let renew = async {
+                sleep(RENEW_INTERVAL).await;
+                (Instant::now(), self.rewrite(tenure, |lease| lease).await)
+            };
+            match timeout_at(tenure.renewed_at + RENEW_DEADLINE, renew).await {
+                Ok((renewed_at, Ok(lease))) => (tenure.renewed_at, tenure.lease) = (renewed_at, lease),
+                Ok((_, Err(error))) if error.is_transient() => cause = error.to_string(),
+                Ok((_, Err(error))) => return error.to_string(),
+                Err(_) => return cause,
+            }
+        }
+    }
+
+    /// Lets a standby take over at once. Call it only when no run is left.
+    pub async fn release(&self, tenure: Tenure) {
+        if let Err(error) = self.rewrite(&tenure, vacated).await {
+            tracing::warn!("{error}");
+        }
+    }
+
+    async fn rewrite(&self, tenure: &Tenure, change: fn(Lease) -> Lease) -> Result<Lease, ApiError> {
+        match self.write(change(tenure.lease.clone())).await {
+            // The conflict may be with our own last renewal, whose answer was lost.
+            Err(conflict) if conflict.is_conflict() => {
+                let name = tenure.lease.metadata.name.as_deref().unwrap_or_default();
+                let live = api::request(format!("read Lease {}/{name}", self.namespace), self.api.get(name)).await?;
+                if holder(&live) == Some(&self.identity) { self.write(change(live)).await } else { Err(conflict) }
+            }
+            written => written,
+        }
+    }
+
+    /// Returns when the request was sent: what it shows was unchanged at least until then.
+    async fn survey(&self, survey: &mut Survey) -> Result<Instant, ApiError> {
+        let (asked_at, ours) = (Instant::now(), ListParams::default().labels(&format!("{PROVIDER}={}", self.provider)));
+        let leases =
+            api::list(&format!("list the Leases in namespace {}", self.namespace), &self.api, ours, Some).await?;
+        self.health.note_contact();
+        survey.update(leases, Instant::now());
+        Ok(asked_at)
+    }
+
+    async fn write(&self, mut lease: Lease) -> Result<Lease, ApiError> {
+        lease.spec.get_or_insert_default().renew_time = Some(timestamp());
+        let (name, params) = (lease.metadata.name.as_deref().unwrap_or_default(), PostParams::default());
+        let action = format!("write Lease {}/{name}", self.namespace);
+        let written = match lease.metadata.resource_version {
+            Some(_) => api::request(action, self.api.replace(name, &params, &lease)).await?,
+            None => api::request(action, self.api.create(&params, &lease)).await?,
+        };
+        self.health.note_contact();
+        Ok(written)
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+}
+
+fn shard_count(lease: &Lease) -> Option<u16> {
+    lease.metadata.annotations.as_ref()?.get(SHARDS)?.parse().ok()
+}
+
+fn vacated(mut lease: Lease) -> Lease {
+    lease.spec.get_or_insert_default().holder_identity = None;
+    lease
+}
+
+fn timestamp() -> MicroTime {
+    MicroTime(k8s_openapi::jiff::Timestamp::now())
+}
