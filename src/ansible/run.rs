@@ -115,6 +115,11 @@ impl Task {
         if self.role.is_empty() { self.name.clone() } else { format!("{} : {}", self.role, self.name) }
     }
 
+    /// A command's `removes` may be just a condition, such as that its installer is there.
+    pub fn only_removes(&self) -> bool {
+        self.is(Flag::Removal) && !self.is(Flag::Opaque)
+    }
+
     /// Whether this is `file` with `state: absent`, and so covers all below its path.
     pub fn removes_a_tree(&self) -> bool {
         self.module == "file" && self.is(Flag::Removal)

@@ -168,6 +168,7 @@ impl Spec {
             inventory_inline,
             state_variable,
             &self.teardown.vars,
+            &self.teardown.skip_hosts,
         ))
     }
 }

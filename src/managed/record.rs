@@ -88,8 +88,12 @@ impl Record {
         let encoded = encode(&self.content)?;
         let mut failures = 0;
         while encoded != self.saved {
-            match self.write(&encoded).await {
-                Ok(written) => (self.saved, self.metadata) = (encoded.clone(), written),
+            let live = match self.write(&encoded).await {
+                Err(conflict) if conflict.is_conflict() => self.resolve(conflict, &encoded).await,
+                written => written,
+            };
+            match live {
+                Ok(live) => (self.saved, self.metadata) = (data(&live).to_vec(), live.metadata),
                 Err(error) if error.is_transient() => {
                     tracing::warn!("{error}; it will be saved again");
                     tokio::time::sleep(pace::backoff(failures, Duration::from_secs(4))).await;
@@ -105,7 +109,7 @@ impl Record {
         Ok(())
     }
 
-    async fn write(&self, encoded: &[u8]) -> Result<ObjectMeta, ApiError> {
+    async fn write(&self, encoded: &[u8]) -> Result<Secret, ApiError> {
         let name = self.metadata.name.as_deref().unwrap_or_default();
         let action = format!("save the record, Secret {name}");
         let secret = Secret {
@@ -114,18 +118,17 @@ impl Record {
             data: Some(BTreeMap::from([(DATA_KEY.into(), ByteString(encoded.to_vec()))])),
             ..Secret::default()
         };
-        let written = match self.metadata.resource_version {
-            Some(_) => api::request(&action, self.api.replace(name, &PostParams::default(), &secret)).await,
-            None => api::request(&action, self.api.create(&PostParams::default(), &secret)).await,
-        };
-        match written {
-            // The conflict may be with this very write, whose first answer was lost.
-            Err(conflict) if conflict.is_conflict() => {
-                let live = api::request(&action, self.api.get(name)).await?;
-                if data(&live) == encoded { Ok(live.metadata) } else { Err(conflict) }
-            }
-            written => written.map(|secret| secret.metadata),
+        match self.metadata.resource_version {
+            Some(_) => api::request(action, self.api.replace(name, &PostParams::default(), &secret)).await,
+            None => api::request(action, self.api.create(&PostParams::default(), &secret)).await,
         }
+    }
+
+    /// A conflict is harmless if it is with our own write, whose answer was lost, or with a change of metadata alone.
+    async fn resolve(&self, conflict: ApiError, encoded: &[u8]) -> Result<Secret, ApiError> {
+        let name = self.metadata.name.as_deref().unwrap_or_default();
+        let live = api::request(format!("read the record, Secret {name}"), self.api.get(name)).await?;
+        if [encoded, &self.saved].contains(&data(&live)) { Ok(live) } else { Err(conflict) }
     }
 }
 

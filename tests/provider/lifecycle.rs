@@ -85,9 +85,11 @@ fn a_deletion_during_the_first_run_waits_for_it_and_the_running_task_shows() {
     let current_task = || world.get(&run)["status"]["atProvider"]["lastRun"]["currentTask"].clone();
     eventually("the task shows", || current_task() == "Wait for the test");
     world.delete(&run);
+    world.annotate(&world.record(&run), "example.com/backed-up", Some("yes"));
     throughout(1, "no teardown runs beside the apply", || world.deletion(&run).is_null());
     world.remove("hold-present");
     assert_eq!(world.confirmed(&run), "Removed");
+    assert!(!world.event(&run, "DeletionConfirmed").contains("unknown"), "the apply's results were saved");
     assert_eq!(world.journal(), ["present thing", "absent thing"]);
 }
 

@@ -11,7 +11,7 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, ledger: &Ledger, content
         || ledger.entries().map(|(_, entry)| entry).filter(|e| !e.task.is_ignored(&spec.teardown.ignore_tasks));
     let ignores_state =
         ledger.state_use.as_ref().is_some_and(|(content, has_read)| content == content_digest && !has_read);
-    if ignores_state && !spec.has_own_teardown() && (ledger.history_is_unknown || entries().next().is_some()) {
+    if ignores_state && !spec.has_own_teardown() && (!ledger.is_complete() || entries().next().is_some()) {
         return Some(Blocker::new("NoTeardown", explain::NO_TEARDOWN));
     }
     if spec.trusts_teardown() || spec.observe_playbook().is_some() || ledger.reports_existence {

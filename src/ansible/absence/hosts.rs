@@ -40,9 +40,10 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
     }
     let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(missed.keys().copied()).collect();
     let message = format!(
-        "{}.\nBring it back, in the inventory and in the teardown. If it is gone for good, add to spec.forProvider:\n  \
-         teardown:\n    skipHosts: {}",
+        "{}.\nBring it back, in the inventory and in the teardown; a new value of the annotation {} then runs that \
+         again at once. If it is gone for good, add to spec.forProvider:\n  teardown:\n    skipHosts: {}",
         text::enumerate(missed.values(), 5),
+        finale_apis::names::RECONCILE_REQUESTED_AT,
         serde_json::json!(patterns)
     );
     Err(blocked(REASON, message))

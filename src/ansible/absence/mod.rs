@@ -75,7 +75,7 @@ fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     }
     // From here on the playbook must never run for real: it would only create again.
     let counts = |host, task| !facts.is_skipped(host) && !facts.is_ignored(task);
-    if !ledger.history_is_unknown && !ledger.entries().any(|(host, entry)| counts(host, &entry.task)) {
+    if ledger.is_complete() && !ledger.entries().any(|(host, entry)| counts(host, &entry.task)) {
         return Ok(facts.absent("NothingCreated", "no apply changed anything that would have to be removed"));
     }
     match report::by_observe_playbook(facts).and_then(|()| report::by_check(facts, check)) {
@@ -222,10 +222,12 @@ impl<'a> Facts<'a> {
         let checked = self.runs.iter().flat_map(|(_, run)| &run.results).filter(|result| result.task.has_run());
         let ignored = made.chain(checked.map(|result| &result.task)).filter(|task| self.is_ignored(task));
         let unknown = if self.ledger.history_is_unknown { "what earlier runs made is not all on record" } else { "" };
+        let added = if self.ledger.has_changed_added_hosts { "what was made on them is not on record" } else { "" };
         vec![
             ("ignored tasks", names(ignored)),
             ("skipped hosts", text::enumerate(self.skipped_hosts(), 20)),
             ("hosts dropped by an earlier apply", text::enumerate(&self.ledger.dropped_hosts, 20)),
+            ("hosts from add_host", added.into()),
             ("the history is unknown", unknown.into()),
         ]
     }

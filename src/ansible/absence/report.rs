@@ -20,7 +20,10 @@ pub(super) fn by_check(facts: Facts<'_>, check: &Run) -> Ruling {
 fn verdict(facts: Facts<'_>, kind: RunKind, run: &Run) -> Verdict {
     match existence(kind, run) {
         Ok(Some(hosts)) => Verdict::Present(Some(format!("the {kind} reports finale_exists: true on {hosts}"))),
-        Ok(None) => facts.absent("Reported", &format!("the {kind} reports finale_exists: false on every host")),
+        Ok(None) => {
+            let hosts = hosts_saying(&run.sound_reports(), Exists::No);
+            facts.absent("Reported", &format!("the {kind} reports finale_exists: false on {hosts}"))
+        }
         Err(blocker) => blocked(&blocker.reason, blocker.message),
     }
 }
@@ -33,11 +36,7 @@ pub(in crate::ansible) fn existence(kind: RunKind, run: &Run) -> Result<Option<S
         return Err(Blocker::new("ObserveFailed", format!("in the {kind}, {failure}")));
     }
     let reports = run.sound_reports();
-    let hosts_saying = |answer| {
-        let hosts = reports.iter().filter(|result| result.exists == Some(answer)).map(|result| &result.host);
-        text::enumerate(hosts.collect::<std::collections::BTreeSet<_>>(), 10)
-    };
-    match (hosts_saying(Exists::Yes), hosts_saying(Exists::Unclear)) {
+    match (hosts_saying(&reports, Exists::Yes), hosts_saying(&reports, Exists::Unclear)) {
         (hosts, _) if !hosts.is_empty() => Ok(Some(hosts)),
         (_, unclear) if unclear.is_empty() && !reports.is_empty() => Ok(None),
         _ => Err(Blocker::new(
@@ -49,4 +48,9 @@ pub(in crate::ansible) fn existence(kind: RunKind, run: &Run) -> Result<Option<S
             ),
         )),
     }
+}
+
+fn hosts_saying(reports: &[&TaskResult], answer: Exists) -> String {
+    let hosts = reports.iter().filter(|result| result.exists == Some(answer)).map(|result| &result.host);
+    text::enumerate(hosts.collect::<std::collections::BTreeSet<_>>(), 10)
 }

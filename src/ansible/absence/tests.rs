@@ -158,6 +158,13 @@ fn a_playbook_that_never_reads_the_state_is_never_run_for_real() {
 }
 
 #[test]
+fn work_on_a_host_from_add_host_is_never_taken_for_nothing() {
+    let added = || task("make", Changed).on("vm").with(Flag::AddedHost);
+    Case::new().ignoring_the_state().but(|case| case.apply.results = vec![added()]).is("NoTeardown");
+    assert!(Case::new().but(|case| case.apply.results.push(added())).is("Removed").contains("hosts from add_host"));
+}
+
+#[test]
 fn trust_needs_a_teardown_that_succeeded_and_no_check() {
     let case = Case::new().setting("confirm", json!("Trust")).also_absent(task("stuck", Changed));
     case.is("Trusted");
@@ -166,7 +173,7 @@ fn trust_needs_a_teardown_that_succeeded_and_no_check() {
 }
 
 #[test]
-fn an_observe_playbook_decides_alone_and_needs_every_host_to_answer() {
+fn an_observe_playbook_decides_alone_and_may_fail_on_no_host() {
     let no = || report(Exists::No);
     assert_eq!(Case::new().observed([no()]).judge().1, [RunKind::Observe]);
     Case::new().observed([no(), no().on("db")]).is("Reported");

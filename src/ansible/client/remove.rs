@@ -4,7 +4,6 @@ use finale_apis::ansible::RunKind;
 
 use super::Client;
 use crate::ansible::absence::{self, Facts, Verdict};
-use crate::ansible::run::Run;
 use crate::managed::{Deleted, Error, Journal, LastDelete, Observation, Presence};
 
 impl Client {
@@ -47,27 +46,16 @@ impl Client {
     pub(super) async fn tear_down(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
         self.memory.ledger.teardown.hosts.clear();
         let run = self.run(RunKind::Teardown, journal).await?;
-        let failure = self.teardown_failure(&run);
-        let log = &mut self.memory.ledger.teardown;
-        log.record(&run);
-        if failure.is_none() {
-            log.succeeded_as = Some(self.spec.teardown_digest());
+        let ledger = &mut self.memory.ledger;
+        let shortfall = ledger.teardown_shortfall(&run);
+        ledger.teardown.record(&run);
+        if shortfall.is_none() {
+            ledger.teardown.succeeded_as = Some(self.spec.teardown_digest());
         }
+        // That it came to no host is no reason to run it again, if checks will follow to tell.
+        let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
+        let failure = shortfall.filter(|_| !is_left_to_checks);
         self.memory.save(journal).await?;
         failure.map_or(Ok(Deleted::Done), |failure| Err(failure.into()))
-    }
-
-    fn teardown_failure(&self, run: &Run) -> Option<String> {
-        let mut hosts = self.memory.ledger.hosts.keys().filter(|host| !run.skipped_hosts.contains(*host));
-        if self.spec.trusts_teardown() {
-            // No check will follow to notice that it came to no host.
-            let has_work = run.skipped_hosts.is_empty() || hosts.next().is_some();
-            return if has_work { run.failure() } else { run.ansible_failure() };
-        }
-        // `ignore_unreachable` must not end the retries, or the host would never be torn down once it is back.
-        let reachability = run.reachability();
-        let lost =
-            hosts.find_map(|host| Some(format!("could not reach {host}: {}", reachability.get(host)?.as_ref()?)));
-        run.ansible_failure().or(lost)
     }
 }

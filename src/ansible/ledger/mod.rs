@@ -33,6 +33,8 @@ pub(super) struct Ledger {
     pub has_run: bool,
     /// Whether any of them could have changed something.
     pub has_acted: bool,
+    /// Hosts from `add_host` are not listed: they are mostly machines that a listed task makes and removes.
+    pub has_changed_added_hosts: bool,
     /// Something may have been made that is not listed here.
     pub history_is_unknown: bool,
     /// The entries did not fit in the record, and were given up.
@@ -54,7 +56,9 @@ impl Ledger {
         for (host, results) in by_host.iter().filter(|(_, results)| was_reached(results)) {
             self.has_run = true;
             self.has_acted |= results.iter().any(|result| result.task.has_run() && !result.task.is(Flag::Reading));
-            if !results.iter().any(|result| result.task.is(Flag::AddedHost)) {
+            if results.iter().any(|result| result.task.is(Flag::AddedHost)) {
+                self.has_changed_added_hosts |= results.iter().any(|result| may_have_made_something(result));
+            } else {
                 self.dropped_hosts.remove(*host);
                 update(self.hosts.entry((*host).into()).or_default(), results, has_succeeded);
             }
@@ -69,6 +73,11 @@ impl Ledger {
         let dropped: Vec<_> = untargeted.map(|(host, _)| host).collect();
         self.dropped_hosts.extend(dropped.clone());
         dropped
+    }
+
+    /// Whether the entries are all that applies made.
+    pub fn is_complete(&self) -> bool {
+        !self.history_is_unknown && !self.has_changed_added_hosts
     }
 
     pub fn has_read_state(&self, content_digest: &str) -> bool {
@@ -111,7 +120,7 @@ fn may_have_made_something(result: &TaskResult) -> bool {
         Outcome::Failed | Outcome::Unreachable => task.has_run() && !task.is(Flag::Quiet) && !task.is(Flag::Reading),
         Outcome::Ok | Outcome::Skipped | Outcome::Blind => false,
     };
-    has_acted && !task.is_incidental() && !task.is(Flag::Removal)
+    has_acted && !task.is_incidental() && !task.only_removes()
 }
 
 /// Brings one host's entries up to date with an apply.
@@ -125,8 +134,8 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
     for (entry, pair) in std::mem::take(entries).into_iter().zip(pairs) {
         match pair.filter(|&at| results[at].task.has_run()) {
             Some(at) => drop(heirlooms.insert(at, entry)),
-            // A module that only ever failed, in a task that has since been taken out, made nothing.
-            None if pair.is_none() && is_complete && !entry.has_succeeded && !entry.task.is(Flag::Opaque) => {}
+            // A file is written whole or not at all, so a task that only ever failed, and was taken out, made none.
+            None if pair.is_none() && is_complete && !entry.has_succeeded && entry.task.is(Flag::WritesFile) => {}
             None => entries.push(entry),
         }
     }
@@ -138,7 +147,7 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
             listed.clear();
         }
         let entry = match heirlooms.remove(&at) {
-            Some(_) if has_succeeded && task.is(Flag::Removal) => continue,
+            Some(_) if has_succeeded && task.only_removes() => continue,
             // What a failed attempt was to change is still as the last success left it.
             Some(old) if !has_succeeded && old.has_succeeded => old,
             None if !may_have_made_something(result) => continue,
@@ -236,16 +245,31 @@ mod tests {
     }
 
     #[test]
-    fn a_failed_module_that_was_taken_out_is_forgotten_and_a_failed_command_is_not() {
+    fn a_failed_task_that_was_taken_out_is_forgotten_only_if_it_wrote_a_file() {
         let ledger =
-            after([vec![task("module", Failed), task("command", Failed).with(Flag::Opaque)], vec![task("other", Ok)]]);
-        assert_eq!(names(&ledger), ["command"]);
+            after([vec![task("copy", Failed).writing("/a"), task("machine", Failed)], vec![task("other", Ok)]]);
+        assert_eq!(names(&ledger), ["machine"]);
     }
 
     #[test]
     fn a_host_counts_once_anything_got_through_to_it() {
         assert!(!after([vec![task("skipped", Skipped), task("make", Unreachable)]]).has_run);
         assert_eq!(names(&after([vec![task("make", Unreachable).with(Flag::MadeContact)]])), ["make"]);
+    }
+
+    #[test]
+    fn a_command_may_make_something_though_it_has_removes() {
+        let ledger = after([vec![task("install", Changed).with(Flag::Opaque).with(Flag::Removal)]]);
+        assert_eq!(names(&ledger), ["install"]);
+    }
+
+    #[test]
+    fn a_teardown_falls_short_if_it_never_got_to_a_host_whatever_it_ignores() {
+        let ledger = after([vec![task("made", Changed)]]);
+        let down = || task("remove", Unreachable).with(Flag::ErrorIgnored);
+        assert!(ledger.teardown_shortfall(&run([])).is_some());
+        assert!(ledger.teardown_shortfall(&run([down()])).is_some());
+        assert_eq!(ledger.teardown_shortfall(&run([task("shut down", Changed), down()])), None);
     }
 
     #[test]

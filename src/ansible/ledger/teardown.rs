@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Ledger;
 use crate::ansible::run::{Outcome, Run, Task, TaskResult};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -19,6 +20,19 @@ pub(in crate::ansible) struct TeardownLog {
     pub skipped_hosts: BTreeSet<String>,
     /// The digest of the last teardown that succeeded.
     pub succeeded_as: Option<String>,
+}
+
+impl Ledger {
+    /// Why a teardown cannot be taken to have succeeded, though Ansible may have.
+    pub fn teardown_shortfall(&self, run: &Run) -> Option<String> {
+        let mut hosts = self.hosts.keys().filter(|host| !run.skipped_hosts.contains(*host)).peekable();
+        let has_work = run.skipped_hosts.is_empty() || hosts.peek().is_some();
+        let failure = if has_work { run.failure() } else { run.ansible_failure() };
+        // `ignore_unreachable` may excuse a host that the teardown shut down, but not one that it never got to.
+        let by_host = run.by_host();
+        let lost = hosts.filter_map(|host| by_host.get(host.as_str())).find(|results| !super::was_reached(results));
+        failure.or_else(|| Some(lost?.iter().find(|result| result.outcome == Outcome::Unreachable)?.failure()))
+    }
 }
 
 impl TeardownLog {
