@@ -21,6 +21,14 @@ groups:
           summary: "{{ $value }} deletions of {{ $labels.gvk }} are blocked by {{ $labels.reason }}."
           description: Run `finale why -A` for the lines to add.
 
+      - alert: FinaleDown
+        # With several instances, repeat this rule with the namespace of each.
+        expr: absent(finale_shards)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No pod of Finale is being scraped, so no deletion can finish and no other alert can fire.
+
       - alert: FinaleShardUnattended
         # Its objects are in no other metric, so nothing else would tell of their deletions.
         expr: sum by (namespace) (finale_shards_held) < max by (namespace) (finale_shards)

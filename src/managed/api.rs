@@ -65,11 +65,19 @@ pub(crate) async fn request<T>(
     action: impl Into<String>,
     call: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ApiError> {
-    match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
+    request_within(REQUEST_TIMEOUT, action, call).await
+}
+
+pub(crate) async fn request_within<T>(
+    timeout: Duration,
+    action: impl Into<String>,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
+    match tokio::time::timeout(timeout, call).await {
         Ok(answer) => answer.map_err(|error| ApiError::new(action, error)),
         Err(_) => Err(ApiError {
             action: action.into(),
-            cause: format!("no answer from the API server within {REQUEST_TIMEOUT:?}"),
+            cause: format!("no answer from the API server within {timeout:?}"),
             status: None,
         }),
     }

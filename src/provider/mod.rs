@@ -125,9 +125,13 @@ impl Provider {
             has_started = true;
             let shard = tenure.shard;
             let work = async {
-                if shutdown.begun.run_until_cancelled(elector.wait_for_rivals()).await.is_some() {
-                    health.shards_held.set(1);
-                    self.work(&client, shard, &metrics, shutdown).await;
+                match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
+                    Some(true) => {
+                        health.shards_held.set(1);
+                        self.work(&client, shard, &metrics, shutdown).await;
+                    }
+                    Some(false) => tracing::info!("standing by, while a process with another --replicas is at work"),
+                    None => {}
                 }
             };
             tokio::select! {
@@ -136,6 +140,7 @@ impl Provider {
                 cause = elector.hold(&mut tenure) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
             }
             health.shards_held.set(0);
+            shutdown.begun.run_until_cancelled(tokio::time::sleep(lease::COOL_DOWN)).await;
         }
         Ok(())
     }

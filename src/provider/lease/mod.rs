@@ -10,7 +10,7 @@ use std::time::Duration;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{Api, ListParams, PostParams};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use self::survey::Survey;
 use super::health::Health;
@@ -22,9 +22,12 @@ const DURATION: Duration = Duration::from_secs(15);
 /// A holder stops this long after its last renewal, which leaves its runs five seconds to die.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
-/// The label that names the provider whose Lease it is.
-const PROVIDER: &str = "finale.crossplane.io/provider";
+/// Short enough that a request whose answer is lost can be made again before the deadline.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a process that has lost or given up a Lease keeps away. By then its runs have died.
+pub(super) const COOL_DOWN: Duration = Duration::from_secs(5);
 /// The annotation with the number of shards that the holder deals objects into.
 const SHARDS: &str = "finale.crossplane.io/shards";
 
@@ -72,14 +75,12 @@ impl Elector {
     async fn try_to_acquire(&self, survey: &mut Survey) -> Result<Option<Tenure>, ApiError> {
         let now = self.survey(survey).await?;
         for shard in (0..self.shards.get()).map(|index| Shard { index, count: self.shards }) {
-            let name =
-                if shard.index == 0 { self.provider.clone() } else { format!("{}-{}", self.provider, shard.index) };
+            let name = self.lease_name(shard.index);
             if survey.is_taken(&name, &self.identity, now) {
                 continue;
             }
             let mut lease = survey.lease(&name).cloned().unwrap_or_default();
             lease.metadata.name = Some(name);
-            lease.metadata.labels.get_or_insert_default().insert(PROVIDER.into(), self.provider.clone());
             lease.metadata.annotations.get_or_insert_default().insert(SHARDS.into(), self.shards.to_string());
             lease.spec = Some(LeaseSpec {
                 holder_identity: Some(self.identity.clone()),
@@ -103,25 +104,24 @@ impl Elector {
     /// Waits until no process deals objects into another number of shards, as happens while `--replicas` changes.
     ///
     /// Each process writes its own Lease before it looks at the others, so of two that differ, one sees the other.
-    pub async fn wait_for_rivals(&self) {
-        let (mut survey, mut has_told) = (Survey::default(), false);
+    /// Returns false if we have to give way: otherwise two that differ could wait for each other for ever.
+    pub async fn wait_for_rivals(&self, shard: Shard) -> bool {
+        let mut survey = Survey::default();
         loop {
             match self.survey(&mut survey).await {
                 Err(error) => tracing::warn!("{error}"),
                 Ok(now) => {
-                    let rivals: Vec<_> = survey.rivals(self.shards.get(), &self.identity, now).collect();
-                    if let Some((name, _)) = rivals.iter().find(|(_, is_alive)| *is_alive) {
-                        if !std::mem::replace(&mut has_told, true) {
-                            tracing::info!(
-                                "waiting for the holder of Lease {name}, which has another --replicas, to stop"
-                            );
-                        }
-                    } else {
+                    let (alive, dead): (Vec<_>, Vec<_>) =
+                        survey.rivals(self.shards.get(), &self.identity, now).partition(|(_, is_alive)| *is_alive);
+                    if alive.is_empty() {
                         // Left as they are, the Leases of dead rivals would make every later start wait as well.
-                        for dead in rivals.iter().filter_map(|(name, _)| survey.lease(name)) {
-                            drop(self.write(vacated(dead.clone())).await);
+                        for lease in dead.iter().filter_map(|(name, _)| survey.lease(name)) {
+                            drop(self.write(vacated(lease.clone())).await);
                         }
-                        return;
+                        return true;
+                    }
+                    if alive.iter().any(|(name, _)| self.shard_index(name) < Some(shard.index)) {
+                        return false;
                     }
                 }
             }
@@ -134,12 +134,15 @@ impl Elector {
         let mut cause = "the API server did not answer in time".to_owned();
         loop {
             let renew = async {
-                sleep(RENEW_INTERVAL).await;
+                sleep_until(tenure.renewed_at + RENEW_INTERVAL).await;
                 (Instant::now(), self.rewrite(tenure, |lease| lease).await)
             };
             match timeout_at(tenure.renewed_at + RENEW_DEADLINE, renew).await {
                 Ok((renewed_at, Ok(lease))) => (tenure.renewed_at, tenure.lease) = (renewed_at, lease),
-                Ok((_, Err(error))) if error.is_transient() => cause = error.to_string(),
+                Ok((_, Err(error))) if error.is_transient() => {
+                    cause = error.to_string();
+                    sleep(RETRY_PAUSE).await;
+                }
                 Ok((_, Err(error))) => return error.to_string(),
                 Err(_) => return cause,
             }
@@ -153,12 +156,28 @@ impl Elector {
         }
     }
 
+    fn lease_name(&self, index: u16) -> String {
+        if index == 0 { self.provider.clone() } else { format!("{}-{index}", self.provider) }
+    }
+
+    fn shard_index(&self, lease_name: &str) -> Option<u16> {
+        match lease_name.strip_prefix(&self.provider)? {
+            "" => Some(0),
+            suffix => suffix.strip_prefix('-')?.parse().ok(),
+        }
+    }
+
     async fn rewrite(&self, tenure: &Tenure, change: fn(Lease) -> Lease) -> Result<Lease, ApiError> {
         match self.write(change(tenure.lease.clone())).await {
             // The conflict may be with our own last renewal, whose answer was lost.
             Err(conflict) if conflict.is_conflict() => {
                 let name = tenure.lease.metadata.name.as_deref().unwrap_or_default();
-                let live = api::request(format!("read Lease {}/{name}", self.namespace), self.api.get(name)).await?;
+                let live = api::request_within(
+                    REQUEST_TIMEOUT,
+                    format!("read Lease {}/{name}", self.namespace),
+                    self.api.get(name),
+                )
+                .await?;
                 if holder(&live) == Some(&self.identity) { self.write(change(live)).await } else { Err(conflict) }
             }
             written => written,
@@ -167,9 +186,10 @@ impl Elector {
 
     /// Returns when the request was sent: what it shows was unchanged at least until then.
     async fn survey(&self, survey: &mut Survey) -> Result<Instant, ApiError> {
-        let (asked_at, ours) = (Instant::now(), ListParams::default().labels(&format!("{PROVIDER}={}", self.provider)));
-        let leases =
-            api::list(&format!("list the Leases in namespace {}", self.namespace), &self.api, ours, Some).await?;
+        let (asked_at, action) = (Instant::now(), format!("list the Leases in namespace {}", self.namespace));
+        let mut leases =
+            api::request_within(REQUEST_TIMEOUT, action, self.api.list(&ListParams::default())).await?.items;
+        leases.retain(|lease| lease.metadata.name.as_deref().and_then(|name| self.shard_index(name)).is_some());
         self.health.note_contact();
         survey.update(leases, Instant::now());
         Ok(asked_at)
@@ -180,8 +200,8 @@ impl Elector {
         let (name, params) = (lease.metadata.name.as_deref().unwrap_or_default(), PostParams::default());
         let action = format!("write Lease {}/{name}", self.namespace);
         let written = match lease.metadata.resource_version {
-            Some(_) => api::request(action, self.api.replace(name, &params, &lease)).await?,
-            None => api::request(action, self.api.create(&params, &lease)).await?,
+            Some(_) => api::request_within(REQUEST_TIMEOUT, action, self.api.replace(name, &params, &lease)).await?,
+            None => api::request_within(REQUEST_TIMEOUT, action, self.api.create(&params, &lease)).await?,
         };
         self.health.note_contact();
         Ok(written)
