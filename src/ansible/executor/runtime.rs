@@ -12,12 +12,14 @@ macro_rules! embed {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };
 }
 
-const PACKAGE: [(&str, &str); 13] = embed![
+const PACKAGE: &[(&str, &str)] = &embed![
     "launch.py",
     "finale_ansible/__init__.py",
+    "finale_ansible/connections.py",
     "finale_ansible/events.py",
     "finale_ansible/hooks.py",
     "finale_ansible/internals.py",
+    "finale_ansible/old_templating.py",
     "finale_ansible/playbook.py",
     "finale_ansible/plugins/callback/finale.py",
     "finale_ansible/plugins/filter/finale.py",

@@ -6,6 +6,7 @@ in the workers, where an error fails the task, so the guard of a check fails clo
 
 import copy
 import fnmatch
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,9 +14,10 @@ from ansible.cli import CLI
 from ansible.executor.play_iterator import PlayIterator
 from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
+from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
-from finale_ansible import events, internals, results, traits
+from finale_ansible import connections, events, internals, old_templating, results, traits
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -28,6 +30,12 @@ def install(request: Request) -> None:
     wrap(TaskExecutor, "run", recorder.run_task)
     wrap(TaskExecutor, "_execute", recorder.execute_item)
     wrap(TaskExecutor, "_get_action_handler_with_module_context", recorder.prepare_action)
+    wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
+    wrap(connection_loader, "get_with_context", load_connection)
+    if old_templating.IS_IN_USE:
+        from ansible.template.vars import AnsibleJ2Vars
+
+        wrap(AnsibleJ2Vars, "__getitem__", old_templating.look_up)
     if request.plain_state:
         wrap(VariableManager, "get_vars", with_plain_state)
 
@@ -36,6 +44,13 @@ def wrap(owner: Any, name: str, wrapper: Call) -> None:
     """Replaces a method with `wrapper(original, ...)`. A method that a new version lacks stops the run here."""
     original = getattr(owner, name)
     setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
+    loaded = load(*args, **kwargs)
+    if not kwargs.get("class_only") and connections.is_ssh(loaded.object):
+        wrap(loaded.object, "_build_command", functools.partial(connections.build_command, loaded.object))
+    return loaded
 
 
 def with_plain_state(
@@ -136,19 +151,21 @@ class Recorder:
             result["missing_files"] = [path for path in files if internals.is_missing(task, execute, path)]
         events.emit("result", **result)
 
-    def prepare_action(self, get_handler: Call, executor: Any, *args: Any, **kwargs: Any) -> Any:
+    def prepare_action(self, get_handler: Call, executor: Any, templar: Any) -> Any:
         """By now the task's arguments are rendered, and nothing has run."""
-        handler, context = get_handler(executor, *args, **kwargs)
+        handler, context = get_handler(executor, templar)
         if (execution := self.execution) is None:
             return handler, context
         task = executor._task
         module = traits.module_of(task.action)
         if execution.digest is None:
             execution.args = copy.copy(task.args)
-            execution.digest = traits.digest(module, task.args, task.environment, task.delegate_to)
+            if old_templating.IS_IN_USE:
+                execution.args = old_templating.final_arguments(task, context, templar, executor._job_vars)
+            execution.digest = traits.digest(module, execution.args, task.environment, task.delegate_to)
             events.emit("begun")
             if self.request.check:
-                guard(task, handler, self.is_probe(task, module, execution.digest), traits.is_reading(module))
+                guard(task, handler, self.is_probe(task, module, execution), traits.is_reading(module))
 
         def run(original: Call, *args: Any, **kwargs: Any) -> Any:
             # Waiting proves nothing, and `pause` waits in check mode too.
@@ -157,7 +174,11 @@ class Recorder:
             return answer
 
         def run_command(original: Call, *args: Any, **kwargs: Any) -> Any:
-            answer = original(*args, **kwargs)
+            try:
+                answer = original(*args, **kwargs)
+            except Exception:
+                execution.made_contact |= connections.was_established(handler._connection)
+                raise
             execution.made_contact = True
             return answer
 
@@ -165,10 +186,17 @@ class Recorder:
         wrap(handler, "_low_level_execute_command", run_command)
         return handler, context
 
-    def is_probe(self, task: Any, module: str, digest: str) -> bool:
+    def await_background_task(self, poll: Call, *args: Any, **kwargs: Any) -> Any:
+        """The action's own answer only said that the task had started."""
+        result = poll(*args, **kwargs)
+        if self.execution:
+            self.execution.raw = dict(internals.fields_of(result))
+        return result
+
+    def is_probe(self, task: Any, module: str, execution: results.Execution) -> bool:
         # In a check the keyword defaults to true, so false was written on the task or on a parent.
-        is_vouched_for = task.check_mode is False or (bool(task.register) and digest in self.probes)
-        return is_vouched_for and traits.is_quiet(module, task.args, task.changed_when)
+        is_vouched_for = task.check_mode is False or (bool(task.register) and execution.digest in self.probes)
+        return is_vouched_for and traits.is_quiet(module, execution.args, task.changed_when)
 
 
 def guard(task: Any, handler: Any, is_probe: bool, is_reading: bool) -> None:

@@ -20,6 +20,7 @@ PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_STOP = 1.5
 SECONDS_TO_DIE = 2.0
 LIFELINE = 0
+SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
 
 
 def fork_and_watch() -> None:
@@ -33,7 +34,7 @@ def fork_and_watch() -> None:
     if job == 0:
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
-        os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = sockets
+        os.environ[SOCKETS_VARIABLE] = sockets
         return
     code = wait_for(job)
     # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.

@@ -1,0 +1,51 @@
+"""Keeps SSH connections to one run, notices a host that has gone silent, and tells whether a host was ever reached.
+
+`ssh` takes the first value that it is given for an option. What must hold goes before the user's, a default after.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from finale_ansible import supervisor, traits
+
+# A host that loses power closes no connection. With this, ssh gives up on it after about a minute.
+DEFAULTS = ("-o", "ServerAliveInterval=15")
+CONTROL_PATH = re.compile(r"controlpath[=\s]+(.*)", re.IGNORECASE)
+
+
+def is_ssh(connection: Any) -> bool:
+    return getattr(connection, "transport", None) == "ssh" and hasattr(connection, "_build_command")
+
+
+def build_command(connection: Any, build: Callable[..., list[bytes]], binary: str, kind: str, *rest: Any) -> Any:
+    """Moves the control socket into the run's own folder, wherever ansible.cfg or an inventory would have it."""
+    command = build(binary, kind, *DEFAULTS, *rest)
+    start = command.index(os.fsencode(binary)) + 1
+    settings = (CONTROL_PATH.search(os.fsdecode(word)) for word in command[start : len(command) - len(rest)])
+    asked = next((setting[1].strip("\"'") for setting in settings if setting), "")
+    # The path that was asked for stays part of the name: it may tell apart two hosts with one address.
+    name = traits.digest(asked, connection.get_option("host"))[:8]
+    options = [
+        "ControlPath=none" if asked == "none" else f"ControlPath={folder()}/{name}%C",
+        # ssh runs this once it has signed in.
+        "PermitLocalCommand=yes",
+        f"LocalCommand=: >{sign_of_contact(connection)}",
+    ]
+    command[start:start] = (os.fsencode(word) for option in options for word in ("-o", option))
+    return command
+
+
+def was_established(connection: Any) -> bool:
+    """Whether a command may have got through, though the connection broke before it could answer."""
+    return sign_of_contact(connection).exists() if is_ssh(connection) else bool(connection.connected)
+
+
+def sign_of_contact(connection: Any) -> Path:
+    return folder() / traits.digest(*(connection.get_option(name) for name in ("host", "port", "remote_user")))
+
+
+def folder() -> Path:
+    return Path(os.environ[supervisor.SOCKETS_VARIABLE])
