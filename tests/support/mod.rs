@@ -3,17 +3,26 @@
 #![allow(dead_code, clippy::unwrap_used, reason = "each user takes a part, and a failed set-up should panic")]
 
 mod cluster;
+mod listener;
+mod postgres;
 mod provider;
+mod rest;
+mod sshd;
 mod status;
 mod things;
+mod tools;
 mod wait;
 mod world;
 
 #[allow(unused_imports)]
 pub use self::{
     cluster::{Cluster, merged, resource},
+    postgres::Postgres,
     provider::{InProcess, ProviderProcess, processes_naming},
+    rest::RestApi,
+    sshd::SshHost,
     things::{Backend, Thing},
+    tools::output_of,
     wait::{eventually, throughout, within},
     world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, World},
 };

@@ -108,6 +108,13 @@ impl World {
         ))
     }
 
+    /// Waits for a Secret of the test's namespace, and returns the text under a key.
+    pub fn secret_value(&self, name: &str, key: &str) -> String {
+        let secret = resource("v1", "Secret", Some(&self.namespace), name, json!({}));
+        let encoded = super::eventually("the Secret has the key", || self.get(&secret)["data"].get(key).cloned());
+        String::from_utf8(serde_json::from_value::<k8s_openapi::ByteString>(encoded).unwrap().0).unwrap()
+    }
+
     /// Gives a subject, or else the provider, more rights for this test. Returns the binding.
     pub fn grant(&self, subject: Option<Value>, rules: Value) -> Value {
         let (rbac, name) = ("rbac.authorization.k8s.io/v1", Self::unique("grant"));

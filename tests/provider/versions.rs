@@ -1,0 +1,130 @@
+//! The oldest and the newest ansible-core that Finale supports. Its hooks use private API, which any release may change.
+
+use std::fs;
+use std::path::PathBuf;
+
+use finale_apis::names::TEARDOWN_READY;
+use serde_json::{Value, json};
+
+use crate::support::{SshHost, World, eventually, merged, resource};
+
+/// A template, and a number to YAML. Both must stay as they are.
+const SECRET_VARS: &str = "password: '{{ 6 * 7 }}'\npin: '0123'";
+
+#[test]
+fn every_hook_works_on_the_oldest_ansible() {
+    exercise("2.16.20", "3.11.17");
+}
+
+#[test]
+fn every_hook_works_on_the_newest_ansible() {
+    exercise("2.22.0", "3.14.8");
+}
+
+fn exercise(version: &str, python: &str) {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let provider = world.start_with_tools(&[&world.ansible(version, python), &host.client()]);
+    let run = apply_and_see_every_effect(&world, &host);
+    delete_and_be_told_what_was_forgotten(&world, &run);
+    a_playbook_that_never_reads_the_state_goes_by_its_report(&world);
+    errors_name_their_cause(&world);
+    let minor = version.rsplit_once('.').unwrap().0;
+    assert!(provider.log().contains(&format!("using ansible-core {minor} ")));
+}
+
+fn apply_and_see_every_effect(world: &World, host: &SshHost) -> Value {
+    let lasting = format!("-o ControlMaster=auto -o ControlPersist=1h -o ControlPath={}/socket", world.dir.display());
+    let web = json!({
+        "dir": host.dir,
+        "ansible_ssh_private_key_file": host.key_file(),
+        "ansible_become": true,
+        "ansible_pipelining": true,
+        "ansible_ssh_args": lasting,
+    });
+    let retired = json!({"dir": world.dir, "ansible_connection": "local", "ansible_python_interpreter": "python3"});
+    let inventory = json!({"all": {"hosts": {"web": merged(host.variables(), web), "retired": retired}}});
+    let secret = world.secret(json!({ "vars": SECRET_VARS }));
+    let spec = json!({
+        "forProvider": {
+            "playbookInline": include_str!("versions.yml"),
+            "inventoryInline": inventory.to_string(),
+            "vars": {"local_dir": world.dir, "roles_dir": roles(world)},
+            "varFiles": [{"source": "SecretKey", "secretKeyRef": {"name": secret["metadata"]["name"], "key": "vars"}}],
+            "teardown": {"skipHosts": ["retir*"]},
+        },
+        "writeConnectionSecretToRef": {"name": "details"},
+    });
+    let (api, namespace) = (crate::support::NAMESPACED_API, Some(world.namespace.as_str()));
+    let run = world.ready(world.create(resource(api, "AnsibleRun", namespace, "hooks", json!({ "spec": spec }))));
+
+    assert!(["web", "retired", "added", "thing", "link"].iter().all(|name| world.has(name)));
+    assert_eq!(world.read("remembered"), "{{ 6 * 7 }} 0123");
+    let outputs = json!({"hosts": ["added", "retired", "web"], "nested": {"yes_or_no": true}});
+    assert_eq!(world.get(&run)["status"]["atProvider"]["outputs"], outputs);
+    assert_eq!(world.secret_value("details", "password"), "{{ 6 * 7 }}");
+    world.until(&run, TEARDOWN_READY, "WillDelete");
+    eventually("the connection ends with the run", || host.connections() == 0);
+    run
+}
+
+fn delete_and_be_told_what_was_forgotten(world: &World, run: &Value) {
+    world.remove("states");
+    world.delete(run);
+    let message = world.blocked(run, "ObserveFailed");
+    let mut named: Vec<_> = message.split("task \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    named.dedup();
+    assert_eq!(named, ["link, which fails in a check", "write the secret"], "{message}");
+    assert!(!message.contains("forgotten") && message.contains("is still there"), "{message}");
+    assert_eq!(world.deletion(run)["attempts"], 1);
+    world.remove("link");
+    world.remove("forgotten");
+    let in_the_teardown = "role default: absent\nrole parameter: present\nother default: started\n\
+                           include parameter: present\ntask parameter: present\n";
+    assert!(world.read("states").starts_with(in_the_teardown), "{}", world.read("states"));
+
+    assert_eq!(world.confirmed(run), "Removed");
+    assert!(world.event(run, "DeletionConfirmed").contains("skipped hosts: retired"));
+    assert!(world.has("retired") && !["web", "thing", "remembered"].iter().any(|name| world.has(name)));
+    assert_eq!(world.read("count"), "made\ntold\n", "a check ran something for real");
+}
+
+fn a_playbook_that_never_reads_the_state_goes_by_its_report(world: &World) {
+    let play = |task: &str| format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n    - {task}\n");
+    let run = world.ready(world.run(&play("shell: echo run >> {{ dir }}/stateless"), json!({})));
+    world.until(&run, TEARDOWN_READY, "NoTeardown");
+    world.delete(&run);
+    world.blocked(&run, "NoTeardown");
+    assert_eq!(world.read("stateless"), "run\n");
+    world.remove("stateless");
+    let report = play(r#"set_stats: {data: {finale_exists: "{{ (dir + '/stateless') is exists }}"}}"#);
+    world.edit(&run, json!({"observe": {"playbookInline": report}}));
+    assert_eq!(world.confirmed(&run), "Reported");
+}
+
+fn errors_name_their_cause(world: &World) {
+    for (task, cause) in [
+        ("debug: {msg: [", "playbook.yml"),
+        ("no_such_module: {}", "no_such_module"),
+        ("include_tasks: missing.yml", "missing.yml"),
+        ("debug: {msg: '{{ no_such_variable }}'}", "'no_such_variable' is undefined"),
+    ] {
+        let run = world.run(&format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n    - {task}\n"), json!({}));
+        world.fails_with(&run, cause);
+        world.delete(&run);
+        assert_eq!(world.confirmed(&run), "NothingCreated", "{task}");
+    }
+}
+
+/// Two roles that note the `state` that they see, each named for its default.
+fn roles(world: &World) -> PathBuf {
+    let folder = world.scratch("roles");
+    let task = r#"- set_fact: {noted: "{{ lookup('pipe', 'echo %s: %s >> %s/states' % (label, state, local_dir)) }}"}"#;
+    for default in ["present", "started"] {
+        for (part, text) in [("defaults", format!("state: {default}")), ("tasks", task.into())] {
+            fs::create_dir_all(folder.join(default).join(part)).unwrap();
+            fs::write(folder.join(default).join(part).join("main.yml"), text).unwrap();
+        }
+    }
+    folder
+}

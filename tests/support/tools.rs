@@ -1,0 +1,45 @@
+//! Programs that some tests need beside the sandbox's, installed once into the user's cache.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{ProviderProcess, World};
+
+impl World {
+    /// The prefix of an environment with pinned conda-forge packages.
+    pub fn conda(&self, name: &str, packages: &[&str]) -> PathBuf {
+        let installed = self.runtime.block_on(finale::sandbox::conda_environment(name, packages));
+        installed.unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// The folder of programs of an ansible-core from pip, which has versions that conda-forge lacks.
+    pub fn ansible(&self, version: &str, python: &str) -> PathBuf {
+        let prefix = self.conda(&format!("ansible-{version}"), &[&format!("python={python}"), "pip"]);
+        let marker = File::options().append(true).create(true).open(prefix.join(".pip")).unwrap();
+        marker.lock().unwrap();
+        if marker.metadata().unwrap().len() == 0 {
+            let mut pip = Command::new(prefix.join("bin/python"));
+            output_of(pip.args(["-I", "-m", "pip", "install", &format!("ansible-core=={version}")]));
+            fs::write(prefix.join(".pip"), version).unwrap();
+        }
+        prefix.join("bin")
+    }
+
+    /// Starts the provider with folders of programs first on its PATH.
+    #[must_use]
+    pub fn start_with_tools(&self, folders: &[&Path]) -> ProviderProcess {
+        let folders = folders.iter().map(PathBuf::from).chain(std::env::split_paths(self.sandbox().path()));
+        self.start_with(|command| {
+            command.env("PATH", std::env::join_paths(folders).unwrap());
+        })
+    }
+}
+
+/// What a command that must succeed prints.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
