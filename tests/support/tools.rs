@@ -32,6 +32,8 @@ impl World {
         let folders = folders.iter().map(PathBuf::from).chain(std::env::split_paths(self.sandbox().path()));
         self.start_with(|command| {
             command.env("PATH", std::env::join_paths(folders).unwrap());
+            // On a busy machine, sshd may take longer to answer than the 10 seconds that Ansible gives it.
+            command.env("ANSIBLE_TIMEOUT", "120");
         })
     }
 }
