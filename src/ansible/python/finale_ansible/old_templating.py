@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.executor import task_executor
+from ansible.parsing.yaml.dumper import AnsibleDumper
 
 IS_IN_USE = hasattr(task_executor, "remove_omit")
 STATE_FILTER = "| finale_state }}"
@@ -36,3 +37,7 @@ class Vars(dict[str, Any]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+
+if IS_IN_USE:
+    AnsibleDumper.add_representer(Vars, AnsibleDumper.represent_dict)
