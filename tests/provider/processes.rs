@@ -73,6 +73,15 @@ fn a_provider_that_loses_its_lease_ends_its_runs_and_later_goes_on() {
 }
 
 #[test]
+fn a_run_does_not_outlive_a_provider_that_is_frozen() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    lingering_run(&world);
+    provider.signal(rustix::process::Signal::STOP);
+    eventually("the run is ended", || !is_lingering(&world));
+}
+
+#[test]
 fn retain_does_not_wait_for_a_teardown_that_hangs() {
     let world = World::new();
     let provider = world.start(&[]);

@@ -13,10 +13,12 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::runtime::Program;
 use crate::managed::Deadline;
 
+const HEARTBEAT: Duration = Duration::from_secs(1);
 const LINE_LIMIT: usize = 1024 * 1024;
 /// How much of what Ansible prints is kept, from the end.
 const OUTPUT_LIMIT: usize = 256 * 1024;
@@ -34,8 +36,8 @@ pub(in crate::ansible) struct Launcher {
 
 pub(super) struct Process {
     child: Child,
-    /// The supervisor ends the job when this closes.
-    lifeline: ChildStdin,
+    /// The supervisor ends the job when this is dropped.
+    lifeline: AbortOnDropHandle<()>,
     lines: FramedRead<ChildStdout, LinesCodec>,
     output: JoinHandle<String>,
     /// Tells the reader of `output` that little more is to come.
@@ -59,13 +61,11 @@ impl Launcher {
         command.arg(script).current_dir(&self.directory).envs(&self.environment);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
-        let (Some(mut lifeline), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three were asked to be pipes")
         };
-        // If Python dies before it reads this, its own output says why.
-        drop(lifeline.write_all(&line).await);
+        let lifeline = AbortOnDropHandle::new(tokio::spawn(keep_alive(stdin, line)));
         let lines = FramedRead::new(stdout, LinesCodec::new_with_max_length(LINE_LIMIT));
         let exited = CancellationToken::new();
         let output = tokio::spawn(tail(stderr, exited.clone()));
@@ -111,6 +111,14 @@ impl Process {
         let status = child.wait().await.ok();
         drop(exited);
         Ended { status, output: output.await.unwrap_or_default() }
+    }
+}
+
+/// Sends the job, and then a sign of life each second. If Python dies first, its own output says why.
+async fn keep_alive(mut stdin: ChildStdin, mut message: Vec<u8>) {
+    while stdin.write_all(&message).await.is_ok() {
+        message = b"\n".to_vec();
+        tokio::time::sleep(HEARTBEAT).await;
     }
 }
 

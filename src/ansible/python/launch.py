@@ -1,6 +1,7 @@
 """Runs one job for the provider: a playbook, or a command such as git.
 
-The job is the first line of standard input. The rest of that stream is a lifeline: when it ends, so does the job.
+The job is the first line of standard input. The rest of that stream is a lifeline: when it ends or falls silent,
+so does the job.
 """
 
 import json

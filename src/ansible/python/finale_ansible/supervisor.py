@@ -20,6 +20,8 @@ PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_STOP = 1.5
 SECONDS_TO_DIE = 2.0
 LIFELINE = 0
+# A provider that is frozen cannot renew its Lease, and another takes that 15 s after the last renewal.
+SECONDS_OF_SILENCE = 9.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
 
 
@@ -49,10 +51,17 @@ def wait_for(job: int) -> int:
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
+    heard = time.monotonic()
     while job not in (codes := reap()):
-        readable, _, _ = select.select([LIFELINE, signals], [], [])
-        if LIFELINE in readable or set(os.read(signals, 4096)) - {signal.SIGCHLD}:
+        readable, _, _ = select.select(
+            [LIFELINE, signals], [], [], max(heard + SECONDS_OF_SILENCE - time.monotonic(), 0)
+        )
+        is_cut = LIFELINE in readable and not os.read(LIFELINE, 4096)
+        is_signalled = signals in readable and set(os.read(signals, 4096)) - {signal.SIGCHLD}
+        if is_cut or is_signalled or not readable:
             return -signal.SIGTERM
+        if LIFELINE in readable:
+            heard = time.monotonic()
     return codes[job]
 
 
