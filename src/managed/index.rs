@@ -7,7 +7,7 @@ use kube::api::DynamicObject;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::object::Key;
-use super::references::{FieldPath, Graph, Node, Target, fingerprint};
+use super::references::{FieldPath, Graph, MOST_NAMED, Node, Target, fingerprint};
 use super::worker::Signals;
 use super::{Kind, Object, policy, text};
 
@@ -23,17 +23,26 @@ struct Entry {
     signals: Arc<Signals>,
     /// A digest of all but status, since our own writes must not wake us.
     instructions: String,
-    /// The keys under which this object stands in `interests`.
-    targets: Vec<Key>,
+    /// Where this object stands in `interests`.
+    targets: Vec<(Key, Option<FieldPath>)>,
+    /// It is terminating, and a live list has shown no claim on it that the graph lacks.
+    has_all_claims: bool,
 }
 
 /// Who wants to hear of one target.
 #[derive(Default)]
 struct Interest {
-    /// By UID: the fields that the referrer takes, and the fingerprint at the last event.
-    referrers: HashMap<String, (Vec<FieldPath>, Option<String>)>,
+    /// By the field that they take, so that an event costs the same however many referrers there are.
+    audiences: HashMap<Option<FieldPath>, Audience>,
     /// Ends the watch of a foreign target.
     watch: Option<DropGuard>,
+}
+
+#[derive(Default)]
+struct Audience {
+    uids: HashSet<String>,
+    /// What the last event showed them.
+    fingerprint: Option<String>,
 }
 
 impl Index {
@@ -49,15 +58,14 @@ impl Index {
 
     /// Takes note of an object. For a new one, it returns the signals for the worker that the caller starts.
     pub fn update(&mut self, object: &Object) -> Option<Arc<Signals>> {
-        for target in self.graph.insert(Node::of(object)) {
-            self.wake(&target);
-        }
+        self.update_graph(Node::of(object));
         let metadata = &object.metadata;
         let instructions =
             text::digest(&(metadata.generation, object.is_terminating(), &metadata.annotations, &metadata.finalizers));
         let Some(entry) = self.workers.get_mut(object.uid()) else {
             let signals = Arc::<Signals>::default();
-            self.workers.insert(object.uid().into(), Entry { signals: signals.clone(), instructions, targets: vec![] });
+            let entry = Entry { signals: signals.clone(), instructions, targets: vec![], has_all_claims: false };
+            self.workers.insert(object.uid().into(), entry);
             return Some(signals);
         };
         if entry.instructions != instructions {
@@ -68,14 +76,30 @@ impl Index {
         None
     }
 
+    /// Wakes the targets that the node lets go of, and the members of a cycle that it closes or opens.
+    fn update_graph(&mut self, node: Node) {
+        let uid = node.uid.clone();
+        let is_rewired = self.graph.node(&uid).is_none_or(|old| old.references != node.references);
+        let cycle = |graph: &Graph| if is_rewired { graph.cycle_members(&uid) } else { Vec::new() };
+        let opened = cycle(&self.graph);
+        let freed = self.graph.insert(node);
+        self.wake_freed(&freed);
+        opened.iter().chain(&cycle(&self.graph)).for_each(|member| self.wake(member));
+    }
+
+    /// A target with a crowd of referrers is not woken as each one goes. Its regular recheck updates the count.
+    fn wake_freed(&self, targets: &[String]) {
+        let nearly_free = targets.iter().filter(|uid| !self.graph.is_held_by_more_than(uid, MOST_NAMED));
+        nearly_free.for_each(|uid| self.wake(uid));
+    }
+
     pub fn remove(&mut self, uid: &str) {
         if let Some(key) = self.graph.node(uid).map(|node| node.key.clone()) {
             self.target_changed(&key, None);
         }
         self.set_targets(uid, &[]);
-        for target in self.graph.remove(uid) {
-            self.wake(&target);
-        }
+        let freed = self.graph.remove(uid);
+        self.wake_freed(&freed);
         if let Some(entry) = self.workers.remove(uid) {
             entry.signals.gone.cancel();
         }
@@ -89,31 +113,56 @@ impl Index {
         }
     }
 
+    /// The UIDs of the terminating objects of a namespace or, with none, of the cluster-scoped ones.
+    pub fn terminating_in(&self, namespace: Option<&str>) -> Vec<String> {
+        let nodes = self.graph.nodes().filter(|node| node.is_terminating && node.key.namespace.as_deref() == namespace);
+        nodes.map(|node| node.uid.clone()).collect()
+    }
+
+    /// Compares the graph with a live list, which began when these objects were terminating already.
+    pub fn check_claims_on(&mut self, uids: &[String], live: &Graph) {
+        for uid in uids {
+            if let Some(entry) = self.workers.get_mut(uid) {
+                entry.has_all_claims |= self.graph.has_caught_up(live, uid);
+            }
+        }
+    }
+
+    pub fn knows_all_claims_on(&self, uid: &str) -> bool {
+        self.workers.get(uid).is_some_and(|entry| entry.has_all_claims)
+    }
+
     /// Has a referrer woken when one of its targets changes.
     /// Returns the foreign targets that nobody watches yet, each with the token that will end its watch.
     pub fn set_targets<'a>(&mut self, uid: &str, targets: &'a [Target]) -> Vec<(&'a Target, CancellationToken)> {
         let Some(entry) = self.workers.get_mut(uid) else { return Vec::new() };
-        let before = std::mem::replace(&mut entry.targets, targets.iter().map(|target| target.key.clone()).collect());
-        for key in before.iter().filter(|key| !entry.targets.contains(key)) {
-            if let Some(interest) = self.interests.get_mut(key) {
-                interest.referrers.remove(uid);
-                if interest.referrers.is_empty() {
-                    self.interests.remove(key);
-                }
-            }
-        }
+        let mut before = std::mem::take(&mut entry.targets);
+        entry.targets.extend(targets.iter().map(|target| (target.key.clone(), target.path.clone())));
+        before.retain(|old| !entry.targets.contains(old));
         let mut unwatched = Vec::new();
         for target in targets {
-            let same = targets.iter().filter(|other| other.key == target.key);
             let interest = self.interests.entry(target.key.clone()).or_default();
-            interest.referrers.entry(uid.into()).or_default().0 = same.filter_map(|other| other.path.clone()).collect();
+            interest.audiences.entry(target.path.clone()).or_default().uids.insert(uid.into());
             if !target.is_managed && interest.watch.is_none() {
                 let stop = CancellationToken::new();
                 interest.watch = Some(stop.clone().drop_guard());
                 unwatched.push((target, stop));
             }
         }
+        for (key, path) in &before {
+            self.drop_interest(uid, key, path);
+        }
         unwatched
+    }
+
+    fn drop_interest(&mut self, uid: &str, key: &Key, path: &Option<FieldPath>) {
+        let Some(Interest { audiences, .. }) = self.interests.get_mut(key) else { return };
+        if audiences.get_mut(path).is_some_and(|audience| audience.uids.remove(uid) && audience.uids.is_empty()) {
+            audiences.remove(path);
+        }
+        if audiences.is_empty() {
+            self.interests.remove(key);
+        }
     }
 
     pub fn wake_referrers(&mut self, kind: &Kind, raw: &DynamicObject) {
@@ -125,13 +174,12 @@ impl Index {
     pub fn target_changed(&mut self, key: &Key, raw: Option<&DynamicObject>) {
         let Some(interest) = self.interests.get_mut(key) else { return };
         let json = serde_json::json!(raw);
-        for (uid, (paths, last)) in &mut interest.referrers {
-            let current = Some(fingerprint(&json, paths));
-            if *last != current
-                && let Some(entry) = self.workers.get(uid)
-            {
-                *last = current;
-                entry.signals.wake.notify_one();
+        for (path, audience) in &mut interest.audiences {
+            let current = Some(fingerprint(&json, path.as_ref()));
+            if audience.fingerprint != current {
+                audience.fingerprint = current;
+                let entries = audience.uids.iter().filter_map(|uid| self.workers.get(uid));
+                entries.for_each(|entry| entry.signals.wake.notify_one());
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct FieldPath(Vec<String>);
 
 impl std::str::FromStr for FieldPath {

@@ -11,9 +11,10 @@ use crate::managed::object::Key;
 pub(crate) struct Node {
     pub key: Key,
     pub uid: String,
-    is_terminating: bool,
+    pub is_terminating: bool,
+    resource_version: Option<String>,
     /// What its spec names.
-    references: Vec<Key>,
+    pub references: Vec<Key>,
     /// The UIDs that wait for it: its claims, but for its owners, whose deletion is what removes it.
     holds: Vec<String>,
 }
@@ -21,12 +22,16 @@ pub(crate) struct Node {
 impl Node {
     pub fn of(object: &Object) -> Self {
         let is_owner = |uid: &String| object.metadata.owner_references.iter().flatten().any(|owner| owner.uid == *uid);
+        // What lingers after its release must hold nothing: under foreground deletion it may wait for its target.
+        let is_released = object.is_terminating() && !object.has_our_finalizer();
+        let claimed = object.status.claims.iter().map(|claim| claim.uid.clone());
         Self {
             key: object.key.clone(),
             uid: object.uid().into(),
             is_terminating: object.is_terminating(),
+            resource_version: object.metadata.resource_version.clone(),
             references: object.references().iter().map(|reference| key_of(&object.key, reference)).collect(),
-            holds: object.status.claims.iter().map(|claim| claim.uid.clone()).filter(|uid| !is_owner(uid)).collect(),
+            holds: claimed.filter(|uid| !is_released && !is_owner(uid)).collect(),
         }
     }
 }
@@ -96,6 +101,16 @@ impl Graph {
         holders.filter_map(|holder| self.node(holder)).collect()
     }
 
+    /// Whether more than `count` referrers hold an object, and no cycle could end its wait for them.
+    pub fn is_held_by_more_than(&self, uid: &str, count: usize) -> bool {
+        self.holders_of(uid).nth(count).is_some() && self.deadlock(uid).is_empty()
+    }
+
+    /// Whether this graph has every holder of an object exactly as `live` has it.
+    pub fn has_caught_up(&self, live: &Self, uid: &str) -> bool {
+        live.holders_of(uid).all(|holder| self.node(holder) == live.node(holder))
+    }
+
     /// The terminating objects that wait for this one and for which it waits. The lowest UID goes first.
     pub fn deadlock<'a>(&'a self, uid: &'a str) -> BTreeSet<&'a str> {
         let held = self.reach(uid, |from| self.node(from).into_iter().flat_map(|n| &n.holds).map(String::as_str));
@@ -124,6 +139,12 @@ impl Graph {
             }
         }
         None
+    }
+
+    /// The UIDs of a cycle of references through a node.
+    pub fn cycle_members(&self, uid: &str) -> Vec<String> {
+        let keys = self.node(uid).and_then(|node| self.cycle(node)).unwrap_or_default();
+        keys.into_iter().filter_map(|key| self.uids.get(key).cloned()).collect()
     }
 
     fn is_terminating(&self, uid: &str) -> bool {
@@ -159,7 +180,12 @@ mod tests {
     fn node(name: &str, targets: &str, is_terminating: bool) -> Node {
         let claim = |t| json!({"apiVersion": "", "kind": "", "name": t, "uid": t});
         Node::of(&object(json!({
-            "metadata": {"name": name, "uid": name, "deletionTimestamp": is_terminating.then_some("2026-01-01T00:00:00Z")},
+            "metadata": {
+                "name": name,
+                "uid": name,
+                "finalizers": [finale_apis::names::FINALIZER],
+                "deletionTimestamp": is_terminating.then_some("2026-01-01T00:00:00Z"),
+            },
             "spec": {"references": targets.chars().map(|t| json!({"name": t})).collect::<Vec<_>>()},
             "status": {"claims": targets.chars().map(claim).collect::<Vec<_>>()},
         })))
@@ -195,6 +221,15 @@ mod tests {
         assert_eq!(["a", "b", "c"].map(|uid| awaited(&graph, uid)), ["", "a", "b"]);
         graph.insert(node("d", "a", true));
         assert_eq!(awaited(&graph, "a"), "d", "a referrer outside the cycle still counts");
+    }
+
+    #[test]
+    fn a_graph_has_caught_up_only_with_the_very_version_of_each_holder() {
+        let holder = |version: &str| Node { resource_version: Some(version.into()), ..node("b", "a", false) };
+        let live = Graph::from_iter([holder("2")]);
+        assert!(!Graph::default().has_caught_up(&live, "a"));
+        assert!(!Graph::from_iter([holder("1")]).has_caught_up(&live, "a"));
+        assert!(Graph::from_iter([holder("2")]).has_caught_up(&live, "a"));
     }
 
     #[test]

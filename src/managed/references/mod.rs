@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub(super) use field_path::FieldPath;
 pub(crate) use graph::{Graph, Node};
-pub(super) use referrers::referrers;
+pub(super) use referrers::{MOST_NAMED, referrers};
 pub(super) use resolve::{Resolved, Unresolved, applied_values, resolve};
 pub(super) use target::{Target, fingerprint};
 

@@ -38,16 +38,15 @@ pub(super) fn key_of(referrer: &Key, reference: &Reference) -> Key {
     }
 }
 
-/// A digest of all that a referrer sees of its target.
-pub(crate) fn fingerprint(target: &Value, paths: &[FieldPath]) -> String {
-    let values: Vec<_> = paths.iter().map(|path| path.find(target)).collect();
-    text::digest(&(&target["metadata"]["uid"], unreadiness(target, true), values))
+/// A digest of all that a reference sees of its target.
+pub(crate) fn fingerprint(target: &Value, path: Option<&FieldPath>) -> String {
+    text::digest(&(&target["metadata"]["uid"], unreadiness(target, true), path.and_then(|path| path.find(target))))
 }
 
 /// Why a target cannot be relied on yet.
 fn unreadiness(target: &Value, needs_ready: bool) -> Option<&'static str> {
-    let conditions = target["status"]["conditions"].as_array().into_iter().flatten();
-    let is_ready = conditions.into_iter().any(|c| c["type"] == names::READY && c["status"] == "True");
+    let mut conditions = target["status"]["conditions"].as_array().into_iter().flatten();
+    let is_ready = conditions.any(|c| c["type"] == names::READY && c["status"] == "True");
     if target.is_null() {
         Some("does not exist; create it, or correct the reference")
     } else if !target["metadata"]["deletionTimestamp"].is_null() {
