@@ -146,6 +146,12 @@ impl Object {
         self.finalizers().iter().any(|finalizer| finalizer == names::FINALIZER)
     }
 
+    /// The finalizers that a teardown waits for. Not the garbage collector's, which waits for us in its turn.
+    pub(crate) fn foreign_finalizers(&self) -> impl Iterator<Item = &str> {
+        let finalizers = self.finalizers().iter().map(String::as_str);
+        finalizers.filter(|name| ![names::FINALIZER, "foregroundDeletion", "orphan"].contains(name))
+    }
+
     pub(crate) fn references(&self) -> &[Reference] {
         self.common.as_ref().map(|spec| spec.references.as_slice()).unwrap_or_default()
     }

@@ -20,8 +20,6 @@ use super::{ExternalClient, Intent, Journal, LastDelete, Object, Observation, pa
 const IN_PROGRESS_LIMIT: Duration = Duration::from_secs(15);
 /// A hold is lifted by a change that wakes the object. A policy that cannot be read is not.
 const HOLD_RECHECK: Duration = Duration::from_secs(15);
-/// Finalizers of the garbage collector, which waits for us in its turn.
-const COLLECTOR_FINALIZERS: [&str; 2] = ["foregroundDeletion", "orphan"];
 
 /// Takes the steps that need no client, so that a choice to retain works whatever else is broken.
 pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next, WriteError> {
@@ -118,8 +116,7 @@ async fn hold(pass: &Pass<'_>, object: &Object, saved: &Deletion) -> Option<Bloc
     {
         return Some(blocker);
     }
-    let is_foreign = |name: &&String| *name != names::FINALIZER && !COLLECTOR_FINALIZERS.contains(&name.as_str());
-    let foreign = text::enumerate(object.finalizers().iter().filter(is_foreign), 10);
+    let foreign = text::enumerate(object.foreign_finalizers(), 10);
     let message = format!("the teardown waits until other controllers have removed their finalizers: {foreign}");
     (!foreign.is_empty()).then(|| Blocker::new("Finalizers", message))
 }
