@@ -197,7 +197,8 @@ pub(crate) mod tests {
 
     /// A cluster-scoped object from the JSON of its metadata, spec and status.
     pub(crate) fn object(json: Value) -> Object {
-        Object::new(&Kind::of::<AnsibleRun>(), serde_json::from_value(json).unwrap())
+        let kind = Kind::plain(kube::api::ApiResource::erase::<AnsibleRun>(&()), false);
+        Object::new(&kind, serde_json::from_value(json).unwrap())
     }
 
     #[test]
