@@ -1,9 +1,12 @@
 //! The command line: one file a command.
 
+mod completions;
 mod crds;
+mod kinds;
 mod logging;
 mod rehearse;
 mod serve;
+mod why;
 
 use std::process::ExitCode;
 
@@ -25,6 +28,10 @@ enum Command {
     Crds,
     /// Take manifests from creation to a proven deletion, in a throwaway control plane
     Rehearse(rehearse::Args),
+    /// Explain what holds an object, and print the commands that free it
+    Why(why::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 /// Why a command ended without success.
@@ -62,6 +69,8 @@ async fn run(cli: Cli) -> Result<(), Failure> {
         None => serve::run(cli.provider).await,
         Some(Command::Crds) => crds::run(),
         Some(Command::Rehearse(args)) => rehearse::run(args).await,
+        Some(Command::Why(args)) => why::run(args).await,
+        Some(Command::Completions(args)) => completions::run(&args),
     }
 }
 

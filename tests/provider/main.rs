@@ -16,3 +16,4 @@ mod processes;
 mod remote;
 mod second_client;
 mod versions;
+mod why;

@@ -3,7 +3,6 @@
 //! `stage` does the I/O with the sandbox, and `timeline` with the terminal. What a status means, when to stop waiting
 //! and what to report are pure functions, in `narration`, `subject`, `progress` and `report`.
 
-mod kinds;
 mod manifest;
 mod narration;
 mod progress;
@@ -20,7 +19,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Failure;
+use super::{Failure, kinds};
 use progress::Progress;
 use stage::Stage;
 use timeline::{Line, Timeline, Tone};

@@ -1,4 +1,4 @@
-//! Finale's own kinds, read off its CRDs, so that a new kind needs no change to `rehearse`.
+//! Finale's own kinds, read off its CRDs, so that a new kind needs no change to any command.
 
 use std::sync::LazyLock;
 
@@ -14,6 +14,7 @@ pub(super) static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
 
 pub(super) struct Kind {
     pub(super) resource: ApiResource,
+    pub(super) is_namespaced: bool,
     /// Its objects stand for an external resource, whose deletion is proven.
     pub(super) is_managed: bool,
     /// Objects that name no configuration use the one of this kind that is called `default`.
@@ -30,6 +31,7 @@ impl Kind {
         let status = schema.and_then(|root| root.properties.as_ref()?.get("status")?.properties.as_ref());
         Self {
             resource: ApiResource::from_gvk_with_plural(&gvk, &spec.names.plural),
+            is_namespaced: spec.scope == "Namespaced",
             is_managed: status.is_some_and(|fields| fields.contains_key("deletion")),
             is_default_config: spec.scope == "Cluster" && spec.names.kind.ends_with("ProviderConfig"),
         }

@@ -1,0 +1,57 @@
+//! Lists the managed objects that the user may see.
+
+use kube::api::ListParams;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+use super::Args;
+use crate::cli::Failure;
+use crate::cli::kinds::KINDS;
+use crate::managed::{Error, Kind, Object, api};
+
+pub(super) struct Listing {
+    pub objects: Vec<Object>,
+    /// Where they were looked for, as in "no such object in any namespace".
+    pub scope: String,
+}
+
+/// Cluster-scoped objects are always listed, since one of them may refer to an object of any namespace.
+pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
+    let no_cluster = |error| format!("no cluster to ask: {error}; check KUBECONFIG, --kubeconfig and --context");
+    let client = connect(args).await.map_err(|error| Failure::bad_input(no_cluster(error)))?;
+    let namespace = args.namespace.as_deref().unwrap_or(client.default_namespace());
+    api::check_name("namespace", namespace).map_err(Failure::bad_input)?;
+    let namespace = (!args.all_namespaces).then_some(namespace);
+
+    let (mut lists, mut refusals) = (Vec::new(), Vec::new());
+    for kind in KINDS.iter().filter(|kind| kind.is_managed) {
+        let kind = Kind::plain(kind.resource.clone(), kind.is_namespaced);
+        let (action, objects) = (format!("list {kind}"), kind.api(&client, namespace));
+        match api::list(&action, &objects, ListParams::default(), |raw| Some(Object::new(&kind, raw))).await {
+            Ok(listed) => lists.push(listed),
+            Err(error) if error.is_unserved() => {}
+            // A tenant may read only its own namespace, and still deserves an answer.
+            Err(error) if error.code() == Some(403) => refusals.push(error),
+            Err(error) => return Err(Failure::new(error)),
+        }
+    }
+    if lists.is_empty() {
+        let not_installed = "this cluster has none of Finale's kinds; check --context";
+        return Err(refusals.first().map_or_else(|| Failure::new(not_installed), Failure::new));
+    }
+    for refusal in refusals {
+        eprintln!("finale: the answer may be incomplete: {refusal}");
+    }
+    let scope = namespace.map_or("the whole cluster".into(), |name| format!("namespace {name} or the cluster scope"));
+    Ok(Listing { objects: lists.into_iter().flatten().collect(), scope })
+}
+
+async fn connect(args: &Args) -> Result<Client, Error> {
+    let options = KubeConfigOptions { context: args.context.clone(), ..KubeConfigOptions::default() };
+    let config = match (&args.kubeconfig, &args.context) {
+        (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+        (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+        (None, None) => Config::infer().await?,
+    };
+    Ok(config.try_into()?)
+}

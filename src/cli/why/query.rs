@@ -1,0 +1,61 @@
+//! Which objects the arguments name, read as kubectl reads them.
+
+use kube::api::ApiResource;
+
+use super::cluster::Listing;
+use crate::cli::{Failure, kinds};
+use crate::managed::{Object, text};
+
+pub(super) struct Query {
+    /// Without a group, a word may name the kinds of several.
+    kinds: Vec<&'static ApiResource>,
+    pub name: Option<String>,
+}
+
+impl Query {
+    /// Takes nothing, `KIND`, `KIND/NAME` or `KIND NAME`.
+    pub fn parse(first: Option<&str>, second: Option<&str>) -> Result<Self, String> {
+        let (word, name) = match (first.and_then(|first| first.split_once('/')), second) {
+            (Some((word, name)), None) if !name.is_empty() => (Some(word), Some(name)),
+            (Some(_), _) => return Err("name one object, as KIND/NAME or KIND NAME".into()),
+            (None, name) => (first, name),
+        };
+        let kinds: Vec<_> = kinds::managed().filter(|kind| word.is_none_or(|word| is_called(kind, word))).collect();
+        if kinds.is_empty() {
+            let known = kinds::managed().map(|kind| format!("{}.{}", kind.kind.to_lowercase(), kind.group));
+            let (word, known) = (word.unwrap_or_default(), text::enumerate(known, usize::MAX));
+            return Err(format!("{word:?} is no kind that Finale manages; write KIND/NAME with one of {known}"));
+        }
+        Ok(Self { kinds, name: name.map(Into::into) })
+    }
+
+    pub fn matches(&self, Object { key, .. }: &Object) -> bool {
+        self.kinds.iter().any(|kind| kind.api_version == key.api_version && kind.kind == key.kind)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+    }
+
+    /// The object that is meant. Whoever names a namespace does not mean a cluster-scoped namesake.
+    pub fn the_one<'a>(&self, listing: &'a Listing, names_namespace: bool) -> Result<&'a Object, Failure> {
+        let mut found: Vec<_> = listing.objects.iter().filter(|object| self.matches(object)).collect();
+        if names_namespace && found.len() > 1 {
+            found.retain(|object| object.namespace().is_some());
+        }
+        let (name, scope) = (self.name.as_deref().unwrap_or_default(), &listing.scope);
+        match found[..] {
+            [one] => Ok(one),
+            [] => Err(Failure::new(format!("nothing of that kind is called {name:?} in {scope}"))),
+            _ => {
+                let choices: String = found.iter().map(|object| format!("\n  {}", object.key.for_kubectl())).collect();
+                Err(Failure::bad_input(format!("{} objects are called {name:?}; name one:{choices}", found.len())))
+            }
+        }
+    }
+}
+
+/// The singular or the plural, in any letter case, and then perhaps the version, and the group or its beginning.
+fn is_called(kind: &ApiResource, word: &str) -> bool {
+    let word = word.to_lowercase();
+    let (noun, group) = word.split_once('.').unwrap_or((&word, ""));
+    let group = group.strip_prefix(&format!("{}.", kind.version)).unwrap_or(group);
+    (kind.kind.eq_ignore_ascii_case(noun) || kind.plural == noun) && kind.group.starts_with(group)
+}
