@@ -1,6 +1,10 @@
 //! Hides secret values in text that Ansible prints.
 
-use aho_corasick::AhoCorasick;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::Regex;
 use serde_json::Value;
 
 /// A shorter value would hide parts of ordinary words, and be guessed from them.
@@ -10,9 +14,16 @@ const HIDDEN: &str = "***";
 const ADDRESSES: [&str; 5] =
     ["ansible_host", "ansible_port", "ansible_user", "ansible_connection", "ansible_python_interpreter"];
 
+/// The forms of a setting, each of which captures a key and a value.
+static SETTINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let within_a_line = r#"([\w.-]+)["']?[ \t]*(?:[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[][^\s"]*))|=(\S+))"#;
+    let to_the_end_of_a_line = r"(?m)^[ \t]*(-[ \t]|[\w.-]+[ \t]*[=:])(.+)$";
+    [within_a_line, to_the_end_of_a_line].map(|form| Regex::new(form).expect("the patterns are fixed"))
+});
+
 /// The values to hide, in every form in which they are likely to be printed.
 #[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<String>);
+pub(super) struct Secrets(BTreeSet<String>);
 
 impl Secrets {
     /// A value as a whole, and line by line.
@@ -42,20 +53,14 @@ impl Secrets {
         self.add_value(&serde_json::from_str(text).unwrap_or_default());
     }
 
-    /// The values of `key=value` and `key: value`.
+    /// The values of `key=value`, `key: value` and `- value`, as they are written.
     pub fn add_settings(&mut self, text: &str) {
-        let lines = text.lines().filter(|line| line.split_whitespace().filter(|word| word.contains('=')).count() < 2);
-        let quoted = text.lines().flat_map(|line| ['"', '\''].map(|quote| line.split(quote).collect::<Vec<_>>()));
-        let mut settings: Vec<_> =
-            lines.chain(text.split([' ', '\t', '\n', ','])).filter_map(|part| part.split_once(['=', ':'])).collect();
-        for parts in quoted {
-            let pairs = parts.chunks_exact(2).map(|pair| (pair[0].trim_end(), pair[1]));
-            settings.extend(pairs.filter_map(|(before, value)| Some((before.strip_suffix(['=', ':'])?, value))));
-        }
-        for (key, value) in settings {
-            let is_address = ADDRESSES.iter().any(|address| key.trim_end_matches(['"', ' ']).ends_with(address));
-            if !is_address && !key.starts_with('[') {
-                self.add_text(value.trim_matches(['"', '\'', ',', ' ', '{', '}']));
+        for (_, [key, value]) in SETTINGS.iter().flat_map(|form| form.captures_iter(text)).map(|found| found.extract())
+        {
+            let is_address = ADDRESSES.contains(&key.trim_end_matches([' ', '\t', '=', ':']));
+            let value = value.trim().trim_end_matches([',', '}']);
+            if !is_address && !["true", "false"].contains(&value.to_lowercase().as_str()) {
+                self.add_text(value);
             }
         }
     }
@@ -69,7 +74,8 @@ impl Secrets {
     }
 
     pub fn mask(&self) -> Mask {
-        Mask(AhoCorasick::new(&self.0).ok())
+        // Left to itself it builds a DFA for few patterns, which takes up to a kilobyte for each of their bytes.
+        Mask(AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&self.0).ok())
     }
 }
 
@@ -138,6 +144,29 @@ mod tests {
         {
             assert_eq!(masked(|secrets| secrets.add_file(file), "refused hunter2"), "refused ***", "{file}");
         }
+    }
+
+    #[test]
+    fn a_setting_is_hidden_in_every_form_and_a_boolean_is_not() {
+        for (settings, value) in [
+            ("export TOKEN=\"hunter two\"", "hunter two"),
+            ("one become=True password={hunter2 user=me", "{hunter2"),
+            ("[all:vars]\r\npassword = hunter two\r\nbecome = True\r\n", "hunter two"),
+            ("all: {hosts: {one: {become: True, password: hunter2}}}", "hunter2"),
+            (r#"{"all":{"port":1,"password":"hunter two"}}"#, "hunter two"),
+            ("pins:\n  - 12e34\n", "12e34"),
+            ("me:hunter2", "hunter2"),
+        ] {
+            let text = masked(|secrets| secrets.add_settings(settings), &format!("True: <{value}>"));
+            assert_eq!(text, "True: <***>", "{settings}");
+        }
+    }
+
+    #[test]
+    fn a_long_secret_takes_memory_in_proportion() {
+        let mut secrets = Secrets::default();
+        secrets.add_text(&(' '..='~').cycle().take(20_000).collect::<String>());
+        assert!(secrets.mask().0.unwrap().memory_usage() < 4 << 20);
     }
 
     #[test]

@@ -136,11 +136,8 @@ impl Inputs {
         self.inventories.iter().for_each(|source| secrets.add_settings(&String::from_utf8_lossy(self.source(source))));
         for file in self.var_files.iter().filter(|file| file.is_secret) {
             secrets.add_value(&parse_document(&file.text, true).unwrap_or_default());
-            // As written too, for a value such as 12e345, which Ansible takes for text.
-            let values = file.text.lines().filter_map(|line| line.split_whitespace().next_back());
-            values
-                .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()) && !word.ends_with(':'))
-                .for_each(|word| secrets.add_text(word));
+            // As written too, for a value such as 12e34, which Ansible takes for text.
+            secrets.add_settings(&file.text);
         }
         for ReferenceValue { value, .. } in references.iter().filter(|reference| reference.is_secret) {
             secrets.add_value(value);
