@@ -9,6 +9,7 @@ mod content;
 mod drift;
 mod executor;
 mod inputs;
+mod layout;
 mod ledger;
 mod mask;
 mod memory;

@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::RunKind;
-use serde_json::json;
 
+use super::Shared;
 use super::content::Installer;
 use super::executor::{Job, Launcher, Request};
-use super::inputs::{self, Inputs, Pin};
-use super::mask::Secrets;
+use super::inputs::{Inputs, Pin};
+use super::layout::{self, Layout};
 use super::memory::Memory;
-use super::spec::{Content, Spec};
-use super::workdir::{self, File, Workdir};
-use super::{Shared, variables};
+use super::spec::Spec;
+use super::workdir::{self, Workdir};
 use crate::managed::{Error, Journal};
+
+/// Where a run finds its content.
+struct Places {
+    directory: PathBuf,
+    roles: Vec<PathBuf>,
+    collections: Vec<PathBuf>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Runner<'a> {
@@ -28,50 +34,26 @@ impl<'a> Runner<'a> {
     /// Resolves the ref of `git`, if there is one.
     pub async fn pin_commit(self, journal: &Journal) -> Result<Option<Pin>, Error> {
         let Some(git) = &self.spec.parameters.git else { return Ok(None) };
-        self.workdir().lay_out(self.credentials(Path::new("")).collect()).await?;
+        self.workdir().lay_out(layout::credentials(self.inputs, Path::new(""))).await?;
         let commit = self.installer(journal).await?.resolve(git).await?;
         Ok(Some(Pin { field: git.clone(), request: self.spec.object.request().map(Into::into), commit }))
     }
 
     pub async fn prepare(self, kind: RunKind, journal: &Journal) -> Result<Job, Error> {
         let (spec, workdir) = (self.spec, self.workdir());
-        let content = spec.content(kind)?;
         spec.check_skipped_hosts()?;
-        let (inventories, (playbooks, playbook_file)) = (self.inventories(), self.playbooks(kind, content));
-        let vars = variables::extra_vars(spec, journal.references(), kind);
-        let var_files = self.inputs.var_files.iter().enumerate().map(|(at, file)| (format!("env/vars-{at}"), file));
-        let files = self.credentials(Path::new("")).chain(inventories.clone()).chain(playbook_file);
-        let files = files.chain(var_files.clone().map(|(name, file)| File::new(name, file.text.as_str())));
-        workdir.lay_out(files.chain([File::new(workdir::EXTRA_VARS, format!("{vars:#}"))]).collect()).await?;
-
+        let layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), kind)?;
+        workdir.lay_out(layout.files).await?;
         let installer = self.installer(journal).await?;
-        let mut roles_paths = self.search_path("ANSIBLE_ROLE_PATH", &self.shared.options.roles_path);
-        let mut collections_paths = self.search_path("ANSIBLE_COLLECTION_PATH", &self.shared.options.collections_path);
-        let installed = installer.requirements(&spec.parameters.roles, &roles_paths).await?;
-        roles_paths.splice(0..0, installed.roles);
-        collections_paths.splice(0..0, installed.collections);
-        let mut launcher = installer.launcher.clone();
-        if let Some(pin) = &self.inputs.git {
-            // Ansible looks for a file by relative path beside the playbook, and commands do in their directory.
-            let paths = if let Content::Playbooks(paths) = content { paths } else { &[] };
-            let folders = paths.iter().filter_map(|path| Path::new(path).parent()).chain([Path::new("")]);
-            let credentials = folders.flat_map(|folder| self.credentials(folder)).collect();
-            workdir.check_out(installer.checkout(pin).await?, credentials).await?;
-            launcher.directory = workdir.path.join(workdir::CHECKOUT);
-            roles_paths.insert(0, launcher.directory.join("roles"));
-            collections_paths.insert(0, launcher.directory.join("collections"));
-        }
+        let places = self.install(&installer, &layout.playbooks).await?;
 
         let (ledger, is_deletion) = (&self.memory.ledger, spec.object.is_terminating());
         let request = Request {
-            playbooks,
-            inventories: inventories.iter().map(|file| workdir.path.join(&file.path)).collect(),
-            var_files: var_files
-                .map(|(name, file)| (workdir.path.join(name), file.is_secret))
-                .chain([(workdir.path.join(workdir::EXTRA_VARS), false)])
-                .collect(),
-            roles_paths,
-            collections_paths,
+            playbooks: layout.playbooks,
+            inventories: layout.inventories,
+            var_files: layout.var_files,
+            roles_paths: places.roles,
+            collections_paths: places.collections,
             check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck),
             plain_state: spec.parameters.state_variable.is_none(),
             probes: ledger.probes(),
@@ -79,17 +61,36 @@ impl<'a> Runner<'a> {
             skip_hosts: if is_deletion { spec.teardown.skip_hosts.clone() } else { Vec::new() },
             ledger_hosts: ledger.hosts.keys().cloned().collect(),
         };
-        let known_details = self.memory.connection_details.values().cloned().collect();
-        let is_routine = !is_deletion && kind != RunKind::Apply;
-        Ok(Job { kind, request, launcher, workdir, secrets: self.secrets(journal), known_details, is_routine })
+        Ok(Job {
+            kind,
+            request,
+            launcher: Launcher { directory: places.directory, ..installer.launcher },
+            workdir,
+            secrets: installer.secrets,
+            known_details: self.memory.connection_details.values().cloned().collect(),
+            is_routine: !is_deletion && kind != RunKind::Apply,
+        })
+    }
+
+    /// The repository's own content is found first, then the requirements, then what was on the disk already.
+    async fn install(self, installer: &Installer<'_>, playbooks: &[PathBuf]) -> Result<Places, Error> {
+        let (options, workdir) = (&self.shared.options, self.workdir());
+        let mut roles = self.search_path("ANSIBLE_ROLE_PATH", &options.roles_path);
+        let mut collections = self.search_path("ANSIBLE_COLLECTION_PATH", &options.collections_path);
+        let installed = installer.requirements(&self.spec.parameters.roles, &roles).await?;
+        roles.splice(0..0, installed.roles);
+        collections.splice(0..0, installed.collections);
+        let Some(pin) = &self.inputs.git else { return Ok(Places { directory: workdir.path, roles, collections }) };
+
+        let credentials = layout::credentials_of_checkout(self.inputs, playbooks);
+        let directory = workdir.check_out(installer.checkout(pin).await?, credentials).await?;
+        roles.insert(0, directory.join("roles"));
+        collections.insert(0, directory.join("collections"));
+        Ok(Places { directory, roles, collections })
     }
 
     fn workdir(self) -> Workdir {
         Workdir::of(&self.shared.options, self.spec.object.uid())
-    }
-
-    fn secrets(self, journal: &Journal) -> Secrets {
-        self.inputs.secrets(self.spec, journal.references())
     }
 
     async fn installer(self, journal: &Journal) -> Result<Installer<'a>, Error> {
@@ -99,36 +100,8 @@ impl<'a> Runner<'a> {
             environment: self.environment(),
         };
         let (cache, inputs) = (&self.shared.content, self.inputs);
-        Ok(Installer { cache, inputs, launcher, secrets: self.secrets(journal), deadline: journal.deadline() })
-    }
-
-    fn credentials(self, folder: &'a Path) -> impl Iterator<Item = File> + 'a {
-        self.inputs.credentials().map(move |(name, content)| File::new(folder.join(name), content))
-    }
-
-    fn inventories(self) -> Vec<File> {
-        let file = |(position, text)| {
-            let name = if position == 0 { workdir::INVENTORY.into() } else { format!("hosts-{}", position + 1) };
-            File { is_executable: self.spec.parameters.executable_inventory, ..File::new(name, text) }
-        };
-        self.inputs.inventory_files(self.spec).into_iter().enumerate().map(file).collect()
-    }
-
-    /// What to give `ansible-playbook`, and the file to write for it.
-    fn playbooks(self, kind: RunKind, content: Content<'_>) -> (Vec<PathBuf>, Option<File>) {
-        let (name, text) = match content {
-            Content::Playbooks(names) => return (names.iter().map(Into::into).collect(), None),
-            Content::Roles(roles) => {
-                let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
-                (workdir::PLAYBOOK, format!("{:#}", json!([{"hosts": "all", "roles": names}])))
-            }
-            Content::Inline(text) if kind == RunKind::Observe => (workdir::OBSERVE_PLAYBOOK, inputs::tidy(text)),
-            Content::Inline(text) if self.spec.parameters.playbook_inline.as_deref() == Some(text) => {
-                (workdir::PLAYBOOK, inputs::tidy(text))
-            }
-            Content::Inline(text) => (workdir::TEARDOWN_PLAYBOOK, inputs::tidy(text)),
-        };
-        (vec![self.workdir().path.join(name)], Some(File::new(name, text)))
+        let secrets = inputs.secrets(self.spec, journal.references());
+        Ok(Installer { cache, inputs, launcher, secrets, deadline: journal.deadline() })
     }
 
     /// What is laid over the provider's own environment.

@@ -79,7 +79,7 @@ impl Spec {
     }
 
     pub fn content(&self, kind: RunKind) -> Result<Content<'_>, String> {
-        match (kind, filled(&self.teardown.playbook_inline)) {
+        match (kind, self.teardown_playbook()) {
             (RunKind::Observe, _) => {
                 self.observe_playbook().map(Content::Inline).ok_or_else(|| "there is no observe playbook".into())
             }
@@ -108,13 +108,17 @@ impl Spec {
         Ok(content)
     }
 
+    pub fn teardown_playbook(&self) -> Option<&str> {
+        filled(&self.teardown.playbook_inline)
+    }
+
     pub fn observe_playbook(&self) -> Option<&str> {
         filled(&self.parameters.observe.as_ref()?.playbook_inline)
     }
 
     /// Whether the teardown differs from the apply by more than the state.
     pub fn has_own_teardown(&self) -> bool {
-        filled(&self.teardown.playbook_inline).is_some() || !self.teardown.vars.is_empty()
+        self.teardown_playbook().is_some() || !self.teardown.vars.is_empty()
     }
 
     pub fn trusts_teardown(&self) -> bool {

@@ -13,11 +13,18 @@ pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
 pub(super) const OBSERVE_PLAYBOOK: &str = "observe.yml";
 pub(super) const INVENTORY: &str = "hosts";
 pub(super) const EXTRA_VARS: &str = "env/extravars";
-pub(super) const CHECKOUT: &str = "git";
+const CHECKOUT: &str = "git";
 pub(super) const SCRATCH: &str = "env/tmp";
 const ARTIFACTS: &str = "artifacts";
 /// Lists the files of the last run, so that a credential that was taken away does not linger.
 const WRITTEN: &str = "env/written";
+/// The most bytes that Linux allows in a file's name.
+const NAME_LIMIT: usize = 255;
+
+/// `hosts`, `hosts-2`, and so on.
+pub(super) fn inventory_name(position: usize) -> String {
+    if position == 0 { INVENTORY.into() } else { format!("{INVENTORY}-{}", position + 1) }
+}
 
 /// The name that a credential's file gets: the last part of its `filename`.
 pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
@@ -25,6 +32,8 @@ pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
     let is_inventory = name.strip_prefix("hosts-").is_some_and(|number| number.parse::<usize>().is_ok());
     if leaves_its_folder(filename) || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
         Err("is no file within the working directory; give it a plain name")
+    } else if name.len() > NAME_LIMIT {
+        Err("is longer than a file's name may be; shorten it")
     } else if is_inventory
         || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, INVENTORY, CHECKOUT, ARTIFACTS, "env"].contains(&name)
     {
@@ -72,7 +81,8 @@ impl Workdir {
     }
 
     /// Copies a shared checkout in, since playbooks write beside themselves, and adds `files` to the copy.
-    pub async fn check_out(&self, source: PathBuf, files: Vec<File>) -> Result<(), String> {
+    /// Returns the copy's path.
+    pub async fn check_out(&self, source: PathBuf, files: Vec<File>) -> Result<PathBuf, String> {
         self.blocking(move |folder| {
             let checkout = folder.join(CHECKOUT);
             ignore_missing(fs::remove_dir_all(&checkout))?;
@@ -85,7 +95,8 @@ impl Workdir {
             };
             files.iter().filter(is_inside).try_for_each(|file| write(&checkout, file))
         })
-        .await
+        .await?;
+        Ok(self.path.join(CHECKOUT))
     }
 
     /// Keeps what Ansible printed, and drops the oldest such files past the limit.
@@ -164,5 +175,6 @@ mod tests {
         {
             assert!(credential_name(name).is_err(), "{name}");
         }
+        assert!(credential_name(&"x".repeat(256)).is_err());
     }
 }

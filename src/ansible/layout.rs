@@ -1,0 +1,90 @@
+//! The files of one run, and what Ansible is told about them. No I/O.
+
+use std::path::{Path, PathBuf};
+
+use finale_apis::ansible::RunKind;
+use serde_json::json;
+
+use super::inputs::{self, Inputs};
+use super::spec::{Content, Spec};
+use super::variables;
+use super::workdir::{self, File};
+use crate::managed::ReferenceValue;
+
+#[derive(Default)]
+pub(super) struct Layout {
+    folder: PathBuf,
+    /// What to write into the working folder.
+    pub files: Vec<File>,
+    pub playbooks: Vec<PathBuf>,
+    pub inventories: Vec<PathBuf>,
+    /// In rising precedence, each with whether it is from a Secret.
+    pub var_files: Vec<(PathBuf, bool)>,
+}
+
+impl Layout {
+    pub fn new(
+        folder: &Path,
+        spec: &Spec,
+        inputs: &Inputs,
+        references: &[ReferenceValue],
+        kind: RunKind,
+    ) -> Result<Self, String> {
+        let mut layout = Self { folder: folder.into(), files: credentials(inputs, Path::new("")), ..Self::default() };
+        match spec.content(kind)? {
+            Content::Playbooks(names) => layout.playbooks.extend(names.iter().map(Into::into)),
+            Content::Inline(text) => layout.add_playbook(playbook_name(spec, kind), inputs::tidy(text)),
+            Content::Roles(roles) => {
+                let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
+                layout.add_playbook(workdir::PLAYBOOK, format!("{:#}", json!([{"hosts": "all", "roles": names}])));
+            }
+        }
+        for (position, text) in inputs.inventory_files(spec).into_iter().enumerate() {
+            let file = File::new(workdir::inventory_name(position), text);
+            let path = layout.add(File { is_executable: spec.parameters.executable_inventory, ..file });
+            layout.inventories.push(path);
+        }
+        for (position, file) in inputs.var_files.iter().enumerate() {
+            layout.add_variables(&format!("env/vars-{position}"), &file.text, file.is_secret);
+        }
+        let extra_vars = variables::extra_vars(spec, references, kind);
+        layout.add_variables(workdir::EXTRA_VARS, &format!("{extra_vars:#}"), false);
+        Ok(layout)
+    }
+
+    fn add_playbook(&mut self, name: &str, text: String) {
+        let path = self.add(File::new(name, text));
+        self.playbooks.push(path);
+    }
+
+    fn add_variables(&mut self, name: &str, text: &str, is_secret: bool) {
+        let path = self.add(File::new(name, text));
+        self.var_files.push((path, is_secret));
+    }
+
+    /// Returns the file's whole path, since a run from git has another working directory.
+    fn add(&mut self, file: File) -> PathBuf {
+        let path = self.folder.join(&file.path);
+        self.files.push(file);
+        path
+    }
+}
+
+fn playbook_name(spec: &Spec, kind: RunKind) -> &'static str {
+    match kind {
+        RunKind::Observe => workdir::OBSERVE_PLAYBOOK,
+        RunKind::Teardown | RunKind::AbsentCheck if spec.teardown_playbook().is_some() => workdir::TEARDOWN_PLAYBOOK,
+        _ => workdir::PLAYBOOK,
+    }
+}
+
+/// Every credential, as a file in `folder`.
+pub(super) fn credentials(inputs: &Inputs, folder: &Path) -> Vec<File> {
+    inputs.credentials().map(|(name, content)| File::new(folder.join(name), content)).collect()
+}
+
+/// The credentials for a checkout. A relative path is looked for beside the playbook, and in the working directory.
+pub(super) fn credentials_of_checkout(inputs: &Inputs, playbooks: &[PathBuf]) -> Vec<File> {
+    let folders = playbooks.iter().filter_map(|path| path.parent()).chain([Path::new("")]);
+    folders.flat_map(|folder| credentials(inputs, folder)).collect()
+}
