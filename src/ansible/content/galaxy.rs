@@ -1,5 +1,6 @@
 //! Roles and collections, installed with `ansible-galaxy`.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use finale_apis::ansible::Role;
@@ -41,17 +42,11 @@ impl Installer<'_> {
             tokio::fs::write(&file, requirements.to_string())
                 .await
                 .map_err(|e| format!("cannot write {}: {e}", file.display()))?;
-            let command = [
-                "ansible-galaxy".as_ref(),
-                kind.as_ref(),
-                "install".as_ref(),
-                "-r".as_ref(),
-                file.as_ref(),
-                "-p".as_ref(),
-                target.as_ref(),
-            ];
+            let verb = ["ansible-galaxy", kind, "install", "-r"].map(OsStr::new);
+            let command = [&verb[..], &[file.as_ref(), "-p".as_ref(), target.as_ref()]].concat();
             tracing::info!("installing {kind}s with ansible-galaxy");
-            self.run(&format!("install {kind}s with ansible-galaxy"), &command).await.map(drop)
+            let fields = "spec.forProvider.roles, and the ProviderConfig's requirements and credentials";
+            self.run(&format!("install {kind}s with ansible-galaxy"), fields, &command).await.map(drop)
         };
         self.cache.folder(&self.key(&requirements), install).await.map(Some)
     }

@@ -9,6 +9,8 @@ use super::Installer;
 use crate::ansible::inputs::Pin;
 use crate::ansible::spec::refuse_option;
 
+const ACCESS: &str = "spec.forProvider.git.url, and the ProviderConfig's .git-credentials";
+
 impl Installer<'_> {
     /// The commit that the ref stands for now.
     pub async fn resolve(&self, git: &Git) -> Result<String, String> {
@@ -17,7 +19,7 @@ impl Installer<'_> {
         refuse_option("git.ref", name)?;
         let peeled = format!("{name}^{{}}");
         let command = ["git", "ls-remote", "--", &git.url, name, &peeled].map(OsStr::new);
-        let listing = self.run("read the repository of spec.forProvider.git", &command).await?;
+        let listing = self.run("read the repository", ACCESS, &command).await?;
         let commit = pick(&listing, name).map(Into::into);
         commit.ok_or_else(|| format!("the repository has no branch, tag or commit {name:?}; correct git.ref"))
     }
@@ -31,10 +33,11 @@ impl Installer<'_> {
             tracing::info!("fetching commit {commit}");
             let clone =
                 [word("git"), word("clone"), word("--quiet"), word("--mirror"), word("--"), word(url), mirror.as_ref()];
-            self.run("clone the repository of spec.forProvider.git", &clone).await?;
+            self.run("clone the repository", ACCESS, &clone).await?;
             let place = [word("git"), word("--git-dir"), mirror.as_ref(), word("--work-tree"), files.as_ref()];
             let checkout = [&place[..], &["checkout", "--quiet", "--force", "--detach", commit].map(word)].concat();
-            self.run(&format!("check out commit {commit}"), &checkout).await.map(drop)
+            let fields = "that the repository still has it, or edit spec.forProvider.git.ref";
+            self.run(&format!("check out commit {commit}"), fields, &checkout).await.map(drop)
         };
         self.cache.folder(&self.key(&(url, commit)), install).await
     }

@@ -14,6 +14,12 @@ use super::inputs::Inputs;
 use super::mask::Secrets;
 use crate::managed::{Deadline, text};
 
+/// The beginnings of environment variables that decide what an install can fetch, or finds that it need not.
+const INSTALL_VARIABLES: [&str; 8] =
+    ["GIT_", "SSH_", "HOME", "NETRC", "ANSIBLE_GALAXY", "ANSIBLE_CONFIG", "ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_"];
+/// Credentials that git or ansible-galaxy may read without being told to.
+const INSTALL_FILES: [&str; 4] = [".git-credentials", ".gitconfig", ".netrc", "ansible.cfg"];
+
 /// Installs for one object, in its folder and with its credentials.
 pub(super) struct Installer<'a> {
     pub cache: &'a Cache,
@@ -28,19 +34,17 @@ impl Installer<'_> {
     /// gets content that only another's credentials could fetch.
     fn key(&self, requirement: &impl Serialize) -> String {
         let mut vars = self.inputs.environment();
-        vars.retain(|name, _| {
-            ["GIT_", "SSH_", "ANSIBLE_GALAXY", "ANSIBLE_CONFIG"].iter().any(|start| name.starts_with(start))
-        });
-        let signs_in = |name: &str| {
-            [".git-credentials", "ansible.cfg"].contains(&name) || vars.values().any(|value| value.contains(name))
-        };
-        let credentials: Vec<_> = self.inputs.credentials().filter(|(name, _)| signs_in(name)).collect();
-        text::digest(&(requirement, &vars, credentials))
+        vars.retain(|name, _| INSTALL_VARIABLES.iter().any(|start| name.starts_with(start)));
+        let asked = serde_json::json!([requirement, vars]).to_string();
+        let is_used = |name: &str| INSTALL_FILES.contains(&name) || asked.contains(name);
+        let credentials: Vec<_> = self.inputs.credentials().filter(|(name, _)| is_used(name)).collect();
+        text::digest(&(&asked, credentials))
     }
 
-    /// Runs a command, and returns the lines that it printed. `action` completes "cannot ...".
-    async fn run(&self, action: &str, command: &[&OsStr]) -> Result<Vec<String>, String> {
-        let lines = self.launcher.output_of(command, &self.deadline).await;
-        lines.map_err(|cause| text::shorten(&self.secrets.mask().text(&format!("cannot {action}: {cause}")), 2000))
+    /// Runs a command, and returns the lines that it printed. `action` completes "cannot ...", and `fields` "check ...".
+    async fn run(&self, action: &str, fields: &str, command: &[&OsStr]) -> Result<Vec<String>, String> {
+        self.launcher.output_of(command, &self.deadline).await.map_err(|cause| {
+            format!("cannot {action}: {}; check {fields}", text::shorten(&self.secrets.mask().text(&cause), 2000))
+        })
     }
 }
