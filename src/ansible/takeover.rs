@@ -1,6 +1,6 @@
 //! Reads what provider-ansible left on an object, so that an upgrade runs no playbook.
 
-use finale_apis::ansible::Parameters;
+use finale_apis::ansible::{Parameters, Role};
 use finale_apis::names;
 use serde_json::Value;
 
@@ -42,5 +42,11 @@ pub(super) fn digest(spec: &Spec) -> String {
 fn applied_part(spec: &Spec) -> Parameters<Selector> {
     let mut parameters = spec.parameters.clone();
     (parameters.teardown, parameters.observe) = (None, None);
+    for role in &mut parameters.roles {
+        // provider-ansible leaves an empty version out of the annotation.
+        if let Role::Source(source) = role {
+            source.version.take_if(|version| version.is_empty());
+        }
+    }
     parameters
 }

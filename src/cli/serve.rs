@@ -87,7 +87,7 @@ pub(super) struct Args {
 #[command(next_help_heading = "Accepted, and without effect")]
 struct Accepted {
     /// A Lease is always held, since a rolling update overlaps two pods
-    #[arg(long, short, env = "LEADER_ELECTION", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(long, short, action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     leader_election: Option<bool>,
     #[arg(long, hide = true)]
