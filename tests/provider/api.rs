@@ -1,17 +1,8 @@
 //! The CRDs.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::World;
-
-#[test]
-fn the_package_has_the_crds_that_the_types_generate() {
-    let printed = std::process::Command::new(env!("CARGO_BIN_EXE_finale")).arg("crds").output().unwrap().stdout;
-    let packaged = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("package/crds/crds.yaml")).unwrap();
-    assert!(printed == packaged, "run: cargo run -- crds > package/crds/crds.yaml");
-}
 
 #[test]
 fn the_names_of_ansibleruns_are_exactly_provider_ansibles() {

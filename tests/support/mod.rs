@@ -3,6 +3,8 @@
 #![allow(dead_code, clippy::unwrap_used, reason = "each user takes a part, and a failed set-up should panic")]
 
 mod cluster;
+mod git;
+pub mod inputs;
 mod listener;
 mod postgres;
 mod provider;
@@ -17,6 +19,7 @@ mod world;
 #[allow(unused_imports)]
 pub use self::{
     cluster::{Cluster, merged, resource},
+    git::{Repository, write_files},
     postgres::Postgres,
     provider::{InProcess, ProviderProcess, processes_naming},
     rest::RestApi,
