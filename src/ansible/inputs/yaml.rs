@@ -23,6 +23,8 @@ pub(in crate::ansible) fn parse_document(text: &str, is_secret: bool) -> Result<
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
+        // One anchor for hundreds of hosts is ordinary. The absolute limits still stop a file that explodes.
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
     let documents: Vec<Value> =
         serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match error.location() {
@@ -74,11 +76,24 @@ mod tests {
     }
 
     #[test]
+    fn what_ansible_reads_is_not_refused() {
+        let aliases: String = (0..500).map(|at| format!("host{at}: {{<<: *base, port: {at}}}\n")).collect();
+        for text in [
+            "ports: {80: http, 1.5: x, true: y}\nday: 2025-01-31\nmode: 0644",
+            "%YAML 1.1\n---\na: !!str 1\na: 2\n...\n",
+            &format!("base: &base {{user: me}}\n{aliases}"),
+        ] {
+            assert_eq!(check_variables(text.as_bytes(), true).err(), None);
+        }
+    }
+
+    #[test]
     fn an_error_names_the_cause_and_quotes_no_secret() {
         for (text, cause) in [
             ("- hunter2", "not a mapping"),
             ("a: [hunter2", "line 1"),
             ("a: *hunter2", "line 1"),
+            ("a: hunter2\nhuge: 123456789012345678901234567890", "line 2"),
             ("a: !vault hunter2", "tag"),
             ("a: hunter2\n---\nb: 1", "more than one"),
         ] {
