@@ -1,5 +1,6 @@
 //! The files of one run, and what Ansible is told about them. No I/O.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::RunKind;
@@ -83,8 +84,22 @@ pub(super) fn credentials(inputs: &Inputs, folder: &Path) -> Vec<File> {
     inputs.credentials().map(|(name, content)| File::new(folder.join(name), content)).collect()
 }
 
-/// The credentials for a checkout. A relative path is looked for beside the playbook, and in the working directory.
-pub(super) fn credentials_of_checkout(inputs: &Inputs, playbooks: &[PathBuf]) -> Vec<File> {
+/// The credentials for a copy of shared content. Ansible looks for a relative path beside the playbook, and ssh in
+/// the working directory.
+pub(super) fn credentials_beside(inputs: &Inputs, playbooks: &[PathBuf]) -> Vec<File> {
     let folders = playbooks.iter().filter_map(|path| path.parent()).chain([Path::new("")]);
     folders.flat_map(|folder| credentials(inputs, folder)).collect()
+}
+
+/// The folder of each collection that a playbook's name may point into, with those playbooks as paths within it.
+pub(super) fn by_collection(playbooks: &[PathBuf]) -> BTreeMap<PathBuf, Vec<PathBuf>> {
+    let mut collections = BTreeMap::<_, Vec<_>>::new();
+    for name in playbooks.iter().filter_map(|name| name.to_str()).filter(|name| !name.contains('/')) {
+        let parts: Vec<_> = name.split('.').filter(|part| !part.is_empty()).collect();
+        if let [namespace, collection, playbook @ ..] = &parts[..] {
+            let folder = Path::new("ansible_collections").join(namespace).join(collection);
+            collections.entry(folder).or_default().push(Path::new("playbooks").join(playbook.join("/")));
+        }
+    }
+    collections
 }

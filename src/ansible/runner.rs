@@ -80,13 +80,28 @@ impl<'a> Runner<'a> {
         let installed = installer.requirements(&self.spec.parameters.roles, &roles).await?;
         roles.splice(0..0, installed.roles);
         collections.splice(0..0, installed.collections);
-        let Some(pin) = &self.inputs.git else { return Ok(Places { directory: workdir.path, roles, collections }) };
-
-        let credentials = layout::credentials_of_checkout(self.inputs, playbooks);
-        let directory = workdir.check_out(installer.checkout(pin).await?, credentials).await?;
-        roles.insert(0, directory.join("roles"));
-        collections.insert(0, directory.join("collections"));
+        let mut directory = workdir.path.clone();
+        if let Some(pin) = &self.inputs.git {
+            let credentials = layout::credentials_beside(self.inputs, playbooks);
+            workdir.copy_in(installer.checkout(pin).await?, workdir::CHECKOUT.into(), credentials).await?;
+            directory.push(workdir::CHECKOUT);
+            roles.insert(0, directory.join("roles"));
+            collections.insert(0, directory.join("collections"));
+        }
+        self.copy_collections_of(playbooks, &collections).await?;
+        collections.insert(0, workdir.path.join(workdir::COLLECTIONS));
         Ok(Places { directory, roles, collections })
+    }
+
+    /// A collection's playbook runs from a private copy, as a repository's does, with the credentials beside it.
+    async fn copy_collections_of(self, playbooks: &[PathBuf], search_path: &[PathBuf]) -> Result<(), String> {
+        for (collection, playbooks) in layout::by_collection(playbooks) {
+            if let Some(source) = search_path.iter().map(|folder| folder.join(&collection)).find(|path| path.is_dir()) {
+                let credentials = layout::credentials_beside(self.inputs, &playbooks);
+                self.workdir().copy_in(source, Path::new(workdir::COLLECTIONS).join(collection), credentials).await?;
+            }
+        }
+        Ok(())
     }
 
     fn workdir(self) -> Workdir {

@@ -13,8 +13,10 @@ pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
 pub(super) const OBSERVE_PLAYBOOK: &str = "observe.yml";
 pub(super) const INVENTORY: &str = "hosts";
 pub(super) const EXTRA_VARS: &str = "env/extravars";
-const CHECKOUT: &str = "git";
+pub(super) const CHECKOUT: &str = "git";
 pub(super) const SCRATCH: &str = "env/tmp";
+/// Within the scratch folder, so that it is emptied before each run.
+pub(super) const COLLECTIONS: &str = "env/tmp/collections";
 const ARTIFACTS: &str = "artifacts";
 /// Lists the files of the last run, so that a credential that was taken away does not linger.
 const WRITTEN: &str = "env/written";
@@ -80,23 +82,21 @@ impl Workdir {
         .await
     }
 
-    /// Copies a shared checkout in, since playbooks write beside themselves, and adds `files` to the copy.
-    /// Returns the copy's path.
-    pub async fn check_out(&self, source: PathBuf, files: Vec<File>) -> Result<PathBuf, String> {
+    /// Copies shared content to `target`, since playbooks write beside themselves, and adds `files` to the copy.
+    pub async fn copy_in(&self, source: PathBuf, target: PathBuf, files: Vec<File>) -> Result<(), String> {
         self.blocking(move |folder| {
-            let checkout = folder.join(CHECKOUT);
-            ignore_missing(fs::remove_dir_all(&checkout))?;
-            copy_tree(&source, &checkout)?;
-            let root = checkout.canonicalize()?;
-            // A link in the repository must not lead a credential out of it.
+            let copy = folder.join(target);
+            ignore_missing(fs::remove_dir_all(&copy))?;
+            copy_tree(&source, &copy)?;
+            let root = copy.canonicalize()?;
+            // A link in the content must not lead a credential out of it.
             let is_inside = |file: &&File| {
-                let parent = checkout.join(&file.path).parent().map(Path::canonicalize);
+                let parent = copy.join(&file.path).parent().map(Path::canonicalize);
                 parent.is_some_and(|parent| parent.is_ok_and(|parent| parent.starts_with(&root)))
             };
-            files.iter().filter(is_inside).try_for_each(|file| write(&checkout, file))
+            files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
-        .await?;
-        Ok(self.path.join(CHECKOUT))
+        .await
     }
 
     /// Keeps what Ansible printed, and drops the oldest such files past the limit.
@@ -143,7 +143,7 @@ pub(super) fn write(folder: &Path, file: &File) -> io::Result<()> {
 }
 
 fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
-    fs::create_dir(target)?;
+    create_private(target)?;
     for entry in fs::read_dir(source)? {
         let entry = entry?;
         let (from, to, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
@@ -176,5 +176,17 @@ mod tests {
             assert!(credential_name(name).is_err(), "{name}");
         }
         assert!(credential_name(&"x".repeat(256)).is_err());
+    }
+
+    #[tokio::test]
+    async fn a_link_in_copied_content_leads_no_credential_out() {
+        let [source, outside, folder] = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(outside.path(), source.path().join("plays")).unwrap();
+        std::os::unix::fs::symlink(outside.path().join("key"), source.path().join("key")).unwrap();
+        let workdir = Workdir { path: folder.path().into(), artifacts_limit: 0 };
+        let files = ["plays/key", "key"].map(|path| File::new(path, "secret"));
+        workdir.copy_in(source.path().into(), CHECKOUT.into(), files.into()).await.unwrap();
+        assert_eq!(fs::read_to_string(folder.path().join("git/key")).unwrap(), "secret");
+        assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
     }
 }

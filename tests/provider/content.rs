@@ -26,7 +26,9 @@ fn role(world: &World, line: &str) -> Repository {
 /// Writes the collection `acme.NAME`, whose playbooks `first` and `second` and role `part` note what they are.
 fn write_collection(folder: &Path, name: &str, version: &str) {
     let galaxy = format!("{{namespace: acme, name: {name}, version: {version}, readme: README, authors: [Test]}}");
-    let [first, second] = ["first", "second"].map(|playbook| local_play(&[&noting(&format!("{playbook} {version}"))]));
+    let has_its_own_key = "assert: {that: \"lookup('file', 'key') == label\"}";
+    let [first, second] =
+        ["first", "second"].map(|playbook| local_play(&[&noting(&format!("{playbook} {version}")), has_its_own_key]));
     let part = format!("- {}", noting(&format!("collection {name}")));
     write_files(folder, &[("galaxy.yml", &galaxy), ("roles/part/tasks/main.yml", &part)]);
     write_files(folder, &[("playbooks/first.yml", &first), ("playbooks/second.yml", &second)]);
@@ -87,7 +89,7 @@ fn roles_run_in_order_from_a_source_the_requirements_the_variables_and_the_flags
 }
 
 #[test]
-fn each_version_of_a_collection_is_installed_once_and_shared() {
+fn each_version_of_a_collection_is_installed_once_and_its_playbooks_find_their_own_credentials() {
     let world = World::new();
     let _provider = start(&world, |_| {});
     let [old, new] = ["1.0.0", "2.0.0"].map(|version| {
@@ -96,7 +98,9 @@ fn each_version_of_a_collection_is_installed_once_and_shared() {
         json!({"collections": [{"name": folder, "type": "dir"}]}).to_string()
     });
     let run = |requirements: &str, label: &str, content: Value| {
-        let config = world.config(json!({"requirements": requirements, "vars": [{"key": "TEAM", "value": label}]}));
+        let credentials = [credential(&world.secret(json!({ "key": label })), "key")];
+        let vars = [json!({"key": "TEAM", "value": label})];
+        let config = world.config(json!({"requirements": requirements, "credentials": credentials, "vars": vars}));
         world.create(using(&config, world.manifest("", merged(content, json!({"vars": {"label": label}})))))
     };
     let runs = [

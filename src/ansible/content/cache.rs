@@ -64,3 +64,22 @@ fn prune(root: &Path) -> std::io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_install_removes_only_what_has_long_been_unused() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::new(root.path().into());
+        let folder = async |key| cache.folder(key, async |_| Ok(())).await.unwrap();
+        let (unused, used) = (folder("unused").await, folder("used").await);
+        for old in [&unused, &used] {
+            std::fs::File::open(old).unwrap().set_modified(SystemTime::now() - 2 * UNUSED_LIMIT).unwrap();
+        }
+        folder("used").await;
+        folder("new").await;
+        assert_eq!((unused.exists(), used.exists()), (false, true));
+    }
+}
