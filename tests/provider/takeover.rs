@@ -5,7 +5,7 @@ use finale_apis::names::{FINALIZER, SYNCED, TEARDOWN_READY};
 use serde_json::{Value, json};
 
 use crate::support::inputs::{credential, using};
-use crate::support::{JOURNALLED, World, eventually, merged, resource};
+use crate::support::{JOURNALLED, World, eventually, merged};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -98,7 +98,7 @@ fn under_check_when_observe_an_upgrade_applies_only_what_has_drifted() {
 #[test]
 fn every_flag_of_provider_ansible_is_accepted() {
     let world = World::new();
-    let lease = resource("coordination.k8s.io/v1", "Lease", Some(&world.namespace), "finale", json!({}));
+    let leases = || world.list("coordination.k8s.io/v1", "Lease", Some(&world.namespace), &Default::default());
     for flags in [
         "--debug --sync=1.5h --poll=300ms --timeout=2h45m --leader-election --max-reconcile-rate=1 --replicas=2",
         "--artifacts-history-limit=0 --poll-state-metric=5s --ansible-roles-path= --ansible-collections-path=/none",
@@ -108,8 +108,8 @@ fn every_flag_of_provider_ansible_is_accepted() {
         let mut provider = world.start_with(|command| {
             command.args(flags.split(' ')).args(["--lease-namespace", &world.namespace]).env("LEADER_ELECTION", "");
         });
-        eventually(&format!("it takes its Lease with {flags}"), || world.exists(&lease));
+        eventually(&format!("it takes its Lease with {flags}"), || !leases().is_empty());
         assert!(provider.terminate().success());
-        world.delete(&lease);
+        leases().iter().for_each(|lease| world.delete(lease));
     }
 }
