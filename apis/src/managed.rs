@@ -9,6 +9,8 @@ use crate::{Condition, Deletion, LocalName, QualifiedName};
 pub mod names {
     /// Holds an object until its external resource is proven absent, or retained.
     pub const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
+    /// Holds a ProviderConfig until no object uses it.
+    pub const CONFIG_FINALIZER: &str = "in-use.crossplane.io";
     /// The annotation that marks an object whose external resource may exist.
     pub const STARTED: &str = "finale.crossplane.io/started";
     /// The annotation, on an object or its namespace, that says `delete` or `retain`.

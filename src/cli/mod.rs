@@ -1,11 +1,16 @@
 //! The command line: one file a command.
 
+mod cluster;
 mod completions;
 mod crds;
+mod install;
+mod instance;
+mod kinds;
 mod kinds;
 mod logging;
 mod rehearse;
 mod serve;
+mod uninstall;
 mod why;
 
 use std::process::ExitCode;
@@ -26,6 +31,10 @@ struct Cli {
 enum Command {
     /// Print the CustomResourceDefinitions
     Crds,
+    /// Install or upgrade an instance of the provider, without Crossplane
+    Install(install::Args),
+    /// Remove an instance. CRDs, records and the namespace stay
+    Uninstall(uninstall::Args),
     /// Take manifests from creation to a proven deletion, in a throwaway control plane
     Rehearse(rehearse::Args),
     /// Explain what holds an object, and print the commands that free it
@@ -68,6 +77,8 @@ async fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command {
         None => serve::run(cli.provider).await,
         Some(Command::Crds) => crds::run(),
+        Some(Command::Install(args)) => install::run(args).await,
+        Some(Command::Uninstall(args)) => uninstall::run(args).await,
         Some(Command::Rehearse(args)) => rehearse::run(args).await,
         Some(Command::Why(args)) => why::run(args).await,
         Some(Command::Completions(args)) => completions::run(&args),

@@ -13,6 +13,7 @@ mod content;
 mod contract;
 mod examples;
 mod inputs;
+mod install;
 mod lifecycle;
 mod lost_inputs;
 mod operations;

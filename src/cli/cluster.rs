@@ -1,0 +1,37 @@
+//! The cluster that a command works on, chosen as kubectl does.
+
+use std::path::PathBuf;
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+use super::Failure;
+use crate::managed::Error;
+
+#[derive(clap::Args)]
+pub(super) struct Cluster {
+    /// The kubeconfig context to use
+    #[arg(long)]
+    pub context: Option<String>,
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+}
+
+impl Cluster {
+    pub async fn connect(&self) -> Result<Client, Failure> {
+        self.client().await.map_err(|error| {
+            Failure::bad_input(format!("no cluster to ask: {error}; check KUBECONFIG, --kubeconfig and --context"))
+        })
+    }
+
+    async fn client(&self) -> Result<Client, Error> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = match (&self.kubeconfig, &self.context) {
+            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await?,
+        };
+        Ok(config.try_into()?)
+    }
+}

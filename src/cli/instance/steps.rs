@@ -1,0 +1,87 @@
+//! The writes of `install` and `uninstall`. Each can be repeated, so running a command again completes it.
+
+use std::time::Duration;
+
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
+use kube::{Client, ResourceExt};
+use tokio::time::{Instant, sleep};
+
+use super::Part;
+use crate::cli::{Failure, print};
+use crate::managed::{Error, api, text};
+
+const FIELD_MANAGER: &str = "finale-install";
+/// Well over a pod's grace period.
+const WAIT_LIMIT: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(100);
+
+pub(in crate::cli) enum Step {
+    /// With the resourceVersion that it had before, if it existed.
+    Apply(Part, Option<String>),
+    Delete(Part),
+}
+
+/// Prints each step once it is done, and stops at the first that fails.
+pub(in crate::cli) async fn perform(client: &Client, steps: &[Step]) -> Result<(), Failure> {
+    for (done, step) in steps.iter().enumerate() {
+        let (part, outcome) = match step {
+            Step::Apply(part, before) => (part, apply(client, part, before.as_deref()).await),
+            Step::Delete(part) => (part, delete(client, part).await),
+        };
+        let outcome = outcome.map_err(|error| {
+            let left =
+                text::enumerate(steps[done..].iter().map(|(Step::Apply(part, _) | Step::Delete(part))| part), 10);
+            Failure::new(format!(
+                "{error}\n{done} of {} steps are done, as listed. Still to do: {left}.\n\
+                 Remove the cause, and run the same command again to complete it.",
+                steps.len()
+            ))
+        })?;
+        print(&format!("{outcome:<9} {part}\n"))?;
+    }
+    Ok(())
+}
+
+async fn apply(client: &Client, part: &Part, before: Option<&str>) -> Result<&'static str, Error> {
+    let (params, patch) = (PatchParams::apply(FIELD_MANAGER).force(), Patch::Apply(&part.object));
+    let applied = api::request(format!("apply {part}"), part.api(client).patch(&part.name(), &params, &patch)).await?;
+    // So that the user's next command can create objects of the kind.
+    if part.kind() == "CustomResourceDefinition" && !is_established(&applied) {
+        wait_until(client, part, "established", |live| live.is_some_and(is_established)).await?;
+    }
+    Ok(match before {
+        None => "created",
+        Some(_) if before == applied.resource_version().as_deref() => "unchanged",
+        Some(_) => "updated",
+    })
+}
+
+async fn delete(client: &Client, part: &Part) -> Result<&'static str, Error> {
+    // Pods need their rights until they have saved their results, so they must be gone before the next step.
+    let params = if part.kind() == "Deployment" { DeleteParams::foreground() } else { DeleteParams::background() };
+    let params = params.preconditions(Preconditions { uid: part.object.uid(), resource_version: None });
+    api::optional(format!("delete {part}"), part.api(client).delete(&part.name(), &params)).await?;
+    wait_until(client, part, "gone", |live| live.is_none_or(|live| live.uid() != part.object.uid())).await?;
+    Ok("deleted")
+}
+
+async fn wait_until(
+    client: &Client,
+    part: &Part,
+    goal: &str,
+    is_reached: impl Fn(Option<&DynamicObject>) -> bool,
+) -> Result<(), Error> {
+    let deadline = Instant::now() + WAIT_LIMIT;
+    while !is_reached(api::optional(format!("read {part}"), part.api(client).get(&part.name())).await?.as_ref()) {
+        if Instant::now() > deadline {
+            return Err(format!("{part} is not {goal} after {WAIT_LIMIT:?}; kubectl describe may tell why").into());
+        }
+        sleep(POLL).await;
+    }
+    Ok(())
+}
+
+fn is_established(crd: &DynamicObject) -> bool {
+    let mut conditions = crd.data["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+}
