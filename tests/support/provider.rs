@@ -24,7 +24,8 @@ impl ProviderProcess {
         let (log, work_dir) = (home.join("provider.log"), home.join("work"));
         std::fs::create_dir_all(home).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
-        command.args(["--namespace", NAMESPACE, "--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
+        command.env("POD_NAMESPACE", NAMESPACE);
+        command.args(["--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
         command.arg("--log-format=text");
         command.env("KUBECONFIG", cluster.sandbox().provider_kubeconfig()).env("PATH", cluster.sandbox().path());
         command.env("HOME", home).env_remove("HTTPS_PROXY").env_remove("https_proxy");
