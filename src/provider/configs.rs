@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use finale_apis::Condition;
 use finale_apis::ansible::ConfigStatus;
+use finale_apis::names::CONFIG_FINALIZER as FINALIZER;
 use futures::StreamExt;
 use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher::Event;
@@ -17,7 +18,6 @@ use crate::managed::events::Events;
 use crate::managed::object::Key;
 use crate::managed::{Kind, Object, text, watch};
 
-const FINALIZER: &str = "in-use.crossplane.io";
 /// Lets a burst of new usages become one write.
 const SETTLE: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(5);

@@ -1,5 +1,7 @@
 //! The objects that make up an instance.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{Options, rights};
@@ -8,13 +10,13 @@ use crate::cli::instance::{NAME, Part, RBAC};
 /// The image's user and group.
 const USER: u32 = 2000;
 const METRICS_PORT: u16 = 8080;
-/// The provider needs up to 28 s after SIGTERM.
-const GRACE_SECONDS: u32 = 40;
+/// Once runs have had their grace, the provider needs up to 15 s to save their results and release its Lease.
+const WIND_UP_SECONDS: u64 = 25;
 /// All that the image writes to, by the name of its volume.
 const WRITABLE: [(&str, &str); 3] = [("work", "/ansibleDir"), ("tmp", "/tmp"), ("home", "/home/ansible")];
 
 /// In the order of creation: a pod starts only once it has its rights.
-pub(super) fn all(options: &Options) -> Vec<Part> {
+pub(super) fn all(options: &Options, shutdown_grace: Duration) -> Vec<Part> {
     let instance = options.instance();
     let (home, role) = (Some(instance.namespace), instance.role_name());
     let labelled = |api_version, kind: &str, namespace, name, body| {
@@ -35,7 +37,7 @@ pub(super) fn all(options: &Options) -> Vec<Part> {
         parts.push(labelled(RBAC, kind, namespace, &role, json!({ "rules": rules })));
         parts.push(labelled(RBAC, &format!("{kind}Binding"), namespace, &role, binding));
     }
-    parts.push(labelled("apps/v1", "Deployment", home, NAME, deployment(options)));
+    parts.push(labelled("apps/v1", "Deployment", home, NAME, deployment(options, shutdown_grace)));
     parts
 }
 
@@ -62,7 +64,7 @@ fn never_pruned(mut part: Part) -> Part {
     part
 }
 
-fn deployment(options: &Options) -> Value {
+fn deployment(options: &Options, shutdown_grace: Duration) -> Value {
     let labels = options.instance().labels();
     json!({"spec": {
         "replicas": u32::from(options.replicas.get()) + u32::from(options.standbys),
@@ -76,7 +78,7 @@ fn deployment(options: &Options) -> Value {
             },
             "spec": {
                 "serviceAccountName": NAME,
-                "terminationGracePeriodSeconds": GRACE_SECONDS,
+                "terminationGracePeriodSeconds": shutdown_grace.as_secs() + WIND_UP_SECONDS,
                 // Playbooks inherit the environment, which a Service's name should not be able to change.
                 "enableServiceLinks": false,
                 "securityContext": {

@@ -28,8 +28,8 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Result<(), Failure> {
-    options.check().map_err(Failure::bad_input)?;
-    let wanted = manifests::all(&options);
+    let shutdown_grace = options.check().map_err(Failure::bad_input)?;
+    let wanted = manifests::all(&options, shutdown_grace);
     if dry_run {
         let objects: Vec<_> = wanted.iter().map(|part| &part.object).collect();
         return print(&serde_saphyr::to_string_multiple(&objects).map_err(Failure::new)?);

@@ -1,6 +1,7 @@
 //! What the user chooses about an instance, and the provider's arguments that follow from it.
 
 use std::num::NonZeroU16;
+use std::time::Duration;
 
 use clap::Args as _;
 use clap::parser::ValueSource;
@@ -79,8 +80,8 @@ impl Options {
         ours.into_iter().flatten().chain(self.provider_flags.iter().map(|flag| flag.replace('$', "$$"))).collect()
     }
 
-    /// Has the provider's own parser read its arguments now, and not in a pod that crashes.
-    pub fn check(&self) -> Result<(), String> {
+    /// Has the provider's own parser read its arguments now, and not in a pod that crashes. Returns its `--shutdown-grace`.
+    pub fn check(&self) -> Result<Duration, String> {
         let mut provider = serve::Args::augment_args(clap::Command::new("finale").no_binary_name(true));
         provider = provider.disable_help_flag(true);
         let unfit = |error: clap::Error| {
@@ -90,13 +91,13 @@ impl Options {
         };
         let given = provider.try_get_matches_from_mut(&self.provider_flags).map_err(unfit)?;
         let is_given = |arg: &&clap::Arg| given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
-        let flags = provider.get_arguments().filter(is_given).filter_map(clap::Arg::get_long);
-        if let Some(flag) = flags.into_iter().find(|flag| DECIDED_HERE.contains(flag)) {
+        let mut flags = provider.get_arguments().filter(is_given).filter_map(clap::Arg::get_long);
+        if let Some(flag) = flags.find(|flag| DECIDED_HERE.contains(flag)) {
             return Err(format!(
                 "--{flag} cannot follow `--`, since the manifests depend on it; see `finale install --help`"
             ));
         }
-        provider.try_get_matches_from(self.provider_args()).map(drop).map_err(unfit)
+        Ok(given.get_one("shutdown_grace").copied().unwrap_or_default())
     }
 }
 

@@ -32,13 +32,12 @@ pub(super) fn of(options: &Options) -> BTreeMap<Option<&str>, Vec<Value>> {
         }
     }
 
-    if options.namespace_policy {
+    if options.namespace_policy || options.dependent_sets {
         // The API server takes a namespace to lie within itself, so a Role can allow just that one.
         allow(served, &[rule("", "namespaces", "get")]);
     }
     if options.dependent_sets {
-        allow(served, &[rule("", "serviceaccounts", "get list watch impersonate")]);
-        allow(everywhere, &[rule("", "namespaces", "get list watch")]);
+        allow(served, &[rule("", "serviceaccounts", "get impersonate")]);
     }
     rights
 }

@@ -11,7 +11,7 @@ use crate::cli::{Failure, print};
 use crate::managed::{Error, api, text};
 
 const FIELD_MANAGER: &str = "finale-install";
-/// Well over a pod's grace period.
+/// Well over a pod's usual grace period.
 const WAIT_LIMIT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(100);
 

@@ -93,14 +93,18 @@ fn installing_again_upgrades_prunes_and_keeps_what_others_added() {
     let added = json!({"spec": {"template": {"spec": {"imagePullSecrets": [{"name": "registry"}]}}}});
     world.patch(&instance.deployment(), added);
 
-    let flags = ["--watch-namespace", &world.namespace, "--replicas", "3"];
+    let flags = ["--watch-namespace", &world.namespace, "--replicas", "3", "--", "--shutdown-grace=1m"];
     let upgrade =
         [&["install", "-n", &instance.namespace, "--image", "registry.example/finale:v2"], &flags[..]].concat();
     finale(world.sandbox().kubeconfig(), &upgrade).succeeded();
     let spec = &instance.deployment()["spec"];
     let pod = &spec["template"]["spec"];
     assert_eq!((&spec["replicas"], &pod["containers"][0]["image"]), (&json!(3), &json!("registry.example/finale:v2")));
-    assert_eq!(pod["containers"][0]["args"], json!(["--replicas=3", format!("--watch-namespace={}", world.namespace)]));
+    assert_eq!(
+        pod["containers"][0]["args"],
+        json!(["--replicas=3", format!("--watch-namespace={}", world.namespace), "--shutdown-grace=1m"])
+    );
+    assert_eq!(pod["terminationGracePeriodSeconds"], 85);
     assert_eq!(pod["imagePullSecrets"][0]["name"], "registry");
     assert_eq!(changes(&finale(world.sandbox().kubeconfig(), &upgrade).succeeded()), [""; 0]);
 

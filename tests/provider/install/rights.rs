@@ -106,6 +106,11 @@ fn an_instance_for_the_whole_cluster_takes_a_cluster_scoped_run_through_its_life
     instance.install(&[]).succeeded();
     let provider = instance.start();
     let run = world.ready(world.run(JOURNALLED, json!({})));
+    let container = &instance.deployment()["spec"]["template"]["spec"]["containers"][0];
+    for probe in ["readinessProbe", "livenessProbe"] {
+        let answer = provider.fetch(container[probe]["httpGet"]["path"].as_str().unwrap());
+        assert!(answer.lines().next().unwrap().contains(" 200"), "{probe}: {answer}");
+    }
     let config = resource(CLUSTER_API, "ProviderConfig", None, "default", json!({}));
     eventually("the user is counted", || world.get(&config)["status"]["users"] == 1);
 
