@@ -6,7 +6,6 @@ mod crds;
 mod install;
 mod instance;
 mod kinds;
-mod kinds;
 mod logging;
 mod rehearse;
 mod serve;
