@@ -6,3 +6,7 @@ metadata:
     meta.crossplane.io/license: Apache-2.0
     meta.crossplane.io/description: >-
       Runs Ansible playbooks as provider-ansible does, and lets an object go only once its work is proven gone.
+spec:
+  # Crossplane 2 then creates only the CRDs that an activation policy names. Crossplane 1.20 ignores it.
+  capabilities:
+    - safe-start

@@ -7,6 +7,7 @@ mod install;
 mod instance;
 mod kinds;
 mod logging;
+mod package;
 mod rehearse;
 mod serve;
 mod uninstall;
@@ -34,6 +35,8 @@ enum Command {
     Install(install::Args),
     /// Remove an instance. CRDs, records and the namespace stay
     Uninstall(uninstall::Args),
+    /// Build the Crossplane package, as a `docker save` tarball
+    Package(package::Args),
     /// Take manifests from creation to a proven deletion, in a throwaway control plane
     Rehearse(rehearse::Args),
     /// Explain what holds an object, and print the commands that free it
@@ -78,6 +81,7 @@ async fn run(cli: Cli) -> Result<(), Failure> {
         Some(Command::Crds) => crds::run(),
         Some(Command::Install(args)) => install::run(args).await,
         Some(Command::Uninstall(args)) => uninstall::run(args).await,
+        Some(Command::Package(args)) => package::run(args),
         Some(Command::Rehearse(args)) => rehearse::run(args).await,
         Some(Command::Why(args)) => why::run(args).await,
         Some(Command::Completions(args)) => completions::run(&args),

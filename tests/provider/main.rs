@@ -17,6 +17,7 @@ mod install;
 mod lifecycle;
 mod lost_inputs;
 mod operations;
+mod package;
 mod phases;
 mod policies;
 mod processes;
