@@ -157,10 +157,16 @@ fn the_package_holds_just_what_crossplane_would_build_from_the_folder() {
     assert_eq!(name, "package.yaml");
 
     let mut files = yaml_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("package"));
+    let mut documented = include_str!("../../docs/crossplane.md").split_whitespace();
+    let ignored = documented.find(|word| *word == "--ignore").and_then(|_| documented.next()).unwrap();
+    files.retain(|file| !ignored.split(',').any(|name| file.ends_with(Path::new("package").join(name))));
     files.sort_by_key(|file| !file.ends_with("crossplane.yaml"));
     let in_folder: Vec<_> = files.iter().flat_map(|file| documents(&fs::read(file).unwrap())).collect();
     let packaged = documents(&stream);
-    assert!(packaged == in_folder, "{files:?} must hold the metadata and the current CRDs, and nothing else");
+    assert!(
+        packaged == in_folder,
+        "{files:?} must hold the metadata and the current CRDs, or be in the manual's --ignore"
+    );
 
     let (metadata, crds) = packaged.split_first().unwrap();
     assert_eq!([&metadata["apiVersion"], &metadata["kind"]], ["meta.pkg.crossplane.io/v1", "Provider"]);
