@@ -44,8 +44,12 @@ pub(super) enum Flag {
     Guarded,
     /// Installs a package or makes a directory.
     Shareable,
+    /// Installs a package from a file.
+    InstallsFile,
     /// All that it makes is in its own file.
     WritesFile,
+    /// In a check it reports a change without looking.
+    Guesses,
     ErrorIgnored,
     /// Its module failed, and `failed_when` said otherwise.
     ErrorMuted,
@@ -157,6 +161,8 @@ pub(super) struct TaskResult {
     /// The variables that it registers or sets.
     pub sets: Vec<String>,
     pub exists: Option<Exists>,
+    /// Whether the thing that it makes was there before it ran, if its module tells.
+    pub found: Option<bool>,
     /// Those of its files from the ledger that were looked for, and are not there.
     pub missing_files: Vec<String>,
 }

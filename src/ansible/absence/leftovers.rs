@@ -54,6 +54,10 @@ struct Host<'a, 'r> {
     /// The arguments of what the teardown finds as it wants it.
     settled: HashSet<&'a str>,
     removed_trees: Vec<&'a Task>,
+    /// The tasks with which the teardown keeps something in place.
+    kept: Vec<&'a Task>,
+    /// Whether a teardown uninstalled a package. Nothing else speaks for one that a check cannot look for.
+    has_lost_a_package: bool,
 }
 
 impl<'a, 'r> Host<'a, 'r> {
@@ -72,12 +76,19 @@ impl<'a, 'r> Host<'a, 'r> {
         });
         let settled =
             absent.iter().filter(|r| r.outcome == Outcome::Ok && r.has_succeeded()).map(|result| &result.task);
+        let has_uninstalled = |result: &&TaskResult| {
+            result.task.is(Flag::Removal)
+                && result.task.is(Flag::Shareable)
+                && facts.ledger.teardown.has_changed(result)
+        };
         Self {
             facts,
             name,
             present,
             would_create: would_create.collect(),
             removed_trees: settled.clone().filter(|task| task.removes_a_tree()).collect(),
+            kept: settled.clone().filter(|task| !task.is(Flag::Removal) && !task.is(Flag::Reading)).collect(),
+            has_lost_a_package: absent.iter().any(has_uninstalled),
             settled: settled.filter_map(|task| task.arguments.as_deref()).collect(),
         }
     }
@@ -94,7 +105,13 @@ impl<'a, 'r> Host<'a, 'r> {
                 continue;
             }
             let file_is_gone = self.file_is_gone(entry, result);
+            let leaves_no_trace = (entry.task.file.is_none() || file_is_gone)
+                && (!entry.task.is(Flag::InstallsFile) || self.has_lost_a_package);
             let problem = match result.map_or(Outcome::Skipped, |result| result.outcome) {
+                _ if result.is_some_and(|result| self.finds_its_creation(entry, result)) => Some(Problem::StillThere),
+                Outcome::Changed if task.is(Flag::Guesses) && !file_is_gone && !self.has_lost_a_package => {
+                    Some(Problem::StillThere)
+                }
                 _ if pair.is_some_and(|at| self.would_create[at]) => None,
                 Outcome::Ok if self.is_shared(task) => {
                     audit.shared.push(task);
@@ -104,13 +121,7 @@ impl<'a, 'r> Host<'a, 'r> {
                 _ if file_is_gone && entry.task.is(Flag::WritesFile) => None,
                 Outcome::Failed if !entry.has_succeeded => continue,
                 // It builds on something earlier, which the check did not really make.
-                Outcome::Failed
-                    if first_creation.is_some()
-                        && first_creation < pair
-                        && (entry.task.file.is_none() || file_is_gone) =>
-                {
-                    continue;
-                }
+                Outcome::Failed if first_creation.is_some() && first_creation < pair && leaves_no_trace => continue,
                 Outcome::Failed | Outcome::Unreachable => Some(Problem::CreationFails),
                 Outcome::Blind => Some(Problem::BlindCreation),
                 Outcome::Skipped | Outcome::Changed => Some(Problem::NotChecked),
@@ -122,6 +133,18 @@ impl<'a, 'r> Host<'a, 'r> {
             }
         }
         pairs.into_iter().flatten().collect()
+    }
+
+    /// A task can change, or fail, for the very reason that its thing is there. One that is ok is judged as such.
+    fn finds_its_creation(&self, entry: &Entry, result: &TaskResult) -> bool {
+        let made = &entry.task;
+        // The teardown may mean to leave it altered: an account locked, a file emptied.
+        let is_kept = |kept: &&Task| kept.subject == made.subject || (made.file.is_some() && kept.file == made.file);
+        entry.has_created
+            && result.outcome != Outcome::Ok
+            && result.found == Some(true)
+            && result.task.subject == made.subject
+            && !self.kept.iter().any(is_kept)
     }
 
     fn is_shared(&self, task: &Task) -> bool {

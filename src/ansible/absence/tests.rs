@@ -278,6 +278,25 @@ fn what_the_apply_would_not_create_again_is_a_leftover_unless_it_is_shared_set_u
 }
 
 #[test]
+fn a_task_that_finds_what_it_created_has_a_leftover_though_it_would_change_or_fails() {
+    let account = |name, outcome, found| {
+        task(name, outcome).but(|result| (result.task.subject, result.found) = (Some("ann".into()), found))
+    };
+    let case = |at_first, outcome, now| {
+        Case::new().but(|case| {
+            case.apply.results.push(account("add", Changed, at_first));
+            case.present.results.push(account("add", outcome, now));
+        })
+    };
+    for outcome in [Changed, Failed] {
+        case(Some(false), outcome, Some(true)).is("Leftover");
+        case(Some(false), outcome, Some(false)).is("Removed");
+        case(Some(true), outcome, Some(true)).is("Removed");
+        case(Some(false), outcome, Some(true)).also_absent(account("lock", Ok, Some(true))).is("Removed");
+    }
+}
+
+#[test]
 fn a_ledger_task_that_the_check_does_not_run_is_unobservable_unless_its_file_is_gone() {
     Case::new().but(|case| case.apply.results.push(task("unreached", Changed))).is("Unobservable");
     for outcome in [Skipped, Blind] {
@@ -316,6 +335,25 @@ fn a_ledger_task_may_fail_if_it_never_worked_or_builds_on_what_is_gone() {
     Case::new().also_made(task("link", Failed).writing("/link")).is("ObserveFailed");
     let never_worked = Case::new().also_made(task("link", Failed).writing("/link"));
     never_worked.but(|case| case.apply.results[1].outcome = Failed).is("Removed");
+}
+
+#[test]
+fn a_package_whose_file_is_gone_counts_as_gone_only_if_the_teardown_uninstalled_one() {
+    let uninstall = |outcome| task("uninstall", outcome).with(Flag::Removal).with(Flag::Shareable);
+    let case = |torn_down| {
+        let case = Case::new().also_made(task("install", Failed).with(Flag::InstallsFile));
+        case.also_absent(uninstall(Ok)).but(|case| case.teardown.results.push(uninstall(torn_down)))
+    };
+    case(Changed).is("Removed");
+    case(Ok).is("ObserveFailed");
+}
+
+#[test]
+fn a_change_that_is_only_a_guess_needs_its_file_gone_or_a_package_uninstalled() {
+    let case = Case::new().also_made(task("requirements", Changed).writing("/opt/venv").with(Flag::Guesses));
+    case.is("Leftover");
+    case.clone().also_absent(task("other", Ok).removing("/opt/venv")).is("Removed");
+    case.but(|case| case.absent.results[0].task.flags.push(Flag::Shareable)).is("Removed");
 }
 
 #[test]

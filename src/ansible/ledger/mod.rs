@@ -20,6 +20,9 @@ pub(super) struct Entry {
     pub has_succeeded: bool,
     /// Whether its `when` tests a probe.
     pub is_probed: bool,
+    /// Whether its thing is known not to have been there before.
+    #[serde(default)]
+    pub has_created: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -152,7 +155,11 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
             Some(old) if !has_succeeded && old.has_succeeded => old,
             None if !may_have_made_something(result) => continue,
             _ if task.is(Flag::Quiet) || task.is_incidental() => continue,
-            _ => Entry { task: task.clone(), has_succeeded, is_probed: !probes.is_empty() },
+            old => {
+                let had_created = old.is_some_and(|old| old.has_created && old.task.subject == task.subject);
+                let has_created = had_created || result.found == Some(false);
+                Entry { task: task.clone(), has_succeeded, is_probed: !probes.is_empty(), has_created }
+            }
         };
         if listed.insert((entry.task.id(), entry.task.arguments.clone())) {
             entries.push(entry);
@@ -235,6 +242,16 @@ mod tests {
         let edited = with_arguments(task("new name", Changed), "other arguments");
         let ledger = after([vec![task("made", Changed)], vec![renamed], vec![edited.clone()]]);
         assert_eq!(ledger.entries().map(|(_, entry)| &entry.task).collect::<Vec<_>>(), [&edited.task]);
+    }
+
+    #[test]
+    fn an_entry_remembers_that_it_created_its_thing_until_it_is_about_another() {
+        let about = |subject: &str, found| {
+            task("made", Changed).but(|result| (result.task.subject, result.found) = (Some(subject.into()), found))
+        };
+        let has_created = |later| after([vec![about("a", Some(false))], vec![later]]).hosts["web"][0].has_created;
+        assert!(has_created(about("a", Some(true))));
+        assert!(!has_created(about("b", Some(true))));
     }
 
     #[test]

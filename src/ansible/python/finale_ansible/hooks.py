@@ -14,6 +14,7 @@ from ansible.cli import CLI
 from ansible.executor.play_iterator import PlayIterator
 from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
+from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
@@ -30,6 +31,7 @@ def install(request: Request) -> None:
     wrap(TaskExecutor, "run", recorder.run_task)
     wrap(TaskExecutor, "_execute", recorder.execute_item)
     wrap(TaskExecutor, "_get_action_handler_with_module_context", recorder.prepare_action)
+    wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
     wrap(connection_loader, "get_with_context", load_connection)
     if old_templating.IS_IN_USE:
@@ -146,7 +148,7 @@ class Recorder:
         task = executor._task
         result = self.identity | results.describe(task, internals.variables_of(executor), execution, fields)
         result["flags"] += self.flags
-        if execute and result["outcome"] in ("failed", "skipped", "blind"):
+        if execute and (result["outcome"] in ("failed", "skipped", "blind") or "guesses" in result["flags"]):
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
             result["missing_files"] = [path for path in files if internals.is_missing(task, execute, path)]
         events.emit("result", **result)
@@ -165,6 +167,7 @@ class Recorder:
             execution.digest = traits.digest(module, execution.args, task.environment, task.delegate_to)
             events.emit("begun")
             if self.request.check:
+                task.args = traits.arguments_to_check(module, task.args)
                 guard(task, handler, self.is_probe(task, module, execution), traits.is_reading(module))
 
         def run(original: Call, *args: Any, **kwargs: Any) -> Any:
@@ -182,9 +185,17 @@ class Recorder:
             execution.made_contact = True
             return answer
 
+        if module == "file" and not traits.is_removal(task.args):
+            wrap(handler, "_update_module_args", with_diff)
         wrap(handler, "run", run)
         wrap(handler, "_low_level_execute_command", run_command)
         return handler, context
+
+    def note_stat(self, stat: Call, *args: Any, **kwargs: Any) -> Any:
+        status = stat(*args, **kwargs)
+        if self.execution:
+            self.execution.saw_file = bool(status["exists"])
+        return status
 
     def await_background_task(self, poll: Call, *args: Any, **kwargs: Any) -> Any:
         """The action's own answer only said that the task had started."""
@@ -197,6 +208,12 @@ class Recorder:
         # In a check the keyword defaults to true, so false was written on the task or on a parent.
         is_vouched_for = task.check_mode is False or (bool(task.register) and execution.digest in self.probes)
         return is_vouched_for and traits.is_quiet(module, execution.args, task.changed_when)
+
+
+def with_diff(update: Call, module_name: str, module_args: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+    """Only in its diff does `file` say whether the path was there. The task's own `diff` would print it too."""
+    update(module_name, module_args, *args, **kwargs)
+    module_args["_ansible_diff"] = True
 
 
 def guard(task: Any, handler: Any, is_probe: bool, is_reading: bool) -> None:

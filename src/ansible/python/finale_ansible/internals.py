@@ -56,8 +56,16 @@ def explain(error: Exception) -> str:
 def is_missing(task: Any, execute: Callable[[], Any], path: str) -> bool:
     """Whether a file is surely not there, as seen with a task's own connection, delegation and `become`.
 
-    The task is turned into `stat` in a fork, which leaves the real task and its registered result as they were.
+    The task's `become_user` may be among the things that are gone, and then root looks.
     """
+    exists = stat(task, execute, path, task.become_user)
+    if exists is None and task.become and task.become_user not in (None, "root") and os.path.isabs(path):
+        exists = stat(task, execute, path, "root")
+    return exists is False
+
+
+def stat(task: Any, execute: Callable[[], Any], path: str, become_user: str | None) -> bool | None:
+    """Turns the task into `stat` in a fork, which leaves the real task and its registered result as they were."""
     if (child := os.fork()) == 0:
         try:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -67,7 +75,8 @@ def is_missing(task: Any, execute: Callable[[], Any], path: str) -> bool:
             task.when = task.until = task.changed_when = task.failed_when = task.environment = []
             task.retries = task.async_val = 0
             task.check_mode, task._finalized = True, False
+            task.become_user = become_user
             os._exit(0 if fields_of(execute())["stat"]["exists"] is False else 1)
         finally:
-            os._exit(1)
-    return os.waitpid(child, 0)[1] == 0
+            os._exit(2)
+    return {0: False, 1: True}.get(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))

@@ -27,6 +27,8 @@ class Execution:
     raw: Fields = field(default_factory=dict)
     # A command got through to the host, so the task may have had its effect though the connection then broke.
     made_contact: bool = False
+    # Whether the destination that an action such as `copy` last looked for was there.
+    saw_file: bool | None = None
 
 
 def identify(task: Any) -> dict[str, Any]:
@@ -50,6 +52,8 @@ def identify(task: Any) -> dict[str, Any]:
 def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) -> str:
     if result.get("unreachable"):
         return "unreachable"
+    if result.get("skipped") and is_stopped_by_its_file(module, execution):
+        return "ok"
     # A task that got as far as its module and is skipped there lacks check mode. Every module words that differently.
     if execution.raw.get("skipped"):
         return "blind"
@@ -61,6 +65,12 @@ def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) 
         return "ok"
     # `uri` never reports a change by itself.
     return "changed" if result.get("changed") or (is_opaque and module in traits.REQUESTS) else "ok"
+
+
+def is_stopped_by_its_file(module: str, execution: Execution) -> bool:
+    """Where `creates` or `removes` makes a command ok, it makes these two skip, before they look at anything else."""
+    is_guarded = bool(execution.args.get("creates") or execution.args.get("removes"))
+    return module in ("script", "unarchive") and is_guarded and execution.saw_file is None
 
 
 def describe(task: Any, variables: Fields, execution: Execution, result: Fields) -> dict[str, Any]:
@@ -83,7 +93,9 @@ def describe(task: Any, variables: Fields, execution: Execution, result: Fields)
         "removal": traits.is_removal(args),
         "guarded": bool(args.get("creates")),
         "shareable": traits.is_shareable(module, args),
-        "writes_file": module in traits.FILE_WRITERS,
+        "installs_file": traits.installs_a_file(module, args),
+        "writes_file": traits.writes_a_file(module, args),
+        "guesses": traits.guesses(module, args),
         "error_ignored": task.ignore_errors is True or (ended == "unreachable" and task.ignore_unreachable is True),
         "error_muted": bool(raw_failed) and ended != "failed",
         "made_contact": execution.made_contact,
@@ -96,6 +108,7 @@ def describe(task: Any, variables: Fields, execution: Execution, result: Fields)
         "arguments": execution.digest,
         "subject": traits.subject(module, execution.args),
         "file": traits.own_file(module, execution.args, result) if execution.digest else None,
+        "found": execution.saw_file if module in ("copy", "template") else traits.has_found(module, execution.raw),
         "delegate": str(task.delegate_to or ""),
         "reads": traits.variables_in(inputs, variables),
         "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],

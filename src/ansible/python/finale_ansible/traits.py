@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from finale_ansible.events import plain
@@ -33,6 +34,7 @@ CHORE_COMMAND = re.compile(
     r"(/\S+/)?(systemctl (--user )?(daemon-reload|(restart|reload)( [\w@.-]+)+)|service [\w@.-]+ (restart|reload)"
     r"|apt(-get)?( -\w+)* update( -\w+)*|sleep [\d.]+)"
 )
+PIP_ELSEWHERE = re.compile(r"(^|\s)(-t|--target|--prefix|--root|--python)([\s=/]|$)")
 
 
 def module_of(action: str) -> str:
@@ -84,17 +86,73 @@ def is_shareable(module: str, args: Arguments) -> bool:
     return module in PACKAGES or (module == "file" and args.get("state") == "directory")
 
 
+def installs_a_file(module: str, args: Arguments) -> bool:
+    """Whether it installs a package from a file, without which it cannot even tell the package's name."""
+    names = args.get("name") if isinstance(args.get("name"), list) else [args.get("name")]
+    return module in PACKAGES and (bool(args.get("deb")) or any(str(name).endswith(".rpm") for name in names or ()))
+
+
+def writes_a_file(module: str, args: Arguments) -> bool:
+    return module in FILE_WRITERS or (module == "pip" and bool(args.get("virtualenv")))
+
+
+def arguments_to_check(module: str, args: Arguments) -> Arguments:
+    """Given any `extra_args`, a check of `pip` reports a change without looking. Few of them bear on where to look."""
+    if module == "pip" and not PIP_ELSEWHERE.search(str(args.get("extra_args"))):
+        return {key: value for key, value in args.items() if key != "extra_args"}
+    return args
+
+
+def guesses(module: str, args: Arguments) -> bool:
+    """Whether a check reports a change without looking, for a task whose own file can be looked for instead."""
+    if module != "pip" or not args.get("virtualenv"):
+        return False
+    is_vague = args.get("requirements") or args.get("state") == "latest" or not args.get("name")
+    return bool(is_vague or arguments_to_check(module, args).get("extra_args"))
+
+
 def own_file(module: str, args: Arguments, result: Arguments) -> str | None:
     """The file that a task makes or removes. What a module returns is exact; an argument may name only its folder."""
     named = (args.get("dest"), args.get("path"), args.get("name") if module in ("file", "lineinfile") else None)
     # The `path` of tempfile is the folder to make something in.
     candidates = (
+        promised_file(module, args),
         result.get("keyfile"),
         result.get("dest"),
         result.get("path"),
         *(() if module == "tempfile" else named),
     )
     return next((str(path) for path in candidates if isinstance(path, str) and 0 < len(path) <= 4096), None)
+
+
+def promised_file(module: str, args: Arguments) -> str | None:
+    """The file of `creates`, or pip's environment. A task that fails for want of its `chdir` never looks for it."""
+    if not (creates := str(args.get("virtualenv" if module == "pip" else "creates") or "")):
+        return None
+    if module == "unarchive":
+        # Its `dest` is often shared, like /opt. A `creates` outside that is the work of some later task.
+        return creates if PurePosixPath(creates).is_relative_to(str(args.get("dest"))) else None
+    folder = "" if creates.startswith("~") else str(args.get("chdir") or "")
+    return str(PurePosixPath(folder, creates)) if module in COMMANDS | {"pip"} else None
+
+
+def has_found(module: str, answer: Arguments) -> bool | None:
+    """Whether the thing that a task makes was there before it ran, for modules whose answer tells.
+
+    A change alone does not tell: a download, a checkout or an account can exist and still differ.
+    """
+    if module == "user":
+        # A check of an account that is not there ends early, and cannot fail.
+        return "append" in answer or bool(answer.get("failed"))
+    if answer.get("failed"):
+        return None
+    if module == "get_url":
+        return bool(answer.get("checksum_dest")) or not answer.get("checksum_src")
+    if module == "git" and "before" in answer:
+        return answer["before"] is not None
+    if module == "file" and isinstance(answer.get("diff"), Mapping):
+        return bool(answer["diff"].get("before", {}).get("state") != "absent")
+    return None
 
 
 def subject(module: str, args: Arguments) -> str | None:
