@@ -18,6 +18,7 @@ mod lifecycle;
 mod lost_inputs;
 mod operations;
 mod package;
+mod ordinary;
 mod phases;
 mod policies;
 mod processes;

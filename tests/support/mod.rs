@@ -3,6 +3,7 @@
 #![allow(dead_code, clippy::unwrap_used, reason = "each user takes a part, and a failed set-up should panic")]
 
 mod cluster;
+mod debian;
 mod git;
 pub mod inputs;
 mod listener;
@@ -19,6 +20,7 @@ mod world;
 #[allow(unused_imports)]
 pub use self::{
     cluster::{Cluster, merged, resource},
+    debian::Debian,
     git::{Repository, write_files},
     postgres::Postgres,
     provider::{InProcess, ProviderProcess, processes_naming},
