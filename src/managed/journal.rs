@@ -1,8 +1,9 @@
 //! What a client may read and save while it is called.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::events::Events;
 use super::handle::Handle;
@@ -77,6 +78,18 @@ impl Journal {
     /// If the object is gone, or the API server does not take the write.
     pub async fn save_status(&mut self) -> Result<(), Error> {
         Ok(self.handle.try_to_land().await?)
+    }
+
+    /// Has the garbage collector delete the object with `new`, and no longer with the owner whose UID is `old`.
+    ///
+    /// # Errors
+    /// If the object has changed since it was read, or the API server refuses the write.
+    pub async fn replace_owner(&mut self, old: Option<&str>, new: Option<OwnerReference>) -> Result<(), Error> {
+        let mut owners = self.handle.object.metadata.owner_references.clone().unwrap_or_default();
+        owners.retain(|owner| Some(owner.uid.as_str()) != old);
+        let new = new.filter(|new| owners.iter().all(|owner| owner.uid != new.uid));
+        owners.extend(new);
+        Ok(self.handle.patch_metadata(json!({ "ownerReferences": owners })).await?)
     }
 
     /// The values of `spec.references`. During a deletion they are those that were applied.
