@@ -18,6 +18,13 @@ pub trait Connector: Send + Sync {
     /// Builds the client. It must not change anything outside.
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error>;
 
+    /// Takes the object's marks off a resource that the user has chosen to retain.
+    ///
+    /// It has ten seconds, and the object is released whatever it answers: an error only becomes a Warning Event.
+    async fn disown(&self, _object: &Object) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Drops whatever is kept locally for an object that is gone.
     async fn forget(&self, _uid: &str) {}
 }

@@ -1,12 +1,17 @@
 //! The only place where the finalizer is removed.
 
+use std::time::Duration;
+
 use finale_apis::names;
 use serde_json::json;
 
 use super::step::{Ground, Release};
 use crate::managed::handle::{Handle, WriteError};
 use crate::managed::pass::Pass;
-use crate::managed::{record, teardown_ready};
+use crate::managed::{Object, record, teardown_ready};
+
+/// Retaining is the way out of every block, so nothing may hold it up for long.
+const DISOWN_LIMIT: Duration = Duration::from_secs(10);
 
 /// The Event comes first, because nothing would write it after a crash that follows the release.
 pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Release) -> Result<(), WriteError> {
@@ -20,10 +25,18 @@ pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Relea
         Ground::Retained(rule) => {
             let why = teardown_ready::why_retained(&pass.registration.kind, &handle.object, rule);
             pass.events.inform("Retained", &format!("the external resource is left as it is, {why}")).await;
+            disown(pass, &handle.object).await;
             // The user may take the choice back until the finalizer is gone, and a teardown would need the record.
             remove_finalizer(handle, &release).await?;
             record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)
         }
+    }
+}
+
+async fn disown(pass: &Pass<'_>, object: &Object) {
+    let answer = tokio::time::timeout(DISOWN_LIMIT, pass.registration.connector.disown(object)).await;
+    if let Err(error) = answer.unwrap_or_else(|_| Err(format!("timed out after {DISOWN_LIMIT:?}").into())) {
+        pass.events.warn("CannotDisown", &format!("the retained resource may keep this object's marks: {error}")).await;
     }
 }
 
