@@ -2,6 +2,7 @@
 
 mod ansible;
 pub mod cli;
+mod dependents;
 pub mod managed;
 pub mod provider;
 #[doc(hidden)]

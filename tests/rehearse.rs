@@ -264,3 +264,10 @@ fn with_no_tools_and_no_installer_one_message_says_what_to_install() {
 
     Rehearsal::start(command).ends(1, &["etcd", "kubernetes-server", "ansible-core", "micromamba, mamba or conda"]);
 }
+
+#[test]
+fn a_dependent_set_is_rehearsed_with_the_crds_beside_it() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/dependents/tenant.yaml");
+    let desk = Desk::new();
+    Rehearsal::start(desk.command(&["--yes", example])).ends(0, &["Ready", "wave 0: 1 of 1 left", "NotFound"]);
+}

@@ -6,21 +6,24 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 
 use crate::ansible::{cluster, namespaced};
+use crate::dependents::DependentSet;
 
 /// Every CRD of Finale.
 pub fn crds() -> Vec<Crd> {
+    let task = || column("TASK", "string", ".status.atProvider.lastRun.currentTask");
     vec![
-        managed::<cluster::AnsibleRun>(),
+        managed::<cluster::AnsibleRun>(task()),
         config::<cluster::ProviderConfig>(),
         usage::<cluster::ProviderConfigUsage>(),
-        managed::<namespaced::AnsibleRun>(),
+        managed::<namespaced::AnsibleRun>(task()),
         config::<namespaced::ProviderConfig>(),
         config::<namespaced::ClusterProviderConfig>(),
         usage::<namespaced::ProviderConfigUsage>(),
+        managed::<DependentSet>(column("PROGRESS", "string", ".status.deletion.lastMessage")),
     ]
 }
 
-fn managed<K: CustomResourceExt>() -> Crd {
+fn managed<K: CustomResourceExt>(activity: Column) -> Crd {
     let wide = |column| Column { priority: Some(1), ..column };
     finish::<K>(vec![
         column("READY", "string", ".status.conditions[?(@.type=='Ready')].status"),
@@ -28,7 +31,7 @@ fn managed<K: CustomResourceExt>() -> Crd {
         column("TEARDOWN", "string", ".status.conditions[?(@.type=='TeardownReady')].reason"),
         column("DELETION", "string", ".status.deletion.phase"),
         column("BLOCKED-BY", "string", ".status.deletion.blockedBy.reason"),
-        wide(column("TASK", "string", ".status.atProvider.lastRun.currentTask")),
+        wide(activity),
         wide(column("EXTERNAL-NAME", "string", r".metadata.annotations.crossplane\.io/external-name")),
     ])
 }

@@ -6,6 +6,7 @@ pub mod ansible;
 mod condition;
 mod crds;
 mod deletion;
+pub mod dependents;
 mod duration;
 mod managed;
 mod selector;

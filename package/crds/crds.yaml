@@ -2175,3 +2175,630 @@ spec:
         type: object
     served: true
     storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dependentsets.finale.m.crossplane.io
+spec:
+  group: finale.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    kind: DependentSet
+    listKind: DependentSetList
+    plural: dependentsets
+    singular: dependentset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='TeardownReady')].reason
+      name: TEARDOWN
+      type: string
+    - jsonPath: .status.deletion.phase
+      name: DELETION
+      type: string
+    - jsonPath: .status.deletion.blockedBy.reason
+      name: BLOCKED-BY
+      type: string
+    - jsonPath: .status.deletion.lastMessage
+      name: PROGRESS
+      priority: 1
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Objects of any kind and scope, and entries in shared objects, that are proven
+          gone before the set goes.
+        properties:
+          spec:
+            description: The desired state of a DependentSet.
+            properties:
+              forProvider:
+                description: >-
+                  What to make, and as whom. In objects and entries, $(name) stands for the
+                  reference with that `as`.
+                properties:
+                  entries:
+                    description: >-
+                      Parts of shared objects, 200 at most. They are added after all objects, and
+                      removed before them.
+                    items:
+                      description: A part of a shared object. Set one of line, item and value.
+                      properties:
+                        item:
+                          description: An item of the list. It needs key.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        key:
+                          description: The field whose value tells the item from the others.
+                          nullable: true
+                          type: string
+                        line:
+                          description: A whole line, without a line break.
+                          nullable: true
+                          type: string
+                        path:
+                          description: "A JSON pointer: to the text for a line, to the list for an item, or to the key of a map for a value."
+                          type: string
+                        retain:
+                          description: Leave the entry for good where it would be removed.
+                          nullable: true
+                          type: boolean
+                        target:
+                          description: The shared object, which must exist.
+                          properties:
+                            apiVersion:
+                              description: The apiVersion of the object.
+                              type: string
+                            kind:
+                              description: The kind of the object.
+                              type: string
+                            name:
+                              description: The name of the object.
+                              type: string
+                            namespace:
+                              description: The namespace of the object, if it has one. The default is the set's.
+                              nullable: true
+                              type: string
+                          required:
+                          - apiVersion
+                          - kind
+                          - name
+                          type: object
+                        value:
+                          description: A value of any type. In the data of a Secret it is plain text, as a line is.
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - path
+                      - target
+                      type: object
+                    maxItems: 200
+                    type: array
+                  objects:
+                    description: Whole objects, 2,000 at most. One that leaves this list is deleted.
+                    items:
+                      description: A whole object.
+                      properties:
+                        adopt:
+                          description: Take over an object of exactly this name, unless another set has it.
+                          nullable: true
+                          type: boolean
+                        manifest:
+                          description: >-
+                            The object, for server-side apply. A namespaced one without a namespace goes in
+                            the set's.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        retain:
+                          description: Leave the object, without the set's annotations, where it would be deleted.
+                          nullable: true
+                          type: boolean
+                        wave:
+                          description: >-
+                            Waves are applied in rising order, and deleted in falling order. The default is
+                            0.
+                          format: int32
+                          nullable: true
+                          type: integer
+                      required:
+                      - manifest
+                      type: object
+                    maxItems: 2000
+                    type: array
+                  owner:
+                    description: An object, in this namespace or cluster-scoped, whose deletion deletes this set.
+                    nullable: true
+                    properties:
+                      apiVersion:
+                        description: The apiVersion of the owner.
+                        type: string
+                      kind:
+                        description: The kind of the owner.
+                        type: string
+                      name:
+                        description: The name of the owner.
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
+                  serviceAccountName:
+                    description: |-
+                      The ServiceAccount, in this namespace, as which every request is made.
+                      It must have the annotation finale.crossplane.io/impersonate: "true".
+                    type: string
+                  trackingKeys:
+                    description: The annotations in which objects carry this set's name and namespace. Immutable.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The annotation for the set's name, in place of finale.crossplane.io/owner-name.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: >-
+                          The annotation for the set's namespace, in place of
+                          finale.crossplane.io/owner-namespace.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                required:
+                - serviceAccountName
+                type: object
+                x-kubernetes-validations:
+                - message: trackingKeys is immutable, because objects are marked with it; make a new set
+                  rule: "has(self.trackingKeys) ? has(oldSelf.trackingKeys) && self.trackingKeys == oldSelf.trackingKeys : !has(oldSelf.trackingKeys)"
+              managementPolicies:
+                default:
+                - "*"
+                description: |-
+                  What the provider may do: Observe, Create, Update, Delete, LateInitialize, or "*" for all.
+                  [Observe] adopts a resource read-only, and an empty list pauses the object.
+                items:
+                  description: Something that the provider may do to an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - "*"
+                  type: string
+                type: array
+              references:
+                description: >-
+                  Objects of this namespace that this one is created after, takes values from,
+                  and is torn down before.
+                items:
+                  description: An object that this one depends on.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    as:
+                      description: The name that the value gets. For an AnsibleRun it is a variable.
+                      nullable: true
+                      type: string
+                    fieldPath:
+                      description: >-
+                        A field of the target to take a value from, such as
+                        status.atProvider.outputs.id or data[app.conf].
+                      nullable: true
+                      type: string
+                    kind:
+                      description: The kind of the target. The default is this object's.
+                      nullable: true
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: >-
+                        The namespace of the target. The default is this object's, which a namespaced
+                        object cannot leave.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              writeConnectionSecretToRef:
+                description: The Secret, in this namespace, to write connection details to.
+                nullable: true
+                properties:
+                  name:
+                    description: The name of the object, which is in this namespace.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: The observed state of a managed object.
+            nullable: true
+            properties:
+              atProvider:
+                description: What is known of the external resource.
+                nullable: true
+                properties:
+                  entries:
+                    description: The entries, each under the name of its target.
+                    items:
+                      description: An object, or an entry in one.
+                      properties:
+                        applied:
+                          description: >-
+                            A salted digest of the manifest, and of the fields that the set managed after
+                            it was applied.
+                          nullable: true
+                          type: string
+                        entry:
+                          description: Which entry it is.
+                          nullable: true
+                          properties:
+                            digest:
+                              description: >-
+                                A digest of the line, or of the value of the item's key. A value in a map has
+                                none.
+                              nullable: true
+                              type: string
+                            key:
+                              description: For an item, the field that tells it from the others.
+                              nullable: true
+                              type: string
+                            path:
+                              description: The JSON pointer.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        group:
+                          description: The API group, unless it is the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        name:
+                          description: The name.
+                          type: string
+                        namespace:
+                          description: The namespace, if the kind has one.
+                          nullable: true
+                          type: string
+                        retain:
+                          description: Whether it is left where it would be deleted.
+                          nullable: true
+                          type: boolean
+                        settlesAt:
+                          description: >-
+                            Until when a write that got no answer may still land. Absence before then
+                            proves nothing.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        version:
+                          description: >-
+                            The version of the API that was used. Any other will do once it is no longer
+                            served.
+                          type: string
+                        wave:
+                          description: The object's wave, unless that is 0.
+                          format: int32
+                          nullable: true
+                          type: integer
+                        writing:
+                          description: Whether a write that would make it is under way.
+                          nullable: true
+                          type: boolean
+                      required:
+                      - kind
+                      - name
+                      - version
+                      type: object
+                    type: array
+                  ledgerVersion:
+                    description: The version of this format.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  objects:
+                    description: >-
+                      The objects. A row is saved before its object is made, and goes once that is
+                      seen to be gone.
+                    items:
+                      description: An object, or an entry in one.
+                      properties:
+                        applied:
+                          description: >-
+                            A salted digest of the manifest, and of the fields that the set managed after
+                            it was applied.
+                          nullable: true
+                          type: string
+                        entry:
+                          description: Which entry it is.
+                          nullable: true
+                          properties:
+                            digest:
+                              description: >-
+                                A digest of the line, or of the value of the item's key. A value in a map has
+                                none.
+                              nullable: true
+                              type: string
+                            key:
+                              description: For an item, the field that tells it from the others.
+                              nullable: true
+                              type: string
+                            path:
+                              description: The JSON pointer.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        group:
+                          description: The API group, unless it is the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        name:
+                          description: The name.
+                          type: string
+                        namespace:
+                          description: The namespace, if the kind has one.
+                          nullable: true
+                          type: string
+                        retain:
+                          description: Whether it is left where it would be deleted.
+                          nullable: true
+                          type: boolean
+                        settlesAt:
+                          description: >-
+                            Until when a write that got no answer may still land. Absence before then
+                            proves nothing.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        version:
+                          description: >-
+                            The version of the API that was used. Any other will do once it is no longer
+                            served.
+                          type: string
+                        wave:
+                          description: The object's wave, unless that is 0.
+                          format: int32
+                          nullable: true
+                          type: integer
+                        writing:
+                          description: Whether a write that would make it is under way.
+                          nullable: true
+                          type: boolean
+                      required:
+                      - kind
+                      - name
+                      - version
+                      type: object
+                    type: array
+                type: object
+              claims:
+                description: >-
+                  The managed objects whose teardown waits for this one, because of
+                  spec.references.
+                items:
+                  description: >-
+                    A hold on another managed object, whose teardown waits until this object is
+                    gone.
+                  properties:
+                    apiVersion:
+                      description: The apiVersion of the target.
+                      type: string
+                    kind:
+                      description: The kind of the target.
+                      type: string
+                    name:
+                      description: The name of the target.
+                      type: string
+                    namespace:
+                      description: The namespace of the target.
+                      nullable: true
+                      type: string
+                    uid:
+                      description: The UID of the target. A later object of the same name is not held.
+                      type: string
+                    used:
+                      default: false
+                      description: >-
+                        Whether a run has relied on the target. An unused claim is withdrawn when the
+                        target is not ready.
+                      type: boolean
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - uid
+                  type: object
+                type: array
+              conditions:
+                description: |-
+                  Ready: the resource can be used. Synced: the last reconcile succeeded.
+                  TeardownReady: what deleting this object would do.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the condition last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, and the fix.
+                      nullable: true
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that the condition describes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready, Synced or TeardownReady.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deletion:
+                description: The progress of this object's deletion.
+                nullable: true
+                properties:
+                  attempts:
+                    default: 0
+                    description: How many teardowns were started.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  blockedBy:
+                    description: What holds the object.
+                    nullable: true
+                    properties:
+                      message:
+                        description: The task and host, or the object, that blocks, and the fix.
+                        type: string
+                      reason:
+                        description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  evidence:
+                    description: What proves that the external resource is gone.
+                    nullable: true
+                    properties:
+                      kind:
+                        description: >-
+                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
+                          Reported or Trusted.
+                        type: string
+                      message:
+                        description: What was observed, and what was knowingly not proven.
+                        type: string
+                    required:
+                    - kind
+                    - message
+                    type: object
+                  lastAttemptAt:
+                    description: When the last teardown started or, once it is over, ended.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  lastMessage:
+                    description: "What the last teardown said: why it failed, or how far it has come."
+                    nullable: true
+                    type: string
+                  lastOutcome:
+                    description: How a teardown ended.
+                    enum:
+                    - InProgress
+                    - Failed
+                    - Done
+                    nullable: true
+                    type: string
+                  observedGeneration:
+                    description: The metadata.generation that the last teardown ran with.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  observedRequest:
+                    description: >-
+                      The value of the annotation crossplane.io/reconcile-requested-at that the last
+                      teardown ran with.
+                    nullable: true
+                    type: string
+                  phase:
+                    description: |-
+                      Waiting: teardown cannot start yet. Deleting: teardown runs, or failed and will run again.
+                      Verifying: teardown is done, and absence is not yet proven. Confirmed: absence is proven.
+                    enum:
+                    - Waiting
+                    - Deleting
+                    - Verifying
+                    - Confirmed
+                    type: string
+                  startedAt:
+                    description: When the provider first saw the deletion.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  successes:
+                    default: 0
+                    description: >-
+                      How many teardowns succeeded since the spec was last edited or a reconcile was
+                      requested.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - phase
+                type: object
+              lastHandledReconcileAt:
+                description: >-
+                  The last value of the annotation crossplane.io/reconcile-requested-at that was
+                  acted on.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The last metadata.generation that was reconciled successfully.
+                format: int64
+                nullable: true
+                type: integer
+              referenced:
+                description: >-
+                  Whether another object has ever claimed this one. If so, its deletion looks for
+                  claims first.
+                nullable: true
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: DependentSet
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

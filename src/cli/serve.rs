@@ -146,7 +146,8 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
             _ = interrupt.recv() => {}
         }
     };
-    provider.manage_ansible(options).map_err(Failure::new)?.run(shutdown).await.map_err(Failure::new)
+    let provider = provider.manage_ansible(options).and_then(Provider::manage_dependents).map_err(Failure::new)?;
+    provider.run(shutdown).await.map_err(Failure::new)
 }
 
 /// As in Go, `:8080` means every interface, and `0` none.

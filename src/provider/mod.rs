@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 use self::health::Health;
 use self::lease::Elector;
 use crate::ansible::{self, AnsibleConnector};
+use crate::dependents::{self, DependentsConnector};
 use crate::managed::controller::{self, Registration, Settings, Shutdown};
 use crate::managed::metrics::Metrics;
 use crate::managed::policy::Choice;
@@ -90,6 +91,17 @@ impl Provider {
         Ok(ansible::kinds().into_iter().fold(self, |provider, kind| provider.manage(kind, connector.clone())))
     }
 
+    /// Manages DependentSets.
+    pub(crate) fn manage_dependents(self) -> Result<Self, Error> {
+        // A kubeconfig's own `as` would replace the account's name in every request.
+        let mut config = self.config.clone();
+        let user = &mut config.auth_info;
+        (user.impersonate, user.impersonate_groups) = (None, None);
+        (user.impersonate_uid, user.impersonate_user_extra) = (None, None);
+        let connector = DependentsConnector { own: self.client(true)?, bare: self.client_with(config, false)? };
+        Ok(self.manage(dependents::kind(), connector))
+    }
+
     /// Runs until `shutdown` completes. Calls that are under way then have 15 s to finish, and their results are saved.
     ///
     /// # Errors
@@ -155,7 +167,10 @@ impl Provider {
     }
 
     fn client(&self, retries: bool) -> Result<kube::Client, Error> {
-        let mut config = self.config.clone();
+        self.client_with(self.config.clone(), retries)
+    }
+
+    fn client_with(&self, mut config: kube::Config, retries: bool) -> Result<kube::Client, Error> {
         config.default_retry = retries;
         // The API server names the field manager after it.
         config.headers.push(("user-agent".parse()?, self.name.parse()?));

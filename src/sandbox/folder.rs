@@ -15,7 +15,7 @@ pub(super) const TOKENS: &str = "tokens.csv";
 pub(super) const AUDIT_POLICY: &str = "audit-policy.json";
 pub(super) const AUDIT_LOG: &str = "audit.log";
 pub(super) const ADMIN_KUBECONFIG: &str = "admin.kubeconfig";
-pub(super) const PROVIDER_USER: &str = "provider";
+pub(crate) const PROVIDER_USER: &str = "provider";
 
 pub(super) struct Folder {
     pub(super) root: PathBuf,

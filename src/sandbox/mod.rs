@@ -22,6 +22,7 @@ use kube::{Client, Config};
 pub use conda::conda_environment;
 pub use error::Error;
 use folder::Folder;
+pub(crate) use folder::PROVIDER_USER;
 use lifeline::Lifeline;
 
 /// The provider's namespace, which every sandbox has.

@@ -11,6 +11,7 @@ mod api_reference;
 mod bad_input;
 mod content;
 mod contract;
+mod dependents;
 mod examples;
 mod inputs;
 mod install;

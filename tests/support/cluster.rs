@@ -150,11 +150,26 @@ impl Cluster {
             |event: &&Value| ["create", "update", "patch", "delete"].iter().any(|verb| event["verb"] == *verb);
         self.provider_requests().iter().filter(is_write).count()
     }
+
+    /// Leaves only the namespace controller running. The sandbox is not used again.
+    pub fn switch_off_collector(&mut self) {
+        let (sandbox, program) = (self.sandbox.as_mut().unwrap(), "kube-controller-manager");
+        self.runtime.block_on(sandbox.stop(program, std::time::Duration::from_secs(60)));
+        assert!(sandbox.check().is_err(), "the collector still runs");
+        let mut command = std::process::Command::new(program);
+        command.args(["--secure-port=0", "--leader-elect=false", "--controllers=namespace", "--kubeconfig"]);
+        command.arg(sandbox.kubeconfig());
+        sandbox.spawn("namespace-controller", command).unwrap();
+    }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        POOL.lock().unwrap_or_else(PoisonError::into_inner).0.extend(self.sandbox.take());
+        // One that has lost a process is of no use to the next test.
+        let whole = self.sandbox.take().and_then(|mut sandbox| sandbox.check().is_ok().then_some(sandbox));
+        let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+        pool.1 -= usize::from(whole.is_none());
+        pool.0.extend(whole);
         RETURNED.notify_one();
     }
 }

@@ -10,6 +10,7 @@ mod listener;
 mod postgres;
 mod provider;
 mod rest;
+mod sets;
 mod sshd;
 mod status;
 mod things;
@@ -25,6 +26,7 @@ pub use self::{
     postgres::Postgres,
     provider::{InProcess, ProviderProcess, processes_naming},
     rest::RestApi,
+    sets::{Sets, everything},
     sshd::SshHost,
     things::{Backend, Thing},
     tools::output_of,

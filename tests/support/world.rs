@@ -32,6 +32,12 @@ impl std::ops::Deref for World {
     }
 }
 
+impl std::ops::DerefMut for World {
+    fn deref_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
+    }
+}
+
 impl World {
     /// No provider runs yet. The configurations called `default` exist, and are empty.
     pub fn new() -> Self {

@@ -8,6 +8,7 @@ use kube::api::TypeMeta;
 use serde_json::{Value, json};
 
 use super::kinds::{self, KINDS};
+use crate::sandbox::PROVIDER_USER;
 
 /// What `kubectl get -o yaml` saves that means something only in the cluster that it came from.
 const BOUND_TO_A_CLUSTER: [&str; 9] = [
@@ -34,7 +35,7 @@ pub(super) enum BadInput {
     )]
     NotAnObject { file: String, number: usize },
     #[error(
-        "{file}: the sandbox has no kind {} in {}; correct that or leave the object out. \
+        "{file}: the sandbox has no kind {} in {}; correct that, add its CRD, or leave the object out. \
          It has Kubernetes's own kinds and these:{}", .types.kind, .types.api_version, our_kinds()
     )]
     UnknownKind { file: String, types: TypeMeta },
@@ -89,6 +90,16 @@ impl Manifest {
         BadInput::Refused { file: self.file.clone(), object: self.to_string(), cause: cause.to_string() }
     }
 
+    /// Whether this is the CRD of another's kind.
+    pub(super) fn defines(&self, other: &Self) -> bool {
+        let (spec, (group, _)) = (&self.body["spec"], other.types.api_version.split_once('/').unwrap_or_default());
+        self.is_crd() && spec["group"] == group && spec["names"]["kind"] == *other.types.kind
+    }
+
+    pub(super) fn is_crd(&self) -> bool {
+        self.types.kind == "CustomResourceDefinition"
+    }
+
     fn own_kind(&self) -> Option<&kinds::Kind> {
         kinds::find(&self.types.api_version, &self.types.kind)
     }
@@ -128,6 +139,15 @@ pub(super) fn example(folder: &Path) -> Result<Vec<Manifest>, BadInput> {
     let mut manifests = parse("the example", include_bytes!("../../../examples/hello.yaml"))?;
     for Manifest { body, .. } in &mut manifests {
         body["spec"]["forProvider"]["vars"]["folder"] = folder.to_string_lossy().into();
+    }
+    Ok(manifests)
+}
+
+/// The package's optional RBAC, bound to the sandbox's provider.
+pub(super) fn optional_rights() -> Result<Vec<Manifest>, BadInput> {
+    let mut manifests = parse("the package's RBAC", include_bytes!("../../../package/rbac.yaml"))?;
+    for subjects in manifests.iter_mut().filter_map(|manifest| manifest.body.get_mut("subjects")) {
+        *subjects = json!([{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": PROVIDER_USER}]);
     }
     Ok(manifests)
 }
@@ -175,7 +195,8 @@ fn items(document: Value) -> Vec<Value> {
 fn check(manifests: &[Manifest]) -> Result<(), BadInput> {
     let mut files = HashMap::new();
     for manifest in manifests {
-        if manifest.own_kind().is_none() && !kinds::is_built_in(&manifest.types.api_version) {
+        let is_known = manifest.own_kind().is_some() || kinds::is_built_in(&manifest.types.api_version);
+        if !is_known && !manifests.iter().any(|crd| crd.defines(manifest)) {
             return Err(manifest.unknown_kind());
         }
         let Manifest { file, types, .. } = manifest;

@@ -31,7 +31,7 @@ const TICK: Duration = Duration::from_millis(250);
 #[command(after_help = "Exit status: 0 if every deletion was confirmed, \
     1 if an apply failed or a deletion was not confirmed, 2 for bad input.")]
 pub(super) struct Args {
-    /// Manifests in YAML or JSON: AnsibleRuns, and what they use [default: a harmless example]
+    /// Manifests in YAML or JSON: AnsibleRuns and DependentSets, and what they use [default: a harmless example]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Run the playbooks for real without asking first
@@ -161,7 +161,7 @@ impl Rehearsal {
 fn ask_consent(manifests: &[manifest::Manifest]) -> Result<(), Failure> {
     let managed = manifests.iter().filter(|manifest| manifest.is_managed());
     let names = managed.map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    let warning = format!("the playbooks of {names} would run for real, on this machine and the hosts they name");
+    let warning = format!("any playbooks of {names} would run for real, on this machine and the hosts they name");
     if !io::stdin().is_terminal() {
         return Err(Failure::bad_input(format!("{warning}; with no terminal to ask at, pass --yes to allow it")));
     }

@@ -2,7 +2,7 @@
 
 use finale_apis::ansible::{Counts, LastRun, RunKind};
 use finale_apis::names::{READY, SYNCED, TEARDOWN_READY};
-use finale_apis::{Condition, Deletion, Phase};
+use finale_apis::{Condition, DeleteOutcome, Deletion, Phase};
 
 use super::subject::{STALL, Status, is_waiting, patience};
 use super::timeline::{Line, Tone};
@@ -72,7 +72,11 @@ fn condition(condition: &Condition) -> Option<Line> {
 fn phase(deletion: &Deletion) -> Line {
     let (tone, text) = match (deletion.phase, &deletion.evidence) {
         (_, Some(evidence)) => (Tone::Good, format!("the evidence is saved: {}", evidence.kind)),
-        (Phase::Deleting, _) => (Tone::Plain, format!("teardown, attempt {}", deletion.attempts)),
+        (Phase::Deleting, _) => {
+            let is_under_way = deletion.last_outcome == Some(DeleteOutcome::InProgress);
+            let progress = deletion.last_message.as_ref().filter(|_| is_under_way).cloned();
+            (Tone::Plain, progress.unwrap_or_else(|| format!("teardown, attempt {}", deletion.attempts)))
+        }
         (Phase::Verifying, _) => (Tone::Plain, "the teardown is done; checking that nothing is left".into()),
         _ => (Tone::Plain, "the teardown has not started".into()),
     };

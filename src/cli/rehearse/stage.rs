@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, future};
 
+use finale_apis::dependents::DependentSet;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Event;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use kube::discovery::Scope;
 use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client, Discovery, ResourceExt};
+use kube::{Api, Client, Discovery, Resource, ResourceExt};
 
 use super::kinds;
 use super::manifest::{self, Manifest};
@@ -22,6 +23,8 @@ use crate::sandbox::{NAMESPACE, Sandbox};
 const PROVIDER: &str = "provider";
 /// How long the provider gets to stop its runs by itself.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long a CRD in the files gets to bring its kind.
+const NEW_KIND_LIMIT: Duration = Duration::from_secs(15);
 
 pub(super) struct Stage {
     sandbox: Sandbox,
@@ -42,10 +45,23 @@ impl Stage {
 
     /// Applies the manifests, after what they take for granted, and returns the managed objects among them.
     pub(super) async fn apply(&self, manifests: &[Manifest]) -> Result<Vec<DynamicObject>, Failure> {
-        let discovery = Discovery::new(self.client.clone()).run().await.map_err(cannot("list the kinds"))?;
+        let mut granted = manifest::taken_for_granted(manifests);
+        if manifests.iter().any(|manifest| manifest.types.kind == DependentSet::kind(&())) {
+            granted.extend(manifest::optional_rights().map_err(Failure::new)?);
+        }
+        let (crds, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| manifest.is_crd());
+        let mut discovery = self.discover().await?;
         let params = PatchParams::apply("finale-rehearse").force().validation_strict();
         let mut managed = Vec::new();
-        for manifest in manifest::taken_for_granted(manifests).iter().chain(manifests) {
+        for manifest in granted.iter().chain(crds.iter().copied()).chain(others) {
+            let deadline = Instant::now() + NEW_KIND_LIMIT;
+            while discovery.resolve_typemeta(&manifest.types).is_none()
+                && crds.iter().any(|crd| crd.defines(manifest))
+                && Instant::now() < deadline
+            {
+                tokio::time::sleep(super::TICK).await;
+                discovery = self.discover().await?;
+            }
             let served = discovery.resolve_typemeta(&manifest.types);
             let (resource, abilities) = served.ok_or_else(|| Failure::bad_input(manifest.unknown_kind()))?;
             let namespace = manifest.namespace.as_deref().unwrap_or("default");
@@ -60,7 +76,7 @@ impl Stage {
         Ok(managed)
     }
 
-    /// Starts this very program as the provider, with no more rights than Crossplane would give it.
+    /// Starts this very program as the provider, with no more rights than Crossplane and the package give it.
     pub(super) fn start_provider(&mut self) -> Result<(), Failure> {
         let mut provider = Command::new(env::current_exe().map_err(cannot("find this program"))?);
         provider.args([
@@ -112,6 +128,10 @@ impl Stage {
 
     pub(super) async fn close(mut self) {
         self.sandbox.stop(PROVIDER, GRACE).await;
+    }
+
+    async fn discover(&self) -> Result<Discovery, Failure> {
+        Discovery::new(self.client.clone()).run().await.map_err(cannot("list the kinds"))
     }
 
     fn api(&self, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {

@@ -1,0 +1,82 @@
+//! The annotation in which a shared object says which sets claim which of its entries.
+
+use std::collections::BTreeSet;
+
+use finale_apis::dependents::{CLAIMS, EntryName};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::place;
+
+const VERSION: u32 = 1;
+const ANNOTATIONS: &str = "/metadata/annotations";
+
+/// A set, by name: one that is restored from a backup has its claims again.
+#[derive(Clone, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub(crate) struct Claimant {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl std::fmt::Display for Claimant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "DependentSet {}/{}", self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(super) struct Claim {
+    #[serde(flatten)]
+    pub entry: EntryName,
+    /// A digest of the content that all its sets want.
+    pub content: String,
+    pub sets: BTreeSet<Claimant>,
+    /// The entry was there first, or was retained, so no set removes or changes it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stays: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(super) struct Claims {
+    version: u32,
+    entries: Vec<Claim>,
+}
+
+pub(super) fn pointer() -> String {
+    format!("{ANNOTATIONS}/{}", CLAIMS.replace('/', "~1"))
+}
+
+impl Claims {
+    pub fn of(target: &Value) -> Result<Self, String> {
+        let Some(text) = target["metadata"]["annotations"][CLAIMS].as_str() else {
+            return Ok(Self { version: VERSION, entries: Vec::new() });
+        };
+        serde_json::from_str(text).ok().filter(|claims: &Self| claims.version == VERSION).ok_or(format!(
+            "the annotation {CLAIMS} is damaged, or from a newer Finale; restore it, or upgrade the provider"
+        ))
+    }
+
+    pub fn get(&self, entry: &EntryName) -> Option<&Claim> {
+        self.entries.iter().find(|claim| claim.entry == *entry)
+    }
+
+    /// The steps that store a claim, or drop one that has no set left, and then make `edits`.
+    pub fn write(mut self, target: &Value, claim: Claim, mut edits: Vec<Value>) -> Vec<Value> {
+        if self.get(&claim.entry) == Some(&claim) {
+            return edits;
+        }
+        self.entries.retain(|other| other.entry != claim.entry);
+        self.entries.extend(Some(claim).filter(|claim| !claim.sets.is_empty()));
+        let mut steps = Vec::new();
+        if target.pointer(ANNOTATIONS).is_none() {
+            steps.push(place::add(ANNOTATIONS, json!({})));
+            edits.retain(|edit| *edit != steps[0]);
+        }
+        steps.push(match self.entries[..] {
+            [] => place::remove(&pointer()),
+            _ => place::add(&pointer(), json!(self).to_string().into()),
+        });
+        steps.extend(edits);
+        steps
+    }
+}

@@ -1,0 +1,129 @@
+//! Entries in shared objects: from a target as it is, to the JSON patch that changes an entry with its claim.
+//!
+//! All is pure but `writer`. No message quotes an entry or its target, which may be a Secret.
+
+mod claims;
+mod lines;
+mod place;
+#[cfg(test)]
+mod tests;
+pub(super) mod writer;
+
+use finale_apis::dependents::EntryName;
+use serde_json::Value;
+
+pub(super) use self::claims::Claimant;
+use self::claims::{Claim, Claims};
+use self::place::Place;
+use crate::managed::text::{self, digest};
+
+/// An entry with its content.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    pub name: EntryName,
+    content: Value,
+}
+
+impl Part {
+    pub fn line(path: &str, line: String) -> Result<Self, String> {
+        if line.is_empty() || line.contains(['\n', '\r']) {
+            return Err("the line is empty or has a line break in it; give each line an entry of its own".into());
+        }
+        Ok(Self::new(path, None, Some(digest(&line)), line.into()))
+    }
+
+    pub fn item(path: &str, key: &str, item: Value) -> Self {
+        Self::new(path, Some(key.into()), Some(digest(&item[key])), item)
+    }
+
+    pub fn value(path: &str, value: Value) -> Self {
+        Self::new(path, None, None, value)
+    }
+
+    fn new(path: &str, key: Option<String>, digest: Option<String>, content: Value) -> Self {
+        let mut name = EntryName::default();
+        (name.path, name.key, name.digest) = (path.into(), key, digest);
+        Self { name, content }
+    }
+
+    pub fn is_in(&self, target: &Value) -> bool {
+        Place::find(target, &self.name).is_ok_and(|place| place.has(&self.content) == Some(true))
+    }
+}
+
+pub(super) fn check_path(path: &str) -> Result<(), String> {
+    if !path.starts_with('/') || path.split('~').skip(1).any(|rest| !rest.starts_with(['0', '1'])) {
+        return Err(format!("the path {path:?} is no JSON pointer; start it with /, and write a key's / as ~1"));
+    }
+    if format!("{}/", claims::pointer()).starts_with(&format!("{path}/")) {
+        return Err(format!("the path {path} would overwrite the claims; name a key within it, or another"));
+    }
+    Ok(())
+}
+
+/// The sets that claim an entry.
+pub(super) fn claimants(target: &Value, entry: &EntryName) -> Result<Vec<Claimant>, String> {
+    Ok(Claims::of(target)?.get(entry).into_iter().flat_map(|claim| claim.sets.clone()).collect())
+}
+
+/// The steps after which the target has the entry, and the set's claim on it. None, if it has both.
+fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> Result<Vec<Value>, String> {
+    let (claims, place) = (Claims::of(target)?, Place::find(target, &part.name)?);
+    let (content, is_equal) = (digest(&part.content), place.has(&part.content));
+    let mut claim = claims.get(&part.name).cloned().unwrap_or_else(|| Claim {
+        entry: part.name.clone(),
+        content: content.clone(),
+        sets: Default::default(),
+        stays: is_equal.is_some(),
+    });
+    let may_replace = claim.sets.remove(set) && !claim.stays;
+    claim.sets.retain(|other| !vanished.contains(other));
+    let is_changed = claim.content != content;
+    if is_changed && !claim.sets.is_empty() {
+        let others = text::enumerate(&claim.sets, 3);
+        return Err(format!("conflict: {others} claims another value there; use the same value, or another key"));
+    }
+    let edits = match is_equal {
+        Some(true) if !(is_changed && may_replace) => Vec::new(),
+        Some(false) if !may_replace => {
+            return Err("conflict: another value is there already; remove that, or use another key".into());
+        }
+        _ => place.write(&part.content),
+    };
+    if !edits.is_empty() {
+        check_mutable(target, &part.name)?;
+    }
+    claim.content = content;
+    claim.sets.insert(set.clone());
+    Ok(claims.write(target, claim, edits))
+}
+
+/// The steps that withdraw the set's claim and, with the last one, remove the entry. None, if it has no claim.
+fn withdraw(
+    target: &Value,
+    entry: &EntryName,
+    set: &Claimant,
+    vanished: &[Claimant],
+    retains: bool,
+) -> Result<Vec<Value>, String> {
+    let claims = Claims::of(target)?;
+    let Some(mut claim) = claims.get(entry).filter(|claim| claim.sets.contains(set)).cloned() else {
+        return Ok(Vec::new());
+    };
+    claim.sets.retain(|other| other != set && !vanished.contains(other));
+    claim.stays |= retains;
+    // A path that leads nowhere any more has no entry.
+    let erasure = Place::find(target, entry).ok().and_then(|place| place.erase());
+    let erasure = erasure.filter(|_| claim.sets.is_empty() && !claim.stays);
+    if erasure.is_some() {
+        check_mutable(target, entry)?;
+    }
+    Ok(claims.write(target, claim, erasure.into_iter().collect()))
+}
+
+fn check_mutable(target: &Value, entry: &EntryName) -> Result<(), String> {
+    if place::has_data(target) && target["immutable"] == true && !entry.path.starts_with("/metadata/") {
+        return Err("the target is immutable; replace it with one that is not".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! Which kinds the cluster serves, and at which paths.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use finale_apis::dependents::{ObjectName, Row};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource, APIResourceList};
+use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
+
+use super::account::Account;
+use super::problem::Problem;
+use crate::managed::api::check_name;
+
+/// How long, and how often, to look for the kind of a CRD that was just made.
+const NEW_KIND_TRIES: u32 = 150;
+const NEW_KIND_PAUSE: Duration = Duration::from_millis(100);
+
+/// A kind in one version of its API.
+#[derive(Clone, Debug)]
+pub(super) struct Served {
+    root: String,
+    pub kind: String,
+    pub plural: String,
+    pub is_namespaced: bool,
+}
+
+/// What discovery has answered during one reconcile. A failure is kept too, so that it is waited for only once.
+#[derive(Default)]
+pub(super) struct Kinds {
+    resources: Answers<APIResource>,
+    versions: Answers<String>,
+}
+
+type Answers<T> = Mutex<HashMap<String, Result<Vec<T>, Problem>>>;
+
+impl Served {
+    /// The path of the collection that the object is in.
+    pub fn collection(&self, object: &ObjectName) -> Result<String, String> {
+        match (&object.namespace, self.is_namespaced) {
+            (Some(namespace), true) => {
+                check_name("namespace", namespace)?;
+                Ok(format!("{}/namespaces/{namespace}/{}", self.root, self.plural))
+            }
+            (None, true) => Err(format!("{object} has no namespace, but its kind has become a namespaced one")),
+            (_, false) => Ok(format!("{}/{}", self.root, self.plural)),
+        }
+    }
+
+    pub fn path(&self, object: &ObjectName) -> Result<String, String> {
+        check_name(&object.kind, &object.name)?;
+        Ok(format!("{}/{}", self.collection(object)?, object.name))
+    }
+}
+
+pub(super) fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}") }
+}
+
+pub(super) fn unserved(row: &Row) -> String {
+    let api_version = api_version(&row.object.group, &row.version);
+    format!(
+        "the cluster serves no kind {} in {api_version}; install it, or correct kind and apiVersion",
+        row.object.kind
+    )
+}
+
+fn root(group: &str, version: &str) -> Result<String, String> {
+    check_name("version", version)?;
+    if group.is_empty() {
+        return Ok(format!("/api/{version}"));
+    }
+    check_name("group", group).map(|()| format!("/apis/{group}/{version}"))
+}
+
+impl Account {
+    /// The row's kind in the row's version. As in a reference, the case of its letters does not count.
+    pub async fn kind(&self, row: &Row) -> Result<Option<Served>, Problem> {
+        self.kind_in(&row.object, &row.version).await
+    }
+
+    /// The row's kind in any version. There is none only if every version of its group has answered.
+    pub async fn kind_in_any_version(&self, row: &Row) -> Result<Option<Served>, Problem> {
+        let mut answer = self.kind(row).await;
+        if matches!(answer, Ok(Some(_))) || row.object.group.is_empty() {
+            return answer;
+        }
+        check_name("group", &row.object.group)?;
+        let path = format!("/apis/{}", row.object.group);
+        let versions = |group: APIGroup| group.versions.into_iter().map(|version| version.version).collect();
+        for version in self.discover(&self.kinds.versions, &path, versions, <[_]>::to_vec).await? {
+            match self.kind_in(&row.object, &version).await {
+                Ok(None) => {}
+                Ok(found) => return Ok(found),
+                failure => answer = failure,
+            }
+        }
+        answer
+    }
+
+    /// The row's kind, which a CRD that was just made may take a moment to bring.
+    pub async fn await_kind(&self, row: &Row) -> Result<Served, Problem> {
+        for _ in 0..NEW_KIND_TRIES {
+            if let Some(kind) = self.kind(row).await? {
+                return Ok(kind);
+            }
+            tokio::time::sleep(NEW_KIND_PAUSE).await;
+            self.kinds.resources.lock().await.remove(&root(&row.object.group, &row.version)?);
+        }
+        Err(unserved(row).into())
+    }
+
+    async fn kind_in(&self, object: &ObjectName, version: &str) -> Result<Option<Served>, Problem> {
+        let root = root(&object.group, version)?;
+        let is_it = |resource: &&APIResource| {
+            resource.kind.eq_ignore_ascii_case(&object.kind) && check_name("resource", &resource.name).is_ok()
+        };
+        let find = |resources: &[APIResource]| resources.iter().find(is_it).cloned();
+        let found = self.discover(&self.kinds.resources, &root, |list: APIResourceList| list.resources, find).await?;
+        Ok(found.map(|it| Served { root, kind: it.kind, plural: it.name, is_namespaced: it.namespaced }))
+    }
+
+    async fn discover<Document: DeserializeOwned, Item, T>(
+        &self,
+        answers: &Answers<Item>,
+        path: &str,
+        items: impl FnOnce(Document) -> Vec<Item>,
+        pick: impl FnOnce(&[Item]) -> T,
+    ) -> Result<T, Problem> {
+        let mut answers = answers.lock().await;
+        if !answers.contains_key(path) {
+            let answer = match self.read(format!("look up the kinds in {path}"), path, None).await {
+                Err(error) if error.code() == Some(404) => Ok(Vec::new()),
+                answer => answer.map(items).map_err(Problem::from),
+            };
+            answers.insert(path.into(), answer);
+        }
+        answers[path].as_deref().map(pick).map_err(Problem::clone)
+    }
+}

@@ -1,0 +1,144 @@
+//! What a set should have, checked as a whole and against the kinds that the cluster serves.
+
+use std::collections::BTreeMap;
+
+use finale_apis::dependents::{ObjectName, Row};
+
+use super::account::Account;
+use super::kinds::{self, Served};
+use super::ledger::{self, is_crd, is_namespace};
+use super::problem::Problem;
+use super::spec::{self, Content, Wanted};
+use crate::managed::Object;
+
+/// The objects and entries in the order of their stages, each with a namespace exactly if its kind has one.
+pub(super) async fn make(
+    account: &Account,
+    set: &Object,
+    read: Vec<Result<Wanted, String>>,
+) -> Result<Vec<Wanted>, Problem> {
+    Problem::unless_none(read.iter().filter_map(|one| Some(one.as_ref().err()?.clone().into())))?;
+    let mut plan: Vec<_> = read.into_iter().flatten().collect();
+    let crds: Vec<_> = plan.iter().filter(|wanted| is_crd(&wanted.row.object)).collect();
+    let mut scopes = Vec::new();
+    for wanted in &plan {
+        let scope = match account.kind(&wanted.row).await? {
+            Some(served) if served.kind == wanted.row.object.kind => Ok(served.is_namespaced),
+            _ => promised_scope(&crds, wanted),
+        };
+        scopes.push(scope.map_err(|problem| Problem::from(problem).about(&wanted.field)));
+    }
+    Problem::unless_none(scopes.iter().filter_map(|scope| scope.clone().err()))?;
+    for (wanted, is_namespaced) in plan.iter_mut().zip(scopes.into_iter().flatten()) {
+        wanted.row.object.namespace.take_if(|_| !is_namespaced);
+    }
+    Problem::unless_none(contradictions(set, &plan).into_iter().map(Problem::from))?;
+    plan.sort_by_key(Wanted::stage);
+    Ok(plan)
+}
+
+/// The provider resolves references with its own rights. A set gets only the values that its account could read.
+pub(super) async fn check_references(account: &Account, set: &Object) -> Result<(), Problem> {
+    for (position, reference) in set.references().iter().enumerate().filter(|(_, it)| it.r#as.is_some()) {
+        let api_version = reference.api_version.as_ref().unwrap_or(&set.key.api_version);
+        let kind = reference.kind.as_ref().unwrap_or(&set.key.kind);
+        let read = async {
+            let row = spec::row(api_version, kind, set.namespace().unwrap_or_default(), &reference.name)?;
+            account.get_metadata(&served(account, &row).await?, &row.object).await
+        };
+        read.await.map_err(|problem| problem.about(format!("spec.references[{position}]")))?;
+    }
+    Ok(())
+}
+
+/// Refuses to prune a Namespace or a CRD that would take along what the set still lists.
+pub(super) async fn check_strays(account: &Account, plan: &[Wanted], strays: &[Row]) -> Result<(), Problem> {
+    let doomed = strays.iter().filter(|row| row.entry.is_none() && row.retain.is_none()).map(|row| &row.object);
+    for container in doomed.filter(|object| is_namespace(object) || is_crd(object)) {
+        for Wanted { field, row, .. } in plan {
+            let holder = match account.kind(row).await? {
+                Some(kind) if is_crd(container) => Some(format!("{}.{}", kind.plural, row.object.group)),
+                _ => row.object.namespace.clone(),
+            };
+            if holder.as_ref() == Some(&container.name) {
+                let fix = "remove that too, or put it back with retain: true and then remove it";
+                return Err(format!("{container} has left the spec, and would take {field} along; {fix}").into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The rows of a spec that may never have passed [`make`], as a deletion takes them: what holds a retained object is
+/// retained with it.
+pub(super) fn fates(read: &[Result<Wanted, String>]) -> impl Iterator<Item = Row> {
+    let retained: Vec<_> = read.iter().flatten().filter(|wanted| wanted.row.retain.is_some()).collect();
+    read.iter().flatten().map(move |wanted| {
+        let mut row = wanted.row.clone();
+        if is_container(wanted) && retained.iter().any(|content| contains(wanted, &content.row.object)) {
+            row.retain = Some(true);
+        }
+        row
+    })
+}
+
+pub(super) async fn served(account: &Account, row: &Row) -> Result<Served, Problem> {
+    Ok(account.kind(row).await?.ok_or_else(|| kinds::unserved(row))?)
+}
+
+/// Whether a kind that is not served will be namespaced, if a CRD of the set brings it in time.
+fn promised_scope(crds: &[&Wanted], wanted: &Wanted) -> Result<bool, String> {
+    let promise = crds.iter().find_map(|crd| {
+        let definition = definition(crd, &wanted.row.object)?;
+        let mut versions = definition["versions"].as_array()?.iter();
+        versions.any(|version| version["name"] == *wanted.row.version).then(|| (crd, definition["scope"] != "Cluster"))
+    });
+    match promise {
+        Some((crd, is_namespaced)) if crd.stage() < wanted.stage() => Ok(is_namespaced),
+        Some((crd, _)) => Err(format!("its CRD, {}, is in a later wave; give that a lower one", crd.field)),
+        None => Err(kinds::unserved(&wanted.row)),
+    }
+}
+
+/// The spec of a CRD, if it is the one of the object's kind.
+fn definition<'a>(crd: &'a Wanted, object: &ObjectName) -> Option<&'a serde_json::Value> {
+    let Content::Object { manifest, .. } = &crd.content else { return None };
+    let spec = &manifest["spec"];
+    (is_crd(&crd.row.object) && spec["group"] == *object.group && spec["names"]["kind"] == *object.kind).then_some(spec)
+}
+
+fn is_container(Wanted { row, .. }: &Wanted) -> bool {
+    row.entry.is_none() && (is_namespace(&row.object) || is_crd(&row.object))
+}
+
+/// Whether deleting `container` deletes `object` too.
+fn contains(container: &Wanted, object: &ObjectName) -> bool {
+    let name = &container.row.object;
+    (is_namespace(name) && object.namespace.as_ref() == Some(&name.name)) || definition(container, object).is_some()
+}
+
+fn contradictions(set: &Object, plan: &[Wanted]) -> Vec<String> {
+    let itself = spec::row(&set.key.api_version, &set.key.kind, set.namespace().unwrap_or_default(), set.name());
+    let itself = itself.unwrap_or_default().object;
+    let is_doomed = |wanted: &&Wanted| wanted.row.entry.is_none() && wanted.row.retain.is_none();
+    let containers: Vec<_> = plan.iter().filter(is_doomed).filter(|wanted| is_container(wanted)).collect();
+    let (mut fields, mut found) = (BTreeMap::new(), Vec::new());
+    // The provider would write it with its own rights.
+    if set.common.as_ref().is_ok_and(|spec| spec.write_connection_secret_to_ref.is_some()) {
+        found.push("a set has no connection details; remove spec.writeConnectionSecretToRef".into());
+    }
+    for wanted @ Wanted { field, row, .. } in plan {
+        let what = ledger::describe(row);
+        if let Some(first) = fields.insert(ledger::id(row), field) {
+            found.push(format!("{field}: {what} is in the set twice, also as {first}; remove one"));
+        }
+        if is_doomed(&wanted) && (row.object == itself || contains(wanted, &itself)) {
+            found.push(format!("{field}: {what} cannot go before this set has; remove it, or retain it"));
+        }
+        if let Some(container) = row.retain.and(containers.iter().find(|it| contains(it, &row.object))) {
+            let container = &container.row.object;
+            found.push(format!("{field}: {what} is retained, but would go with {container}; retain that too"));
+        }
+    }
+    found
+}

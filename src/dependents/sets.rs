@@ -1,0 +1,46 @@
+//! What the provider reads in its own name: whether other sets still exist, and whether a namespace is ending.
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+use kube::api::ListParams;
+
+use super::account::concurrently;
+use super::entry::Claimant;
+use super::problem::Problem;
+use crate::managed::api::{self, PAGE_SIZE};
+
+/// The claimants that are known to be gone. One that cannot be read may well exist.
+pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Vec<Claimant> {
+    let checks = claimants.into_iter().map(|set| async move { is_gone(own, &set).await.then_some(set) }).collect();
+    concurrently(checks).await.into_iter().flatten().collect()
+}
+
+/// A namesake with another UID is the same set, restored from a backup.
+async fn is_gone(own: &kube::Client, set: &Claimant) -> bool {
+    let sets = super::kind().api(own, Some(&set.namespace));
+    api::check_name("namespace", &set.namespace).and(api::check_name("set", &set.name)).is_ok()
+        && matches!(api::optional("read a set", sets.get_metadata(&set.name)).await, Ok(None))
+}
+
+/// The UID, and the namespace and name, of every set. Marks may have keys that only their own set knows.
+pub(super) async fn all(own: &kube::Client) -> Result<Vec<(String, String)>, Problem> {
+    let (sets, mut params) = (super::kind().api(own, None), ListParams::default().limit(PAGE_SIZE));
+    let mut all = Vec::new();
+    loop {
+        let page = api::request("list the other sets", sets.list_metadata(&params)).await?;
+        all.extend(page.items.into_iter().filter_map(|set| {
+            Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
+        }));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(all);
+        }
+    }
+}
+
+/// A namespace that cannot be read counts as staying, so that what lies in it has to be seen to go.
+pub(super) async fn is_terminating(own: &kube::Client, namespace: &str) -> bool {
+    let namespaces = Api::<Namespace>::all(own.clone());
+    let answer = api::request("read a namespace", namespaces.get_metadata(namespace)).await;
+    answer.is_ok_and(|namespace| namespace.metadata.deletion_timestamp.is_some())
+}

@@ -1,0 +1,135 @@
+//! Removes rows of the ledger, for a deletion and a pruning alike. A row goes only once it was seen to be gone.
+
+mod standing;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use finale_apis::dependents::Row;
+use kube::api::ObjectMeta;
+
+pub(super) use self::standing::Left;
+use self::standing::{Standing, judge, progress};
+use super::account::Patch;
+use super::client::{Session, writes_of};
+use super::entry::{self, writer};
+use super::ledger::{self, Ledger, Stage};
+use super::marks::Holder;
+use super::problem::Problem;
+use super::{kinds, reader};
+use crate::managed::{Journal, text};
+
+/// The pauses, in milliseconds, in which a stage may vanish without costing the set another pass.
+const PAUSES: [u64; 4] = [50, 150, 400, 900];
+
+/// What is left of the highest stage that is not gone. It changes nothing but the ledger.
+pub(super) async fn observe(session: &Session<'_>, ledger: &mut Ledger, rows: Vec<Row>) -> Left {
+    for (stage, rows) in stages(rows) {
+        match judge(stage, &rows, &look(session, &rows).await, text::now()) {
+            Left::Nothing => strike(ledger, &rows),
+            left => return left,
+        }
+    }
+    Left::Nothing
+}
+
+/// Removes stage after stage, until one lingers. Returns how much is left of that one.
+pub(super) async fn remove(
+    session: &Session<'_>,
+    ledger: &mut Ledger,
+    rows: Vec<Row>,
+    journal: &mut Journal,
+) -> Result<Option<String>, Problem> {
+    for (stage, rows) in stages(rows) {
+        // A stage may take away the rights with which the one above it was seen to be gone.
+        ledger.save(journal).await?;
+        let_go(session, stage, &rows).await?;
+        let mut standings = look(session, &rows).await;
+        for pause in PAUSES {
+            if !standings.iter().any(|standing| matches!(standing, Standing::Terminating { .. })) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            standings = look(session, &rows).await;
+        }
+        if judge(stage, &rows, &standings, text::now()) != Left::Nothing {
+            return Ok(Some(progress(stage, &standings)));
+        }
+        strike(ledger, &rows);
+    }
+    Ok(None)
+}
+
+/// Takes the set's marks and claims off all that it has, and leaves it.
+pub(super) async fn disown(session: &Session<'_>, mut rows: Vec<Row>) -> Result<(), Problem> {
+    rows.iter_mut().for_each(|row| row.retain = Some(true));
+    let mut problems = Vec::new();
+    for (stage, rows) in stages(rows) {
+        match let_go(session, stage, &rows).await {
+            Ok(unread) => problems.extend(unread),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    Problem::unless_none(problems)
+}
+
+fn stages(rows: Vec<Row>) -> Vec<(Stage, Vec<Row>)> {
+    let mut stages: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    rows.into_iter().for_each(|row| stages.entry(Stage::of(&row)).or_default().push(row));
+    stages.into_iter().rev().collect()
+}
+
+fn strike(ledger: &mut Ledger, rows: &[Row]) {
+    for row in rows {
+        ledger.rows.remove(&ledger::id(row));
+    }
+}
+
+/// Where each row of one stage stands.
+async fn look(session: &Session<'_>, rows: &[Row]) -> Vec<Standing> {
+    let read_at = text::now();
+    let objects: Vec<_> = rows.iter().filter(|row| row.entry.is_none()).collect();
+    let mut objects = reader::read(session.account, &objects).await.into_iter();
+    let is_ours = |live: &ObjectMeta| matches!(session.marks.holder(live), Holder::Us | Holder::Forerunner(_));
+    let mut standings = Vec::new();
+    for row in rows {
+        let ours = match &row.entry {
+            None => {
+                objects.next().unwrap_or_else(|| Err("it was not read".to_owned().into())).map(|it| it.filter(is_ours))
+            }
+            Some(entry) => writer::read_target(session, row).await.and_then(|target| {
+                let claimants = entry::claimants(&target.unwrap_or_default(), entry);
+                let claimants = claimants.map_err(|problem| Problem::from(problem).about(&row.object))?;
+                Ok(claimants.contains(&session.marks.set).then(ObjectMeta::default))
+            }),
+        };
+        standings.push(Standing::of(row, ours, read_at));
+    }
+    standings
+}
+
+/// Deletes, or retains, all of one stage that is ours. Returns why any of it could not be read.
+async fn let_go(session: &Session<'_>, stage: Stage, rows: &[Row]) -> Result<Vec<Problem>, Problem> {
+    let (mut writes, mut unread) = (Vec::new(), Vec::new());
+    for (row, standing) in rows.iter().zip(look(session, rows).await) {
+        match standing {
+            Standing::Ours(live) => writes.push(let_go_of(session, row, live)),
+            Standing::Unknown(problem) => unread.push(problem),
+            _ => {}
+        }
+    }
+    Problem::unless_none(writes_of(stage, writes).await.into_iter().filter_map(Result::err)).map(|()| unread)
+}
+
+async fn let_go_of(session: &Session<'_>, row: &Row, live: Box<ObjectMeta>) -> Result<(), Problem> {
+    if let Some(entry) = &row.entry {
+        return writer::remove(session, row, entry).await.map_err(|problem| problem.about(ledger::describe(row)));
+    }
+    let Session { account, marks, .. } = session;
+    let kind = account.kind_in_any_version(row).await?.ok_or_else(|| kinds::unserved(row))?;
+    if row.retain == Some(true) {
+        let removal = Patch::Merge(marks.removal(&live));
+        return account.patch(&kind, &row.object, removal, ledger::is_secret(&row.object)).await.map(drop);
+    }
+    account.delete(&kind, &row.object, live.uid.as_deref().unwrap_or_default()).await
+}

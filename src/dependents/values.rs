@@ -1,0 +1,103 @@
+//! Puts the values of `spec.references` where a string says `$(name)`, as Kubernetes does in a container's command.
+//!
+//! A name that no reference has stays as it is, `$$(name)` gives `$(name)`, and a value is never looked into.
+
+use serde_json::Value;
+
+use crate::managed::ReferenceValue;
+
+pub(super) struct Filler<'a> {
+    references: &'a [ReferenceValue],
+    pub has_used_a_secret: bool,
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(references: &'a [ReferenceValue]) -> Self {
+        Self { references, has_used_a_secret: false }
+    }
+
+    /// A string that is nothing but `$(name)` takes the value's own type.
+    pub fn fill(&mut self, value: &mut Value) -> Result<(), String> {
+        match value {
+            Value::String(text) => {
+                *value = match self.leading(text) {
+                    Some((reference, "")) => self.take(reference).clone(),
+                    _ => self.text(text)?.into(),
+                };
+                Ok(())
+            }
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.fill(item)),
+            Value::Object(fields) => fields.values_mut().try_for_each(|field| self.fill(field)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn text(&mut self, mut text: &str) -> Result<String, String> {
+        let mut filled = String::new();
+        while let Some(start) = text.find('$') {
+            filled.push_str(&text[..start]);
+            let (here, after) = (&text[start..], &text[start + 1..]);
+            text = if let Some((reference, rest)) = self.leading(here) {
+                match self.take(reference) {
+                    Value::String(value) => filled.push_str(value),
+                    value @ (Value::Number(_) | Value::Bool(_)) => filled.push_str(&value.to_string()),
+                    _ => return Err(format!("$({}) is no text, so it must be a whole value", reference.name)),
+                }
+                rest
+            } else {
+                filled.push('$');
+                if self.leading(after).is_some() { &after[1..] } else { after }
+            };
+        }
+        Ok(filled + text)
+    }
+
+    /// For text that status will show.
+    pub fn public_text(&self, text: &str) -> Result<String, String> {
+        let mut filler = Self::new(self.references);
+        let filled = filler.text(text)?;
+        if filler.has_used_a_secret {
+            return Err("a Secret's value cannot be part of a name, a path, a line or an item's key, \
+                since status lists those; put it in a value"
+                .into());
+        }
+        Ok(filled)
+    }
+
+    /// The reference that the text starts with, and the rest.
+    fn leading<'t>(&self, text: &'t str) -> Option<(&'a ReferenceValue, &'t str)> {
+        let text = text.strip_prefix("$(")?;
+        self.references.iter().find_map(|one| Some((one, text.strip_prefix(&one.name)?.strip_prefix(')')?)))
+    }
+
+    fn take(&mut self, reference: &'a ReferenceValue) -> &'a Value {
+        self.has_used_a_secret |= reference.is_secret;
+        &reference.value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn filled(mut value: Value) -> Result<Value, String> {
+        let references = [("port", json!(80)), ("odd", json!("\"$(port)\n")), ("list", json!([1]))]
+            .map(|(name, value)| ReferenceValue { name: name.into(), value, is_secret: false });
+        Filler::new(&references).fill(&mut value).map(|()| value)
+    }
+
+    #[test]
+    fn a_whole_string_takes_the_values_type_and_a_part_becomes_text() {
+        assert_eq!(filled(json!({"a": ["$(port)", ":$(port)", "$(list)"]})), Ok(json!({"a": [80, ":80", [1]]})));
+        assert!(filled(json!("a $(list)")).unwrap_err().contains("$(list) is no text"));
+    }
+
+    #[test]
+    fn all_other_text_stays_text() {
+        let script = json!({"$(port)": "echo $(date) $$ $$(date) ${port} $(port $"});
+        assert_eq!(filled(script.clone()), Ok(script));
+        assert_eq!(filled(json!(["$$(port)", "<$(odd)>"])), Ok(json!(["$(port)", "<\"$(port)\n>"])));
+    }
+}

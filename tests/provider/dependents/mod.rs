@@ -1,0 +1,44 @@
+//! DependentSets.
+
+mod bad_input;
+mod deletion;
+mod entries;
+mod examples;
+mod objects;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sets, World, merged, resource};
+
+/// An entry in `target`, with `content` laid over it.
+fn entry(target: &Value, path: &str, content: Value) -> Value {
+    let (name, namespace) = (&target["metadata"]["name"], &target["metadata"]["namespace"]);
+    let target =
+        json!({"apiVersion": target["apiVersion"], "kind": target["kind"], "name": name, "namespace": namespace});
+    merged(json!({"target": target, "path": path}), content)
+}
+
+/// A CRD with a group of its own, and an instance of it. Neither is created.
+fn widgets(namespace: &str) -> (Value, Value) {
+    let group = format!("{}.example.com", World::unique("widgets"));
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions =
+        ["v1", "v2"].map(|name| json!({"name": name, "served": true, "storage": name == "v1", "schema": schema}));
+    let names = json!({"kind": "Widget", "plural": "widgets"});
+    let spec = json!({"spec": {"group": group, "scope": "Namespaced", "names": names, "versions": versions}});
+    let crd = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", None, &format!("widgets.{group}"), spec);
+    (crd, resource(&format!("{group}/v1"), "Widget", Some(namespace), "widget", json!({})))
+}
+
+/// Takes a set away behind the provider's back, as the loss of a cluster would. Returns it as a backup has it.
+fn lose(sets: &Sets, set: &Value) -> Value {
+    let mut backup = sets.get(set);
+    sets.annotate(set, finale_apis::names::PAUSED, Some("true"));
+    sets.until(set, "Synced", "ReconcilePaused");
+    sets.patch(set, json!({"metadata": {"finalizers": null}}));
+    sets.delete(set);
+    sets.gone(set);
+    let is_kept = |key: &str| ["name", "namespace", "annotations", "finalizers"].contains(&key);
+    backup["metadata"].as_object_mut().unwrap().retain(|key, _| is_kept(key));
+    backup
+}
