@@ -29,6 +29,8 @@ const JSON: &str = "application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub(super) const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+/// How the server refuses a misspelt field. It says 500, which would otherwise leave the write in doubt.
+const MISFIT: &str = "failed to create typed patch object";
 const GRANT: &str = "DependentSets need rights that Crossplane does not grant: \
     apply package/rbac.yaml, and run the provider with package/runtime-config.yaml";
 
@@ -156,6 +158,10 @@ impl Account {
                     let fix =
                         if status.message.contains("cannot impersonate") { GRANT } else { "Allow the account that" };
                     status.message = format!("{}. {fix}", status.message);
+                    return Err(kube::Error::Api(status));
+                }
+                Err(kube::Error::Api(mut status)) if status.message.starts_with(MISFIT) => {
+                    status.code = 422;
                     return Err(kube::Error::Api(status));
                 }
                 answer => return answer,

@@ -59,6 +59,16 @@ fn a_fault_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_misspelt_field_is_named_and_leaves_no_write_in_doubt() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let set = sets.set(Sets::listing([&merged(sets.config("typo", json!({})), json!({"dtaa": {}}))]));
+    sets.fails_with(&set, ".dtaa: field not declared in schema");
+    assert!(!sets.get(&set)["status"].to_string().contains("settlesAt"));
+    sets.tear_down(&set);
+}
+
+#[test]
 fn each_missing_right_is_named_before_anything_is_made() {
     let sets = Sets::without_rights(World::new());
     let _provider = sets.start(&[]);
