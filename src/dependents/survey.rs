@@ -1,6 +1,6 @@
 //! Compares what a set should have with what the cluster has. It writes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 
 use kube::api::ObjectMeta;
 use serde_json::Value;
@@ -65,8 +65,8 @@ pub(super) async fn take(session: &Session<'_>, ledger: &Ledger, salt: &str, pla
             },
             Content::Entry(part) => {
                 let key = (&wanted.row.object, &wanted.row.version);
-                if !targets.contains_key(&key) {
-                    targets.insert(key, writer::read_target(session, &wanted.row).await);
+                if let btree_map::Entry::Vacant(unread) = targets.entry(key) {
+                    unread.insert(writer::read_target(session, &wanted.row).await);
                 }
                 match &targets[&key] {
                     Ok(target) => judge_entry(session, target.as_ref(), part, row.is_some()).await,
