@@ -30,6 +30,8 @@ pub(super) enum Content {
     Entry(Part),
 }
 
+type Read = Result<(Row, Content), String>;
+
 impl Wanted {
     pub fn stage(&self) -> Stage {
         Stage::of(&self.row)
@@ -38,7 +40,7 @@ impl Wanted {
 
 /// Each object and entry by itself, so that a bad one does not hide what the others say.
 pub(super) fn read(spec: &Parameters, marks: &Marks, references: &[ReferenceValue]) -> Vec<Result<Wanted, String>> {
-    let finish = |field: String, read: &dyn Fn(&mut Filler) -> Result<(Row, Content), String>| {
+    let finish = |field: String, read: &dyn Fn(&mut Filler) -> Read| {
         let mut filler = Filler::new(references);
         let (row, content) = read(&mut filler).map_err(|problem| format!("{field}: {problem}"))?;
         Ok(Wanted { is_secret: filler.has_used_a_secret || is_secret(&row.object), field, row, content })
@@ -60,7 +62,7 @@ pub(super) fn row(api_version: &str, kind: &str, namespace: &str, name: &str) ->
     Ok(row)
 }
 
-fn object(dependent: &Dependent, marks: &Marks, filler: &mut Filler) -> Result<(Row, Content), String> {
+fn object(dependent: &Dependent, marks: &Marks, filler: &mut Filler) -> Read {
     let mut manifest = dependent.manifest.clone();
     let text = |field: &str| {
         let value = field.split('.').fold(&manifest, |value, key| &value[key]);
@@ -103,7 +105,7 @@ fn map_or_null<'a>(value: &'a mut Value, field: &str) -> Result<&'a mut Value, S
     if value.is_object() || value.is_null() { Ok(value) } else { Err(format!("{field} is no map; make it one")) }
 }
 
-fn entry(entry: &Entry, marks: &Marks, filler: &mut Filler) -> Result<(Row, Content), String> {
+fn entry(entry: &Entry, marks: &Marks, filler: &mut Filler) -> Read {
     let Entry { target, .. } = entry;
     let namespace = target.namespace.as_ref().filter(|name| !name.is_empty()).unwrap_or(&marks.set.namespace);
     let [namespace, name, path] = [namespace, &target.name, &entry.path].map(|text| filler.public_text(text));
