@@ -54,8 +54,8 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
 fn held_configs(configs: &[Key]) -> String {
     let Some(first) = configs.first() else { return String::new() };
     format!(
-        "Only a provider removes the finalizer {CONFIG_FINALIZER} from {}. To delete one without it, first run:\n  \
-         kubectl patch {} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'\n",
+        "Only a provider removes the finalizer {CONFIG_FINALIZER} from {}. To delete one without it, first take \
+         that line out:\n  kubectl edit {}\n",
         text::enumerate(configs, 10),
         first.for_kubectl()
     )

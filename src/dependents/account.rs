@@ -32,7 +32,8 @@ pub(super) const METADATA_LIST: &str =
 /// How the server refuses a misspelt field. It says 500, which would otherwise leave the write in doubt.
 const MISFIT: &str = "failed to create typed patch object";
 const GRANT: &str = "DependentSets need rights that Crossplane does not grant: \
-    apply package/rbac.yaml, and run the provider with package/runtime-config.yaml";
+    apply package/rbac.yaml, and run the provider with package/runtime-config.yaml; \
+    without Crossplane, install with --dependent-sets";
 
 pub(super) struct Account {
     kube: kube::Client,

@@ -32,7 +32,8 @@ pub(crate) fn of_kind(
         async move {
             if earlier_watches == 1 {
                 tracing::warn!(
-                    "{name} is not installed, and will be served once it is: finale crds | kubectl apply -f -"
+                    "{name} is not installed, and will be served once it is. Under Crossplane 2, activate it; \
+                     elsewhere, apply `finale crds`"
                 );
             }
             if earlier_watches > 0 {

@@ -1,11 +1,11 @@
 //! `finale why`: what holds an object, and the commands that free it.
 //!
-//! It only lists objects, in `cluster`. All else is pure: `query` reads the arguments, `finding` judges one object,
+//! It only lists objects, in `listing`. All else is pure: `query` reads the arguments, `finding` judges one object,
 //! `chain` follows its referrers, `ways` makes the commands, and `tree` and `table` lay out the answer.
 
 mod chain;
-mod cluster;
 mod finding;
+mod listing;
 mod query;
 mod screen;
 mod table;
@@ -14,14 +14,13 @@ mod tests;
 mod tree;
 mod ways;
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use self::chain::Chain;
 use self::query::Query;
 use self::screen::Screen;
 use self::ways::Kubectl;
+use super::cluster::Cluster;
 use super::{Failure, print};
 use crate::managed::text;
 
@@ -40,12 +39,8 @@ pub(super) struct Args {
     /// Look in every namespace
     #[arg(long, short = 'A')]
     all_namespaces: bool,
-    /// The kubeconfig context to use
-    #[arg(long)]
-    context: Option<String>,
-    /// The kubeconfig file to use
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: Cluster,
     /// The format of the answer
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: Output,
@@ -59,7 +54,7 @@ enum Output {
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let query = Query::parse(args.kind.as_deref(), args.name.as_deref()).map_err(Failure::bad_input)?;
-    let listing = cluster::list(&args).await?;
+    let listing = listing::list(&args).await?;
     let screen = Screen {
         now: text::now(),
         width: terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into()),
@@ -67,7 +62,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let answer = if query.name.is_some() {
         let subject = query.the_one(&listing, args.namespace.is_some())?;
         let chain = Chain::follow(subject, &listing.objects);
-        let kubectl = Kubectl::new(args.kubeconfig.as_deref(), args.context.as_deref(), screen.now);
+        let kubectl = Kubectl::new(args.cluster.kubeconfig.as_deref(), args.cluster.context.as_deref(), screen.now);
         match args.output {
             Output::Text => tree::render(&chain, &kubectl, &screen),
             Output::Json => {

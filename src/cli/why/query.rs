@@ -2,7 +2,7 @@
 
 use kube::api::ApiResource;
 
-use super::cluster::Listing;
+use super::listing::Listing;
 use crate::cli::{Failure, kinds};
 use crate::managed::{Object, text};
 

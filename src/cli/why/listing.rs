@@ -1,13 +1,11 @@
 //! Lists the managed objects that the user may see.
 
 use kube::api::ListParams;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
 
 use super::Args;
 use crate::cli::Failure;
 use crate::cli::kinds::KINDS;
-use crate::managed::{Error, Kind, Object, api};
+use crate::managed::{Kind, Object, api};
 
 pub(super) struct Listing {
     pub objects: Vec<Object>,
@@ -17,8 +15,7 @@ pub(super) struct Listing {
 
 /// Cluster-scoped objects are always listed, since one of them may refer to an object of any namespace.
 pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
-    let no_cluster = |error| format!("no cluster to ask: {error}; check KUBECONFIG, --kubeconfig and --context");
-    let client = connect(args).await.map_err(|error| Failure::bad_input(no_cluster(error)))?;
+    let client = args.cluster.connect().await?;
     let namespace = args.namespace.as_deref().unwrap_or(client.default_namespace());
     api::check_name("namespace", namespace).map_err(Failure::bad_input)?;
     let namespace = (!args.all_namespaces).then_some(namespace);
@@ -44,14 +41,4 @@ pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
     }
     let scope = namespace.map_or("the whole cluster".into(), |name| format!("namespace {name} or the cluster scope"));
     Ok(Listing { objects: lists.into_iter().flatten().collect(), scope })
-}
-
-async fn connect(args: &Args) -> Result<Client, Error> {
-    let options = KubeConfigOptions { context: args.context.clone(), ..KubeConfigOptions::default() };
-    let config = match (&args.kubeconfig, &args.context) {
-        (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
-        (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-        (None, None) => Config::infer().await?,
-    };
-    Ok(config.try_into()?)
 }
