@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::kinds::{Kinds, Served};
 use super::ledger;
-use super::marks::FIELD_MANAGER;
+use super::marks::Marks;
 use super::problem::Problem;
 use crate::managed::api::{self, ApiError};
 use crate::managed::text;
@@ -38,6 +38,7 @@ const GRANT: &str = "DependentSets need rights that Crossplane does not grant: \
 pub(super) struct Account {
     kube: kube::Client,
     user: String,
+    field_manager: String,
     /// "ServiceAccount team-a/platform".
     pub title: String,
     pub kinds: Kinds,
@@ -81,9 +82,10 @@ pub(super) async fn concurrently<F: Future>(requests: Vec<F>) -> Vec<F::Output> 
 }
 
 impl Account {
-    pub fn new(bare: kube::Client, namespace: &str, name: &str) -> Self {
+    pub fn new(bare: kube::Client, marks: &Marks, name: &str) -> Self {
+        let (namespace, field_manager) = (&marks.set.namespace, marks.field_manager());
         let user = format!("system:serviceaccount:{namespace}:{name}");
-        Self { kube: bare, user, title: title(namespace, name), kinds: Kinds::default() }
+        Self { kube: bare, user, field_manager, title: title(namespace, name), kinds: Kinds::default() }
     }
 
     pub async fn get(&self, kind: &Served, object: &ObjectName) -> Result<Option<Value>, Problem> {
@@ -108,7 +110,8 @@ impl Account {
             Patch::Merge(body) => ("application/merge-patch+json", "", body),
             Patch::Json(steps) => ("application/json-patch+json", "", steps.into()),
         };
-        let query = format!("fieldManager={FIELD_MANAGER}&fieldValidation=Strict&timeout={WRITE_TIMEOUT}{force}");
+        let query =
+            format!("fieldManager={}&fieldValidation=Strict&timeout={WRITE_TIMEOUT}{force}", self.field_manager);
         let path = format!("{}?{query}", kind.path(object)?);
         let write = discreetly(is_secret, self.send::<Partial>(Method::PATCH, &path, METADATA, Some((format, &body))));
         Ok(api::request(format!("write {object}"), write).await?.metadata)

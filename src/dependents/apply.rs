@@ -8,11 +8,11 @@ use super::account::Patch;
 use super::client::{Session, writes_of};
 use super::entry::writer;
 use super::ledger::{self, Ledger, Stage};
+use super::plan;
 use super::problem::{Cause, Problem};
 use super::rights::Rights;
 use super::spec::{Content, Wanted};
 use super::survey::{self, Finding};
-use super::{marks, plan};
 use crate::managed::Journal;
 
 /// No stored object has this resourceVersion. An apply that names it makes a new object, but changes none.
@@ -160,7 +160,7 @@ async fn write(
             }
             let kind = plan::served(session.account, row).await?;
             let live = session.account.patch(&kind, &row.object, Patch::Apply(guarded), *is_secret).await;
-            Ok(Some(marks::fingerprint(salt, manifest, &live.map_err(|problem| problem.about(field))?)))
+            Ok(Some(session.marks.fingerprint(salt, manifest, &live.map_err(|problem| problem.about(field))?)))
         }
     }
 }

@@ -70,7 +70,7 @@ impl Given {
             Ok(()) => wanted,
             Err(problem) => fallback.ok_or(problem)?,
         };
-        Ok(Account::new(self.clients.bare.clone(), namespace, name))
+        Ok(Account::new(self.clients.bare.clone(), &self.marks, name))
     }
 
     async fn plan(&self, account: &Account, read: Vec<Result<Wanted, String>>) -> Result<Vec<Wanted>, Problem> {
@@ -101,6 +101,7 @@ impl Client {
     fn read_spec(&mut self, journal: &Journal) -> Vec<Result<Wanted, String>> {
         let read = spec::read(&self.given.spec, &self.given.marks, journal.references());
         plan::fates(&read).for_each(|row| self.ledger.heed(&row));
+        self.ledger.retain_namespaces_of_retained();
         read
     }
 
@@ -129,10 +130,11 @@ impl Client {
         let is_settled = self.strays(&plan).is_empty()
             && owner::is_pinned(given.spec.owner.as_ref(), memory)
             && memory.account.as_ref() == Some(&given.spec.service_account_name);
+        let may_only_create = !given.set.may(Update) && findings.contains(&Finding::Missing);
         let observation = if is_in_place && is_settled {
             Observation::Present(Presence::up_to_date())
-        } else if ledger.rows.is_empty() && given.set.may(Create) {
-            Observation::Absent(Evidence::new("NotFound", "the set has made nothing yet"))
+        } else if (ledger.rows.is_empty() || may_only_create) && given.set.may(Create) {
+            Observation::Absent(Evidence::new("NotFound", "the set has yet to make what its spec lists"))
         } else if findings.iter().all(Finding::is_ours) {
             Observation::Present(Presence::outdated())
         } else {
@@ -143,9 +145,18 @@ impl Client {
     }
 
     async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Problem> {
-        let (account, plan, findings) = self.surveyed.take().ok_or("nothing was observed first".to_owned())?;
+        let (account, plan, mut findings) = self.surveyed.take().ok_or("nothing was observed first".to_owned())?;
         let strays = self.strays(&plan);
         let Self { given, memory, ledger, .. } = self;
+        // Restored without its status, the set may have all that its spec lists, however far this apply gets.
+        if !ledger.is_begun && journal.history_is_unknown() {
+            ledger.rows = plan.iter().map(|wanted| (ledger::id(&wanted.row), wanted.row.clone())).collect();
+        }
+        for (wanted, finding) in plan.iter().zip(&mut findings).filter(|_| !given.set.may(Update)) {
+            if finding.is_ours() && ledger.rows.contains_key(&ledger::id(&wanted.row)) {
+                *finding = Finding::InPlace;
+            }
+        }
         let (session, owner) = (given.session(&account), given.spec.owner.as_ref());
         let spec_size = serde_json::to_vec(&given.spec).map_or(0, |json| json.len());
         ledger.check_room(spec_size, plan.iter().map(|wanted| &wanted.row))?;

@@ -1,6 +1,6 @@
 //! The rows in `status.atProvider`: all that a set may have made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -109,6 +109,15 @@ impl Ledger {
             if let Some(row) = self.rows.get_mut(&id) {
                 (row.wave, row.retain) = (wanted.wave, wanted.retain);
             }
+        }
+    }
+
+    /// A Namespace would take a retained object along, also once both have left the spec.
+    pub fn retain_namespaces_of_retained(&mut self) {
+        let retained = self.rows.values().filter(|row| row.entry.is_none() && row.retain == Some(true));
+        let homes: BTreeSet<_> = retained.filter_map(|row| row.object.namespace.clone()).collect();
+        for row in self.rows.values_mut().filter(|row| row.entry.is_none() && is_namespace(&row.object)) {
+            row.retain = row.retain.or(homes.contains(&row.object.name).then_some(true));
         }
     }
 

@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 use super::entry::Claimant;
 use crate::managed::text;
 
-pub(super) const FIELD_MANAGER: &str = "finale-dependents";
-
 pub(super) struct Marks {
     pub set: Claimant,
     uid: String,
@@ -61,16 +59,21 @@ impl Marks {
         let annotations: Value = self.pairs().into_iter().map(|(key, _)| (key, Value::Null)).collect();
         json!({"metadata": {"uid": object.uid, "annotations": annotations}})
     }
-}
 
-/// Changes with the manifest, and with drift: whoever changes or removes a field takes it from its manager.
-///
-/// Comparing values instead would take every default, and every mutating webhook, for drift.
-pub(super) fn fingerprint(salt: &str, manifest: &Value, object: &ObjectMeta) -> String {
-    let ours = object.managed_fields.iter().flatten().find(|fields| {
-        fields.manager.as_deref() == Some(FIELD_MANAGER) && fields.operation.as_deref() == Some("Apply")
-    });
-    text::digest(&(salt, manifest, &object.uid, ours.map(|fields| &fields.fields_v1)))
+    /// Each set has its own. Under a shared one, adopting an object would remove all that its last set had applied.
+    pub fn field_manager(&self) -> String {
+        format!("finale-dependents-{}", text::digest(&self.set))
+    }
+
+    /// Changes with the manifest, and with drift: whoever changes or removes a field takes it from its manager.
+    ///
+    /// Comparing values instead would take every default, and every mutating webhook, for drift.
+    pub fn fingerprint(&self, salt: &str, manifest: &Value, object: &ObjectMeta) -> String {
+        let manager = Some(self.field_manager());
+        let mut entries = object.managed_fields.iter().flatten();
+        let ours = entries.find(|fields| fields.manager == manager && fields.operation.as_deref() == Some("Apply"));
+        text::digest(&(salt, manifest, &object.uid, ours.map(|fields| &fields.fields_v1)))
+    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::client::Session;
 use super::entry::{self, Part, writer};
 use super::ledger::{self, Ledger};
-use super::marks::{self, Holder};
+use super::marks::Holder;
 use super::problem::Problem;
 use super::spec::{Content, Wanted};
 use super::{reader, sets};
@@ -58,7 +58,7 @@ pub(super) async fn take(session: &Session<'_>, ledger: &Ledger, salt: &str, pla
                         other_sets = Some(sets::all(session.own).await);
                     }
                     let applied = row.and_then(|row| row.applied.as_deref());
-                    let is_applied = applied == Some(&marks::fingerprint(salt, manifest, &live));
+                    let is_applied = applied == Some(&session.marks.fingerprint(salt, manifest, &live));
                     Ok(judge_object(&live, &holder, is_applied, *adopts, other_sets.as_ref()))
                 }
                 Err(problem) => Err(problem),

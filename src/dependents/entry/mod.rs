@@ -76,6 +76,8 @@ fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> 
         sets: Default::default(),
         stays: is_equal.is_some(),
     });
+    // What was there first is gone, so what is written now is the sets' own.
+    claim.stays &= is_equal.is_some();
     let may_replace = claim.sets.remove(set) && !claim.stays;
     claim.sets.retain(|other| !vanished.contains(other));
     let is_changed = claim.content != content;

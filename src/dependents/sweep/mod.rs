@@ -16,7 +16,7 @@ use super::entry::{self, writer};
 use super::ledger::{self, Ledger, Stage};
 use super::marks::Holder;
 use super::problem::Problem;
-use super::{kinds, reader};
+use super::{kinds, reader, sets};
 use crate::managed::{Journal, text};
 
 /// The pauses, in milliseconds, in which a stage may vanish without costing the set another pass.
@@ -89,14 +89,27 @@ fn strike(ledger: &mut Ledger, rows: &[Row]) {
 async fn look(session: &Session<'_>, rows: &[Row]) -> Vec<Standing> {
     let read_at = text::now();
     let objects: Vec<_> = rows.iter().filter(|row| row.entry.is_none()).collect();
-    let mut objects = reader::read(session.account, &objects).await.into_iter();
-    let is_ours = |live: &ObjectMeta| matches!(session.marks.holder(live), Holder::Us | Holder::Forerunner(_));
+    let objects = reader::read(session.account, &objects).await;
+    let is_inherited = |live| matches!(session.marks.holder(live), Holder::Forerunner(_));
+    // Another set's manifest may have our name under our tracking keys.
+    let has_doubts = objects.iter().flatten().flatten().any(is_inherited);
+    let live_sets = if has_doubts { sets::all(session.own).await } else { Ok(Vec::new()) };
+    let if_ours = |live: ObjectMeta| match session.marks.holder(&live) {
+        Holder::Us => Ok(Some(live)),
+        Holder::Forerunner(uid) => {
+            let is_a_rivals = live_sets.as_ref().map_err(Clone::clone)?.iter().any(|(other, _)| other == uid);
+            Ok((!is_a_rivals).then_some(live))
+        }
+        Holder::Another(_) | Holder::Nobody => Ok(None),
+    };
+    let mut objects = objects.into_iter();
     let mut standings = Vec::new();
     for row in rows {
         let ours = match &row.entry {
-            None => {
-                objects.next().unwrap_or_else(|| Err("it was not read".to_owned().into())).map(|it| it.filter(is_ours))
-            }
+            None => objects
+                .next()
+                .unwrap_or_else(|| Err("it was not read".to_owned().into()))
+                .and_then(|live| live.map_or(Ok(None), &if_ours)),
             Some(entry) => writer::read_target(session, row).await.and_then(|target| {
                 let claimants = entry::claimants(&target.unwrap_or_default(), entry);
                 let claimants = claimants.map_err(|problem| Problem::from(problem).about(&row.object))?;
