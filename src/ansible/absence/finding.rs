@@ -11,6 +11,7 @@ pub(super) enum Problem {
     /// In the present-check.
     StillThere,
     NotChecked,
+    AimedElsewhere,
     BlindCreation,
     CreationFails,
     /// Of the checks as a whole.
@@ -65,6 +66,7 @@ impl<'a> Finding<'a> {
             Problem::RemovalFails => "fails in the check of the teardown",
             Problem::StillThere => "made something that is still there",
             Problem::NotChecked => "changed something in an apply, but a check of the apply does not run it now",
+            Problem::AimedElsewhere => "now names something other than what it made",
             Problem::BlindCreation => "has no check mode, so a check cannot tell whether its work is gone",
             Problem::CreationFails => "fails in the check of the apply, and what it made may still be there",
             Problem::NothingWouldChange => {
@@ -90,6 +92,7 @@ impl<'a> Finding<'a> {
             }
             Problem::WouldChange if self.is_proof_of_presence() => "Find out why the removal does not last",
             Problem::WouldChange => "If it only belongs in an apply, give it `when: state == 'present'`",
+            Problem::AimedElsewhere => "Undo the edit, so that the teardown aims at what was applied",
             Problem::RemovalFails => "Make it succeed when there is nothing to remove",
             Problem::StillThere | Problem::NotChecked | Problem::CreationFails => {
                 "Have the teardown remove what it made or, if that is gone or meant to stay, ignore the task"

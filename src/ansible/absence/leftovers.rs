@@ -112,6 +112,10 @@ impl<'a, 'r> Host<'a, 'r> {
                 Outcome::Changed if task.is(Flag::Guesses) && !file_is_gone && !self.has_lost_a_package => {
                     Some(Problem::StillThere)
                 }
+                // An edit that was never applied has aimed the task, and so the teardown, at something else.
+                Outcome::Changed if task.subject != entry.task.subject && !task.is(Flag::Opaque) && !file_is_gone => {
+                    Some(Problem::AimedElsewhere)
+                }
                 _ if pair.is_some_and(|at| self.would_create[at]) => None,
                 Outcome::Ok if self.is_shared(task) => {
                     audit.shared.push(task);

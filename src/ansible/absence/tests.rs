@@ -309,6 +309,14 @@ fn a_ledger_task_that_the_check_does_not_run_is_unobservable_unless_its_file_is_
 }
 
 #[test]
+fn a_task_that_an_edit_has_aimed_elsewhere_says_nothing_of_what_it_made() {
+    let case = Case::new().also_made(task("write", Changed).writing("/old"));
+    let case = case.but(|case| case.present.results[1].task.subject = Some("/new".into()));
+    assert!(case.is("Unobservable").contains("Undo the edit"));
+    case.but(|case| case.present.results[1].missing_files = vec!["/old".into()]).is("Removed");
+}
+
+#[test]
 fn a_blind_task_passes_by_a_probe_that_has_turned_and_by_no_other() {
     let probe =
         |name: &str, outcome| task(name, outcome).with(Flag::Quiet).but(|result| result.sets = vec![name.into()]);

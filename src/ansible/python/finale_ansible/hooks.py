@@ -148,9 +148,11 @@ class Recorder:
         task = executor._task
         result = self.identity | results.describe(task, internals.variables_of(executor), execution, fields)
         result["flags"] += self.flags
-        if execute and (result["outcome"] in ("failed", "skipped", "blind") or "guesses" in result["flags"]):
+        if execute:
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
-            result["missing_files"] = [path for path in files if internals.is_missing(task, execute, path)]
+            has_looked = result["outcome"] in ("ok", "changed") and "guesses" not in result["flags"]
+            unseen = [path for path in files if not (has_looked and path == result["file"])]
+            result["missing_files"] = [path for path in unseen if internals.is_missing(task, execute, path)]
         events.emit("result", **result)
 
     def prepare_action(self, get_handler: Call, executor: Any, templar: Any) -> Any:
@@ -185,7 +187,7 @@ class Recorder:
             execution.made_contact = True
             return answer
 
-        if module == "file" and not traits.is_removal(task.args):
+        if module == "file" and not traits.is_removal(execution.args):
             wrap(handler, "_update_module_args", with_diff)
         wrap(handler, "run", run)
         wrap(handler, "_low_level_execute_command", run_command)

@@ -52,6 +52,9 @@ def identify(task: Any) -> dict[str, Any]:
 def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) -> str:
     if result.get("unreachable"):
         return "unreachable"
+    # Such as a `debug` below its verbosity.
+    if result.get("skipped") and module in traits.BOOKKEEPING:
+        return "skipped"
     if result.get("skipped") and is_stopped_by_its_file(module, execution):
         return "ok"
     # A task that got as far as its module and is skipped there lacks check mode. Every module words that differently.

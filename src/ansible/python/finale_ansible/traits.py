@@ -17,6 +17,7 @@ Arguments = Mapping[str, Any]
 COMMANDS = {"command", "shell", "raw", "script", "expect", "win_command", "win_shell"}
 REQUESTS = {"uri", "win_uri"}
 SERVICES = {"service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service"}
+RESTARTS = ("restarted", "reloaded")
 PACKAGES = {"package", "apt", "yum", "dnf", "dnf5", "apk", "pacman", "zypper", "pkgng", "homebrew", "pip"}
 # These act on Ansible's own memory, whatever they report.
 BOOKKEEPING = {
@@ -67,14 +68,17 @@ def is_reading(module: str) -> bool:
 
 def is_chore(module: str, args: Arguments) -> bool:
     if module in SERVICES:
-        is_bare_reload = not any(args.get(key) is not None for key in ("state", "enabled", "masked"))
-        return is_bare_reload or args.get("state") in ("restarted", "reloaded")
+        return not has_lasting_effect(args) and args.get("state") in (None, *RESTARTS)
     if module in PACKAGES:
         named = any(args.get(key) for key in ("name", "pkg", "package", "deb", "upgrade", "autoremove"))
         return not named and any(args.get(key) for key in ("update_cache", "update-cache", "cache_valid_time"))
     if module in COMMANDS:
         return CHORE_COMMAND.fullmatch(str(args.get("_raw_params") or args.get("cmd")).strip()) is not None
     return module in WAITS
+
+
+def has_lasting_effect(service: Arguments) -> bool:
+    return service.get("enabled") is not None or service.get("masked") is not None
 
 
 def is_removal(args: Arguments) -> bool:
@@ -97,7 +101,10 @@ def writes_a_file(module: str, args: Arguments) -> bool:
 
 
 def arguments_to_check(module: str, args: Arguments) -> Arguments:
-    """Given any `extra_args`, a check of `pip` reports a change without looking. Few of them bear on where to look."""
+    """The arguments without those for which a check reports a change without looking."""
+    if module in SERVICES and has_lasting_effect(args) and args.get("state") in RESTARTS:
+        return {key: value for key, value in args.items() if key != "state"}
+    # Few of pip's bear on where to look.
     if module == "pip" and not PIP_ELSEWHERE.search(str(args.get("extra_args"))):
         return {key: value for key, value in args.items() if key != "extra_args"}
     return args
