@@ -117,7 +117,7 @@ fn an_instance_for_the_whole_cluster_takes_a_cluster_scoped_run_through_its_life
     // What --force leaves behind, a new install takes up.
     assert_never_refused(provider);
     let said = instance.uninstall(&["--force"]).succeeded();
-    assert!(said.contains("kubectl patch providerconfig.ansible.crossplane.io/default"), "{said}");
+    assert!(said.contains("kubectl edit providerconfig.ansible.crossplane.io/default"), "{said}");
     world.delete(&run);
     instance.install(&[]).succeeded();
     let provider = instance.start();
