@@ -31,6 +31,8 @@ def install(request: Request) -> None:
     wrap(TaskExecutor, "run", recorder.run_task)
     wrap(TaskExecutor, "_execute", recorder.execute_item)
     wrap(TaskExecutor, "_get_action_handler_with_module_context", recorder.prepare_action)
+    # On the class, since an action such as `shell` hands its work to another.
+    wrap(ActionBase, "_low_level_execute_command", recorder.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
     wrap(connection_loader, "get_with_context", load_connection)
@@ -178,20 +180,20 @@ class Recorder:
             execution.raw = dict(answer)
             return answer
 
-        def run_command(original: Call, *args: Any, **kwargs: Any) -> Any:
-            try:
-                answer = original(*args, **kwargs)
-            except Exception:
-                execution.made_contact |= connections.was_established(handler._connection)
-                raise
-            execution.made_contact = True
-            return answer
-
         if module == "file" and not traits.is_removal(execution.args):
             wrap(handler, "_update_module_args", with_diff)
         wrap(handler, "run", run)
-        wrap(handler, "_low_level_execute_command", run_command)
         return handler, context
+
+    def run_command(self, run: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
+        execution = self.execution or results.Execution()
+        try:
+            answer = run(action, *args, **kwargs)
+        except Exception:
+            execution.made_contact |= connections.was_established(action._connection)
+            raise
+        execution.made_contact = True
+        return answer
 
     def note_stat(self, stat: Call, *args: Any, **kwargs: Any) -> Any:
         status = stat(*args, **kwargs)
