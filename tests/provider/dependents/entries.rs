@@ -77,3 +77,16 @@ fn a_secrets_data_reaches_neither_status_nor_events_nor_the_log() {
     }
     assert_eq!(sets.get(&shared)["data"], shared["data"]);
 }
+
+#[test]
+fn an_entry_that_was_there_first_goes_with_the_set_that_had_to_add_it_again() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let shared = sets.create(sets.config("teams", json!({"names": "a\nshop\n"})));
+    let set = sets.ready(sets.set(json!({"entries": [entry(&shared, "/data/names", json!({"line": "shop"}))]})));
+    sets.patch(&shared, json!({"data": {"names": "a\n"}}));
+    sets.request_reconcile(&set);
+    eventually("the line is back", || sets.get(&shared)["data"]["names"] == "a\nshop\n");
+    sets.tear_down(&set);
+    assert_eq!(sets.get(&shared)["data"]["names"], "a\n");
+}

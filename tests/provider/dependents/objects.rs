@@ -203,3 +203,40 @@ fn a_read_only_set_tells_what_is_missing_and_touches_nothing() {
     sets.gone(&set);
     assert_eq!(sets.get(&theirs), theirs);
 }
+
+#[test]
+fn adopting_what_another_set_retained_keeps_its_data() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let config = sets.config("handed-over", json!({"a": "1"}));
+    sets.tear_down(&sets.ready(sets.set(json!({"objects": [{"manifest": config, "retain": true}]}))));
+    let by_name = resource("v1", "ConfigMap", Some(&sets.elsewhere), "handed-over", json!({}));
+    sets.ready(sets.set(json!({"objects": [{"manifest": by_name, "adopt": true}]})));
+    assert_eq!(sets.get(&config)["data"], json!({"a": "1"}));
+}
+
+#[test]
+fn a_live_sets_object_is_not_deleted_for_bearing_our_name() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let config = sets.config("contested", json!({}));
+    let (set, rival) = (sets.ready(sets.set(Sets::listing([&config]))), sets.ready(sets.set(json!({}))));
+    sets.annotate(&config, OWNER_UID, rival["metadata"]["uid"].as_str());
+    sets.tear_down(&set);
+    assert!(sets.exists(&config));
+}
+
+#[test]
+fn a_set_that_may_not_update_makes_what_is_missing_and_repairs_nothing() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let [drifted, missing] = ["drifted", "missing"].map(|name| sets.config(name, json!({"a": "1"})));
+    let set = sets.ready(sets.set(Sets::listing([&drifted, &missing])));
+    sets.patch(&set, json!({"spec": {"managementPolicies": ["Observe", "Create", "Delete"]}}));
+    let set = sets.ready(set);
+    sets.patch(&drifted, json!({"data": {"a": "2"}}));
+    sets.delete(&missing);
+    sets.request_reconcile(&set);
+    eventually("the missing one is made", || sets.exists(&missing));
+    assert_eq!(sets.get(&drifted)["data"]["a"], "2");
+}
