@@ -10,6 +10,8 @@ pub(super) enum Problem {
     RemovalFails,
     /// In the present-check.
     StillThere,
+    /// The task would change or fails, but its module saw its thing.
+    FoundAgain,
     NotChecked,
     AimedElsewhere,
     BlindCreation,
@@ -44,7 +46,7 @@ impl<'a> Finding<'a> {
     pub fn reason(&self) -> &'static str {
         match self.problem {
             Problem::WouldChange => "StillPresent",
-            Problem::StillThere => "Leftover",
+            Problem::StillThere | Problem::FoundAgain => "Leftover",
             Problem::RemovalFails | Problem::CreationFails => "ObserveFailed",
             _ => "Unobservable",
         }
@@ -64,7 +66,7 @@ impl<'a> Finding<'a> {
             Problem::WouldChange => "would still change something in another teardown",
             Problem::BlindRemoval => "has no check mode, so a check cannot tell whether it has work left",
             Problem::RemovalFails => "fails in the check of the teardown",
-            Problem::StillThere => "made something that is still there",
+            Problem::StillThere | Problem::FoundAgain => "made something that is still there",
             Problem::NotChecked => "changed something in an apply, but a check of the apply does not run it now",
             Problem::AimedElsewhere => "now names something other than what it made",
             Problem::BlindCreation => "has no check mode, so a check cannot tell whether its work is gone",
@@ -94,7 +96,7 @@ impl<'a> Finding<'a> {
             Problem::WouldChange => "If it only belongs in an apply, give it `when: state == 'present'`",
             Problem::AimedElsewhere => "Undo the edit, so that the teardown aims at what was applied",
             Problem::RemovalFails => "Make it succeed when there is nothing to remove",
-            Problem::StillThere | Problem::NotChecked | Problem::CreationFails => {
+            Problem::StillThere | Problem::FoundAgain | Problem::NotChecked | Problem::CreationFails => {
                 "Have the teardown remove what it made or, if that is gone or meant to stay, ignore the task"
             }
             Problem::NothingWouldChange | Problem::NoEvidence => {

@@ -108,7 +108,7 @@ impl<'a, 'r> Host<'a, 'r> {
             let leaves_no_trace = (entry.task.file.is_none() || file_is_gone)
                 && (!entry.task.is(Flag::InstallsFile) || self.has_lost_a_package);
             let problem = match result.map_or(Outcome::Skipped, |result| result.outcome) {
-                _ if result.is_some_and(|result| self.finds_its_creation(entry, result)) => Some(Problem::StillThere),
+                _ if result.is_some_and(|result| self.finds_its_creation(entry, result)) => Some(Problem::FoundAgain),
                 Outcome::Changed if task.is(Flag::Guesses) && !file_is_gone && !self.has_lost_a_package => {
                     Some(Problem::StillThere)
                 }

@@ -13,7 +13,7 @@ mod tests;
 
 use finale_apis::ansible::RunKind;
 
-use self::finding::Finding;
+use self::finding::{Finding, Problem};
 pub(super) use self::{foresight::foreseen_blocker, report::existence};
 use super::ledger::Ledger;
 use super::run::{Flag, Outcome, Run, Task};
@@ -127,10 +127,12 @@ fn weigh<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Result<Verd
     } else if !audit.findings.is_empty() {
         left_behind = Some(explain::left_behind(&audit.findings));
     }
-    if !findings.is_empty() {
-        return Err(findings);
+    let proof = proof(facts, absent, present, &audit);
+    // Where the teardown did nothing at all, that is the cause, and what a module happens to see is its effect.
+    if proof.is_none() && findings.iter().all(|finding| finding.problem == Problem::FoundAgain) {
+        findings.insert(0, Finding::no_evidence());
     }
-    let Some((kind, proof)) = proof(facts, absent, present, &audit) else { return Err(vec![Finding::no_evidence()]) };
+    let Some((kind, proof)) = proof.filter(|_| findings.is_empty()) else { return Err(findings) };
     let mut caveats = facts.caveats();
     caveats.push(("shared set-up stays", names(audit.shared.iter().copied())));
     caveats.push(("reported as left behind", names(audit.findings.iter().filter_map(|finding| finding.task))));

@@ -290,6 +290,10 @@ fn a_task_that_finds_what_it_created_has_a_leftover_though_it_would_change_or_fa
     };
     for outcome in [Changed, Failed] {
         case(Some(false), outcome, Some(true)).is("Leftover");
+        let idle = run([removal(Skipped)]);
+        let without_teardown =
+            case(Some(false), outcome, Some(true)).but(|c| (c.teardown, c.absent) = (idle.clone(), idle));
+        assert!(without_teardown.is("Unobservable").contains("still there"));
         case(Some(false), outcome, Some(false)).is("Removed");
         case(Some(true), outcome, Some(true)).is("Removed");
         case(Some(false), outcome, Some(true)).also_absent(account("lock", Ok, Some(true))).is("Removed");
