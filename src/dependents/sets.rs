@@ -1,13 +1,14 @@
 //! What the provider reads in its own name: whether other sets still exist, and whether a namespace is ending.
 
+use finale_apis::dependents::DependentSet;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
-use kube::api::ListParams;
+use kube::api::{ListParams, PartialObjectMeta};
 
 use super::account::concurrently;
 use super::entry::Claimant;
 use super::problem::Problem;
-use crate::managed::api::{self, PAGE_SIZE};
+use crate::managed::api;
 
 /// The claimants that are known to be gone. One that cannot be read may well exist.
 pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Vec<Claimant> {
@@ -24,18 +25,11 @@ async fn is_gone(own: &kube::Client, set: &Claimant) -> bool {
 
 /// The UID, and the namespace and name, of every set. Marks may have keys that only their own set knows.
 pub(super) async fn all(own: &kube::Client) -> Result<Vec<(String, String)>, Problem> {
-    let (sets, mut params) = (super::kind().api(own, None), ListParams::default().limit(PAGE_SIZE));
-    let mut all = Vec::new();
-    loop {
-        let page = api::request("list the other sets", sets.list_metadata(&params)).await?;
-        all.extend(page.items.into_iter().filter_map(|set| {
-            Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
-        }));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(all);
-        }
-    }
+    let sets = Api::<PartialObjectMeta<DependentSet>>::all(own.clone());
+    let all = api::list("list the other sets", &sets, ListParams::default(), |set| {
+        Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
+    });
+    Ok(all.await?)
 }
 
 /// A namespace that cannot be read counts as staying, so that what lies in it has to be seen to go.
