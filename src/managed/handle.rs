@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use finale_apis::{Condition, Phase, names};
+use finale_apis::{Condition, names};
 use kube::api::{Api, DynamicObject, Patch, PatchParams, PostParams, TypeMeta};
 use serde_json::{Value, json};
 
 use super::api::{self, ApiError};
 use super::object::Status;
 use super::text::{self, MESSAGE_LIMIT};
-use super::{Kind, Object, pace};
+use super::{Kind, Object, guards, pace};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum WriteError {
@@ -85,10 +85,10 @@ impl Handle {
         }
     }
 
-    /// Reads the object live. It is stale if it is gone, or another has taken its name.
+    /// Reads whatever has the object's name now, for one of the [`guards`]. It is stale if nothing has.
     pub async fn read_again(&self) -> Result<Object, WriteError> {
         let live = api::request(format!("read {}", self.object.key), self.api.get(self.object.name())).await?;
-        Some(Object::new(&self.kind, live)).filter(|live| live.uid() == self.object.uid()).ok_or(WriteError::Stale)
+        Ok(Object::new(&self.kind, live))
     }
 
     /// Merges a patch into `metadata`.
@@ -126,8 +126,7 @@ impl Handle {
     async fn catch_up(&mut self) -> Result<(), WriteError> {
         let live = self.read_again().await?;
         self.is_overtaken = true;
-        // Our own write may have landed without an answer, so the phase that we are saving is no surprise either.
-        if ![phase(&self.saved), phase(&self.object.status)].contains(&phase(&live.status)) {
+        if !guards::may_land(&self.object, &self.saved, &live) {
             return Err(WriteError::Stale);
         }
         let is_ours = |condition: &Condition| {
@@ -141,8 +140,4 @@ impl Handle {
         self.saved = live.status;
         Ok(())
     }
-}
-
-fn phase(status: &Status) -> Option<Phase> {
-    status.deletion.as_ref().map(|deletion| deletion.phase)
 }

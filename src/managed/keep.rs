@@ -12,7 +12,7 @@ use super::record::Record;
 use super::references::{self, Resolved, Unresolved};
 use super::teardown_ready::Foreseen;
 use super::{ExternalClient, Intent, Journal, Object, Observation, Presence};
-use super::{connection, pace, policy, teardown_ready, text, usage};
+use super::{connection, guards, pace, policy, teardown_ready, text, usage};
 
 /// The longest wait after an error, as in Crossplane.
 const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
@@ -174,8 +174,7 @@ async fn apply(
     journal.handle.commit().await?;
     // The observation took time, and nothing may be applied once a deletion has been asked for.
     let live = journal.handle.read_again().await?;
-    let is_as_decided = pace::stimulus(&live, &[]) == pace::stimulus(&journal.handle.object, &[]);
-    if live.is_terminating() || !live.has_our_finalizer() || !is_as_decided || journal.deadline.is_called_off() {
+    if !guards::may_apply(&journal.handle.object, &live) || journal.deadline.is_called_off() {
         return Err(WriteError::Stale.into());
     }
 

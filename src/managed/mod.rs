@@ -13,6 +13,7 @@ pub(crate) mod controller;
 mod deadline;
 mod deletion;
 pub(crate) mod events;
+mod guards;
 mod handle;
 mod index;
 mod journal;

@@ -8,7 +8,7 @@ use kube::api::{Api, ListParams, PartialObjectMeta};
 use super::api::{self, ApiError};
 use super::controller::{Controller, Registration};
 use super::object::Key;
-use super::record;
+use super::{guards, record};
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(600);
 
@@ -39,18 +39,17 @@ async fn sweep(controller: &Controller) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// Only a live read can say that an object is gone. A kind that is not served says nothing.
+/// Only a live read can say that an object is gone.
 pub(super) async fn clear_if_gone(controller: &Controller, registration: &Registration, key: &Key, uid: &str) {
     let objects = registration.kind.api(&controller.client, key.namespace.as_deref());
-    let cleared = async {
-        let live = api::optional(format!("read {key}"), objects.get_metadata(&key.name)).await?;
-        if live.is_none_or(|live| live.metadata.uid.as_deref() != Some(uid)) {
-            registration.connector.forget(uid).await;
-            record::remove(&controller.records, uid).await?;
-        }
-        Ok::<_, ApiError>(())
+    let answer = api::request(format!("read {key}"), objects.get_metadata(&key.name)).await;
+    let cleared = if guards::is_gone(uid, answer.as_ref().map(|live| &live.metadata)) {
+        registration.connector.forget(uid).await;
+        record::remove(&controller.records, uid).await
+    } else {
+        answer.map(drop)
     };
-    if let Err(error) = cleared.await {
+    if let Err(error) = cleared {
         tracing::debug!("the record of {key} stays for now: {error}");
     }
 }

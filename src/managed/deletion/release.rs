@@ -5,7 +5,7 @@ use std::time::Duration;
 use finale_apis::names;
 use serde_json::json;
 
-use super::step::{Ground, Release};
+use super::step::{Ground, Release, Removal};
 use crate::managed::handle::{Handle, WriteError};
 use crate::managed::pass::Pass;
 use crate::managed::{Object, record, teardown_ready};
@@ -19,18 +19,20 @@ pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Relea
     match release.ground() {
         Ground::Confirmed(evidence) => {
             pass.events.inform("DeletionConfirmed", &format!("{}: {}", evidence.kind, evidence.message)).await;
-            record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)?;
-            remove_finalizer(handle, &release).await
         }
         Ground::Retained(rule) => {
             let why = teardown_ready::why_retained(&pass.registration.kind, &handle.object, rule);
             pass.events.inform("Retained", &format!("the external resource is left as it is, {why}")).await;
             disown(pass, &handle.object).await;
-            // The user may take the choice back until the finalizer is gone, and a teardown would need the record.
-            remove_finalizer(handle, &release).await?;
-            record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)
         }
     }
+    for removal in release.order() {
+        match removal {
+            Removal::Record => record::remove(records, handle.object.uid()).await.map_err(WriteError::Api)?,
+            Removal::Finalizer => remove_finalizer(handle, &release).await?,
+        }
+    }
+    Ok(())
 }
 
 async fn disown(pass: &Pass<'_>, object: &Object) {

@@ -44,9 +44,24 @@ pub(super) enum Ground {
     Retained(Rule),
 }
 
+/// What a release takes away.
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub(super) enum Removal {
+    Record,
+    Finalizer,
+}
+
 impl Release {
     pub fn ground(&self) -> &Ground {
         &self.0
+    }
+
+    pub fn order(&self) -> [Removal; 2] {
+        match self.0 {
+            Ground::Confirmed(_) => [Removal::Record, Removal::Finalizer],
+            // The user may take the choice back until the finalizer is gone, and a teardown would need the record.
+            Ground::Retained(_) => [Removal::Finalizer, Removal::Record],
+        }
     }
 }
 

@@ -1,0 +1,33 @@
+//! Whether a live read lets a pass go on with what it decided earlier. No I/O.
+
+use finale_apis::Phase;
+use kube::api::ObjectMeta;
+
+use super::api::ApiError;
+use super::object::Status;
+use super::{Object, pace};
+
+/// Whether the user still asks for the same, of the same object.
+pub(super) fn is_as_decided(decided: &Object, live: &Object) -> bool {
+    live.uid() == decided.uid() && pace::stimulus(live, &[]) == pace::stimulus(decided, &[])
+}
+
+/// Nothing may be applied that no finalizer covers, or once a deletion has been asked for.
+pub(super) fn may_apply(decided: &Object, live: &Object) -> bool {
+    !live.is_terminating() && live.has_our_finalizer() && is_as_decided(decided, live)
+}
+
+/// Whether the status of `ours`, which builds on `saved`, may replace the live one after a conflict.
+pub(super) fn may_land(ours: &Object, saved: &Status, live: &Object) -> bool {
+    // Our own write may have landed without an answer, so what we are saving is no surprise either.
+    live.uid() == ours.uid() && [stage(saved), stage(&ours.status)].contains(&stage(&live.status))
+}
+
+fn stage(status: &Status) -> Option<Phase> {
+    status.deletion.as_ref().map(|deletion| deletion.phase)
+}
+
+/// Whether the answer to a read by name proves the object gone. A namesake does; a kind that is not served does not.
+pub(super) fn is_gone(uid: &str, answer: Result<&ObjectMeta, &ApiError>) -> bool {
+    answer.map_or_else(ApiError::is_not_found, |live| live.uid.as_deref() != Some(uid))
+}
