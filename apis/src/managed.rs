@@ -1,5 +1,7 @@
 //! The parts of spec and status that every managed kind has.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -173,6 +175,11 @@ pub struct ManagedStatus<Observed> {
     /// The last metadata.generation that was reconciled successfully.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
+    /// unchanged, need not reconcile this one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub observed_inputs: BTreeMap<String, String>,
     /// The last value of the annotation crossplane.io/reconcile-requested-at that was acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_reconcile_at: Option<String>,

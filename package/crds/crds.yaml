@@ -777,6 +777,14 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              observedInputs:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
+                  unchanged, need not reconcile this one.
+                type: object
+                x-kubernetes-map-type: atomic
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for
@@ -1741,6 +1749,14 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              observedInputs:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
+                  unchanged, need not reconcile this one.
+                type: object
+                x-kubernetes-map-type: atomic
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for
@@ -2787,6 +2803,14 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              observedInputs:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
+                  unchanged, need not reconcile this one.
+                type: object
+                x-kubernetes-map-type: atomic
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for

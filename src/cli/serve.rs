@@ -27,13 +27,13 @@ pub(super) struct Args {
     /// The folder for runs and installed content [default: /ansibleDir if it exists, or else a temporary one]
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
-    /// How often an object's inputs are read again and, under CheckWhenObserve, drift is looked for
+    /// How often drift is looked for, and inputs that no watch shows are read again
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = positive_duration)]
     poll: Duration,
     /// How long an apply, a teardown or an observation may take before its processes are killed
     #[arg(long, default_value = "20m", value_name = "DURATION", value_parser = positive_duration)]
     timeout: Duration,
-    /// How many objects are worked on at once
+    /// How many objects are worked on at once. From 3 on, one of these turns is kept for deletions
     #[arg(long, default_value = "10", value_name = "COUNT")]
     max_reconcile_rate: NonZeroU16,
     /// What deleting an object does if neither it nor its namespace says: delete or retain
@@ -51,7 +51,7 @@ pub(super) struct Args {
     /// Folders with collections that are already installed, separated by colons
     #[arg(long, value_name = "DIRS")]
     ansible_collections_path: Option<String>,
-    /// The longest that any object goes without being read again
+    /// How often objects and their inputs are listed afresh, in case a watch has missed a change
     #[arg(long, short, default_value = "1h", value_name = "DURATION", value_parser = positive_duration)]
     sync: Duration,
     /// The namespace for the Lease [default: --namespace]

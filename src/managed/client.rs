@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use finale_apis::{Blocker, Evidence};
 use serde_json::{Map, Value};
 
-use super::{Journal, Object};
+use super::{Journal, Object, Reads};
 
 /// Any error. Its text is shown to the user, so it should name the cause and the fix, and hold no secret.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -103,6 +103,7 @@ pub struct Presence {
     pub(super) detail: Option<String>,
     pub(super) outputs: Option<Map<String, Value>>,
     pub(super) connection_details: BTreeMap<String, Vec<u8>>,
+    pub(super) rests_on: Option<Reads>,
 }
 
 impl Presence {
@@ -138,6 +139,12 @@ impl Presence {
     #[must_use]
     pub fn with_connection_details(self, connection_details: BTreeMap<String, Vec<u8>>) -> Self {
         Self { connection_details, ..self }
+    }
+
+    /// Says that `observe` would answer the same, and save nothing, until the object or one of these changes.
+    #[must_use]
+    pub(crate) fn resting_on(self, reads: Reads) -> Self {
+        Self { rests_on: Some(reads), ..self }
     }
 }
 

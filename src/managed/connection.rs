@@ -17,7 +17,7 @@ pub(super) async fn publish(
     object: &Object,
     target: &Named,
     details: &BTreeMap<String, Vec<u8>>,
-) -> Result<(), Error> {
+) -> Result<ObjectMeta, Error> {
     let namespace = object.namespace().or(target.namespace.as_deref()).unwrap_or_default();
     api::check_name("namespace", namespace)?;
     api::check_name("Secret", &target.name)?;
@@ -40,10 +40,10 @@ pub(super) async fn publish(
     for (key, value) in details {
         secret.data.get_or_insert_default().insert(key.clone(), ByteString(value.clone()));
     }
-    match found {
-        Some(found) if found == secret => {}
-        Some(_) => drop(api::request(action, api.replace(&target.name, &PostParams::default(), &secret)).await?),
-        None => drop(api::request(action, api.create(&PostParams::default(), &secret)).await?),
-    }
-    Ok(())
+    let live = match found {
+        Some(found) if found == secret => found,
+        Some(_) => api::request(action, api.replace(&target.name, &PostParams::default(), &secret)).await?,
+        None => api::request(action, api.create(&PostParams::default(), &secret)).await?,
+    };
+    Ok(live.metadata)
 }

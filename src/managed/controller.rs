@@ -7,22 +7,25 @@ use std::time::Duration;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Api, DynamicObject};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::index::Index;
 use super::metrics::{Census, Metrics};
+use super::pace::{self, Pace};
 use super::policy::Choice;
+use super::rest::{self, Mirror, Rest, Versions};
 use super::shard::Shard;
 use super::turns::Turns;
-use super::watch::{self, Event};
+use super::watch::{self, ErrorLog, Event, Renewed};
 use super::worker::Worker;
 use super::{Connector, Kind, Object, sweep};
 
 /// How many passes may read and write objects beside those that call a client.
 const SPARE_PASSES: usize = 16;
+/// The longest wait before a broken watch of a managed kind is started again.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -66,7 +69,10 @@ pub(crate) struct Controller {
     pub(super) registrations: Vec<Arc<Registration>>,
     pub(super) records: Api<Secret>,
     pub(super) turns: Turns,
-    pub(super) passes: Semaphore,
+    pub(super) passes: Turns,
+    pub(super) versions: Arc<Versions>,
+    /// Each watch of inputs has had its first list, or has failed.
+    pub(super) inputs_listed: CancellationToken,
     pub(super) shutdown: Shutdown,
     pub(super) metrics: Metrics,
     shard: Shard,
@@ -74,6 +80,8 @@ pub(crate) struct Controller {
     abort: CancellationToken,
     tasks: TaskTracker,
     index: Mutex<Index>,
+    /// The managed kinds that have had their first list.
+    listed: tokio::sync::watch::Sender<HashSet<String>>,
 }
 
 /// Reconciles until `shutdown`, and returns once every worker has stopped. Dropping the future aborts them.
@@ -81,6 +89,7 @@ pub(crate) async fn run(
     client: kube::Client,
     settings: Settings,
     registrations: &[Arc<Registration>],
+    config_kinds: &[(Kind, Kind)],
     shard: Shard,
     metrics: Metrics,
     shutdown: Shutdown,
@@ -88,7 +97,10 @@ pub(crate) async fn run(
     let controller = Arc::new(Controller {
         records: Api::namespaced(client.clone(), &settings.namespace),
         turns: Turns::new(settings.concurrency),
-        passes: Semaphore::new(settings.concurrency + SPARE_PASSES),
+        passes: Turns::new(settings.concurrency + SPARE_PASSES),
+        versions: Arc::default(),
+        inputs_listed: CancellationToken::new(),
+        listed: tokio::sync::watch::Sender::default(),
         abort: CancellationToken::new(),
         tasks: TaskTracker::new(),
         index: Mutex::default(),
@@ -105,7 +117,11 @@ pub(crate) async fn run(
     });
     let _abort = controller.abort.clone().drop_guard();
     let watches = controller.registrations.iter().map(|registration| controller.follow(registration));
-    let background = futures::future::join(futures::future::join_all(watches), sweep::repeat(&controller));
+    let background = futures::future::join3(
+        futures::future::join_all(watches),
+        rest::follow_inputs(&controller, config_kinds),
+        sweep::repeat(&controller),
+    );
     controller.shutdown.begun.run_until_cancelled(background).await;
     controller.tasks.close();
     controller.tasks.wait().await;
@@ -124,30 +140,45 @@ impl Controller {
         self.tasks.spawn(self.abort.clone().run_until_cancelled_owned(task));
     }
 
+    pub(super) async fn has_listed(&self, kind: &Kind) {
+        let name = kind.to_string();
+        drop(self.listed.subscribe().wait_for(|kinds| kinds.contains(&name)).await);
+    }
+
     async fn follow(self: &Arc<Self>, registration: &Arc<Registration>) {
         let kind = &registration.kind;
-        let mut events = std::pin::pin!(watch::of_kind(&self.client, kind, self.settings.watch_namespace.as_deref()));
+        let start = || watch::of_kind_with_errors(&self.client, kind, self.settings.watch_namespace.as_deref()).boxed();
+        let mut events = Renewed::new(start, self.settings.resync, LONGEST_PAUSE);
+        let (mut log, mut mirror) = (ErrorLog::new(kind.to_string()), Mirror::new(&self.versions));
         let (mut listed, mut census) = (HashSet::new(), Census::new(&self.metrics, kind));
         let mut ticks = tokio::time::interval(self.settings.census_interval);
         loop {
             tokio::select! {
                 _ = ticks.tick() => census.publish(),
-                Some(event) = events.next() => match event {
-                    Event::Init => listed.clear(),
-                    Event::InitApply(raw) => {
-                        listed.extend(raw.metadata.uid.clone());
-                        self.notice(registration, raw, &mut census);
+                event = events.next() => match log.filter(event) {
+                    None => mirror.lose(),
+                    Some(Event::Init) => {
+                        listed.clear();
+                        mirror.begin_list();
                     }
-                    Event::InitDone => {
+                    Some(Event::InitApply(raw)) => {
+                        listed.extend(raw.metadata.uid.clone());
+                        self.notice(registration, raw, &mut census, &mut mirror);
+                    }
+                    Some(Event::InitDone) => {
                         let listed = std::mem::take(&mut listed);
                         self.index().remove_unlisted(kind, &listed);
                         census.remove_unlisted(&listed);
+                        census.publish();
+                        mirror.end_list();
+                        self.listed.send_if_modified(|kinds| kinds.insert(kind.to_string()));
                     }
-                    Event::Apply(raw) => self.notice(registration, raw, &mut census),
-                    Event::Delete(raw) => {
+                    Some(Event::Apply(raw)) => self.notice(registration, raw, &mut census, &mut mirror),
+                    Some(Event::Delete(raw)) => {
                         let uid = raw.metadata.uid.unwrap_or_default();
                         self.index().remove(&uid);
                         census.remove(&uid);
+                        mirror.remove(&uid);
                     }
                 },
             }
@@ -155,19 +186,40 @@ impl Controller {
     }
 
     /// Objects of other shards are indexed too, since references lead across shards.
-    fn notice(self: &Arc<Self>, registration: &Arc<Registration>, raw: DynamicObject, census: &mut Census) {
+    fn notice(
+        self: &Arc<Self>,
+        registration: &Arc<Registration>,
+        raw: DynamicObject,
+        census: &mut Census,
+        mirror: &mut Mirror<'_>,
+    ) {
         let mut index = self.index();
         index.wake_referrers(&registration.kind, &raw);
         let object = Object::new(&registration.kind, raw);
         let signals = index.update(&object);
+        drop(index);
         if !self.shard.has(object.name()) {
             return;
         }
         census.update(&object);
+        let version = rest::own_version(&object, &self.settings);
+        mirror.show(object.uid(), &version);
         if let Some(signals) = signals {
+            let pace = self.pace_as_left(&object, &version);
             let span = tracing::info_span!("reconcile", object = %object.key);
             let (controller, registration, uid) = (self.clone(), registration.clone(), object.uid().to_owned());
-            self.spawn(Worker { controller, registration, signals, key: object.key, uid }.run().instrument(span));
+            let worker = Worker { controller, registration, signals, key: object.key, uid };
+            self.spawn(worker.run(pace, census.unchecked()).instrument(span));
         }
+    }
+
+    /// Takes up the rest that an earlier process left an object in, unless the object itself has changed since.
+    fn pace_as_left(&self, object: &Object, version: &str) -> Pace {
+        let (observed, mut pace) = (&object.status.observed_inputs, Pace::default());
+        if observed.get(object.uid()).is_some_and(|observed| observed == version) {
+            pace.expect(pace::stimulus(object, &[]));
+            pace.rest_on(Rest::new(&self.versions, observed, pace::poll_interval(object, self.settings.poll), None));
+        }
+        pace
     }
 }

@@ -19,6 +19,7 @@ pub(super) struct Index {
     interests: HashMap<Key, Interest>,
 }
 
+#[derive(Default)]
 struct Entry {
     signals: Arc<Signals>,
     /// A digest of all but status, since our own writes must not wake us.
@@ -62,18 +63,17 @@ impl Index {
         let metadata = &object.metadata;
         let instructions =
             text::digest(&(metadata.generation, object.is_terminating(), &metadata.annotations, &metadata.finalizers));
-        let Some(entry) = self.workers.get_mut(object.uid()) else {
-            let signals = Arc::<Signals>::default();
-            let entry = Entry { signals: signals.clone(), instructions, targets: vec![], has_all_claims: false };
-            self.workers.insert(object.uid().into(), entry);
-            return Some(signals);
-        };
-        if entry.instructions != instructions {
-            entry.instructions = instructions;
+        let is_new = !self.has(object.uid());
+        let entry = self.workers.entry(object.uid().into()).or_default();
+        if object.is_terminating() {
+            entry.signals.terminating.cancel();
+        }
+        if entry.instructions != instructions && !is_new {
             entry.signals.is_retained.send_replace(policy::is_retained_by_itself(object));
             entry.signals.wake.notify_one();
         }
-        None
+        entry.instructions = instructions;
+        is_new.then(|| entry.signals.clone())
     }
 
     /// Wakes the targets that the node lets go of, and the members of a cycle that it closes or opens.

@@ -7,36 +7,16 @@ use serde_json::json;
 
 use super::handle::{Handle, WriteError};
 use super::object::CommonSpec;
+use super::outcome::{Setback, conclude, failed};
 use super::pass::{self, Next, Pass};
 use super::record::Record;
 use super::references::{self, Resolved, Unresolved};
-use super::teardown_ready::Foreseen;
-use super::{ExternalClient, Intent, Journal, Object, Observation, Presence};
-use super::{connection, guards, pace, policy, teardown_ready, text, usage};
+use super::rest::{Noticed, Reads, Rest};
+use super::{ExternalClient, Intent, Journal, Observation, Presence};
+use super::{connection, guards, pace, policy, text, usage};
 
 /// The longest wait after an error, as in Crossplane.
 const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
-const SHORTEST_POLL: Duration = Duration::from_secs(1);
-
-/// Why a pass did not bring the object in sync.
-enum Setback {
-    /// It is shown in `Synced`, and in a Warning Event of this reason.
-    Failed {
-        event: &'static str,
-        message: String,
-    },
-    Write(WriteError),
-}
-
-impl From<WriteError> for Setback {
-    fn from(error: WriteError) -> Self {
-        Self::Write(error)
-    }
-}
-
-fn failed<E: ToString>(event: &'static str, step: &'static str) -> impl Fn(E) -> Setback {
-    move |error| Setback::Failed { event, message: format!("{step} failed: {}", error.to_string()) }
-}
 
 pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next, WriteError> {
     let spec = match policy::valid_spec(&handle.object) {
@@ -44,7 +24,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         Err(message) => {
             pass.pace.reset();
             let setback = Setback::Failed { event: "CannotUseInvalidManagementPolicy", message };
-            return conclude(pass, &mut handle, Err(setback), None).await.map(|()| Next::OnChange);
+            return conclude(pass, &mut handle, Err(setback), None).await.map(|_| Next::OnChange);
         }
     };
     let resolved = match references::resolve(pass.controller, &mut handle).await {
@@ -53,12 +33,15 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         Err(Unresolved::Problem(message)) => {
             pass.pace.reset();
             let setback = Setback::Failed { event: "CannotResolveResourceReferences", message };
-            let delay = poll_interval(pass, &handle.object).min(BACKOFF_LIMIT);
-            return conclude(pass, &mut handle, Err(setback), None).await.map(|()| Next::After(delay));
+            let delay = pace::poll_interval(&handle.object, pass.controller.settings.poll).min(BACKOFF_LIMIT);
+            return conclude(pass, &mut handle, Err(setback), None).await.map(|_| Next::After(delay));
         }
     };
     if let Some(rest) = pass.pace.remaining_rest(pace::stimulus(&handle.object, &resolved.values())) {
         return Ok(Next::After(rest));
+    }
+    if pass.pace.resting.as_ref().is_some_and(Rest::goes_on) {
+        return Ok(Next::AtRest);
     }
     if !pass.has_turn() {
         return Ok(Next::OnTurn { is_deletion: false });
@@ -68,8 +51,9 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         Ok(record) => {
             let mut journal = pass.journal(handle, record, resolved.values());
             let (outcome, foreseen) = match connect(pass, &spec, &mut journal).await {
-                Ok(mut client) => {
-                    (sync(pass, &spec, &resolved, client.as_mut(), &mut journal).await, Some(client.foreseen_blocker()))
+                Ok((mut client, reads)) => {
+                    let outcome = sync(pass, &spec, &resolved, client.as_mut(), &mut journal, reads).await;
+                    (outcome, Some(client.foreseen_blocker()))
                 }
                 Err(setback) => (Err(setback), None),
             };
@@ -79,9 +63,14 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     };
     let is_in_sync = outcome.is_ok();
     pass.pace.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
-    conclude(pass, &mut handle, outcome, foreseen).await?;
+    let previous_rest = pass.pace.resting.take();
+    let observed = conclude(pass, &mut handle, outcome, foreseen).await?;
     pass.pace.expect(pace::stimulus(&handle.object, &resolved.values()));
-    let poll = poll_interval(pass, &handle.object);
+    let poll = pace::poll_interval(&handle.object, pass.controller.settings.poll);
+    if let Some(observed) = observed {
+        pass.pace.rest_on(Rest::new(&pass.controller.versions, &observed, poll, previous_rest));
+        return Ok(Next::AtRest);
+    }
     Ok(Next::After(match handle.object.status.condition(names::READY) {
         Some(ready) if is_in_sync && ready.holds() => pass.pace.rest(poll),
         _ if is_in_sync => pass.pace.back_off(poll),
@@ -93,22 +82,24 @@ async fn connect(
     pass: &Pass<'_>,
     spec: &CommonSpec,
     journal: &mut Journal,
-) -> Result<Box<dyn ExternalClient>, Setback> {
-    let kind = &pass.registration.kind;
+) -> Result<(Box<dyn ExternalClient>, Reads), Setback> {
+    let (kind, mut reads) = (&pass.registration.kind, Reads::default());
     if let Some(config) = spec.provider_config_ref.as_ref().filter(|_| kind.has_usages) {
         let tracked = usage::track(&pass.controller.client, kind, &journal.handle.object, config).await;
-        tracked.map_err(failed("CannotConnectToProvider", "connect"))?;
+        reads.note(&tracked.map_err(failed("CannotConnectToProvider", "connect"))?);
     }
-    pass.connect(journal).await.map_err(failed("CannotConnectToProvider", "connect"))
+    Ok((pass.connect(journal).await.map_err(failed("CannotConnectToProvider", "connect"))?, reads))
 }
 
+/// Returns `reads`, with all else that the outcome depends on.
 async fn sync(
     pass: &Pass<'_>,
     spec: &CommonSpec,
     resolved: &Resolved,
     client: &mut dyn ExternalClient,
     journal: &mut Journal,
-) -> Result<(), Setback> {
+    mut reads: Reads,
+) -> Result<Reads, Setback> {
     let observe_failed = failed("CannotObserveExternalResource", "observe");
     let presence = match pass::observe(client, &Intent::Keep, journal).await {
         Observation::Unknown(blocker) => return Err(observe_failed(blocker.message)),
@@ -138,20 +129,26 @@ async fn sync(
     if !presence.is_outdated {
         resolved.drop_other_claims(journal);
     }
+    reads.note(&journal.record.metadata);
+    reads.note_unversioned(resolved.noticed);
+    match presence.rests_on {
+        Some(inputs) => reads.extend(inputs),
+        None => reads.note_unversioned(Noticed::Never),
+    }
     if let Some(outputs) = presence.outputs {
         journal.set_status("outputs", if outputs.is_empty() { json!(null) } else { outputs.into() });
     }
     if let Some(target) = &spec.write_connection_secret_to_ref {
         let published =
             connection::publish(&pass.controller.client, &journal.handle.object, target, &presence.connection_details);
-        published.await.map_err(failed("CannotPublishConnectionDetails", "publish"))?;
+        reads.note(&published.await.map_err(failed("CannotPublishConnectionDetails", "publish"))?);
     }
     journal.handle.set(match (presence.is_unavailable, presence.detail) {
         (false, _) => Condition::new(names::READY, true, "Available"),
         (true, None) => Condition::new(names::READY, false, "Unavailable"),
         (true, Some(detail)) => Condition::new(names::READY, false, "Unavailable").because(detail),
     });
-    Ok(())
+    Ok(reads)
 }
 
 #[derive(Clone, Copy)]
@@ -216,35 +213,4 @@ async fn take_charge(journal: &mut Journal) -> Result<(), Setback> {
         names::EXTERNAL_NAME: object.external_name(),
     });
     Ok(journal.handle.patch_metadata(json!({"finalizers": finalizers, "annotations": annotations})).await?)
-}
-
-/// The one place where the outcome of a pass is written.
-async fn conclude(
-    pass: &Pass<'_>,
-    handle: &mut Handle,
-    outcome: Result<(), Setback>,
-    foreseen: Foreseen,
-) -> Result<(), WriteError> {
-    match outcome {
-        Err(Setback::Write(error)) => return Err(error),
-        Err(Setback::Failed { event, message }) => {
-            if handle.set(Condition::new(names::SYNCED, false, "ReconcileError").because(&message)) {
-                pass.events.warn(event, &message).await;
-            }
-        }
-        Ok(()) => {
-            handle.set(Condition::new(names::SYNCED, true, "ReconcileSuccess"));
-            handle.object.status.observed_generation = handle.object.metadata.generation;
-        }
-    }
-    let fate = pass.fate(&handle.object).await;
-    handle.set(teardown_ready::condition(&pass.registration.kind, &handle.object, fate, foreseen));
-    handle.land().await
-}
-
-/// As in Crossplane, an annotation that is no positive duration is ignored.
-fn poll_interval(pass: &Pass<'_>, object: &Object) -> Duration {
-    let annotated = object.annotation(names::POLL_INTERVAL).and_then(|text| finale_apis::parse_duration(text).ok());
-    let interval = annotated.filter(|interval| !interval.is_zero()).map(|interval| interval.max(SHORTEST_POLL));
-    interval.unwrap_or(pass.controller.settings.poll)
 }

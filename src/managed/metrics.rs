@@ -34,6 +34,7 @@ pub(crate) struct Metrics {
     deleting: Gauges,
     blocked: Gauges,
     oldest_deletion: Gauges,
+    unchecked: Gauges,
     to_reconcile: Histograms,
     to_readiness: Histograms,
     to_deletion: Histograms,
@@ -54,6 +55,7 @@ impl Metrics {
             deleting: gauges("finale_deletions", "Objects that are being deleted, by phase"),
             blocked: gauges("finale_deletions_blocked", "Objects whose deletion is blocked, by reason"),
             oldest_deletion: gauges("finale_oldest_deletion_age_seconds", "How long the oldest deletion has lasted"),
+            unchecked: gauges("finale_objects_unchecked", "Objects whose first look by this process has not ended"),
             to_reconcile: quick_histograms(),
             to_readiness: slow_histograms(),
             to_deletion: slow_histograms(),
@@ -74,13 +76,22 @@ impl Metrics {
         self.drift.get_or_create(&labels(&key.api_version, &key.kind)).observe(since_in_sync.as_secs_f64());
     }
 
-    fn gauges(&self) -> [&Gauges; 6] {
-        [&self.exists, &self.ready, &self.synced, &self.deleting, &self.blocked, &self.oldest_deletion]
+    fn gauges(&self) -> [&Gauges; 7] {
+        [&self.exists, &self.ready, &self.synced, &self.deleting, &self.blocked, &self.oldest_deletion, &self.unchecked]
     }
 }
 
 fn labels(api_version: &str, kind: &str) -> Labels {
     vec![("gvk", format!("{api_version}, Kind={kind}"))]
+}
+
+/// Counts an object in `finale_objects_unchecked` until it is dropped.
+pub(super) struct Unchecked(Gauge);
+
+impl Drop for Unchecked {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
 }
 
 /// What is counted of one object.
@@ -108,6 +119,12 @@ impl Census {
     pub fn new(metrics: &Metrics, kind: &Kind) -> Self {
         let labels = labels(&kind.resource.api_version, &kind.resource.kind);
         Self { metrics: metrics.clone(), labels, objects: HashMap::new(), reasons: HashSet::new() }
+    }
+
+    pub fn unchecked(&self) -> Unchecked {
+        let gauge = self.metrics.unchecked.get_or_create(&self.labels).clone();
+        gauge.inc();
+        Unchecked(gauge)
     }
 
     pub fn update(&mut self, object: &Object) {

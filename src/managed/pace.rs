@@ -4,9 +4,19 @@
 
 use std::time::Duration;
 
+use finale_apis::names;
 use tokio::time::Instant;
 
+use super::rest::Rest;
 use super::{Object, ReferenceValue, text};
+
+const SHORTEST_POLL: Duration = Duration::from_secs(1);
+
+/// As in Crossplane, an annotation that is no positive duration is ignored.
+pub(super) fn poll_interval(object: &Object, default: Duration) -> Duration {
+    let annotated = object.annotation(names::POLL_INTERVAL).and_then(|text| finale_apis::parse_duration(text).ok());
+    annotated.filter(|interval| !interval.is_zero()).map_or(default, |interval| interval.max(SHORTEST_POLL))
+}
 
 /// One second, doubled for each failure so far, up to `limit`.
 pub(super) fn backoff(failures: u32, limit: Duration) -> Duration {
@@ -34,11 +44,16 @@ pub(super) struct Pace {
     setbacks: u32,
     /// When the resource was last seen, or brought, in sync.
     pub in_sync_at: Option<Instant>,
+    /// Set while the client need not be called until an input changes.
+    pub resting: Option<Rest>,
 }
 
 impl Pace {
     /// How much longer the client rests. A new stimulus ends the rest, and the back-off with it.
     pub fn remaining_rest(&mut self, stimulus: String) -> Option<Duration> {
+        if self.resting.is_some() {
+            self.in_sync_at = Some(Instant::now());
+        }
         if self.stimulus != stimulus {
             *self = Self { stimulus, in_sync_at: self.in_sync_at, ..Self::default() };
         }
@@ -52,13 +67,18 @@ impl Pace {
 
     /// Has the client called at the next opportunity.
     pub fn reset(&mut self) {
-        (self.due, self.setbacks) = (None, 0);
+        (self.due, self.setbacks, self.resting) = (None, 0, None);
     }
 
     /// Rests after a success.
     pub fn rest(&mut self, delay: Duration) -> Duration {
         (self.due, self.setbacks) = (Some(Instant::now() + delay), 0);
         delay
+    }
+
+    /// Rests after a success, for as long as the inputs stay as they are.
+    pub fn rest_on(&mut self, rest: Rest) {
+        (self.due, self.setbacks, self.resting) = (None, 0, Some(rest));
     }
 
     /// Rests after a setback: longer after each, up to `limit`.
@@ -71,7 +91,6 @@ impl Pace {
 
 #[cfg(test)]
 mod tests {
-    use finale_apis::names;
     use serde_json::json;
 
     use super::*;

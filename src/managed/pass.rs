@@ -14,6 +14,7 @@ use super::handle::{Handle, WriteError};
 use super::pace::Pace;
 use super::policy::{self, Fate, NamespacePolicy};
 use super::record::Record;
+use super::rest::{Noticed, Reads};
 use super::turns::Turn;
 use super::{
     Deadline, Error, ExternalClient, Intent, Journal, Object, Observation, ReferenceValue, api, deletion, keep,
@@ -25,6 +26,8 @@ pub(super) enum Next {
     After(Duration),
     /// Nothing but a change can help.
     OnChange,
+    /// When the rest in [`Pace::resting`] ends.
+    AtRest,
     /// All turns are taken. The object is read again when one is free, since it may have changed by then.
     OnTurn {
         is_deletion: bool,
@@ -40,6 +43,7 @@ pub(super) struct Pass<'a> {
     pub registration: &'a Registration,
     pub pace: &'a mut Pace,
     pub turn: Option<Turn>,
+    pub is_deletion: bool,
     pub events: Events,
     pub is_retained: &'a watch::Sender<bool>,
 }
@@ -82,28 +86,38 @@ impl Pass<'_> {
 
     /// Takes a turn for the rest of this pass, if one is free.
     pub fn has_turn(&mut self) -> bool {
-        self.turn = self.turn.take().or_else(|| self.controller.turns.try_take());
+        self.turn = self.turn.take().or_else(|| self.controller.turns.try_take(self.is_deletion));
         self.turn.is_some()
     }
 
     /// What deleting the object would do. Its namespace is read live, if that has a say.
     pub async fn fate(&self, object: &Object) -> Fate {
+        self.noted_fate(object, &mut Reads::default()).await
+    }
+
+    pub async fn noted_fate(&self, object: &Object, reads: &mut Reads) -> Fate {
+        let default = self.controller.settings.default_policy;
         match policy::own_fate(object) {
             Some(fate) => fate,
-            None => {
-                policy::inherited_fate(self.namespace_policy(object).await, self.controller.settings.default_policy)
-            }
+            None => policy::inherited_fate(self.namespace_policy(object, reads).await, default),
         }
     }
 
-    async fn namespace_policy(&self, object: &Object) -> NamespacePolicy {
+    async fn namespace_policy(&self, object: &Object, reads: &mut Reads) -> NamespacePolicy {
         let Some(name) = object.namespace().filter(|_| self.controller.settings.reads_namespace_policy) else {
             return Ok(None);
         };
         let namespaces = Api::<Namespace>::all(self.controller.client.clone());
-        let namespace = api::request(format!("read namespace {name}"), namespaces.get_metadata(name)).await;
-        let annotations = namespace.map_err(|error| error.to_string())?.metadata.annotations;
-        Ok(annotations.and_then(|mut annotations| annotations.remove(names::DELETION_POLICY)))
+        match api::request(format!("read namespace {name}"), namespaces.get_metadata(name)).await {
+            Ok(namespace) => {
+                reads.note(&namespace.metadata);
+                Ok(namespace.metadata.annotations.unwrap_or_default().remove(names::DELETION_POLICY))
+            }
+            Err(error) => {
+                reads.note_unversioned(Noticed::Never);
+                Err(error.to_string())
+            }
+        }
     }
 
     pub fn journal(&self, handle: Handle, record: Record, references: Vec<ReferenceValue>) -> Journal {

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 use super::api::{self, ApiError};
 use super::references::RecordedValue;
-use super::{Object, pace};
+use super::{Object, pace, text};
 
 const VERSION: u32 = 1;
 const DATA_KEY: &str = "record.json.gz";
@@ -59,9 +59,11 @@ pub(super) struct Content {
 pub(super) struct Record {
     api: Api<Secret>,
     /// With a resourceVersion once the Secret exists.
-    metadata: ObjectMeta,
+    pub metadata: ObjectMeta,
     pub content: Content,
     saved: Vec<u8>,
+    /// The digest of the content that `saved` holds, so that an unchanged record is not compressed again.
+    saved_digest: Option<String>,
 }
 
 impl Record {
@@ -77,15 +79,23 @@ impl Record {
                 ..ObjectMeta::default()
             };
             let content = Content { version: VERSION, history_is_unknown: has_run, ..Content::default() };
-            return Ok(Self { api: api.clone(), metadata, content, saved: Vec::new() });
+            return Ok(Self { api: api.clone(), metadata, content, saved: Vec::new(), saved_digest: None });
         };
         let saved = data(&secret).to_vec();
-        Ok(Self { api: api.clone(), content: decode(&name, &saved)?, metadata: secret.metadata, saved })
+        let content = decode(&name, &saved)?;
+        let saved_digest = Some(text::digest(&content));
+        Ok(Self { api: api.clone(), content, metadata: secret.metadata, saved, saved_digest })
     }
 
     /// Saves the record if it has changed, and outlasts an API server that is briefly away.
     pub async fn save(&mut self) -> Result<(), RecordError> {
+        let digest = Some(text::digest(&self.content));
+        if digest == self.saved_digest {
+            return Ok(());
+        }
         let encoded = encode(&self.content)?;
+        // A write that is cut short may have landed.
+        self.saved_digest = None;
         let mut failures = 0;
         while encoded != self.saved {
             let live = match self.write(&encoded).await {
@@ -106,6 +116,7 @@ impl Record {
                 Err(error) => return Err(error.into()),
             }
         }
+        self.saved_digest = digest;
         Ok(())
     }
 
@@ -130,6 +141,13 @@ impl Record {
         let live = api::request(format!("read the record, Secret {name}"), self.api.get(name)).await?;
         if [encoded, &self.saved].contains(&data(&live)) { Ok(live) } else { Err(conflict) }
     }
+}
+
+/// Looks first, since a release has removed it already as a rule, and a needless delete is still a write.
+pub(super) async fn remove_if_left(api: &Api<Secret>, uid: &str) -> Result<(), ApiError> {
+    let name = name(uid);
+    let left = api::optional(format!("read the record, Secret {name}"), api.get_metadata(&name)).await?;
+    if left.is_some() { remove(api, uid).await } else { Ok(()) }
 }
 
 pub(super) async fn remove(api: &Api<Secret>, uid: &str) -> Result<(), ApiError> {

@@ -11,6 +11,8 @@ use super::object::Key;
 use super::{guards, record};
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(600);
+/// How long to wait for the first list of a kind, which a kind that is not served never has.
+const LIST_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) async fn repeat(controller: &Controller) {
     loop {
@@ -29,10 +31,12 @@ async fn sweep(controller: &Controller) -> Result<(), ApiError> {
         let uid = record.metadata.name?.strip_prefix(record::NAME_PREFIX)?.to_owned();
         Some((uid, serde_json::from_str::<Key>(record.metadata.annotations?.get(record::OWNER)?).ok()?))
     });
-    for (uid, key) in owners.await? {
-        if let Some(registration) = controller.registration(&key.api_version, &key.kind)
-            && !controller.index().has(&uid)
-        {
+    let (owners, patience) = (owners.await?, tokio::time::Instant::now() + LIST_PATIENCE);
+    for (uid, key) in owners {
+        let Some(registration) = controller.registration(&key.api_version, &key.kind) else { continue };
+        // Until then every object is unknown, and would be read live.
+        drop(tokio::time::timeout_at(patience, controller.has_listed(&registration.kind)).await);
+        if !controller.index().has(&uid) {
             clear_if_gone(controller, registration, &key, &uid).await;
         }
     }
@@ -45,7 +49,7 @@ pub(super) async fn clear_if_gone(controller: &Controller, registration: &Regist
     let answer = api::request(format!("read {key}"), objects.get_metadata(&key.name)).await;
     let cleared = if guards::is_gone(uid, answer.as_ref().map(|live| &live.metadata)) {
         registration.connector.forget(uid).await;
-        record::remove(&controller.records, uid).await
+        record::remove_if_left(&controller.records, uid).await
     } else {
         answer.map(drop)
     };

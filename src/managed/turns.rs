@@ -1,29 +1,54 @@
-//! Bounds how many clients are at work at once.
+//! Bounds how much work goes on at once, and lets deletions go first.
 
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
-/// The right to call a client.
-pub(super) type Turn = OwnedSemaphorePermit;
+/// With fewer turns than this, keeping one free would cost applies half of theirs, or all.
+const FEWEST_WITH_A_RESERVE: usize = 3;
+
+/// The right to go ahead.
+pub(super) struct Turn {
+    _permit: OwnedSemaphorePermit,
+    _share: Option<OwnedSemaphorePermit>,
+}
 
 pub(super) struct Turns {
     permits: Arc<Semaphore>,
-    /// Applies line up here, one at a time in the semaphore's queue, so that a deletion passes all the others.
-    applies: Mutex<()>,
+    /// What applies may hold. The rest is kept, so that a deletion does not wait for a slow apply to end.
+    shares: Arc<Semaphore>,
+    /// Applies line up here, one at a time in the queue for permits, so that a deletion passes all the others.
+    line: Mutex<()>,
 }
 
 impl Turns {
     pub fn new(count: usize) -> Self {
-        Self { permits: Arc::new(Semaphore::new(count)), applies: Mutex::new(()) }
+        let shares = count - usize::from(count >= FEWEST_WITH_A_RESERVE);
+        Self { permits: Semaphore::new(count).into(), shares: Semaphore::new(shares).into(), line: Mutex::new(()) }
     }
 
-    pub fn try_take(&self) -> Option<Turn> {
-        self.permits.clone().try_acquire_owned().ok()
+    pub fn try_take(&self, is_deletion: bool) -> Option<Turn> {
+        let share = if is_deletion { None } else { Some(self.shares.clone().try_acquire_owned().ok()?) };
+        Some(Turn { _permit: self.permits.clone().try_acquire_owned().ok()?, _share: share })
     }
 
     pub async fn take(&self, is_deletion: bool) -> Option<Turn> {
-        let _place = if is_deletion { None } else { Some(self.applies.lock().await) };
-        self.permits.clone().acquire_owned().await.ok()
+        let share = if is_deletion { None } else { Some(self.shares.clone().acquire_owned().await.ok()?) };
+        let _place = if is_deletion { None } else { Some(self.line.lock().await) };
+        Some(Turn { _permit: self.permits.clone().acquire_owned().await.ok()?, _share: share })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_turn_is_kept_for_deletions_within_the_bound() {
+        for (count, expected) in [(1, [1, 0]), (2, [2, 0]), (3, [2, 1]), (10, [9, 1])] {
+            let turns = Turns::new(count);
+            let take_all = |is_deletion| std::iter::from_fn(|| turns.try_take(is_deletion)).collect::<Vec<_>>();
+            assert_eq!([false, true].map(take_all).map(|taken| taken.len()), expected, "of {count}");
+        }
     }
 }

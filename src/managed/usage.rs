@@ -1,6 +1,6 @@
 //! The ProviderConfigUsage of an object, which keeps its ProviderConfig from going first.
 
-use kube::api::{DynamicObject, PostParams};
+use kube::api::{DynamicObject, ObjectMeta, PostParams};
 use serde_json::json;
 
 use super::api::{self, ApiError};
@@ -13,7 +13,12 @@ const CONFIG_LABEL: &str = "crossplane.io/provider-config";
 const CONFIG_KIND_LABEL: &str = "crossplane.io/provider-config-kind";
 
 /// Makes the usage, or points it at another configuration. The garbage collector removes it with its object.
-pub(super) async fn track(client: &kube::Client, kind: &Kind, object: &Object, config: &Named) -> Result<(), ApiError> {
+pub(super) async fn track(
+    client: &kube::Client,
+    kind: &Kind,
+    object: &Object,
+    config: &Named,
+) -> Result<ObjectMeta, ApiError> {
     let usages = kind.usages();
     let api = usages.api(client, object.namespace());
     let action = format!("save ProviderConfigUsage {}", object.uid());
@@ -35,9 +40,10 @@ pub(super) async fn track(client: &kube::Client, kind: &Kind, object: &Object, c
         labels.insert(CONFIG_KIND_LABEL.into(), config_kind.clone());
         usage.data["providerConfigRef"]["kind"] = json!(config_kind);
     }
-    match found {
-        Some(found) if found == usage => Ok(()),
-        Some(_) => api::request(action, api.replace(object.uid(), &PostParams::default(), &usage)).await.map(drop),
-        None => api::request(action, api.create(&PostParams::default(), &usage)).await.map(drop),
-    }
+    let live = match found {
+        Some(found) if found == usage => found,
+        Some(_) => api::request(action, api.replace(object.uid(), &PostParams::default(), &usage)).await?,
+        None => api::request(action, api.create(&PostParams::default(), &usage)).await?,
+    };
+    Ok(live.metadata)
 }

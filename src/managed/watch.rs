@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use futures::{Stream, StreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{Api, DynamicObject};
 use kube::runtime::wait::{await_condition, conditions::is_crd_established};
 use kube::runtime::{WatchStreamExt, watcher};
+use tokio::time::Instant;
 
-use super::{Kind, api};
+use super::{Kind, api, pace};
 
 pub(crate) type Event = watcher::Event<DynamicObject>;
 
@@ -23,10 +25,17 @@ pub(crate) fn of_kind(
     kind: &Kind,
     namespace: Option<&str>,
 ) -> impl Stream<Item = Event> + Send + use<> {
+    without_errors(of_kind_with_errors(client, kind, namespace), kind.to_string())
+}
+
+pub(super) fn of_kind_with_errors(
+    client: &kube::Client,
+    kind: &Kind,
+    namespace: Option<&str>,
+) -> impl Stream<Item = watcher::Result<Event>> + Send + use<> {
     let (objects, name) = (kind.api(client, namespace), kind.to_string());
     let crds = Api::<CustomResourceDefinition>::all(client.clone());
     let is_unserved = |event: &watcher::Result<Event>| matches!(event, Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404);
-    let what = name.clone();
     let watches = stream::iter(0_u64..).then(move |earlier_watches| {
         let (objects, crds, name) = (objects.clone(), crds.clone(), name.clone());
         async move {
@@ -43,7 +52,7 @@ pub(crate) fn of_kind(
             start(objects, watcher::Config::default()).take_while(move |event| std::future::ready(!is_unserved(event)))
         }
     });
-    without_errors(watches.flatten(), what)
+    watches.flatten()
 }
 
 /// The objects that a configuration selects.
@@ -59,23 +68,80 @@ fn start(api: Api<DynamicObject>, config: watcher::Config) -> impl Stream<Item =
     watcher(api, config.page_size(api::PAGE_SIZE)).default_backoff()
 }
 
-/// Logs each error once, however often it repeats.
 fn without_errors(
     events: impl Stream<Item = watcher::Result<Event>> + Send,
     what: String,
 ) -> impl Stream<Item = Event> + Send {
-    let mut last_error = None;
-    events.filter_map(move |event| {
+    let mut log = ErrorLog::new(what);
+    events.filter_map(move |event| std::future::ready(log.filter(event)))
+}
+
+/// Logs each error of a watch once, however often it repeats.
+pub(super) struct ErrorLog {
+    what: String,
+    last: Option<String>,
+}
+
+impl ErrorLog {
+    pub fn new(what: String) -> Self {
+        Self { what, last: None }
+    }
+
+    pub fn filter(&mut self, event: watcher::Result<Event>) -> Option<Event> {
         match &event {
             Ok(Event::Init) => {}
-            Ok(_) => last_error = None,
+            Ok(_) => self.last = None,
             Err(error) => {
                 let cause = api::root_cause(error);
-                if last_error.replace(cause.clone()).as_ref() != Some(&cause) {
-                    tracing::warn!("cannot watch {what}: {cause}");
+                if self.last.replace(cause.clone()).as_ref() != Some(&cause) {
+                    tracing::warn!("cannot watch {}: {cause}", self.what);
                 }
             }
         }
-        std::future::ready(event.ok())
-    })
+        event.ok()
+    }
+}
+
+/// A watch whose silence can be relied on. It starts over with a list after an error, since one that merely resumes
+/// never says that it is back; and `resync` after each list, in case it has missed something.
+pub(super) struct Renewed<K, Start> {
+    start: Start,
+    events: BoxStream<'static, watcher::Result<watcher::Event<K>>>,
+    resync: Duration,
+    longest_pause: Duration,
+    failures: u32,
+    due: Option<Instant>,
+}
+
+impl<K: Send + 'static, Start> Renewed<K, Start>
+where
+    Start: Fn() -> BoxStream<'static, watcher::Result<watcher::Event<K>>>,
+{
+    pub fn new(start: Start, resync: Duration, longest_pause: Duration) -> Self {
+        Self { events: start(), start, resync, longest_pause, failures: 0, due: None }
+    }
+
+    /// Nothing is lost if the future is dropped.
+    pub async fn next(&mut self) -> watcher::Result<watcher::Event<K>> {
+        let event = loop {
+            let due = self.due.unwrap_or_else(|| Instant::now() + self.resync);
+            tokio::select! {
+                Some(event) = self.events.next() => break event,
+                () = tokio::time::sleep_until(due) => if self.due.take().is_some() {
+                    self.events = (self.start)();
+                },
+            }
+        };
+        match &event {
+            Ok(watcher::Event::InitDone) => self.due = Some(Instant::now() + self.resync),
+            Ok(watcher::Event::Apply(_) | watcher::Event::Delete(_)) => self.failures = 0,
+            Ok(_) => {}
+            Err(_) => {
+                self.events = stream::pending().boxed();
+                self.due = Some(Instant::now() + pace::backoff(self.failures, self.longest_pause));
+                self.failures = self.failures.saturating_add(1);
+            }
+        }
+        event
+    }
 }

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::controller::{Controller, Registration};
 use super::events::Events;
 use super::handle::WriteError;
+use super::metrics::Unchecked;
 use super::object::Key;
 use super::pace::{self, Pace};
 use super::pass::{Next, Pass};
@@ -25,6 +26,7 @@ const ERROR_BACKOFF_LIMIT: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub(super) struct Signals {
     pub wake: Notify,
+    pub terminating: CancellationToken,
     pub gone: CancellationToken,
     /// Stops a teardown that is under way, so that the way out does not wait for one that hangs.
     pub is_retained: watch::Sender<bool>,
@@ -38,45 +40,84 @@ pub(super) struct Worker {
     pub uid: String,
 }
 
+/// Passes in a row that did not end well.
+#[derive(Default)]
+struct Failures {
+    lost_writes: u32,
+    errors: u32,
+}
+
 impl Worker {
-    pub async fn run(self) {
-        let (mut pace, mut turn, mut lost_writes, mut errors) = (Pace::default(), None, 0, 0);
+    pub async fn run(self, mut pace: Pace, unchecked: Unchecked) {
+        let (mut failures, mut unchecked) = (Failures::default(), Some(unchecked));
+        let mut next = if Box::pin(self.is_as_it_was_left(&pace)).await {
+            Next::AtRest
+        } else {
+            pace.reset();
+            self.attempt(&mut pace, None, &mut failures).await
+        };
         loop {
-            // Boxed, so that an idle worker does not carry the state of a pass.
-            let next = match AssertUnwindSafe(Box::pin(self.pass(&mut pace, turn.take()))).catch_unwind().await {
-                Ok(Ok(next)) => {
-                    (lost_writes, errors) = (0, 0);
-                    next
-                }
-                Ok(Err(WriteError::Stale)) if lost_writes < STALE_RETRIES => {
-                    lost_writes += 1;
-                    Next::NOW
-                }
-                failure => {
-                    if let Ok(Err(error)) = failure {
-                        tracing::warn!("{error}");
-                    }
-                    (lost_writes, errors) = (0, errors + 1);
-                    Next::After(pace::backoff(errors - 1, ERROR_BACKOFF_LIMIT))
-                }
-            };
-            tokio::select! {
+            unchecked.take_if(|_| !matches!(next, Next::OnTurn { .. }));
+            let turn = tokio::select! {
                 biased;
                 () = self.signals.gone.cancelled() => break,
                 () = self.controller.shutdown.begun.cancelled() => return,
-                taken = self.wait(next) => turn = taken,
-            }
+                turn = self.wait(next, &pace) => turn,
+            };
+            next = self.attempt(&mut pace, turn, &mut failures).await;
         }
         Box::pin(sweep::clear_if_gone(&self.controller, &self.registration, &self.key, &self.uid)).await;
     }
 
-    async fn wait(&self, next: Next) -> Option<Turn> {
+    /// Whether the object was at rest before this process began, and the lists show that nothing has changed since.
+    async fn is_as_it_was_left(&self, pace: &Pace) -> bool {
+        let Some(rest) = &pace.resting else { return false };
+        tokio::select! {
+            () = self.controller.inputs_listed.cancelled() => rest.is_confirmed(),
+            () = self.controller.shutdown.begun.cancelled() => false,
+            () = self.signals.wake.notified() => false,
+        }
+    }
+
+    async fn attempt(&self, pace: &mut Pace, turn: Option<Turn>, failures: &mut Failures) -> Next {
+        let Failures { lost_writes, errors } = std::mem::take(failures);
+        let place = if turn.is_some() { None } else { Box::pin(self.place()).await };
+        // Boxed, so that a worker that idles, or waits for its place, does not carry the state of a pass.
+        let outcome = AssertUnwindSafe(Box::pin(self.pass(pace, turn))).catch_unwind().await;
+        drop(place);
+        match outcome {
+            Ok(Ok(next)) => next,
+            Ok(Err(WriteError::Stale)) if lost_writes < STALE_RETRIES => {
+                *failures = Failures { lost_writes: lost_writes + 1, errors };
+                Next::NOW
+            }
+            failure => {
+                if let Ok(Err(error)) = failure {
+                    tracing::warn!("{error}");
+                }
+                failures.errors = errors.saturating_add(1);
+                Next::After(pace::backoff(errors, ERROR_BACKOFF_LIMIT))
+            }
+        }
+    }
+
+    /// A place among the passes. An object that is deleted while it waits for one goes to the front.
+    async fn place(&self) -> Option<Turn> {
+        let passes = &self.controller.passes;
+        match self.signals.terminating.run_until_cancelled(passes.take(false)).await {
+            Some(place) => place,
+            None => passes.take(true).await,
+        }
+    }
+
+    async fn wait(&self, next: Next, pace: &Pace) -> Option<Turn> {
         let resync = self.controller.settings.resync;
         let due = async {
-            match next {
-                Next::OnTurn { is_deletion } => return self.controller.turns.take(is_deletion).await,
-                Next::After(delay) => tokio::time::sleep(delay.min(resync)).await,
-                Next::OnChange => tokio::time::sleep(resync).await,
+            match (next, &pace.resting) {
+                (Next::OnTurn { is_deletion }, _) => return self.controller.turns.take(is_deletion).await,
+                (Next::After(delay), _) => tokio::time::sleep(delay.min(resync)).await,
+                (Next::AtRest, Some(rest)) => rest.end().await,
+                (Next::OnChange | Next::AtRest, _) => tokio::time::sleep(resync).await,
             }
             None
         };
@@ -89,7 +130,6 @@ impl Worker {
     /// Every pass starts from a live read, so a stale requeue sees what has been done since.
     async fn pass(&self, pace: &mut Pace, turn: Option<Turn>) -> Result<Next, WriteError> {
         let (controller, registration) = (&self.controller, self.registration.as_ref());
-        let _place = controller.passes.acquire().await;
         if controller.shutdown.begun.is_cancelled() {
             return Ok(Next::OnChange);
         }
@@ -98,9 +138,8 @@ impl Worker {
         match live.map(|live| Object::new(&registration.kind, live)) {
             Some(object) if object.uid() == self.uid => {
                 let events = Events::new(&controller.client, "managed", &object);
-                Pass { controller, registration, pace, turn, events, is_retained: &self.signals.is_retained }
-                    .run(object)
-                    .await
+                let (is_deletion, is_retained) = (object.is_terminating(), &self.signals.is_retained);
+                Pass { controller, registration, pace, turn, is_deletion, events, is_retained }.run(object).await
             }
             _ => Ok(Next::OnChange),
         }

@@ -159,10 +159,11 @@ impl Provider {
 
     async fn work(&self, client: &kube::Client, shard: Shard, metrics: &Metrics, shutdown: &Shutdown) {
         tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
+        let configs = &self.config_kinds;
         let (settings, metrics, shutdown) = (self.settings.clone(), metrics.clone(), shutdown.clone());
         tokio::select! {
-            () = controller::run(client.clone(), settings, &self.registrations, shard, metrics, shutdown) => {}
-            () = configs::protect(client, &self.settings, &self.config_kinds), if shard.index == 0 => {}
+            () = controller::run(client.clone(), settings, &self.registrations, configs, shard, metrics, shutdown) => {}
+            () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
         }
     }
 

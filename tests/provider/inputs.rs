@@ -94,7 +94,7 @@ fn later_var_files_win_and_vars_win_over_all_and_a_secret_is_never_a_template() 
 }
 
 #[test]
-fn an_edited_var_file_is_applied_at_the_next_poll_and_a_rotated_credential_is_only_recorded() {
+fn an_edited_var_file_is_applied_and_a_rotated_credential_is_only_recorded() {
     let world = World::new();
     let _provider = world.start(&["--poll", "200ms"]);
     let (map, secret) = (world.config_map(json!({"vars": "text: old"})), world.secret(json!({"key": "old"})));

@@ -31,11 +31,14 @@ fn apply_update_and_teardown_each_run_once_and_nothing_is_left() {
 }
 
 #[test]
-fn an_idle_object_costs_no_run_and_no_write_even_across_a_restart() {
+fn a_polled_object_costs_no_run_and_no_write_even_across_a_restart() {
     let world = World::new();
     let provider = world.start(&["--poll", "200ms"]);
-    world.ready(world.run(JOURNALLED, json!({})));
-    let config = crate::support::resource(crate::support::CLUSTER_API, "ProviderConfig", None, "default", json!({}));
+    // No watch shows a file.
+    world.write("key", "some-value");
+    let key = json!({"filename": "key", "source": "Filesystem", "fs": {"path": world.dir.join("key")}});
+    let config = world.config(json!({"credentials": [key]}));
+    world.ready(world.create(crate::support::inputs::using(&config, world.manifest(JOURNALLED, json!({})))));
     eventually("the usage is counted", || world.get(&config)["status"]["users"] == 1);
     let polls =
         || world.provider_requests().iter().filter(|event| event["objectRef"]["resource"] == "ansibleruns").count();
@@ -105,4 +108,19 @@ fn objects_run_side_by_side_up_to_the_limit() {
     for run in runs {
         world.ready(run);
     }
+}
+
+#[test]
+fn a_deletion_does_not_wait_for_applies_that_hold_their_turns() {
+    let world = World::new();
+    let _provider = world.start(&["--max-reconcile-rate", "3"]);
+    let doomed = world.ready(world.run(JOURNALLED, json!({})));
+    world.write("hold-present", "");
+    for label in ["a", "b", "c"] {
+        world.run(JOURNALLED, json!({"vars": {"label": label}}));
+    }
+    eventually("two more applies run", || world.runs("present") == 3);
+    world.delete(&doomed);
+    assert_eq!(world.confirmed(&doomed), "Removed");
+    assert_eq!(world.runs("present"), 3, "the last still waits");
 }

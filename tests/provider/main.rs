@@ -26,6 +26,7 @@ mod processes;
 mod random_graphs;
 mod references;
 mod remote;
+mod resting;
 mod second_client;
 mod takeover;
 mod versions;

@@ -144,7 +144,13 @@ impl Client {
     fn with_report(&self, presence: Presence) -> Presence {
         let details =
             self.memory.connection_details.iter().map(|(key, value)| (key.clone(), value.clone().into_bytes()));
-        presence.with_outputs(self.memory.outputs.clone()).with_connection_details(details.collect())
+        let presence = presence.with_outputs(self.memory.outputs.clone()).with_connection_details(details.collect());
+        if self.observes_without_a_run() { presence.resting_on(self.reads.clone()) } else { presence }
+    }
+
+    /// Whether the next observation would only compare the inputs with those that were applied.
+    fn observes_without_a_run(&self) -> bool {
+        self.memory.exists && !self.spec.is_read_only() && self.spec.checks_for_drift() == Ok(false)
     }
 
     fn present(&self, presence: Presence) -> Observation {

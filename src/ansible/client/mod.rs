@@ -16,7 +16,7 @@ use super::run::Run;
 use super::runner::Runner;
 use super::spec::Spec;
 use super::{Shared, absence, takeover};
-use crate::managed::{Blocker, Deleted, Error, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use crate::managed::{Blocker, Deleted, Error, ExternalClient, Intent, Journal, Object, Observation, Presence, Reads};
 
 pub(super) struct Client {
     shared: Arc<Shared>,
@@ -24,6 +24,8 @@ pub(super) struct Client {
     memory: Memory,
     /// Read when the first call needs them, since a deletion may need none.
     inputs: Option<Inputs>,
+    /// Where they came from.
+    reads: Reads,
 }
 
 #[async_trait]
@@ -65,14 +67,15 @@ impl Client {
             memory.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
             memory
         });
-        Ok(Self { shared, spec, memory, inputs: None })
+        Ok(Self { shared, spec, memory, inputs: None, reads: Reads::default() })
     }
 
     async fn inputs(&mut self, journal: &Journal) -> Result<Inputs, Error> {
         if let Some(inputs) = &self.inputs {
             return Ok(inputs.clone());
         }
-        let mut inputs = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs).read().await?;
+        let (mut inputs, reads) = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs).read().await?;
+        self.reads = reads;
         if inputs.git.is_none() {
             inputs.git = self.runner(&inputs).pin_commit(journal).await?;
         }

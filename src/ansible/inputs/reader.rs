@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use super::{Config, Inputs, VarFile, yaml};
 use crate::ansible::spec::{Selector, Spec};
 use crate::ansible::{config_kind, workdir};
-use crate::managed::{Error, Object, api, text};
+use crate::managed::{Error, Noticed, Object, Reads, api, text};
 
 /// As much as a Secret can hold.
 const FILE_LIMIT: u64 = 1024 * 1024;
@@ -23,15 +23,17 @@ pub(in crate::ansible) struct Reader<'a> {
     recorded: &'a Inputs,
     is_for_teardown: bool,
     inputs: Inputs,
+    reads: Reads,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(kube: &'a kube::Client, spec: &'a Spec, recorded: &'a Inputs) -> Self {
-        Self { kube, spec, recorded, is_for_teardown: spec.object.is_terminating(), inputs: Inputs::default() }
+        let is_for_teardown = spec.object.is_terminating();
+        Self { kube, spec, recorded, is_for_teardown, inputs: Inputs::default(), reads: Reads::default() }
     }
 
     /// `git` is left unset if its ref has to be resolved.
-    pub async fn read(mut self) -> Result<Inputs, Error> {
+    pub async fn read(mut self) -> Result<(Inputs, Reads), Error> {
         let (spec, home) = (self.spec, self.spec.object.namespace());
         let config = self.config().await?;
         let config_home = home.filter(|_| spec.config.kind.as_deref() == Some("ProviderConfig"));
@@ -65,14 +67,14 @@ impl<'a> Reader<'a> {
             let is_requested = spec.object.request().is_some_and(|token| pin.request.as_deref() != Some(token));
             self.recorded.commit(spec).is_some() && (self.is_for_teardown || !is_requested)
         });
-        Ok(self.inputs)
+        Ok((self.inputs, self.reads))
     }
 
     fn config_name(&self) -> String {
         format!("{} {}", self.spec.config.kind.as_deref().unwrap_or("ProviderConfig"), self.spec.config.name)
     }
 
-    async fn config(&self) -> Result<Config, Error> {
+    async fn config(&mut self) -> Result<Config, Error> {
         let (name, shown) = (self.spec.config.clone(), self.config_name());
         let kind = config_kind(name.kind.as_deref());
         api::check_name("ProviderConfig", &name.name)?;
@@ -86,6 +88,7 @@ impl<'a> Reader<'a> {
             }
             live => live?,
         };
+        self.reads.note_config(&live.metadata);
         let settings: Settings<Selector> =
             Object::new(&kind, live).spec().map_err(|error| format!("{shown}: {error}"))?;
         match settings
@@ -112,8 +115,14 @@ impl<'a> Reader<'a> {
                     format!("a namespaced object may not use the source {:?}; use a Secret", source.source).into()
                 );
             }
-            SourceKind::Environment => environment_variable(&source.env.as_ref().ok_or_else(|| lacks("env"))?.name),
-            SourceKind::Filesystem => file(&source.fs.as_ref().ok_or_else(|| lacks("fs"))?.path).await?,
+            SourceKind::Environment => {
+                self.reads.note_unversioned(Noticed::WhileRunning);
+                environment_variable(&source.env.as_ref().ok_or_else(|| lacks("env"))?.name)
+            }
+            SourceKind::Filesystem => {
+                self.reads.note_unversioned(Noticed::Never);
+                file(&source.fs.as_ref().ok_or_else(|| lacks("fs"))?.path).await?
+            }
             SourceKind::InjectedIdentity if !self.is_for_teardown => {
                 return Err("the source InjectedIdentity has no content to put in a file. Playbooks have the pod's \
                             identity anyway, so remove it; for a mounted token, use the source Filesystem"
@@ -127,7 +136,7 @@ impl<'a> Reader<'a> {
         Ok(key)
     }
 
-    async fn var_file(&self, file: &ansible::VarFile<Selector>, home: Option<&str>) -> Result<VarFile, Error> {
+    async fn var_file(&mut self, file: &ansible::VarFile<Selector>, home: Option<&str>) -> Result<VarFile, Error> {
         let is_secret = file.source == VarFileKind::SecretKey;
         let (place, found) = match (is_secret, &file.secret_key_ref, &file.config_map_key_ref) {
             (true, Some(selector), _) => self.secret_key(selector, home).await?,
@@ -139,11 +148,15 @@ impl<'a> Reader<'a> {
         Ok(VarFile { is_secret, text })
     }
 
-    async fn secret_key(&self, selector: &Selector, home: Option<&str>) -> Result<(String, Found<Vec<u8>>), Error> {
+    async fn secret_key(&mut self, selector: &Selector, home: Option<&str>) -> Result<(String, Found<Vec<u8>>), Error> {
         self.key_of(selector, home, |secret: Secret| Some(secret.data?.remove(&selector.key)?.0)).await
     }
 
-    async fn config_map_key(&self, selector: &Selector, home: Option<&str>) -> Result<(String, Found<Vec<u8>>), Error> {
+    async fn config_map_key(
+        &mut self,
+        selector: &Selector,
+        home: Option<&str>,
+    ) -> Result<(String, Found<Vec<u8>>), Error> {
         self.key_of(selector, home, |map: ConfigMap| {
             let text = map.data.and_then(|mut data| data.remove(&selector.key)).map(String::into_bytes);
             text.or_else(|| Some(map.binary_data?.remove(&selector.key)?.0))
@@ -152,7 +165,7 @@ impl<'a> Reader<'a> {
     }
 
     async fn key_of<K>(
-        &self,
+        &mut self,
         selector: &Selector,
         home: Option<&str>,
         pick: impl FnOnce(K) -> Option<Vec<u8>>,
@@ -167,7 +180,10 @@ impl<'a> Reader<'a> {
         let (name, key) = (format!("{kind} {namespace}/{}", selector.name), &selector.key);
         let objects = Api::<K>::namespaced(self.kube.clone(), namespace);
         let found = match api::optional(format!("read {name}"), objects.get(&selector.name)).await? {
-            Some(object) => pick(object).ok_or(format!("{name} has no key {key:?}; add that key, or name another")),
+            Some(object) => {
+                self.reads.note(object.meta());
+                pick(object).ok_or(format!("{name} has no key {key:?}; add that key, or name another"))
+            }
             None => Err(format!("{name} does not exist; create it, or name another")),
         };
         Ok((format!("key {key:?} of {name}"), found))

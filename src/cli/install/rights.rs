@@ -16,8 +16,8 @@ pub(super) fn of(options: &Options) -> BTreeMap<Option<&str>, Vec<Value>> {
     allow(everywhere, &[rule("apiextensions.k8s.io", "customresourcedefinitions", "list watch")]);
     allow(home, &[rule("coordination.k8s.io", "leases", "get list create update")]);
     // The records.
-    allow(home, &[rule("", "secrets", "get list create update delete")]);
-    // Inputs and connection details. A ConfigMap is watched when it is the target of a reference.
+    allow(home, &[rule("", "secrets", "get list watch create update delete")]);
+    // Inputs and connection details. Without the right to list all these Secrets, an object that reads one is polled.
     allow(served, &[rule("", "secrets", "get create update"), rule("", "configmaps", "get list watch")]);
     allow(served, &[rule("", "events", "create")]);
     for namespace in &options.secret_namespaces {

@@ -10,7 +10,7 @@ use super::{Node, RecordedValue, ReferenceValue, Target};
 use crate::managed::controller::Controller;
 use crate::managed::handle::{Handle, WriteError};
 use crate::managed::record::Record;
-use crate::managed::{Journal, Object};
+use crate::managed::{Journal, Noticed, Object};
 
 /// Every reference of an object, with its value.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub(crate) struct Resolved {
     values: Vec<RecordedValue>,
     /// The UIDs of the managed targets that are relied on.
     claimed: Vec<String>,
+    /// Whether a change to any of the targets is sure to wake the referrer.
+    pub noticed: Noticed,
 }
 
 pub(in crate::managed) enum Unresolved {
@@ -53,6 +55,8 @@ async fn resolve_all(controller: &Arc<Controller>, handle: &mut Handle) -> Resul
     let targets = locate_all(controller, &handle.object).await?;
     let (mut resolved, mut unproven, mut recorded) = (Resolved::default(), Vec::new(), None);
     for target in &targets {
+        // Nothing tells when the watch of a foreign target is down.
+        resolved.noticed = resolved.noticed.min(if target.is_managed { Noticed::WhileRunning } else { Noticed::Never });
         let live = target.read(controller).await?;
         let value = match (target.value(live.as_ref()), live) {
             (Ok(value), Some(live)) if target.is_managed => {

@@ -4,6 +4,7 @@ use finale_apis::names;
 use serde_json::{Value, json};
 
 use super::{Instance, new_namespace};
+use crate::support::inputs::var_file;
 use crate::support::{CLUSTER_API, JOURNALLED, NAMESPACED_API, ProviderProcess, World, eventually, merged, resource};
 
 const PUBLISH: &str = "    - set_stats: {data: {finale_connection_details: {text: '{{ text }}'}}}\n";
@@ -105,7 +106,13 @@ fn an_instance_for_the_whole_cluster_takes_a_cluster_scoped_run_through_its_life
     let instance = Instance::new(&world, &World::unique("finale"));
     instance.install(&[]).succeeded();
     let provider = instance.start();
-    let run = world.ready(world.run(JOURNALLED, json!({})));
+    // It may not watch Secrets, so it has to poll.
+    let secret = world.secret(json!({"vars": "text: old"}));
+    let manifest = world.manifest(JOURNALLED, json!({"varFiles": [var_file(&secret, "vars")]}));
+    let often = json!({"metadata": {"annotations": {names::POLL_INTERVAL: "1s"}}});
+    let run = world.ready(world.create(merged(manifest, often)));
+    world.patch(&secret, json!({"stringData": {"vars": "text: new"}}));
+    eventually("the edit is applied", || world.read("thing") == "new");
     let container = &instance.deployment()["spec"]["template"]["spec"]["containers"][0];
     for probe in ["readinessProbe", "livenessProbe"] {
         let answer = provider.fetch(container[probe]["httpGet"]["path"].as_str().unwrap());

@@ -1,0 +1,59 @@
+//! How the pass of an object that is kept has ended, and what its status says of that.
+
+use finale_apis::{Condition, names};
+
+use super::handle::{Handle, WriteError};
+use super::pass::Pass;
+use super::rest::{self, Noticed, Observed, Reads};
+use super::teardown_ready::{self, Foreseen};
+
+/// Why a pass did not bring the object in sync.
+pub(super) enum Setback {
+    /// It is shown in `Synced`, and in a Warning Event of this reason.
+    Failed {
+        event: &'static str,
+        message: String,
+    },
+    Write(WriteError),
+}
+
+impl From<WriteError> for Setback {
+    fn from(error: WriteError) -> Self {
+        Self::Write(error)
+    }
+}
+
+pub(super) fn failed<E: ToString>(event: &'static str, step: &'static str) -> impl Fn(E) -> Setback {
+    move |error| Setback::Failed { event, message: format!("{step} failed: {}", error.to_string()) }
+}
+
+/// The one place where the outcome of a pass is written. It returns what the object can rest on, if it can.
+pub(super) async fn conclude(
+    pass: &Pass<'_>,
+    handle: &mut Handle,
+    outcome: Result<Reads, Setback>,
+    foreseen: Foreseen,
+) -> Result<Option<Observed>, WriteError> {
+    let mut reads = match outcome {
+        Err(Setback::Write(error)) => return Err(error),
+        Err(Setback::Failed { event, message }) => {
+            if handle.set(Condition::new(names::SYNCED, false, "ReconcileError").because(&message)) {
+                pass.events.warn(event, &message).await;
+            }
+            Reads { noticed: Noticed::Never, ..Reads::default() }
+        }
+        Ok(reads) => {
+            handle.set(Condition::new(names::SYNCED, true, "ReconcileSuccess"));
+            handle.object.status.observed_generation = handle.object.metadata.generation;
+            reads
+        }
+    };
+    let fate = pass.noted_fate(&handle.object, &mut reads).await;
+    handle.set(teardown_ready::condition(&pass.registration.kind, &handle.object, fate, foreseen));
+
+    reads.insert(handle.object.uid().into(), rest::own_version(&handle.object, &pass.controller.settings));
+    let Reads { observed, noticed } = reads;
+    handle.object.status.observed_inputs = if noticed == Noticed::Always { observed.clone() } else { Observed::new() };
+    handle.land().await?;
+    Ok((noticed != Noticed::Never).then_some(observed))
+}
