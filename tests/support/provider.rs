@@ -20,11 +20,13 @@ pub struct ProviderProcess {
 }
 
 impl ProviderProcess {
-    pub(super) fn start(cluster: &Cluster, home: &Path, adjust: impl FnOnce(&mut Command)) -> Self {
+    /// `launcher` is a command that ends by executing its last arguments, or nothing.
+    pub fn start(cluster: &Cluster, home: &Path, launcher: &[&str], adjust: impl FnOnce(&mut Command)) -> Self {
         let (log, work_dir) = (home.join("provider.log"), home.join("work"));
         std::fs::create_dir_all(home).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
-        command.env("POD_NAMESPACE", NAMESPACE);
+        let words = [launcher, &[env!("CARGO_BIN_EXE_finale")]].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).env("POD_NAMESPACE", NAMESPACE);
         command.args(["--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
         command.arg("--log-format=text");
         command.env("KUBECONFIG", cluster.sandbox().provider_kubeconfig()).env("PATH", cluster.sandbox().path());
@@ -84,6 +86,10 @@ impl ProviderProcess {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn wait(&mut self) -> ExitStatus {

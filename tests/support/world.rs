@@ -1,8 +1,8 @@
 //! All that one test has: a cluster, a namespace, and a folder that stands for the outside world.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ pub const JOURNALLED: &str = include_str!("journalled.yml");
 pub struct World {
     cluster: Cluster,
     folder: TempDir,
-    grants: RefCell<Vec<Value>>,
+    grants: Mutex<Vec<Value>>,
     /// The outside world. Playbooks have it as the variable `dir`.
     pub dir: PathBuf,
     pub namespace: String,
@@ -48,7 +48,7 @@ impl World {
         for (api, kind) in [(CLUSTER_API, "ProviderConfig"), (NAMESPACED_API, "ClusterProviderConfig")] {
             cluster.create(resource(api, kind, None, "default", json!({"spec": {}})));
         }
-        Self { cluster, folder, grants: RefCell::default(), dir, namespace }
+        Self { cluster, folder, grants: Mutex::default(), dir, namespace }
     }
 
     pub fn unique(prefix: &str) -> String {
@@ -73,7 +73,7 @@ impl World {
 
     #[must_use]
     pub fn start_with(&self, adjust: impl FnOnce(&mut Command)) -> ProviderProcess {
-        ProviderProcess::start(&self.cluster, &self.scratch("home"), adjust)
+        ProviderProcess::start(&self.cluster, &self.scratch("home"), &[], adjust)
     }
 
     /// Kills a provider, and lets the next one start at once.
@@ -128,7 +128,7 @@ impl World {
         let subject = subject.unwrap_or(json!({"kind": "User", "name": "provider"}));
         let body = json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [subject]});
         let binding = self.create(resource(rbac, "ClusterRoleBinding", None, &name, body));
-        self.grants.borrow_mut().push(binding.clone());
+        self.grants.lock().unwrap().push(binding.clone());
         binding
     }
 
@@ -173,7 +173,7 @@ impl Drop for World {
             self.delete(&object);
         }
         let records = self.list("v1", "Secret", Some(finale::sandbox::NAMESPACE), &Default::default());
-        records.iter().chain(self.grants.borrow().iter()).for_each(|object| self.delete(object));
+        records.iter().chain(self.grants.lock().unwrap().iter()).for_each(|object| self.delete(object));
         self.expire_leases();
     }
 }
