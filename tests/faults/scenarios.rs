@@ -1,0 +1,129 @@
+//! What the user does in each lifecycle. Each step waits for the last, so that the writes are always the same.
+
+use finale::managed::Deleted;
+use finale_apis::dependents::IMPERSONATE;
+use finale_apis::names;
+use serde_json::{Value, json};
+
+use crate::outside::{LINE, MADE, RUN, SET, SHARED};
+use crate::promises::{Fact, Verdict};
+use crate::replica::Program;
+use crate::support::{NAMESPACED_API, Thing};
+use crate::trial::Trial;
+use crate::writes::{PROGRESS, RENEWAL};
+
+#[derive(Clone, Copy)]
+pub struct Scenario {
+    pub name: &'static str,
+    pub program: Program,
+    pub play: fn(&mut Trial<'_>) -> Verdict,
+}
+
+pub const THING: &str = "thing";
+pub const ANSIBLE: &str = "ansible";
+const CONFIG: &str = "config";
+
+/// Those that wait longest come first.
+pub const SCENARIOS: [Scenario; 5] = [
+    Scenario { name: SET, program: Program::Finale, play: set },
+    Scenario { name: ANSIBLE, program: Program::Finale, play: ansible },
+    Scenario { name: THING, program: Program::Things, play: thing },
+    Scenario { name: "family", program: Program::Things, play: family },
+    Scenario { name: "retained", program: Program::Things, play: retained },
+];
+
+pub fn create_thing(trial: &mut Trial<'_>, role: &str, spec: Value) -> Verdict<Value> {
+    let thing = trial.create(role, Thing::manifest(&trial.scene.outside.name(role), spec));
+    trial.until_ready(role, 1).map(|()| thing)
+}
+
+/// A create and an update, then a deletion that overtakes a second update. `delete` is first in progress, then fails,
+/// then claims a success that removes nothing, and only then works.
+fn thing(trial: &mut Trial<'_>) -> Verdict {
+    let (scene, world) = (trial.scene.clone(), trial.world);
+    let (outside, backend) = (&scene.outside, &scene.outside.things);
+    let answers = [Ok(Deleted::InProgress("half".into())), Err("refused".into()), Ok(Deleted::Done)];
+    backend.state().delete_answers = answers.into();
+    let thing = create_thing(trial, THING, json!({"forProvider": {"retryAfter": "1s"}}))?;
+    world.edit(&thing, json!({"size": "2"}));
+    trial.until_ready(THING, 2)?;
+
+    let observations = backend.state().observations;
+    outside.hold_calls("observe", THING, true);
+    world.edit(&thing, json!({"size": "3"}));
+    trial.until("an observation is under way", |_| backend.state().observations > observations)?;
+    trial.delete(THING);
+    outside.hold_calls("observe", THING, false);
+    trial.until_history("the Lease is renewed", |history| history.count(RENEWAL) > 0)
+}
+
+/// The parent is deleted first, and has to wait.
+fn family(trial: &mut Trial<'_>) -> Verdict {
+    create_thing(trial, "parent", json!({"forProvider": {"id": "7"}}))?;
+    let parent = trial.scene.outside.name("parent");
+    let reference = json!({"name": parent, "fieldPath": "status.atProvider.outputs.id", "as": "parent"});
+    create_thing(trial, "child", json!({"references": [reference]}))?;
+    trial.scene.tell("parent", Fact::HasChild("child".into()));
+    trial.delete("parent");
+    trial.until_status("parent", "waits", |status| status["deletion"]["blockedBy"]["reason"] == "Referenced")?;
+    trial.delete("child");
+    Ok(())
+}
+
+fn retained(trial: &mut Trial<'_>) -> Verdict {
+    let thing = create_thing(trial, THING, json!({}))?;
+    trial.world.annotate(&thing, names::DELETION_POLICY, Some("retain"));
+    trial.scene.tell(THING, Fact::Retained);
+    trial.delete(THING);
+    Ok(())
+}
+
+/// Creates an AnsibleRun and its ProviderConfig, and returns the latter.
+pub fn create_run(trial: &mut Trial<'_>) -> Verdict<Value> {
+    let config = trial.world.create(trial.manifest(NAMESPACED_API, "ProviderConfig", CONFIG, json!({"spec": {}})));
+    trial.until_history("the ProviderConfig is protected", |history| history.count("finalizer-config") > 0)?;
+    let spec = json!({"spec": {
+        "providerConfigRef": {"kind": "ProviderConfig", "name": config["metadata"]["name"]},
+        "forProvider": {"playbookInline": include_str!("playbook.yml"), "vars": {"dir": trial.scene.outside.folder}},
+    }});
+    trial.create(RUN, trial.manifest(NAMESPACED_API, "AnsibleRun", RUN, spec));
+    Ok(config)
+}
+
+/// An apply that lasts long enough to report its progress, a teardown with its checks, and the ProviderConfig's end.
+fn ansible(trial: &mut Trial<'_>) -> Verdict {
+    trial.scene.outside.hold_runs("present", true);
+    let config = create_run(trial)?;
+    trial.until_history("progress is reported", |history| history.sent.iter().any(|label| label == PROGRESS))?;
+    trial.scene.outside.hold_runs("present", false);
+    trial.until_ready(RUN, 1)?;
+    trial.until_status(CONFIG, "has a user", |status| status["users"] == 1)?;
+    trial.delete(RUN);
+    trial.until_released(RUN)?;
+    trial.until_status(CONFIG, "has no user", |status| status["users"].is_null())?;
+    trial.world.delete(&config);
+    trial.until("the ProviderConfig is gone", |trial| !trial.world.exists(&config))
+}
+
+/// An object, a line in a shared one, and an object that a stranger takes from the set before the deletion.
+fn set(trial: &mut Trial<'_>) -> Verdict {
+    let world = trial.world;
+    let consent = json!({"metadata": {"annotations": {IMPERSONATE: "true"}}});
+    let account = world.create(trial.manifest("v1", "ServiceAccount", "account", consent));
+    let config_map = |role| trial.manifest("v1", "ConfigMap", role, json!({"data": {"lines": "their line\n"}}));
+    let [made, taken, shared] = [MADE, "taken", SHARED].map(config_map);
+    trial.protect(&world.create(shared.clone()));
+
+    let target = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": shared["metadata"]["name"]});
+    let spec = json!({"spec": {"forProvider": {
+        "serviceAccountName": account["metadata"]["name"],
+        "objects": [{"manifest": made}, {"manifest": taken}],
+        "entries": [{"target": target, "path": "/data/lines", "line": LINE}],
+    }}});
+    trial.create(SET, trial.manifest("finale.m.crossplane.io/v1alpha1", "DependentSet", SET, spec));
+    trial.until_ready(SET, 1)?;
+    world.patch(&taken, json!({"metadata": {"annotations": null}}));
+    trial.protect(&taken);
+    trial.delete(SET);
+    Ok(())
+}
