@@ -95,6 +95,8 @@ impl Elector {
                     return Ok((renewed_at.elapsed() < RENEW_DEADLINE).then_some(Tenure { shard, lease, renewed_at }));
                 }
                 Err(error) if error.is_conflict() => {}
+                // The server has just answered. If this write has landed after all, the next survey shows it as ours.
+                Err(error) if error.is_transient() => tracing::warn!("{error}"),
                 Err(error) => return Err(error),
             }
         }
