@@ -100,8 +100,9 @@ impl Protector<'_> {
             let config = Object::new(self.configs, raw.clone());
             let status = serde_json::from_value(raw.data["status"].clone()).unwrap_or_default();
             match self.account_for(&config, status, users.get(&config.key).copied().unwrap_or(0)).await {
-                // After a conflict the watch brings the newer object.
-                Err(error) if !error.is_conflict() && !error.is_not_found() => {
+                // As a rule the watch brings the newer object first, but not every conflict is with a change of it.
+                Err(error) if error.is_conflict() => is_done = false,
+                Err(error) if !error.is_not_found() => {
                     tracing::warn!("{error}");
                     is_done = false;
                 }
