@@ -94,4 +94,8 @@ impl Connector for AnsibleConnector {
     async fn forget(&self, uid: &str) {
         workdir::Workdir::of(&self.0.options, uid).remove().await;
     }
+
+    async fn bookmarks(&self) -> Vec<String> {
+        workdir::bookmarks(&self.0.options).await
+    }
 }

@@ -34,7 +34,7 @@ impl<'a> Runner<'a> {
     /// Resolves the ref of `git`, if there is one.
     pub async fn pin_commit(self, journal: &Journal) -> Result<Option<Pin>, Error> {
         let Some(git) = &self.spec.parameters.git else { return Ok(None) };
-        self.workdir().lay_out(layout::credentials(self.inputs, Path::new(""))).await?;
+        self.workdir().lay_out(&self.spec.object, layout::credentials(self.inputs, Path::new(""))).await?;
         let commit = self.installer(journal).await?.resolve(git).await?;
         Ok(Some(Pin { field: git.clone(), request: self.spec.object.request().map(Into::into), commit }))
     }
@@ -43,7 +43,7 @@ impl<'a> Runner<'a> {
         let (spec, workdir) = (self.spec, self.workdir());
         spec.check_skipped_hosts()?;
         let layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), kind)?;
-        workdir.lay_out(layout.files).await?;
+        workdir.lay_out(&spec.object, layout.files).await?;
         let installer = self.installer(journal).await?;
         let places = self.install(&installer, &layout.playbooks).await?;
 

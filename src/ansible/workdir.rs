@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::Options;
 use super::spec::leaves_its_folder;
+use crate::managed::Object;
 
 pub(super) const PLAYBOOK: &str = "playbook.yml";
 pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
@@ -20,6 +21,8 @@ pub(super) const COLLECTIONS: &str = "env/tmp/collections";
 const ARTIFACTS: &str = "artifacts";
 /// Lists the files of the last run, so that a credential that was taken away does not linger.
 const WRITTEN: &str = "env/written";
+/// Beside the folders, with a file for each that says whose it is. That is written first, and removed last.
+const BOOKMARKS: &str = ".bookmarks";
 /// The most bytes that Linux allows in a file's name.
 const NAME_LIMIT: usize = 255;
 
@@ -61,17 +64,33 @@ impl File {
 #[derive(Clone)]
 pub(super) struct Workdir {
     pub path: PathBuf,
+    bookmark: PathBuf,
     artifacts_limit: usize,
+}
+
+/// The bookmarks of the objects that have a folder.
+pub(super) async fn bookmarks(options: &Options) -> Vec<String> {
+    let folder = options.work_dir.join(BOOKMARKS);
+    let read = move || {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        files.filter_map(|file| fs::read_to_string(file.path()).ok()).collect()
+    };
+    tokio::task::spawn_blocking(read).await.unwrap_or_default()
 }
 
 impl Workdir {
     pub fn of(options: &Options, uid: &str) -> Self {
-        Self { path: options.work_dir.join(uid), artifacts_limit: options.artifacts_history_limit }
+        let (path, bookmark) = (options.work_dir.join(uid), options.work_dir.join(BOOKMARKS).join(uid));
+        Self { path, bookmark, artifacts_limit: options.artifacts_history_limit }
     }
 
     /// Replaces the files of the last run. What playbooks wrote here stays.
-    pub async fn lay_out(&self, files: Vec<File>) -> Result<(), String> {
+    pub async fn lay_out(&self, object: &Object, files: Vec<File>) -> Result<(), String> {
+        let bookmark = File::new(&self.bookmark, object.bookmark());
         self.blocking(move |folder| {
+            if !fs::read(&bookmark.path).is_ok_and(|content| content == bookmark.content) {
+                write(Path::new(""), &bookmark)?;
+            }
             for stale in fs::read_to_string(folder.join(WRITTEN)).unwrap_or_default().lines() {
                 ignore_missing(fs::remove_file(folder.join(stale)))?;
             }
@@ -115,7 +134,12 @@ impl Workdir {
     }
 
     pub async fn remove(&self) {
-        if let Err(problem) = self.blocking(|folder| ignore_missing(fs::remove_dir_all(folder))).await {
+        let bookmark = self.bookmark.clone();
+        let removed = self.blocking(|folder| {
+            ignore_missing(fs::remove_dir_all(folder))?;
+            ignore_missing(fs::remove_file(bookmark))
+        });
+        if let Err(problem) = removed.await {
             tracing::warn!("{problem}");
         }
     }
@@ -183,7 +207,7 @@ mod tests {
         let [source, outside, folder] = [(); 3].map(|()| tempfile::tempdir().unwrap());
         std::os::unix::fs::symlink(outside.path(), source.path().join("plays")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("key"), source.path().join("key")).unwrap();
-        let workdir = Workdir { path: folder.path().into(), artifacts_limit: 0 };
+        let workdir = Workdir { path: folder.path().into(), bookmark: PathBuf::new(), artifacts_limit: 0 };
         let files = ["plays/key", "key"].map(|path| File::new(path, "secret"));
         workdir.copy_in(source.path().into(), CHECKOUT.into(), files.into()).await.unwrap();
         assert_eq!(fs::read_to_string(folder.path().join("git/key")).unwrap(), "secret");

@@ -27,6 +27,13 @@ pub trait Connector: Send + Sync {
 
     /// Drops whatever is kept locally for an object that is gone.
     async fn forget(&self, _uid: &str) {}
+
+    /// The [`Object::bookmark`] of each object for which something is kept on a disk that outlives the process.
+    ///
+    /// With it, [`Self::forget`] is called also for an object that went during a crash, or under another replica.
+    async fn bookmarks(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Acts on the external resource of one object.

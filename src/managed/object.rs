@@ -111,6 +111,11 @@ impl Object {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
+    /// An opaque text by which this very object can be looked for later. See [`super::Connector::bookmarks`].
+    pub fn bookmark(&self) -> String {
+        serde_json::json!((self.uid(), &self.key)).to_string()
+    }
+
     /// The value of an annotation.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get(key).map(String::as_str)

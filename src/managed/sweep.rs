@@ -1,5 +1,6 @@
-//! Removes the records of objects that are gone: after a crash, or after someone stripped a finalizer.
+//! Removes the records and local files of objects that are gone: after a crash, or after someone stripped a finalizer.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
@@ -31,7 +32,12 @@ async fn sweep(controller: &Controller) -> Result<(), ApiError> {
         let uid = record.metadata.name?.strip_prefix(record::NAME_PREFIX)?.to_owned();
         Some((uid, serde_json::from_str::<Key>(record.metadata.annotations?.get(record::OWNER)?).ok()?))
     });
-    let (owners, patience) = (owners.await?, tokio::time::Instant::now() + LIST_PATIENCE);
+    let mut owners: BTreeMap<_, _> = owners.await?.into_iter().collect();
+    for registration in &controller.registrations {
+        let bookmarks = registration.connector.bookmarks().await;
+        owners.extend(bookmarks.iter().filter_map(|bookmark| serde_json::from_str::<(String, Key)>(bookmark).ok()));
+    }
+    let patience = tokio::time::Instant::now() + LIST_PATIENCE;
     for (uid, key) in owners {
         let Some(registration) = controller.registration(&key.api_version, &key.kind) else { continue };
         // Until then every object is unknown, and would be read live.
