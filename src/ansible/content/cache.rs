@@ -10,14 +10,19 @@ use crate::ansible::workdir;
 /// Content that no run has used for this long goes when something else is installed.
 const UNUSED_LIMIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// What `tempfile` starts a name with, and no key does.
+const SCRATCH_PREFIX: &str = ".tmp";
+
 pub(in crate::ansible) struct Cache {
     root: PathBuf,
+    /// A scratch folder from before this time is one that a killed provider has left.
+    opened_at: SystemTime,
     locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Cache {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, locks: Mutex::default() }
+        Self { root, opened_at: SystemTime::now(), locks: Mutex::default() }
     }
 
     /// The folder of a key. If it is missing, `install` fills `content` within a scratch folder that it is given.
@@ -33,8 +38,8 @@ impl Cache {
         let _alone = lock.lock().await;
         if !folder.is_dir() {
             workdir::create_private(&self.root).map_err(unwritable)?;
-            let root = self.root.clone();
-            drop(tokio::task::spawn_blocking(move || prune(&root)).await);
+            let (root, opened_at) = (self.root.clone(), self.opened_at);
+            drop(tokio::task::spawn_blocking(move || prune(&root, opened_at)).await);
             let scratch = tempfile::tempdir_in(&self.root).map_err(unwritable)?;
             let content = scratch.path().join("content");
             workdir::create_private(&content).map_err(unwritable)?;
@@ -54,10 +59,12 @@ impl Cache {
     }
 }
 
-fn prune(root: &Path) -> std::io::Result<()> {
+fn prune(root: &Path, opened_at: SystemTime) -> std::io::Result<()> {
     for entry in std::fs::read_dir(root)? {
         let entry = entry?;
-        if entry.metadata()?.modified()?.elapsed().is_ok_and(|unused| unused > UNUSED_LIMIT) {
+        let used_at = entry.metadata()?.modified()?;
+        let is_abandoned = entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX) && used_at < opened_at;
+        if is_abandoned || used_at.elapsed().is_ok_and(|unused| unused > UNUSED_LIMIT) {
             // Moved away first, so that a removal which stops halfway leaves no half of a key's folder.
             std::fs::rename(entry.path(), tempfile::tempdir_in(root)?.path().join("unused"))?;
         }
@@ -81,5 +88,18 @@ mod tests {
         folder("used").await;
         folder("new").await;
         assert_eq!((unused.exists(), used.exists()), (false, true));
+    }
+
+    #[tokio::test]
+    async fn an_install_removes_the_scratch_folder_of_a_killed_provider_and_not_one_in_use() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::new(root.path().into());
+        let [abandoned, in_use] = [(); 2].map(|()| tempfile::tempdir_in(&root).unwrap());
+        let second = Duration::from_secs(1);
+        for (scratch, time) in [(&abandoned, cache.opened_at - second), (&in_use, cache.opened_at + second)] {
+            std::fs::File::open(scratch).unwrap().set_modified(time).unwrap();
+        }
+        cache.folder("new", async |_| Ok(())).await.unwrap();
+        assert_eq!((abandoned.path().exists(), in_use.path().exists()), (false, true));
     }
 }
