@@ -34,9 +34,9 @@ const CONTROLS: [Control; 7] = [
     },
     Control {
         promise: Promise::NoLateApply,
-        file: "src/managed/keep.rs",
-        guard: "live.is_terminating() || !live.has_our_finalizer() || !is_as_decided",
-        without: "false",
+        file: "src/managed/guards.rs",
+        guard: "!live.is_terminating() && live.has_our_finalizer() && is_as_decided(decided, live)",
+        without: "live.has_our_finalizer()",
         case: "thing/clean",
     },
     Control {
@@ -63,7 +63,7 @@ const CONTROLS: [Control; 7] = [
     Control {
         promise: Promise::Finishes,
         file: "src/managed/sweep.rs",
-        guard: "record::remove(&controller.records, uid).await?;",
+        guard: "clear_if_gone(controller, registration, &key, &uid).await;",
         without: "",
         case: "retained/delete-record.1/crash-before",
     },

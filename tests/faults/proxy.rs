@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::body::{Body, Bytes};
 use axum::extract::Request;
@@ -35,6 +36,7 @@ pub enum Line {
 pub struct Proxy {
     pub address: SocketAddr,
     pub line: watch::Sender<Line>,
+    pub has_written: Arc<AtomicBool>,
     _server: AbortOnDropHandle<()>,
 }
 
@@ -42,16 +44,18 @@ pub struct Proxy {
 struct Relay {
     scene: Arc<Scene>,
     line: watch::Sender<Line>,
+    has_written: Arc<AtomicBool>,
 }
 
 impl Proxy {
     pub async fn start(scene: Arc<Scene>) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let (address, line) = (listener.local_addr().unwrap(), watch::Sender::new(Line::Open));
-        let relay = Relay { scene, line: line.clone() };
+        let has_written = Arc::<AtomicBool>::default();
+        let relay = Relay { scene, line: line.clone(), has_written: has_written.clone() };
         let router = axum::Router::new().fallback(move |request: Request| relay.clone().answer(request));
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { address, line, _server: AbortOnDropHandle::new(server) }
+        Self { address, line, has_written, _server: AbortOnDropHandle::new(server) }
     }
 }
 
@@ -78,6 +82,7 @@ impl Relay {
     }
 
     async fn write(self, write: Write, request: Parts, body: Bytes) -> Option<Response> {
+        self.has_written.store(true, Ordering::SeqCst);
         let scene = &self.scene;
         let _turn = scene.turn.lock().await;
         if *self.line.borrow() != Line::Open {

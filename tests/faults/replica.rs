@@ -81,6 +81,10 @@ impl Replica {
         self.proxy.line.send_replace(line);
     }
 
+    pub fn has_written(&self) -> bool {
+        self.proxy.has_written.load(std::sync::atomic::Ordering::SeqCst)
+    }
+
     /// `--work-dir`, as the process sees it.
     pub fn work_dir(&self) -> Option<PathBuf> {
         let Running::Process(process) = &self.running else { return None };

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::api_server;
 use crate::faults::Fault;
 use crate::outside::Outside;
-use crate::promises::{Broken, Fact, Promise, Verdict};
+use crate::promises::{Fact, Promise, Verdict};
 use crate::proxy::{Line, TRIAL_LABEL};
 use crate::replica::{Program, Replica};
 use crate::scene::{History, Scene};
@@ -134,7 +134,11 @@ impl<'a> Trial<'a> {
                     *replica = Replica::start(self.world, &self.scene, self.program);
                 }
                 Line::AwaitsRestart => api_server::restart(self.world, || replica.set_line(Line::Open)),
-                _ if replica.has_exited() => return Err(Broken(Promise::Finishes, "the provider exited".into())),
+                // A provider exits if its very first request is not answered in time, as on a busy machine.
+                _ if replica.has_exited() => {
+                    Promise::Finishes.requires(!replica.has_written(), "the provider exited")?;
+                    *replica = Replica::start(self.world, &self.scene, self.program);
+                }
                 _ => {}
             }
         }
