@@ -9,7 +9,7 @@ use crate::outside::{LINE, MADE, RUN, SET, SHARED};
 use crate::promises::{Fact, Verdict};
 use crate::replica::Program;
 use crate::support::{NAMESPACED_API, Thing};
-use crate::trial::Trial;
+use crate::trial::{Trial, reason};
 use crate::writes::{PROGRESS, RENEWAL};
 
 #[derive(Clone, Copy)]
@@ -74,6 +74,7 @@ fn retained(trial: &mut Trial<'_>) -> Verdict {
     let thing = create_thing(trial, THING, json!({}))?;
     trial.world.annotate(&thing, names::DELETION_POLICY, Some("retain"));
     trial.scene.tell(THING, Fact::Retained);
+    trial.until_status(THING, "is to be retained", |status| reason(status, names::TEARDOWN_READY) == "Retained")?;
     trial.delete(THING);
     Ok(())
 }
