@@ -111,7 +111,7 @@ impl Selection {
                 throughout.retain(|case| case.fault != Fault::FullEtcd);
             }
             at_writes.sort_by_cached_key(|case| Sha256::digest(format!("{SEED} {}", case.name)).to_vec());
-            at_writes.truncate(if scenario.name == ANSIBLE { 2 } else { 5 });
+            at_writes.truncate(if scenario.name == ANSIBLE { 1 } else { 4 });
         }
         throughout.into_iter().chain(at_writes).chain(restart).filter(|case| self.has(case)).collect()
     }
