@@ -8,7 +8,8 @@ use kube::api::{ListParams, PartialObjectMeta};
 use super::account::concurrently;
 use super::entry::Claimant;
 use super::problem::Problem;
-use crate::managed::api;
+use crate::managed::api::ApiError;
+use crate::managed::{Tolerant, api};
 
 /// The claimants that are known to be gone. One that cannot be read may well exist.
 pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Vec<Claimant> {
@@ -25,8 +26,8 @@ async fn is_gone(own: &kube::Client, set: &Claimant) -> bool {
 
 /// The UID, and the namespace and name, of every set. Marks may have keys that only their own set knows.
 pub(super) async fn all(own: &kube::Client) -> Result<Vec<(String, String)>, Problem> {
-    let sets = Api::<PartialObjectMeta<DependentSet>>::all(own.clone());
-    let all = api::list("list the other sets", &sets, ListParams::default(), |set| {
+    let sets = Api::<Tolerant<PartialObjectMeta<DependentSet>>>::all(own.clone());
+    let all = api::list("list the other sets", &sets, ListParams::default(), |Tolerant(set)| {
         Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
     });
     Ok(all.await?)
@@ -34,7 +35,16 @@ pub(super) async fn all(own: &kube::Client) -> Result<Vec<(String, String)>, Pro
 
 /// A namespace that cannot be read counts as staying, so that what lies in it has to be seen to go.
 pub(super) async fn is_terminating(own: &kube::Client, namespace: &str) -> bool {
-    let namespaces = Api::<Namespace>::all(own.clone());
-    let answer = api::request("read a namespace", namespaces.get_metadata(namespace)).await;
-    answer.is_ok_and(|namespace| namespace.metadata.deletion_timestamp.is_some())
+    let answer = read_namespace(own, namespace).await;
+    answer.is_ok_and(|namespace| namespace.is_some_and(|it| it.metadata.deletion_timestamp.is_some()))
+}
+
+/// Whether a namespace is known to be gone, or going, and so can have no RoleBinding.
+pub(super) async fn is_past_granting(own: &kube::Client, namespace: &str) -> bool {
+    let answer = read_namespace(own, namespace).await;
+    answer.is_ok_and(|namespace| namespace.is_none_or(|it| it.metadata.deletion_timestamp.is_some()))
+}
+
+async fn read_namespace(own: &kube::Client, name: &str) -> Result<Option<PartialObjectMeta<Namespace>>, ApiError> {
+    api::optional("read a namespace", Api::<Namespace>::all(own.clone()).get_metadata(name)).await
 }

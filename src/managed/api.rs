@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 /// kube sets no read timeout, since one would cut quiet watches.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const PAGE_SIZE: u32 = 200;
+/// How etcd, and the API server's client of it, refuse an object. That comes as 500, although no retry can help.
+const TOO_LARGE: [&str; 2] = ["etcdserver: request is too large", "trying to send message larger than max"];
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action}: {cause}")]
@@ -21,7 +23,12 @@ pub(crate) struct ApiError {
 impl ApiError {
     pub(crate) fn new(action: impl Into<String>, error: kube::Error) -> Self {
         let (cause, status) = match error {
-            kube::Error::Api(status) => (status.message.trim().to_owned(), Some(status)),
+            kube::Error::Api(mut status) => {
+                if status.code == 500 && TOO_LARGE.iter().any(|words| status.message.contains(words)) {
+                    status.code = 413;
+                }
+                (status.message.trim().to_owned(), Some(status))
+            }
             error => (format!("no answer from the API server: {}", root_cause(&error)), None),
         };
         Self { action: action.into(), cause, status }
@@ -111,6 +118,11 @@ pub(crate) async fn list<K: Clone + DeserializeOwned + std::fmt::Debug + kube::R
             return Ok(kept);
         }
     }
+}
+
+/// The group, which is empty for the core one, and the version.
+pub(crate) fn split_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 /// Refuses a user's text that would not stay one segment of a request's path.

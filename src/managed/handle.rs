@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::api::{self, ApiError};
 use super::object::Status;
 use super::text::{self, MESSAGE_LIMIT};
-use super::{Kind, Object, guards, pace};
+use super::{Kind, Object, Tolerant, guards, pace};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum WriteError {
@@ -28,7 +28,7 @@ impl From<ApiError> for WriteError {
 /// One object, with the status that is being worked on.
 pub(super) struct Handle {
     kind: Kind,
-    api: Api<DynamicObject>,
+    api: Api<Tolerant>,
     /// The spec is as it was read; the status has the changes that are not saved yet.
     pub object: Object,
     saved: Status,
@@ -38,7 +38,7 @@ pub(super) struct Handle {
 
 impl Handle {
     pub fn new(kind: &Kind, client: &kube::Client, object: Object) -> Self {
-        let api = kind.api(client, object.namespace());
+        let api = kind.api_as(client, object.namespace());
         Self { kind: kind.clone(), api, saved: object.status.clone(), object, is_overtaken: false }
     }
 
@@ -62,17 +62,20 @@ impl Handle {
     }
 
     /// Saves a result, which must not be lost: it is tried again until it lands, or the object or its phase is gone.
+    ///
+    /// Only a write that is refused for what it holds is given up, since it would keep its turn for good.
     pub async fn land(&mut self) -> Result<(), WriteError> {
-        for failures in 0.. {
+        let mut failures = 0;
+        loop {
             match self.try_to_land().await {
-                Err(WriteError::Api(error)) if !matches!(error.code(), Some(404 | 413 | 422)) => {
+                Err(WriteError::Api(error)) if !matches!(error.code(), Some(400 | 404 | 413 | 422)) => {
                     tracing::warn!("{error}; the result is held, and will be saved again");
                     tokio::time::sleep(pace::backoff(failures, Duration::from_secs(4))).await;
+                    failures = failures.saturating_add(1);
                 }
                 outcome => return outcome,
             }
         }
-        Err(WriteError::Stale)
     }
 
     /// Saves the status over other people's changes to the object, but gives up on any other error.
@@ -88,7 +91,7 @@ impl Handle {
     /// Reads whatever has the object's name now, for one of the [`guards`]. It is stale if nothing has.
     pub async fn read_again(&self) -> Result<Object, WriteError> {
         let live = api::request(format!("read {}", self.object.key), self.api.get(self.object.name())).await?;
-        Ok(Object::new(&self.kind, live))
+        Ok(Object::new(&self.kind, live.0))
     }
 
     /// Merges a patch into `metadata`.
@@ -100,7 +103,7 @@ impl Handle {
         metadata["resourceVersion"] = json!(self.object.metadata.resource_version);
         let (params, patch) = (PatchParams::default(), Patch::Merge(json!({ "metadata": metadata })));
         let write = self.api.patch(self.object.name(), &params, &patch);
-        self.object.metadata = api::request(format!("update {}", self.object.key), write).await?.metadata;
+        self.object.metadata = api::request(format!("update {}", self.object.key), write).await?.0.metadata;
         Ok(())
     }
 
@@ -109,14 +112,14 @@ impl Handle {
             return Ok(());
         }
         let Object { key, metadata, status, .. } = &self.object;
-        let body = DynamicObject {
+        let body = Tolerant(DynamicObject {
             types: Some(TypeMeta { api_version: key.api_version.clone(), kind: key.kind.clone() }),
             metadata: kube::api::ObjectMeta { managed_fields: None, ..metadata.clone() },
             data: json!({ "status": status }),
-        };
+        });
         let params = PostParams::default();
         let write = self.api.replace_status(&key.name, &params, &body);
-        let written = api::request(format!("save the status of {key}"), write).await?;
+        let Tolerant(written) = api::request(format!("save the status of {key}"), write).await?;
         self.object.metadata.resource_version = written.metadata.resource_version;
         self.saved = self.object.status.clone();
         Ok(())

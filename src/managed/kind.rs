@@ -1,7 +1,11 @@
 //! A kind of managed object.
 
-use kube::api::{Api, ApiResource, DynamicObject};
-use kube::{Client, CustomResourceExt};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams};
+use kube::core::DynamicResourceScope;
+use kube::{Client, CustomResourceExt, Resource};
+
+use super::api::{self, ApiError};
+use super::{Object, Tolerant};
 
 /// A kind of managed object.
 ///
@@ -35,6 +39,28 @@ impl Kind {
 
     /// The objects of one namespace or, with none, all of them.
     pub(crate) fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
+        self.api_as(client, namespace)
+    }
+
+    /// Lists live, and keeps what `keep` makes of each object. There is no list if the kind is not served.
+    pub(crate) async fn list<T>(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+        mut keep: impl FnMut(Object) -> Option<T>,
+    ) -> Result<Option<Vec<T>>, ApiError> {
+        let keep = |Tolerant(raw)| keep(Object::new(self, raw));
+        match api::list(&format!("list {self}"), &self.api_as(client, namespace), ListParams::default(), keep).await {
+            Err(error) if error.is_unserved() => Ok(None),
+            listed => listed.map(Some),
+        }
+    }
+
+    /// As [`Self::api`], with another type to decode into.
+    pub(crate) fn api_as<K>(&self, client: &Client, namespace: Option<&str>) -> Api<K>
+    where
+        K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
+    {
         match namespace.filter(|_| self.is_namespaced) {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &self.resource),
             None => Api::all_with(client.clone(), &self.resource),

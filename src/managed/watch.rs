@@ -7,10 +7,10 @@ use futures::{Stream, StreamExt};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{Api, DynamicObject};
 use kube::runtime::wait::{await_condition, conditions::is_crd_established};
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::runtime::watcher;
 use tokio::time::Instant;
 
-use super::{Kind, api, pace};
+use super::{Kind, Tolerant, api, pace, retry};
 
 pub(crate) type Event = watcher::Event<DynamicObject>;
 
@@ -33,7 +33,7 @@ pub(super) fn of_kind_with_errors(
     kind: &Kind,
     namespace: Option<&str>,
 ) -> impl Stream<Item = watcher::Result<Event>> + Send + use<> {
-    let (objects, name) = (kind.api(client, namespace), kind.to_string());
+    let (objects, name) = (kind.api_as(client, namespace), kind.to_string());
     let crds = Api::<CustomResourceDefinition>::all(client.clone());
     let is_unserved = |event: &watcher::Result<Event>| matches!(event, Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404);
     let watches = stream::iter(0_u64..).then(move |earlier_watches| {
@@ -57,15 +57,23 @@ pub(super) fn of_kind_with_errors(
 
 /// The objects that a configuration selects.
 pub(crate) fn of_selection(
-    api: Api<DynamicObject>,
+    api: Api<Tolerant>,
     what: String,
     config: watcher::Config,
 ) -> impl Stream<Item = Event> + Send {
     without_errors(start(api, config), what)
 }
 
-fn start(api: Api<DynamicObject>, config: watcher::Config) -> impl Stream<Item = watcher::Result<Event>> + Send {
-    watcher(api, config.page_size(api::PAGE_SIZE)).default_backoff()
+fn start(api: Api<Tolerant>, config: watcher::Config) -> impl Stream<Item = watcher::Result<Event>> + Send {
+    retry::watch(api, config).map(|event| {
+        Ok(match event? {
+            watcher::Event::Init => Event::Init,
+            watcher::Event::InitApply(Tolerant(raw)) => Event::InitApply(raw),
+            watcher::Event::InitDone => Event::InitDone,
+            watcher::Event::Apply(Tolerant(raw)) => Event::Apply(raw),
+            watcher::Event::Delete(Tolerant(raw)) => Event::Delete(raw),
+        })
+    })
 }
 
 fn without_errors(

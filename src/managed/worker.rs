@@ -16,7 +16,7 @@ use super::object::Key;
 use super::pace::{self, Pace};
 use super::pass::{Next, Pass};
 use super::turns::Turn;
-use super::{Object, api, sweep};
+use super::{Object, Tolerant, api, sweep};
 
 /// A lost write is normal, and is decided again at once. Many in a row are an error like any other.
 const STALE_RETRIES: u32 = 20;
@@ -133,9 +133,9 @@ impl Worker {
         if controller.shutdown.begun.is_cancelled() {
             return Ok(Next::OnChange);
         }
-        let objects = registration.kind.api(&controller.client, self.key.namespace.as_deref());
+        let objects = registration.kind.api_as(&controller.client, self.key.namespace.as_deref());
         let live = api::optional(format!("read {}", self.key), objects.get(&self.key.name)).await?;
-        match live.map(|live| Object::new(&registration.kind, live)) {
+        match live.map(|Tolerant(live)| Object::new(&registration.kind, live)) {
             Some(object) if object.uid() == self.uid => {
                 let events = Events::new(&controller.client, "managed", &object);
                 let (is_deletion, is_retained) = (object.is_terminating(), &self.signals.is_retained);

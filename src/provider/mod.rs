@@ -20,7 +20,7 @@ use crate::managed::controller::{self, Registration, Settings, Shutdown};
 use crate::managed::metrics::Metrics;
 use crate::managed::policy::Choice;
 use crate::managed::shard::Shard;
-use crate::managed::{Connector, Error, Kind};
+use crate::managed::{Connector, Error, Kind, retry};
 
 /// How long calls that were stopped have to save their results. With the default grace before it, a shutdown fits in
 /// the 30 s that Kubernetes gives a pod.
@@ -172,9 +172,10 @@ impl Provider {
     }
 
     fn client_with(&self, mut config: kube::Config, retries: bool) -> Result<kube::Client, Error> {
-        config.default_retry = retries;
+        config.default_retry = false;
         // The API server names the field manager after it.
         config.headers.push(("user-agent".parse()?, self.name.parse()?));
-        Ok(config.try_into().map_err(|error| format!("cannot use the cluster's configuration: {error}"))?)
+        let client = if retries { retry::client(config) } else { config.try_into().map_err(Error::from) };
+        Ok(client.map_err(|error| format!("cannot use the cluster's configuration: {error}"))?)
     }
 }

@@ -16,6 +16,7 @@ mod examples;
 mod inputs;
 mod install;
 mod lifecycle;
+mod limits;
 mod lost_inputs;
 mod operations;
 mod ordinary;

@@ -1,10 +1,9 @@
 //! The target's side: waits until its referrers are gone.
 
 use finale_apis::Blocker;
-use kube::api::ListParams;
 
 use super::{Graph, Node};
-use crate::managed::api::{self, ApiError};
+use crate::managed::api::ApiError;
 use crate::managed::controller::Controller;
 use crate::managed::{Object, text};
 
@@ -51,12 +50,8 @@ async fn live_graph(controller: &Controller, object: &Object) -> Result<Graph, A
         if kind.is_namespaced && object.namespace().is_none() {
             continue;
         }
-        let objects = kind.api(&controller.client, object.namespace());
-        let claimant = |raw| Some(Object::new(kind, raw)).filter(|o| !o.status.claims.is_empty()).map(|o| Node::of(&o));
-        match api::list(&format!("list {kind}"), &objects, ListParams::default(), claimant).await {
-            Err(error) if error.is_unserved() => {}
-            listed => nodes.extend(listed?),
-        }
+        let claimant = |other: Object| (!other.status.claims.is_empty()).then(|| Node::of(&other));
+        nodes.extend(kind.list(&controller.client, object.namespace(), claimant).await?.unwrap_or_default());
     }
     Ok(nodes.into_iter().collect())
 }

@@ -110,7 +110,7 @@ impl Target {
 
     /// Follows a foreign target until its last referrer lets go.
     pub(super) fn watch(&self, controller: &Arc<Controller>, stop: CancellationToken) {
-        let objects = self.kind.api(&controller.client, self.key.namespace.as_deref());
+        let objects = self.kind.api_as(&controller.client, self.key.namespace.as_deref());
         let only_it = watcher::Config::default().fields(&format!("metadata.name={}", self.key.name));
         let (key, shared) = (self.key.clone(), controller.clone());
         controller.spawn(async move {

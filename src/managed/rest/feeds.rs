@@ -12,7 +12,7 @@ use super::Mirror;
 use super::reads::{spec_version, whole_version};
 use crate::managed::controller::{Controller, Settings};
 use crate::managed::watch::Renewed;
-use crate::managed::{Kind, api, record};
+use crate::managed::{Kind, api, record, retry};
 
 /// A watch that is not allowed is asked for again this often.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -75,7 +75,7 @@ impl Feed {
             Some(namespace) => Api::namespaced_with(client, namespace, resource),
             None => Api::all_with(client, resource),
         };
-        let start = || watcher::watcher(objects.clone(), self.selection.clone().page_size(api::PAGE_SIZE)).boxed();
+        let start = || retry::watch(objects.clone(), self.selection.clone()).boxed();
         let mut events = Renewed::new(start, controller.settings.resync, LONGEST_PAUSE);
         let (mut mirror, mut first_list, mut last_cause) = (Mirror::new(&controller.versions), Some(first_list), None);
         loop {
