@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ManagedStatus, NamespacedSpec};
+use crate::{ManagedStatus, NamespacedSpec, any_object};
 
 /// The annotation with which a ServiceAccount lets DependentSets act as it, while it is `true`.
 pub const IMPERSONATE: &str = "finale.crossplane.io/impersonate";
@@ -179,6 +179,9 @@ pub struct Row {
     /// Which entry it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<EntryName>,
+    /// For a CustomResourceDefinition, the kind whose objects would go with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defines: Option<String>,
     /// The object's wave, unless that is 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wave: Option<i32>,
@@ -233,10 +236,6 @@ pub struct EntryName {
     /// A digest of the line, or of the value of the item's key. A value in a map has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
-}
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 fn anything(_: &mut schemars::SchemaGenerator) -> schemars::Schema {

@@ -19,3 +19,7 @@ pub use managed::{
     Claim, ClusterSpec, DeletionPolicy, ManagedStatus, ManagementAction, NamespacedSpec, Reference, names,
 };
 pub use selector::{KeySelector, LocalKeySelector, LocalName, QualifiedName};
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}

@@ -2473,6 +2473,10 @@ spec:
                             it was applied.
                           nullable: true
                           type: string
+                        defines:
+                          description: For a CustomResourceDefinition, the kind whose objects would go with it.
+                          nullable: true
+                          type: string
                         entry:
                           description: Which entry it is.
                           nullable: true
@@ -2554,6 +2558,10 @@ spec:
                           description: >-
                             A salted digest of the manifest, and of the fields that the set managed after
                             it was applied.
+                          nullable: true
+                          type: string
+                        defines:
+                          description: For a CustomResourceDefinition, the kind whose objects would go with it.
                           nullable: true
                           type: string
                         entry:

@@ -1,5 +1,6 @@
 //! Requests in the name of a set's ServiceAccount.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use finale_apis::dependents::{IMPERSONATE, ObjectName};
@@ -9,6 +10,7 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::api::{Api, ObjectMeta};
 use kube::core::Status;
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -123,7 +125,14 @@ impl Account {
         let path = kind.path(object)?;
         let delete = self.send::<IgnoredAny>(Method::DELETE, &path, JSON, Some((JSON, &options)));
         match api::request(format!("delete {object}"), discreetly(ledger::is_secret(object), delete)).await {
-            Err(error) if !error.is_not_found() && !error.is_conflict() => Err(error.into()),
+            // A failed precondition is 409, but so is the refusal of Crossplane's Usages.
+            Err(error) if error.is_conflict() => match self.get_metadata(kind, object).await? {
+                Some(live) if live.uid.as_deref() == Some(uid) && live.deletion_timestamp.is_none() => {
+                    Err(error.into())
+                }
+                _ => Ok(()),
+            },
+            Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }
     }
@@ -153,7 +162,7 @@ impl Account {
             let request = http::Request::builder().method(&method).uri(path);
             let request = request.header("Impersonate-User", &self.user).header(ACCEPT, accept);
             let request = match body {
-                Some((format, body)) => request.header(CONTENT_TYPE, format).body(body.to_string().into_bytes()),
+                Some((format, body)) => request.header(CONTENT_TYPE, format).body(encode(body).into_bytes()),
                 None => request.body(Vec::new()),
             };
             match self.kube.request(request.map_err(kube::Error::HttpError)?).await {
@@ -172,6 +181,14 @@ impl Account {
             }
         }
     }
+}
+
+/// JSON that is also YAML, as which an apply is read. That refuses some characters, and folds others as line breaks.
+fn encode(body: &Value) -> String {
+    static UNSAFE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]").expect("the pattern is valid"));
+    let escape = |found: &Captures| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
+    UNSAFE.replace_all(&body.to_string(), escape).into_owned()
 }
 
 fn unless_not_found<T>(answer: Result<T, ApiError>) -> Result<Option<T>, Problem> {
@@ -199,4 +216,34 @@ fn without_values(status: Status) -> Status {
         http::StatusCode::from_u16(status.code).unwrap_or(http::StatusCode::BAD_REQUEST)
     );
     Status { message, ..status }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::client::Body;
+
+    use super::*;
+    use crate::dependents::entry::Claimant;
+    use crate::dependents::spec;
+
+    /// Answers a DELETE as the webhook of Crossplane's Usages does.
+    async fn in_use(request: http::Request<Body>) -> Result<http::Response<Body>, http::Error> {
+        let pods = json!({"name": "pods", "singularName": "pod", "kind": "Pod", "namespaced": true, "verbs": []});
+        let (code, body) = match (request.method(), request.uri().path()) {
+            (&Method::DELETE, _) => (409, json!({"status": "Failure", "code": 409, "message": "it is in-use"})),
+            (_, "/api/v1") => (200, json!({"groupVersion": "v1", "resources": [pods]})),
+            _ => (200, json!({"metadata": {"uid": "live"}})),
+        };
+        http::Response::builder().status(code).body(body.to_string().into_bytes().into())
+    }
+
+    #[tokio::test]
+    async fn a_conflict_is_a_refusal_unless_the_object_has_a_successor() {
+        let marks = Marks::new(Claimant { namespace: "team".into(), name: "shop".into() }, "set", None);
+        let account = Account::new(kube::Client::new(tower::service_fn(in_use), "team"), &marks, "platform");
+        let row = spec::row("v1", "Pod", "team", "web").unwrap();
+        let kind = account.kind(&row).await.unwrap().unwrap();
+        assert!(account.delete(&kind, &row.object, "live").await.unwrap_err().message.contains("in-use"));
+        assert_eq!(account.delete(&kind, &row.object, "earlier").await, Ok(()));
+    }
 }

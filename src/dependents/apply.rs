@@ -17,6 +17,8 @@ use crate::managed::Journal;
 
 /// No stored object has this resourceVersion. An apply that names it makes a new object, but changes none.
 const ONLY_IF_MISSING: &str = "1";
+const CLAIM_LOST: &str = "is there without this set's claim, as after `kubectl replace`. It counts as having been there \
+    first, and may stay when the set goes. To have it go, remove it from its target: the set then adds it as its own";
 
 /// Names all that stands in the way, as far as that can be known before anything is written.
 ///
@@ -84,12 +86,17 @@ pub(super) async fn stage(
         Some(findings) => findings.to_vec(),
         None => look_again(session, ledger, salt, stage).await?,
     };
-    let work: Vec<_> = stage.iter().zip(&findings).filter(|(_, finding)| **finding != Finding::InPlace).collect();
+    let mut work: Vec<_> = stage.iter().zip(&findings).filter(|(_, finding)| **finding != Finding::InPlace).collect();
     if work.is_empty() {
         return Ok(());
     }
+    work.sort_by_key(|(wanted, _)| is_binding(wanted));
     let before = ledger.rows.clone();
     for (wanted, finding) in &work {
+        let is_unclaimed = wanted.row.entry.is_some() && matches!(finding, Finding::Adoptable { .. });
+        if is_unclaimed && wanted.row.retain.is_none() && before.contains_key(&ledger::id(&wanted.row)) {
+            journal.warn("ClaimLost", &format!("{} {CLAIM_LOST}", ledger::describe(&wanted.row))).await;
+        }
         let row = ledger.rows.entry(ledger::id(&wanted.row)).or_insert_with(|| wanted.row.clone());
         // The repair of an object names its UID, so it cannot bring one back.
         row.writing = (!matches!(finding, Finding::Outdated(Some(_)))).then_some(true);
@@ -100,8 +107,11 @@ pub(super) async fn stage(
         return Err(problem);
     }
 
-    let writes: Vec<_> = work.iter().map(|(wanted, finding)| write(session, salt, wanted, finding)).collect();
-    let answers = writes_of(stage[0].stage(), writes).await;
+    let mut writes: Vec<_> = work.iter().map(|(wanted, finding)| write(session, salt, wanted, finding)).collect();
+    // Unless the account may `bind`, a binding is refused while its role is missing.
+    let bindings = writes.split_off(work.partition_point(|(wanted, _)| !is_binding(wanted)));
+    let mut answers = writes_of(stage[0].stage(), writes).await;
+    answers.extend(writes_of(stage[0].stage(), bindings).await);
     for ((wanted, finding), answer) in work.iter().zip(&answers) {
         let id = ledger::id(&wanted.row);
         let Some(row) = ledger.rows.get_mut(&id) else { continue };

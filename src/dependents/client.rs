@@ -101,7 +101,7 @@ impl Client {
     fn read_spec(&mut self, journal: &Journal) -> Vec<Result<Wanted, String>> {
         let read = spec::read(&self.given.spec, &self.given.marks, journal.references());
         plan::fates(&read).for_each(|row| self.ledger.heed(&row));
-        self.ledger.retain_namespaces_of_retained();
+        self.ledger.retain_containers_of_retained();
         read
     }
 
@@ -158,9 +158,8 @@ impl Client {
             }
         }
         let (session, owner) = (given.session(&account), given.spec.owner.as_ref());
-        let spec_size = serde_json::to_vec(&given.spec).map_or(0, |json| json.len());
-        ledger.check_room(spec_size, plan.iter().map(|wanted| &wanted.row))?;
-        plan::check_strays(&account, &plan, &strays).await?;
+        ledger.check_room(&given.spec, plan.iter().map(|wanted| &wanted.row))?;
+        plan::check_strays(&plan, &strays)?;
         let later = apply::foresee(&session, &plan, &findings).await?;
 
         if !owner::is_pinned(owner, memory) {

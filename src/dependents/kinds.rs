@@ -32,7 +32,8 @@ pub(super) struct Kinds {
     versions: Answers<String>,
 }
 
-type Answers<T> = Mutex<HashMap<String, Result<Vec<T>, Problem>>>;
+/// By path. One that is not found has no items.
+type Answers<T> = Mutex<HashMap<String, Result<Option<Vec<T>>, Problem>>>;
 
 impl Served {
     /// The path of the collection that the object is in.
@@ -65,6 +66,14 @@ pub(super) fn unserved(row: &Row) -> String {
     )
 }
 
+/// A starting API server lists a group from storage before it has filled in the kinds of its CRDs.
+fn listed_but_not_found(group: &str, version: &str) -> String {
+    format!(
+        "{group}/{version} is listed but answers 404, as for a moment after an API server has started or a CRD has \
+         changed; if that lasts, repair its CRDs, or delete the APIService {version}.{group}"
+    )
+}
+
 fn root(group: &str, version: &str) -> Result<String, String> {
     check_name("version", version)?;
     if group.is_empty() {
@@ -76,7 +85,7 @@ fn root(group: &str, version: &str) -> Result<String, String> {
 impl Account {
     /// The row's kind in the row's version. As in a reference, the case of its letters does not count.
     pub async fn kind(&self, row: &Row) -> Result<Option<Served>, Problem> {
-        self.kind_in(&row.object, &row.version).await
+        Ok(self.kind_in(&row.object, &row.version).await?.flatten())
     }
 
     /// The row's kind in any version. There is none only if every version of its group has answered.
@@ -88,11 +97,12 @@ impl Account {
         check_name("group", &row.object.group)?;
         let path = format!("/apis/{}", row.object.group);
         let versions = |group: APIGroup| group.versions.into_iter().map(|version| version.version).collect();
-        for version in self.discover(&self.kinds.versions, &path, versions, <[_]>::to_vec).await? {
+        for version in self.discover(&self.kinds.versions, &path, versions, <[_]>::to_vec).await?.unwrap_or_default() {
             match self.kind_in(&row.object, &version).await {
-                Ok(None) => {}
-                Ok(found) => return Ok(found),
-                failure => answer = failure,
+                Ok(Some(None)) => {}
+                Ok(Some(found)) => return Ok(found),
+                Ok(None) => answer = Err(listed_but_not_found(&row.object.group, &version).into()),
+                Err(problem) => answer = Err(problem),
             }
         }
         answer
@@ -110,14 +120,17 @@ impl Account {
         Err(unserved(row).into())
     }
 
-    async fn kind_in(&self, object: &ObjectName, version: &str) -> Result<Option<Served>, Problem> {
+    /// Nothing if the version is not found, and otherwise whether it has the kind.
+    async fn kind_in(&self, object: &ObjectName, version: &str) -> Result<Option<Option<Served>>, Problem> {
         let root = root(&object.group, version)?;
         let is_it = |resource: &&APIResource| {
             resource.kind.eq_ignore_ascii_case(&object.kind) && check_name("resource", &resource.name).is_ok()
         };
-        let find = |resources: &[APIResource]| resources.iter().find(is_it).cloned();
-        let found = self.discover(&self.kinds.resources, &root, |list: APIResourceList| list.resources, find).await?;
-        Ok(found.map(|it| Served { root, kind: it.kind, plural: it.name, is_namespaced: it.namespaced }))
+        let find = |resources: &[APIResource]| {
+            let it = resources.iter().find(is_it)?.clone();
+            Some(Served { root: root.clone(), kind: it.kind, plural: it.name, is_namespaced: it.namespaced })
+        };
+        self.discover(&self.kinds.resources, &root, |list: APIResourceList| list.resources, find).await
     }
 
     async fn discover<Document: DeserializeOwned, Item, T>(
@@ -126,15 +139,15 @@ impl Account {
         path: &str,
         items: impl FnOnce(Document) -> Vec<Item>,
         pick: impl FnOnce(&[Item]) -> T,
-    ) -> Result<T, Problem> {
+    ) -> Result<Option<T>, Problem> {
         let mut answers = answers.lock().await;
         if !answers.contains_key(path) {
             let answer = match self.read(format!("look up the kinds in {path}"), path, None).await {
-                Err(error) if error.code() == Some(404) => Ok(Vec::new()),
-                answer => answer.map(items).map_err(Problem::from),
+                Err(error) if error.code() == Some(404) => Ok(None),
+                answer => answer.map(items).map(Some).map_err(Problem::from),
             };
             answers.insert(path.into(), answer);
         }
-        answers[path].as_deref().map(pick).map_err(Problem::clone)
+        Ok(answers[path].as_ref().map_err(Problem::clone)?.as_deref().map(pick))
     }
 }

@@ -1,11 +1,11 @@
 //! The rows in `status.atProvider`: all that a set may have made.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use finale_apis::dependents::{self, EntryName, ObjectName, Row};
-use serde::Deserialize;
+use finale_apis::dependents::{self, EntryName, ObjectName, Parameters, Row};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::problem::Problem;
@@ -60,6 +60,19 @@ pub(super) fn is_secret(object: &ObjectName) -> bool {
     object.group.is_empty() && object.kind == "Secret"
 }
 
+pub(super) fn is_container(row: &Row) -> bool {
+    row.entry.is_none() && (is_namespace(&row.object) || is_crd(&row.object))
+}
+
+/// Whether deleting the object of a row deletes `object` too.
+pub(super) fn contains(container: &Row, object: &ObjectName) -> bool {
+    let name = &container.object.name;
+    // A CRD's name is its plural, a dot, and its group.
+    let is_of_its_group = name.split_once('.').is_some_and(|(_, group)| group == object.group);
+    (is_namespace(&container.object) && object.namespace.as_ref() == Some(name))
+        || (is_of_its_group && container.defines.as_ref() == Some(&object.kind))
+}
+
 pub(super) fn id(row: &Row) -> Id {
     (row.object.clone(), row.entry.clone())
 }
@@ -112,20 +125,20 @@ impl Ledger {
         }
     }
 
-    /// A Namespace would take a retained object along, also once both have left the spec.
-    pub fn retain_namespaces_of_retained(&mut self) {
+    /// A Namespace or a CRD would take a retained object along, also once both have left the spec.
+    pub fn retain_containers_of_retained(&mut self) {
         let retained = self.rows.values().filter(|row| row.entry.is_none() && row.retain == Some(true));
-        let homes: BTreeSet<_> = retained.filter_map(|row| row.object.namespace.clone()).collect();
-        for row in self.rows.values_mut().filter(|row| row.entry.is_none() && is_namespace(&row.object)) {
-            row.retain = row.retain.or(homes.contains(&row.object.name).then_some(true));
+        let retained: Vec<_> = retained.map(|row| row.object.clone()).collect();
+        for row in self.rows.values_mut().filter(|row| is_container(row)) {
+            row.retain = row.retain.or(retained.iter().any(|object| contains(row, object)).then_some(true));
         }
     }
 
     /// Refuses rows with which the set could no longer be saved, and so could not be deleted either.
-    pub fn check_room<'a>(&self, spec_size: usize, wanted: impl Iterator<Item = &'a Row>) -> Result<(), String> {
+    pub fn check_room<'a>(&self, spec: &Parameters, wanted: impl Iterator<Item = &'a Row>) -> Result<(), String> {
         let new = wanted.filter(|row| !self.rows.contains_key(&id(row)));
-        let size_of = |row: &Row| json!((&row.object, &row.entry, &row.version)).to_string().len() + ROW_GROWTH;
-        let size = spec_size + self.rows.values().map(size_of).sum::<usize>() + new.map(size_of).sum::<usize>();
+        let size_of = |row: &Row| stored_size(&(&row.object, &row.entry, &row.version, &row.defines)) + ROW_GROWTH;
+        let size = stored_size(spec) + self.rows.values().map(size_of).sum::<usize>() + new.map(size_of).sum::<usize>();
         if size <= SIZE_LIMIT {
             return Ok(());
         }
@@ -149,5 +162,27 @@ impl Ledger {
         self.is_begun = true;
         self.note(journal);
         Ok(journal.save_status().await?)
+    }
+}
+
+/// The API server escapes some characters that serde_json does not, each in six bytes.
+fn stored_size(value: &impl Serialize) -> usize {
+    let size = |c: char| if matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}') { 6 } else { c.len_utf8() };
+    serde_json::to_string(value).map_or(0, |json| json.chars().map(size).sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_takes_the_room_that_the_api_server_stores_it_in() {
+        let room_for = |text: &str| {
+            let spec = json!({"serviceAccountName": "a", "objects": [{"manifest": {"data": text.repeat(300_000)}}]});
+            let ledger = Ledger { rows: BTreeMap::new(), is_begun: false };
+            ledger.check_room(&Parameters::deserialize(spec).unwrap(), [].iter())
+        };
+        assert_eq!(room_for("a"), Ok(()));
+        assert!(room_for("<").unwrap_err().contains("split the set"));
     }
 }

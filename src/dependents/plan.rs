@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use finale_apis::dependents::{ObjectName, Row};
+use finale_apis::dependents::Row;
 
 use super::account::Account;
 use super::kinds::{self, Served};
-use super::ledger::{self, is_crd, is_namespace};
+use super::ledger::{self, contains, is_container, is_crd};
 use super::problem::Problem;
 use super::spec::{self, Content, Wanted};
 use crate::managed::Object;
@@ -52,18 +52,11 @@ pub(super) async fn check_references(account: &Account, set: &Object) -> Result<
 }
 
 /// Refuses to prune a Namespace or a CRD that would take along what the set still lists.
-pub(super) async fn check_strays(account: &Account, plan: &[Wanted], strays: &[Row]) -> Result<(), Problem> {
-    let doomed = strays.iter().filter(|row| row.entry.is_none() && row.retain.is_none()).map(|row| &row.object);
-    for container in doomed.filter(|object| is_namespace(object) || is_crd(object)) {
-        for Wanted { field, row, .. } in plan {
-            let holder = match account.kind(row).await? {
-                Some(kind) if is_crd(container) => Some(format!("{}.{}", kind.plural, row.object.group)),
-                _ => row.object.namespace.clone(),
-            };
-            if holder.as_ref() == Some(&container.name) {
-                let fix = "remove that too, or put it back with retain: true and then remove it";
-                return Err(format!("{container} has left the spec, and would take {field} along; {fix}").into());
-            }
+pub(super) fn check_strays(plan: &[Wanted], strays: &[Row]) -> Result<(), String> {
+    for container in strays.iter().filter(|row| is_container(row) && row.retain.is_none()) {
+        if let Some(Wanted { field, .. }) = plan.iter().find(|wanted| contains(container, &wanted.row.object)) {
+            let fix = "remove that too, or put it back with retain: true and then remove it";
+            return Err(format!("{} has left the spec, and would take {field} along; {fix}", container.object));
         }
     }
     Ok(())
@@ -75,7 +68,7 @@ pub(super) fn fates(read: &[Result<Wanted, String>]) -> impl Iterator<Item = Row
     let retained: Vec<_> = read.iter().flatten().filter(|wanted| wanted.row.retain.is_some()).collect();
     read.iter().flatten().map(move |wanted| {
         let mut row = wanted.row.clone();
-        if is_container(wanted) && retained.iter().any(|content| contains(wanted, &content.row.object)) {
+        if is_container(&row) && retained.iter().any(|content| contains(&row, &content.row.object)) {
             row.retain = Some(true);
         }
         row
@@ -89,7 +82,8 @@ pub(super) async fn served(account: &Account, row: &Row) -> Result<Served, Probl
 /// Whether a kind that is not served will be namespaced, if a CRD of the set brings it in time.
 fn promised_scope(crds: &[&Wanted], wanted: &Wanted) -> Result<bool, String> {
     let promise = crds.iter().find_map(|crd| {
-        let definition = definition(crd, &wanted.row.object)?;
+        let Content::Object { manifest, .. } = &crd.content else { return None };
+        let definition = contains(&crd.row, &wanted.row.object).then_some(&manifest["spec"])?;
         let mut versions = definition["versions"].as_array()?.iter();
         versions.any(|version| version["name"] == *wanted.row.version).then(|| (crd, definition["scope"] != "Cluster"))
     });
@@ -100,28 +94,11 @@ fn promised_scope(crds: &[&Wanted], wanted: &Wanted) -> Result<bool, String> {
     }
 }
 
-/// The spec of a CRD, if it is the one of the object's kind.
-fn definition<'a>(crd: &'a Wanted, object: &ObjectName) -> Option<&'a serde_json::Value> {
-    let Content::Object { manifest, .. } = &crd.content else { return None };
-    let spec = &manifest["spec"];
-    (is_crd(&crd.row.object) && spec["group"] == *object.group && spec["names"]["kind"] == *object.kind).then_some(spec)
-}
-
-fn is_container(Wanted { row, .. }: &Wanted) -> bool {
-    row.entry.is_none() && (is_namespace(&row.object) || is_crd(&row.object))
-}
-
-/// Whether deleting `container` deletes `object` too.
-fn contains(container: &Wanted, object: &ObjectName) -> bool {
-    let name = &container.row.object;
-    (is_namespace(name) && object.namespace.as_ref() == Some(&name.name)) || definition(container, object).is_some()
-}
-
 fn contradictions(set: &Object, plan: &[Wanted]) -> Vec<String> {
     let itself = spec::row(&set.key.api_version, &set.key.kind, set.namespace().unwrap_or_default(), set.name());
     let itself = itself.unwrap_or_default().object;
     let is_doomed = |wanted: &&Wanted| wanted.row.entry.is_none() && wanted.row.retain.is_none();
-    let containers: Vec<_> = plan.iter().filter(is_doomed).filter(|wanted| is_container(wanted)).collect();
+    let containers: Vec<_> = plan.iter().filter(is_doomed).filter(|wanted| is_container(&wanted.row)).collect();
     let (mut fields, mut found) = (BTreeMap::new(), Vec::new());
     // The provider would write it with its own rights.
     if set.common.as_ref().is_ok_and(|spec| spec.write_connection_secret_to_ref.is_some()) {
@@ -132,10 +109,10 @@ fn contradictions(set: &Object, plan: &[Wanted]) -> Vec<String> {
         if let Some(first) = fields.insert(ledger::id(row), field) {
             found.push(format!("{field}: {what} is in the set twice, also as {first}; remove one"));
         }
-        if is_doomed(&wanted) && (row.object == itself || contains(wanted, &itself)) {
+        if is_doomed(&wanted) && (row.object == itself || contains(row, &itself)) {
             found.push(format!("{field}: {what} cannot go before this set has; remove it, or retain it"));
         }
-        if let Some(container) = row.retain.and(containers.iter().find(|it| contains(it, &row.object))) {
+        if let Some(container) = row.retain.and(containers.iter().find(|it| contains(&it.row, &row.object))) {
             let container = &container.row.object;
             found.push(format!("{field}: {what} is retained, but would go with {container}; retain that too"));
         }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::account::Account;
 use super::kinds::Served;
+use super::ledger::is_namespace;
 use super::problem::Problem;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
@@ -40,7 +41,7 @@ impl<'a> Rights<'a> {
     async fn allows(&mut self, verb: &str, kind: &Served, object: &ObjectName) -> Result<bool, Problem> {
         let namespace = object.namespace.as_deref().unwrap_or_default();
         // A request about a Namespace counts as one within it.
-        let own = if object.group.is_empty() && object.kind == "Namespace" { &object.name } else { namespace };
+        let own = if is_namespace(object) { &object.name } else { namespace };
         for (namespace, name) in [("", ""), (namespace, ""), (own, object.name.as_str())] {
             let question = [verb, &object.group, &kind.plural, namespace, name].map(String::from);
             if !self.answers.contains_key(&question) {

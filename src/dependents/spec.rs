@@ -5,11 +5,11 @@ use finale_apis::dependents::{Dependent, Entry, Parameters, Row};
 use serde_json::Value;
 
 use super::entry::{self, Part};
-use super::ledger::{Stage, is_secret};
+use super::ledger::{Stage, is_crd, is_secret};
 use super::marks::Marks;
 use super::values::Filler;
 use crate::managed::ReferenceValue;
-use crate::managed::api::check_name;
+use crate::managed::api::{check_name, split_version};
 
 /// What `kubectl get -o yaml` saves that only the API server may say.
 const SET_BY_THE_SERVER: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
@@ -55,7 +55,7 @@ pub(super) fn read(spec: &Parameters, marks: &Marks, references: &[ReferenceValu
 pub(super) fn row(api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Row, String> {
     check_name(kind, name)?;
     check_name("namespace", namespace)?;
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = split_version(api_version);
     let mut row = Row::default();
     (row.object.group, row.version, row.object.kind) = (group.into(), version.into(), kind.into());
     (row.object.namespace, row.object.name) = (Some(namespace.into()), name.into());
@@ -65,8 +65,7 @@ pub(super) fn row(api_version: &str, kind: &str, namespace: &str, name: &str) ->
 fn object(dependent: &Dependent, marks: &Marks, filler: &mut Filler) -> Read {
     let mut manifest = dependent.manifest.clone();
     let text = |field: &str| {
-        let value = field.split('.').fold(&manifest, |value, key| &value[key]);
-        let text = value.as_str().filter(|text| !text.is_empty());
+        let text = text_of(&manifest, field);
         filler.public_text(text.ok_or_else(|| format!("the manifest has no {field}; give it one, as text"))?)
     };
     let namespace = &manifest["metadata"]["namespace"];
@@ -74,6 +73,9 @@ fn object(dependent: &Dependent, marks: &Marks, filler: &mut Filler) -> Read {
     let namespace = if is_at_home { marks.set.namespace.clone() } else { text("metadata.namespace")? };
     let mut row = row(&text("apiVersion")?, &text("kind")?, &namespace, &text("metadata.name")?)?;
     (row.wave, row.retain) = (dependent.wave.filter(|wave| *wave != 0), dependent.retain.filter(|retain| *retain));
+    if is_crd(&row.object) {
+        row.defines = text_of(&manifest, "spec.names.kind").map(|kind| filler.public_text(kind)).transpose()?;
+    }
 
     filler.fill(&mut manifest)?;
     if let Some(metadata) = manifest["metadata"].as_object_mut() {
@@ -89,6 +91,10 @@ fn object(dependent: &Dependent, marks: &Marks, filler: &mut Filler) -> Read {
         encode_string_data(&mut manifest)?;
     }
     Ok((row, Content::Object { manifest, adopts: dependent.adopt == Some(true) }))
+}
+
+fn text_of<'a>(manifest: &'a Value, field: &str) -> Option<&'a str> {
+    field.split('.').fold(manifest, |value, key| &value[key]).as_str().filter(|text| !text.is_empty())
 }
 
 /// Nobody manages the `data` that `stringData` turns into, so it would be neither repaired nor pruned.

@@ -9,7 +9,7 @@ use super::client::Session;
 use super::entry::{self, Part, writer};
 use super::ledger::{self, Ledger};
 use super::marks::Holder;
-use super::problem::Problem;
+use super::problem::{Cause, Problem};
 use super::spec::{Content, Wanted};
 use super::{reader, sets};
 
@@ -98,6 +98,10 @@ fn judge_object(
         }
         (Holder::Another(_), Some(Err(problem))) => {
             return Finding::Foreign(problem.clone().about("conflict: another set may have it"));
+        }
+        // An instance that watches one namespace may never list all sets, and has to restore its own all the same.
+        (Holder::Forerunner(_), Some(Err(problem))) if problem.cause != Cause::Forbidden => {
+            return Finding::Blocked(problem.clone());
         }
         _ => None,
     };

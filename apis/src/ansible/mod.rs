@@ -16,7 +16,3 @@ pub use status::{AtProvider, Counts, Failure, LastRun, RunKind};
 
 /// The annotation that chooses when a playbook is applied: `ObserveAndDelete` or `CheckWhenObserve`.
 pub const RUN_POLICY: &str = "ansible.crossplane.io/runPolicy";
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
-}

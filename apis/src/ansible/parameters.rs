@@ -4,7 +4,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Source, VarFile, any_object};
+use super::{Source, VarFile};
+use crate::any_object;
 
 /// What to run, where, and how to tear it down. Set one of playbookInline, roles, playbook and playbooks.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -6,7 +6,7 @@ use finale_apis::dependents::{CLAIMS, EntryName};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::place;
+use super::place::{self, Place};
 
 const VERSION: u32 = 1;
 const ANNOTATIONS: &str = "/metadata/annotations";
@@ -60,13 +60,24 @@ impl Claims {
         self.entries.iter().find(|claim| claim.entry == *entry)
     }
 
-    /// The steps that store a claim, or drop one that has no set left, and then make `edits`.
-    pub fn write(mut self, target: &Value, claim: Claim, mut edits: Vec<Value>) -> Vec<Value> {
-        if self.get(&claim.entry) == Some(&claim) {
+    /// The claims on an entry: under its name and, for an item, under any other key that leads to it.
+    pub fn on(&self, target: &Value, entry: &EntryName) -> Vec<Claim> {
+        let index = |name| Place::find(target, name).ok()?.index();
+        let found = index(entry);
+        let is_alias = |other| found.is_some() && index(other) == found;
+        let neighbours = self.entries.iter().filter(|claim| claim.entry.path == entry.path);
+        let on_it = neighbours
+            .filter(|claim| claim.entry == *entry || (claim.entry.key != entry.key && is_alias(&claim.entry)));
+        on_it.cloned().collect()
+    }
+
+    /// The steps that store claims, or drop those that have no set left, and then make `edits`.
+    pub fn write(mut self, target: &Value, claims: Vec<Claim>, mut edits: Vec<Value>) -> Vec<Value> {
+        if claims.iter().all(|claim| self.get(&claim.entry) == Some(claim)) {
             return edits;
         }
-        self.entries.retain(|other| other.entry != claim.entry);
-        self.entries.extend(Some(claim).filter(|claim| !claim.sets.is_empty()));
+        self.entries.retain(|other| claims.iter().all(|claim| claim.entry != other.entry));
+        self.entries.extend(claims.into_iter().filter(|claim| !claim.sets.is_empty()));
         let mut steps = Vec::new();
         if target.pointer(ANNOTATIONS).is_none() {
             steps.push(place::add(ANNOTATIONS, json!({})));

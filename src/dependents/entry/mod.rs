@@ -70,19 +70,15 @@ pub(super) fn claimants(target: &Value, entry: &EntryName) -> Result<Vec<Claiman
 fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> Result<Vec<Value>, String> {
     let (claims, place) = (Claims::of(target)?, Place::find(target, &part.name)?);
     let (content, is_equal) = (digest(&part.content), place.has(&part.content));
-    let mut claim = claims.get(&part.name).cloned().unwrap_or_else(|| Claim {
-        entry: part.name.clone(),
-        content: content.clone(),
-        sets: Default::default(),
-        stays: is_equal.is_some(),
-    });
-    // What was there first is gone, so what is written now is the sets' own.
-    claim.stays &= is_equal.is_some();
-    let may_replace = claim.sets.remove(set) && !claim.stays;
-    claim.sets.retain(|other| !vanished.contains(other));
-    let is_changed = claim.content != content;
-    if is_changed && !claim.sets.is_empty() {
-        let others = text::enumerate(&claim.sets, 3);
+    let (own, standing) = (claims.get(&part.name), claims.on(target, &part.name));
+    // If what was there first is gone, what is written now is the sets' own.
+    let stays = is_equal.is_some() && (standing.is_empty() || standing.iter().any(|claim| claim.stays));
+    let may_replace = !stays && standing.iter().any(|claim| claim.sets.contains(set));
+    let is_changed = own.or(standing.first()).is_some_and(|claim| claim.content != content);
+    let is_another = |other: &&Claimant| *other != set && !vanished.contains(other);
+    let differing = standing.iter().filter(|claim| claim.content != content);
+    let others = text::enumerate(differing.flat_map(|claim| &claim.sets).filter(is_another), 3);
+    if !others.is_empty() {
         return Err(format!("conflict: {others} claims another value there; use the same value, or another key"));
     }
     let edits = match is_equal {
@@ -95,9 +91,8 @@ fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> 
     if !edits.is_empty() {
         check_mutable(target, &part.name)?;
     }
-    claim.content = content;
-    claim.sets.insert(set.clone());
-    Ok(claims.write(target, claim, edits))
+    let sets = own.iter().flat_map(|claim| &claim.sets).filter(is_another).chain([set]).cloned().collect();
+    Ok(claims.write(target, vec![Claim { entry: part.name.clone(), content, sets, stays }], edits))
 }
 
 /// The steps that withdraw the set's claim and, with the last one, remove the entry. None, if it has no claim.
@@ -109,18 +104,22 @@ fn withdraw(
     retains: bool,
 ) -> Result<Vec<Value>, String> {
     let claims = Claims::of(target)?;
-    let Some(mut claim) = claims.get(entry).filter(|claim| claim.sets.contains(set)).cloned() else {
+    if !claims.get(entry).is_some_and(|claim| claim.sets.contains(set)) {
         return Ok(Vec::new());
-    };
-    claim.sets.retain(|other| other != set && !vanished.contains(other));
-    claim.stays |= retains;
+    }
+    let mut standing = claims.on(target, entry);
+    let stays = retains || standing.iter().any(|claim| claim.stays);
+    for claim in &mut standing {
+        claim.sets.retain(|other| !(other == set && claim.entry == *entry) && !vanished.contains(other));
+        claim.stays = stays;
+    }
     // A path that leads nowhere any more has no entry.
     let erasure = Place::find(target, entry).ok().and_then(|place| place.erase());
-    let erasure = erasure.filter(|_| claim.sets.is_empty() && !claim.stays);
+    let erasure = erasure.filter(|_| !stays && standing.iter().all(|claim| claim.sets.is_empty()));
     if erasure.is_some() {
         check_mutable(target, entry)?;
     }
-    Ok(claims.write(target, claim, erasure.into_iter().collect()))
+    Ok(claims.write(target, standing, erasure.into_iter().collect()))
 }
 
 fn check_mutable(target: &Value, entry: &EntryName) -> Result<(), String> {

@@ -70,6 +70,12 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// Where an item is in its list.
+    pub fn index(&self) -> Option<usize> {
+        let Shape::Item { found } = self.shape else { return None };
+        found.map(|(index, _)| index)
+    }
+
     /// The steps that add the entry, or replace the one that is there.
     pub fn write(&self, content: &Value) -> Vec<Value> {
         let (path, content) = (self.path, content.clone());

@@ -5,6 +5,7 @@ use std::time::Duration;
 use finale_apis::dependents::{EntryName, Row};
 use serde_json::Value;
 
+use super::claims::Claims;
 use super::{Claimant, Part, place};
 use crate::dependents::account::Patch;
 use crate::dependents::client::Session;
@@ -97,9 +98,8 @@ async fn write(
 }
 
 async fn vanished(session: &Session<'_>, target: &Value, entry: &EntryName) -> Result<Vec<Claimant>, Problem> {
-    let mut others = super::claimants(target, entry)?;
-    others.retain(|other| *other != session.marks.set);
-    Ok(sets::vanished(session.own, others).await)
+    let claimants = Claims::of(target)?.on(target, entry).into_iter().flat_map(|claim| claim.sets);
+    Ok(sets::vanished(session.own, claimants.filter(|other| *other != session.marks.set).collect()).await)
 }
 
 fn restless() -> Problem {

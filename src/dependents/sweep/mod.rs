@@ -2,7 +2,7 @@
 
 mod standing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use finale_apis::dependents::Row;
@@ -15,7 +15,7 @@ use super::client::{Session, writes_of};
 use super::entry::{self, writer};
 use super::ledger::{self, Ledger, Stage};
 use super::marks::Holder;
-use super::problem::Problem;
+use super::problem::{Cause, Problem};
 use super::{kinds, reader, sets};
 use crate::managed::{Journal, text};
 
@@ -25,12 +25,33 @@ const PAUSES: [u64; 4] = [50, 150, 400, 900];
 /// What is left of the highest stage that is not gone. It changes nothing but the ledger.
 pub(super) async fn observe(session: &Session<'_>, ledger: &mut Ledger, rows: Vec<Row>) -> Left {
     for (stage, rows) in stages(rows) {
-        match judge(stage, &rows, &look(session, &rows).await, text::now()) {
+        let standings = look(session, &rows).await;
+        match judge(stage, &rows, &standings, text::now()) {
             Left::Nothing => strike(ledger, &rows),
+            Left::Held(mut blocker) => {
+                blocker.message += &advice_on_lost_namespaces(session, &rows, &standings).await;
+                return Left::Held(blocker);
+            }
             left => return left,
         }
     }
     Left::Nothing
+}
+
+/// A refusal is no absence even where the namespace is gone: one that was forced to end leaves its objects stored.
+async fn advice_on_lost_namespaces(session: &Session<'_>, rows: &[Row], standings: &[Standing]) -> String {
+    let is_refused = |standing: &Standing| matches!(standing, Standing::Unknown(it) if it.cause == Cause::Forbidden);
+    let refused = rows.iter().zip(standings).filter(|(_, standing)| is_refused(standing));
+    let namespaces: BTreeSet<_> = refused.filter_map(|(row, _)| row.object.namespace.as_deref()).collect();
+    for namespace in namespaces {
+        if sets::is_past_granting(session.own, namespace).await {
+            return format!(
+                "\nA RoleBinding cannot help in {namespace}, since that namespace was deleted. Grant the account get \
+                 with a ClusterRoleBinding, or create the namespace and its RoleBinding again"
+            );
+        }
+    }
+    String::new()
 }
 
 /// Removes stage after stage, until one lingers. Returns how much is left of that one.

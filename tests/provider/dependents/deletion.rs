@@ -79,6 +79,9 @@ fn a_failing_api_is_not_absence_and_another_version_will_do() {
     sets.gone(&crd);
     sets.delete(&second);
     let blocked = sets.blocked(&second, "ObserveFailed");
+    // Listed, and yet not found: what an API server that is starting says of every CRD.
+    sets.patch(&failing, json!({"spec": {"service": null}}));
+    eventually("that is no absence either", || sets.blocked(&second, "ObserveFailed").contains("answers 404"));
     sets.delete(&failing);
     assert!(blocked.contains(&group), "{blocked}");
     assert_eq!(sets.confirmed(&second), "NotFound");
@@ -163,4 +166,41 @@ fn a_namespace_never_takes_along_what_the_set_still_lists_or_retains() {
     sets.edit(&set, json!({"objects": [{"manifest": namespace}, {"manifest": config, "retain": true}]}));
     sets.tear_down(&set);
     assert!(sets.exists(&config) && sets.get(&namespace)["metadata"]["deletionTimestamp"].is_null());
+}
+
+#[test]
+fn a_crd_that_has_left_the_spec_stays_for_a_retained_object_and_its_sibling_goes() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let (crd, widget) = widgets(&sets.elsewhere);
+    let name = format!("gadgets.{}", crd["spec"]["group"].as_str().unwrap());
+    let names = json!({"kind": "Gadget", "plural": "gadgets"});
+    let sibling = merged(crd.clone(), json!({"metadata": {"name": name}, "spec": {"names": names}}));
+    let set = sets.ready(sets.set(Sets::listing([&crd, &sibling, &widget])));
+
+    sets.edit(&set, Sets::listing([&widget]));
+    sets.fails_with(&set, "has left the spec, and would take objects[0] along");
+    sets.edit(&set, json!({"objects": [{"manifest": widget, "retain": true}]}));
+    sets.tear_down(&set);
+    assert!(sets.exists(&crd) && sets.exists(&widget) && !sets.exists(&sibling));
+}
+
+#[test]
+fn a_refusal_in_a_namespace_that_is_gone_blocks_with_the_way_out() {
+    let sets = Sets::without_rights(World::new());
+    sets.equip_provider();
+    let _provider = sets.start(&[]);
+    let rule = |verbs: Value| json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]);
+    let binding = sets.allow(rule(json!(["get", "create", "patch", "delete"])));
+    let set = sets.ready(sets.set(Sets::listing([&sets.config("made", json!({}))])));
+    let namespace = resource("v1", "Namespace", None, &sets.elsewhere, json!({}));
+    sets.delete(&binding);
+    sets.delete(&namespace);
+    sets.gone(&namespace);
+
+    sets.delete(&set);
+    let blocked = sets.blocked(&set, "Forbidden");
+    assert!(blocked.contains(&format!("A RoleBinding cannot help in {}", sets.elsewhere)), "{blocked}");
+    sets.allow(rule(json!(["get"])));
+    assert_eq!(sets.confirmed(&set), "NotFound");
 }

@@ -90,3 +90,45 @@ fn an_entry_that_was_there_first_goes_with_the_set_that_had_to_add_it_again() {
     sets.tear_down(&set);
     assert_eq!(sets.get(&shared)["data"]["names"], "a\n");
 }
+
+#[test]
+fn an_item_is_one_entry_by_whichever_key_it_is_named() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let subjects = json!({"roleRef": {"kind": "Role", "name": "none"}, "subjects": [{"kind": "User", "name": "a"}]});
+    let rbac = "rbac.authorization.k8s.io/v1";
+    let shared = sets.create(resource(rbac, "RoleBinding", Some(&sets.elsewhere), "shared", subjects));
+    let wanting = |key: &str, namespace: &str| {
+        let item = json!({"kind": "ServiceAccount", "name": "shop", "namespace": namespace});
+        json!({"entries": [entry(&shared, "/subjects", json!({"key": key, "item": item}))]})
+    };
+    let its_namespace = || sets.get(&shared)["subjects"][1]["namespace"].clone();
+    let maker = sets.ready(sets.set(wanting("name", "one")));
+    for (key, namespace) in [("namespace", "one"), ("name", "two")] {
+        sets.edit(&maker, wanting(key, namespace));
+        sets.ready(maker.clone());
+        assert_eq!(its_namespace(), namespace);
+    }
+
+    let other = sets.ready(sets.set(wanting("namespace", "two")));
+    sets.edit(&maker, wanting("name", "three"));
+    sets.fails_with(&maker, "claims another value");
+    sets.tear_down(&maker);
+    assert_eq!(its_namespace(), "two");
+    sets.tear_down(&other);
+    let live = sets.get(&shared);
+    assert_eq!((&live["subjects"], &live["metadata"]["annotations"]), (&shared["subjects"], &Value::Null));
+}
+
+#[test]
+fn an_entry_that_lost_its_claim_stays_with_a_warning() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let shared = sets.create(sets.config("teams", json!({"names": ""})));
+    let set = sets.ready(sets.set(json!({"entries": [entry(&shared, "/data/names", json!({"line": "shop"}))]})));
+    sets.annotate(&shared, finale_apis::dependents::CLAIMS, None);
+    sets.request_reconcile(&set);
+    assert!(sets.event(&set, "ClaimLost").contains("the entry at /data/names"));
+    sets.tear_down(&set);
+    assert_eq!(sets.get(&shared)["data"]["names"], "shop\n");
+}

@@ -240,3 +240,26 @@ fn a_set_that_may_not_update_makes_what_is_missing_and_repairs_nothing() {
     eventually("the missing one is made", || sets.exists(&missing));
     assert_eq!(sets.get(&drifted)["data"]["a"], "2");
 }
+
+#[test]
+fn text_that_yaml_would_refuse_or_fold_is_applied_as_it_is() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let data = json!({"refused": "it\u{92}s \u{7f}\u{feff}\u{ffff}", "folded": "a \u{85} b \u{2028} c"});
+    let config = sets.config("text", data);
+    sets.ready(sets.set(Sets::listing([&config])));
+    assert_eq!(sets.get(&config)["data"], config["data"]);
+}
+
+#[test]
+fn a_binding_is_written_after_the_role_of_its_wave() {
+    let sets = Sets::without_rights(World::new());
+    sets.equip_provider();
+    let (rbac, verbs) = ("rbac.authorization.k8s.io", ["get", "create", "patch", "delete"]);
+    sets.allow(json!([{"apiGroups": [rbac], "resources": ["roles", "rolebindings"], "verbs": verbs}]));
+    let _provider = sets.start(&[]);
+    let object = |kind, body| resource(&format!("{rbac}/v1"), kind, Some(&sets.elsewhere), "reader", body);
+    let binding = object("RoleBinding", json!({"roleRef": {"apiGroup": rbac, "kind": "Role", "name": "reader"}}));
+    let set = sets.ready(sets.set(Sets::listing([&binding, &object("Role", json!({}))])));
+    assert!(sets.events(&set).iter().all(|event| event["type"] == "Normal"), "it took more than one try");
+}
