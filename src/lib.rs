@@ -1,6 +1,7 @@
 //! Finale: a Crossplane provider whose deletions are proven.
 
 mod ansible;
+#[doc(hidden)]
 pub mod cli;
 mod dependents;
 pub mod managed;

@@ -1,12 +1,12 @@
-//! The cluster that a command works on, chosen as kubectl does.
+//! The cluster that a command works on, chosen as kubectl does, and the one that the provider serves.
 
 use std::path::PathBuf;
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{InferConfigError, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use super::Failure;
-use crate::managed::Error;
+use crate::managed::{Error, retry};
 
 #[derive(clap::Args)]
 pub(super) struct Cluster {
@@ -32,6 +32,18 @@ impl Cluster {
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
             (None, None) => Config::infer().await?,
         };
-        Ok(config.try_into()?)
+        retry::client(config)
     }
+}
+
+/// KUBECONFIG, else the cluster that the pod runs in, else `~/.kube/config`, as in other providers.
+///
+/// kube would take that file before the pod's cluster, but in a pod it is the playbooks', and may lead anywhere.
+pub(super) async fn of_provider() -> Result<Config, InferConfigError> {
+    if std::env::var_os("KUBECONFIG").is_none_or(|files| files.is_empty())
+        && let Ok(config) = Config::incluster()
+    {
+        return Ok(config);
+    }
+    Config::infer().await
 }

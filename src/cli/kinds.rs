@@ -7,18 +7,27 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::api::{ApiResource, GroupVersionKind};
 
+use crate::managed::{self, api};
+
 pub(super) static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     let crds = finale_apis::crds();
     crds.iter().flat_map(|crd| crd.spec.versions.iter().map(|version| Kind::new(crd, version))).collect()
 });
 
 pub(super) struct Kind {
-    pub(super) resource: ApiResource,
-    pub(super) is_namespaced: bool,
+    plain: managed::Kind,
     /// Its objects stand for an external resource, whose deletion is proven.
     pub(super) is_managed: bool,
     /// Objects that name no configuration use the one of this kind that is called `default`.
     pub(super) is_default_config: bool,
+}
+
+impl std::ops::Deref for Kind {
+    type Target = managed::Kind;
+
+    fn deref(&self) -> &managed::Kind {
+        &self.plain
+    }
 }
 
 impl Kind {
@@ -27,11 +36,11 @@ impl Kind {
         version: &CustomResourceDefinitionVersion,
     ) -> Self {
         let gvk = GroupVersionKind::gvk(&spec.group, &version.name, &spec.names.kind);
+        let resource = ApiResource::from_gvk_with_plural(&gvk, &spec.names.plural);
         let schema = version.schema.as_ref().and_then(|schema| schema.open_api_v3_schema.as_ref());
         let status = schema.and_then(|root| root.properties.as_ref()?.get("status")?.properties.as_ref());
         Self {
-            resource: ApiResource::from_gvk_with_plural(&gvk, &spec.names.plural),
-            is_namespaced: spec.scope == "Namespaced",
+            plain: managed::Kind::plain(resource, spec.scope == "Namespaced"),
             is_managed: status.is_some_and(|fields| fields.contains_key("deletion")),
             is_default_config: spec.scope == "Cluster" && spec.names.kind.ends_with("ProviderConfig"),
         }
@@ -48,6 +57,6 @@ pub(super) fn managed() -> impl Iterator<Item = &'static ApiResource> {
 
 /// Whether an apiVersion may be one of Kubernetes's own. Only the API server knows their kinds.
 pub(super) fn is_built_in(api_version: &str) -> bool {
-    let (group, _) = api_version.split_once('/').unwrap_or_default();
+    let (group, _) = api::split_version(api_version);
     !group.contains('.') || group.ends_with(".k8s.io")
 }

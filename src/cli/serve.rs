@@ -10,7 +10,8 @@ use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Failure, logging};
+use super::instance::namespace_name;
+use super::{Failure, cluster, logging};
 use crate::ansible;
 use crate::managed::policy::Choice;
 use crate::provider::Provider;
@@ -96,10 +97,6 @@ struct Accepted {
     no_debug: bool,
 }
 
-fn namespace_name(text: &str) -> Result<String, String> {
-    crate::managed::api::check_name("namespace", text).map(|()| text.into())
-}
-
 fn positive_duration(text: &str) -> Result<Duration, String> {
     Some(finale_apis::parse_duration(text)?)
         .filter(|duration| !duration.is_zero())
@@ -110,7 +107,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     logging::start(args.log_format, args.debug);
     let mut terminate = signal(SignalKind::terminate()).map_err(Failure::new)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::new)?;
-    let config = kube::Config::infer().await.map_err(|error| {
+    let config = cluster::of_provider().await.map_err(|error| {
         Failure::new(format!("no cluster to connect to: {error}. Set KUBECONFIG, or try `finale rehearse`"))
     })?;
     let namespace = args.namespace.unwrap_or_else(|| config.default_namespace.clone());

@@ -38,6 +38,9 @@ pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Resu
     let unchanged = |error| Failure::new(format!("nothing was changed: {error}"));
     check_instances(&client, &options, force).await.map_err(unchanged)?;
     instance::perform(&client, &plan(&client, &options, wanted).await.map_err(unchanged)?).await?;
+    if let Some(watched) = &options.watch_namespace {
+        print(&format!("Namespace {watched} holds the instance's rights, so delete its managed objects before it.\n"))?;
+    }
     print(&format!(
         "This instance serves {}. To wait for its pods:\n  kubectl rollout status -n {} deployment/{}\n",
         options.scope(),

@@ -1,13 +1,12 @@
 //! Which objects an instance serves.
 
 use finale_apis::names;
-use kube::api::{DynamicObject, ListParams};
-use kube::{Client, ResourceExt};
+use kube::Client;
 
 use crate::cli::kinds::{self, KINDS};
-use crate::managed::api::{self, ApiError};
+use crate::managed::api::ApiError;
 use crate::managed::object::Key;
-use crate::managed::{Kind, text};
+use crate::managed::{Object, text};
 
 /// The watched namespace, or none for the whole cluster.
 #[derive(Clone, Copy)]
@@ -24,7 +23,7 @@ impl Scope<'_> {
     }
 
     pub fn serves(self, kind: &kinds::Kind) -> bool {
-        kind.is_namespaced || self.0.is_none()
+        kind.is_namespaced || self.covers(None)
     }
 
     /// Its managed objects that hold our finalizer, and so cannot be deleted without a provider.
@@ -40,15 +39,9 @@ impl Scope<'_> {
     ) -> Result<Vec<Key>, ApiError> {
         let mut holders = Vec::new();
         for kind in KINDS.iter().filter(|kind| self.serves(kind) && is_wanted(kind)) {
-            let kind = Kind::plain(kind.resource.clone(), kind.is_namespaced);
-            let holder = |object: DynamicObject| {
-                let holds = object.finalizers().iter().any(|name| name == finalizer);
-                holds.then(|| Key::new(&kind, object.namespace().as_deref(), &object.name_any()))
-            };
-            match api::list(&format!("list {kind}"), &kind.api(client, self.0), ListParams::default(), holder).await {
-                Err(error) if error.is_unserved() => {}
-                listed => holders.extend(listed?),
-            }
+            let holder =
+                |object: Object| object.finalizers().iter().any(|name| name == finalizer).then_some(object.key);
+            holders.extend(kind.list(client, self.0, holder).await?.unwrap_or_default());
         }
         Ok(holders)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
+use kube::runtime::wait::{Condition, conditions::is_crd_established};
 use kube::{Client, ResourceExt};
 use tokio::time::{Instant, sleep};
 
@@ -82,6 +83,5 @@ async fn wait_until(
 }
 
 fn is_established(crd: &DynamicObject) -> bool {
-    let mut conditions = crd.data["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+    is_crd_established().matches_object(crd.clone().try_parse().ok().as_ref())
 }

@@ -121,7 +121,8 @@ fn progress(object: &Object) -> Verdict<'_> {
             (State::Deleting, "NotStarted", format!("a run that began before the deletion has to end first{task}"))
         }
         (None, None) => {
-            let message = "no provider has taken the deletion up: none is running, or all its turns are taken";
+            let message = "no provider has taken the deletion up: none is running, all its turns are taken, \
+                or it has lost its rights with a watched namespace that is being deleted";
             (State::Stuck, "NotStarted", message.into())
         }
     }

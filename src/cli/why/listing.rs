@@ -1,11 +1,9 @@
 //! Lists the managed objects that the user may see.
 
-use kube::api::ListParams;
-
 use super::Args;
 use crate::cli::Failure;
 use crate::cli::kinds::KINDS;
-use crate::managed::{Kind, Object, api};
+use crate::managed::{Object, api};
 
 pub(super) struct Listing {
     pub objects: Vec<Object>,
@@ -22,11 +20,8 @@ pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
 
     let (mut lists, mut refusals) = (Vec::new(), Vec::new());
     for kind in KINDS.iter().filter(|kind| kind.is_managed) {
-        let kind = Kind::plain(kind.resource.clone(), kind.is_namespaced);
-        let (action, objects) = (format!("list {kind}"), kind.api(&client, namespace));
-        match api::list(&action, &objects, ListParams::default(), |raw| Some(Object::new(&kind, raw))).await {
-            Ok(listed) => lists.push(listed),
-            Err(error) if error.is_unserved() => {}
+        match kind.list(&client, namespace, Some).await {
+            Ok(listed) => lists.extend(listed),
             // A tenant may read only its own namespace, and still deserves an answer.
             Err(error) if error.code() == Some(403) => refusals.push(error),
             Err(error) => return Err(Failure::new(error)),

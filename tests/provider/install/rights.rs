@@ -180,3 +180,30 @@ fn a_watched_namespace_confines_the_rights_and_impersonation_is_opt_in() {
         assert!(!instance.may(verb, "", what, Some("default")), "{verb} {what}");
     }
 }
+
+#[test]
+fn a_watched_namespace_that_was_deleted_too_early_is_freed_as_the_manual_says() {
+    let world = World::new();
+    let instance = Instance::new(&world, &World::unique("finale"));
+    let said = instance.install(&["--watch-namespace", &world.namespace]).succeeded();
+    assert!(said.contains("delete its managed objects before"), "{said}");
+    let provider = instance.start();
+    let run = world.ready(world.create(world.namespaced_manifest(JOURNALLED, json!({}))));
+    assert_never_refused(provider);
+    world.delete(&resource("v1", "Namespace", None, &world.namespace, json!({})));
+    eventually("the rights are lost", || !instance.may("get", "", "secrets", Some(&world.namespace)));
+
+    let manual = include_str!("../../../docs/install.md").replace("\\\n", "");
+    let manual = manual.replace("finale-team-a:", &format!("{}:", instance.namespace));
+    let follow = |start: &str| {
+        let commands = manual.lines().filter(|line| line.starts_with(start) && line.contains("finale-rescue"));
+        for words in commands.map(|line| shlex::split(line).unwrap()) {
+            world.kubectl(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
+        }
+    };
+    follow("kubectl create");
+    let _provider = instance.start();
+    world.gone(&run);
+    assert!(!world.has("thing"));
+    follow("kubectl delete");
+}
