@@ -1,6 +1,7 @@
 //! What the API server takes, or answers, at its limits holds up no other object, and no deletion.
 
 use finale_apis::dependents::OWNER_UID;
+use finale_apis::names::{DELETION_POLICY, FINALIZER};
 use serde_json::json;
 
 use crate::support::{Backend, Sets, Thing, World, eventually, merged, resource};
@@ -16,7 +17,7 @@ impl Unreadable<'_> {
 
 impl Drop for Unreadable<'_> {
     fn drop(&mut self) {
-        self.kubectl(&["delete", "--ignore-not-found"]);
+        self.kubectl(&["delete", "--ignore-not-found", "--wait=false"]);
     }
 }
 
@@ -38,6 +39,9 @@ fn an_object_that_is_nested_too_deeply_is_named_and_stalls_nobody() {
         let conditions = deep.kubectl(&["get", "-o", "jsonpath={.status.conditions}"]);
         conditions.contains("spec.forProvider is invalid") && conditions.contains("nested too deeply")
     });
+    let held = json!({"metadata": {"finalizers": [FINALIZER], "annotations": {DELETION_POLICY: "retain"}}});
+    deep.kubectl(&["patch", "--type", "merge", "--patch", &held.to_string()]);
+    deep.kubectl(&["delete", "--timeout", "150s"]);
 }
 
 #[test]

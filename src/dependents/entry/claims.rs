@@ -91,3 +91,29 @@ impl Claims {
         steps
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dependents::entry::{Part, claim, withdraw};
+
+    fn after(target: &Value, steps: Result<Vec<Value>, String>) -> Value {
+        let (mut target, patch) = (target.clone(), json_patch::Patch::deserialize(json!(steps.unwrap())).unwrap());
+        json_patch::patch(&mut target, &patch).unwrap();
+        target
+    }
+
+    #[test]
+    fn a_claim_under_another_key_passes_on_a_retain_and_holds_nothing_once_its_set_has_vanished() {
+        let item = json!({"id": "shop", "url": "u"});
+        let [by_id, by_url] = ["id", "url"].map(|key| Part::item("/list", key, item.clone()));
+        let [a, b] = ["a", "b"].map(|name| Claimant { namespace: "team".into(), name: name.into() });
+        let empty = json!({"metadata": {"annotations": {}}, "list": []});
+        let made = after(&empty, claim(&empty, &by_id, &a, &[]));
+        let shared = after(&made, claim(&made, &by_url, &b, &[]));
+
+        let retained = after(&shared, withdraw(&shared, &by_id.name, &a, &[], true));
+        assert_eq!(after(&retained, withdraw(&retained, &by_url.name, &b, &[], false))["list"], json!([item]));
+        assert_eq!(after(&shared, withdraw(&shared, &by_id.name, &a, &[b], false)), empty);
+    }
+}

@@ -110,7 +110,10 @@ fn withdraw(
     let mut standing = claims.on(target, entry);
     let stays = retains || standing.iter().any(|claim| claim.stays);
     for claim in &mut standing {
-        claim.sets.retain(|other| !(other == set && claim.entry == *entry) && !vanished.contains(other));
+        claim.sets.retain(|other| !vanished.contains(other));
+        if claim.entry == *entry {
+            claim.sets.remove(set);
+        }
         claim.stays = stays;
     }
     // A path that leads nowhere any more has no entry.
