@@ -8,7 +8,7 @@ use super::object::Status;
 use super::{Object, pace};
 
 /// Whether the user still asks for the same, of the same object.
-pub(super) fn is_as_decided(decided: &Object, live: &Object) -> bool {
+fn is_as_decided(decided: &Object, live: &Object) -> bool {
     live.uid() == decided.uid() && pace::stimulus(live, &[]) == pace::stimulus(decided, &[])
 }
 
@@ -17,14 +17,20 @@ pub(super) fn may_apply(decided: &Object, live: &Object) -> bool {
     !live.is_terminating() && live.has_our_finalizer() && is_as_decided(decided, live)
 }
 
+/// Resuming a `delete` may have nothing to save, and then no resourceVersion vouches for the object.
+pub(super) fn may_resume(decided: &Object, live: &Object) -> bool {
+    is_as_decided(decided, live) && stage(&live.status) == stage(&decided.status)
+}
+
 /// Whether the status of `ours`, which builds on `saved`, may replace the live one after a conflict.
 pub(super) fn may_land(ours: &Object, saved: &Status, live: &Object) -> bool {
     // Our own write may have landed without an answer, so what we are saving is no surprise either.
     live.uid() == ours.uid() && [stage(saved), stage(&ours.status)].contains(&stage(&live.status))
 }
 
-fn stage(status: &Status) -> Option<Phase> {
-    status.deletion.as_ref().map(|deletion| deletion.phase)
+/// A phase comes round again with each attempt, so it does not tell alone whether the deletion has moved on.
+fn stage(status: &Status) -> Option<(Phase, u32)> {
+    status.deletion.as_ref().map(|deletion| (deletion.phase, deletion.attempts))
 }
 
 /// Whether the answer to a read by name proves the object gone. A namesake does; a kind that is not served does not.

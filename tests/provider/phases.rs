@@ -187,6 +187,30 @@ fn nothing_is_applied_once_a_deletion_has_been_asked_for() {
 }
 
 #[test]
+fn a_delete_in_progress_is_not_resumed_on_the_word_of_an_outdated_reading() {
+    let (world, backend) = (World::new(), Backend::default());
+    let provider = backend.start(&world);
+    let thing = ready_thing(&world, json!({}));
+    backend.state().delete_answers.push_back(Ok(Deleted::InProgress("half".into())));
+    hold(&backend, "delete a");
+    world.delete(&thing);
+    eventually("delete is called", || deletes(&backend) == 1);
+    hold(&backend, "observe a");
+    let before = backend.state().observations;
+    let_go(&backend, "delete a");
+    eventually("the result is observed", || backend.state().observations > before);
+
+    // The next provider's first observation is one that a `delete` would follow.
+    provider.crash();
+    let _provider = backend.start(&world);
+    eventually("it is observed again", || backend.state().observations > before + 1);
+    world.annotate(&thing, PAUSED, Some("true"));
+    let_go(&backend, "observe a");
+    world.until(&thing, SYNCED, "ReconcilePaused");
+    assert!(deletes(&backend) == 1 && backend.has("a"));
+}
+
+#[test]
 fn a_foreign_finalizer_holds_the_teardown_and_the_collectors_does_not() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);

@@ -14,7 +14,7 @@ use super::handle::{Handle, WriteError};
 use super::pass::{self, Next, Pass};
 use super::policy::Fate;
 use super::record::Record;
-use super::{ExternalClient, Intent, Journal, LastDelete, Object, Observation, pace, references, text};
+use super::{ExternalClient, Intent, Journal, LastDelete, Object, Observation, guards, pace, references, text};
 
 /// The longest wait between two calls of a `delete` that is in progress.
 const IN_PROGRESS_LIMIT: Duration = Duration::from_secs(15);
@@ -131,6 +131,9 @@ async fn delete(
         change(&mut journal.handle, |deletion, object| progress::begin_attempt(deletion, object, text::now()));
     }
     journal.handle.commit().await?;
+    if !is_new_attempt && !guards::may_resume(&journal.handle.object, &journal.handle.read_again().await?) {
+        return Err(WriteError::Stale);
+    }
     // The namespace's policy is not covered by the object's resourceVersion.
     if !matches!(pass.fate(&journal.handle.object).await, Fate::Delete(_)) {
         return Err(WriteError::Stale);
