@@ -8,3 +8,5 @@ pub mod managed;
 pub mod provider;
 #[doc(hidden)]
 pub mod sandbox;
+#[cfg(test)]
+mod testing;

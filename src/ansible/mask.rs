@@ -9,6 +9,9 @@ use serde_json::Value;
 
 /// A shorter value would hide parts of ordinary words, and be guessed from them.
 const SHORTEST: usize = 4;
+/// Python cuts a very long text before it is masked, so a line longer than this is also hidden piece by piece.
+const LONG_LINE: usize = 1024;
+const PIECE: usize = 16;
 const HIDDEN: &str = "***";
 /// Inventory variables that say where a host is, which messages have to tell.
 const ADDRESSES: [&str; 5] =
@@ -31,6 +34,9 @@ impl Secrets {
         for part in text.lines().chain([text]).map(str::trim).filter(|part| part.len() >= SHORTEST) {
             let quoted = Value::from(part).to_string();
             self.0.extend([part.to_owned(), quoted[1..quoted.len() - 1].to_owned(), part.replace('\'', "\\'")]);
+        }
+        for line in text.lines().filter(|line| line.len() > LONG_LINE) {
+            self.0.extend(line.trim().chars().collect::<Vec<_>>().chunks_exact(PIECE).map(String::from_iter));
         }
     }
 
@@ -116,9 +122,11 @@ impl Mask {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::testing::seeded;
 
     fn masked(add: impl FnOnce(&mut Secrets), text: &str) -> String {
         let mut secrets = Secrets::default();
@@ -177,6 +185,52 @@ mod tests {
         ] {
             let text = masked(|secrets| secrets.add_settings(inventory), "web-1 at 10.0.0.1 refused hunter two");
             assert_eq!(text, "web-1 at 10.0.0.1 refused ***");
+        }
+    }
+
+    const FORMS: [&str; 9] = [
+        "token=@",
+        "[default]\ntoken = @\nother = false",
+        "export TOKEN='@'",
+        "token: \"@\"",
+        "tokens:\n  - @",
+        "{\"auth\": [{\"token\": \"@\"}]}",
+        "all: {vars: {token: @}}",
+        "web-1 ansible_password=@ ansible_port=22",
+        "https://me:@@example.com/x",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn exactly_the_characters_within_a_secret_are_hidden(
+            secrets in prop::collection::vec("[aé]{4,6}", 1..4),
+            text in "[aé]{0,12} [aé]{0,12}",
+        ) {
+            let covers = |start: usize, at: usize| {
+                secrets.iter().any(|secret| text[start..].starts_with(secret) && (start..start + secret.len()).contains(&at))
+            };
+            let is_hidden = |at: usize| text.char_indices().any(|(start, _)| covers(start, at));
+            let plain: String = text.char_indices().filter(|(at, _)| !is_hidden(*at)).map(|(_, c)| c).collect();
+            prop_assert_eq!(masked(|all| all.add_value(&json!(secrets)), &text).replace(HIDDEN, ""), plain);
+        }
+
+        #[test]
+        fn of_a_long_secret_that_was_cut_less_than_a_piece_is_left(seed: u8, length in 0..1200_usize) {
+            let secret: String = (0..50).map(|at| crate::managed::text::digest(&(seed, at))).collect();
+            let shown = masked(|secrets| secrets.add_text(&secret), &secret[..length]);
+            prop_assert!(shown.replace(HIDDEN, "").len() < PIECE, "{}", shown);
+        }
+
+        #[test]
+        fn a_password_is_picked_out_of_a_file_in_any_form(
+            password in "[a-z0-9][a-zA-Z0-9é=:+_.!$%&#-]{2,12}[a-zA-Z0-9=]",
+            form in prop::sample::select(&FORMS),
+            ending in prop::sample::select(&["\n", "\r\n"]),
+        ) {
+            let file = format!("{}\n", form.replacen('@', &password, 1)).replace('\n', ending);
+            prop_assert_eq!(masked(|secrets| secrets.add_file(&file), &format!("<{password}>")), "<***>");
         }
     }
 }

@@ -1,5 +1,8 @@
 //! All that the client keeps in an object's record.
 
+#[cfg(test)]
+mod format;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -32,14 +35,17 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn load(journal: &Journal) -> Result<Option<Self>, Error> {
-        let Some(mut memory) = journal.ledger::<Self>()? else { return Ok(None) };
-        if memory.version != VERSION {
+        journal.ledger()?.map(Self::recalled).transpose()
+    }
+
+    fn recalled(mut self) -> Result<Self, Error> {
+        if self.version != VERSION {
             return Err(
-                format!("a newer Finale wrote this ledger (version {}); upgrade the provider", memory.version).into()
+                format!("a newer Finale wrote this ledger (version {}); upgrade the provider", self.version).into()
             );
         }
-        memory.ledger.history_is_unknown |= std::mem::take(&mut memory.is_applying);
-        Ok(Some(memory))
+        self.ledger.history_is_unknown |= std::mem::take(&mut self.is_applying);
+        Ok(self)
     }
 
     pub fn begin(history_is_unknown: bool) -> Self {

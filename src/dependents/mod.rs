@@ -8,6 +8,8 @@ mod account;
 mod apply;
 mod client;
 mod entry;
+#[cfg(test)]
+mod formats;
 mod kinds;
 mod ledger;
 mod marks;

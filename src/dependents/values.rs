@@ -78,9 +78,11 @@ impl<'a> Filler<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::testing::seeded;
 
     fn filled(mut value: Value) -> Result<Value, String> {
         let references = [("port", json!(80)), ("odd", json!("\"$(port)\n")), ("list", json!([1]))]
@@ -99,5 +101,25 @@ mod tests {
         let script = json!({"$(port)": "echo $(date) $$ $$(date) ${port} $(port $"});
         assert_eq!(filled(script.clone()), Ok(script));
         assert_eq!(filled(json!(["$$(port)", "<$(odd)>"])), Ok(json!(["$(port)", "<\"$(port)\n>"])));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn a_text_is_filled_in_one_pass_and_a_secret_in_it_is_noticed(text in r"(\$|\(|\)|a|é|\$\(a\)|\$\(ab\)){0,6}") {
+            static USES: std::sync::LazyLock<regex::Regex> =
+                std::sync::LazyLock::new(|| regex::Regex::new(r"\$?\$\((a|ab)\)").unwrap());
+            let expected = USES.replace_all(&text, |found: &regex::Captures| match &found[0] {
+                "$(a)" => "$(ab)".to_owned(),
+                "$(ab)" => "SECRET".to_owned(),
+                escaped => escaped[1..].to_owned(),
+            });
+            let references = [("a", "$(ab)", false), ("ab", "SECRET", true)]
+                .map(|(name, value, is_secret)| ReferenceValue { name: name.into(), value: value.into(), is_secret });
+            let mut filler = Filler::new(&references);
+            prop_assert_eq!(filler.public_text(&text).is_err(), expected.contains("SECRET"));
+            prop_assert_eq!(filler.text(&text).unwrap(), expected);
+        }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! It has no owner reference, because foreground deletion would take it before the teardown.
 
+#[cfg(test)]
+mod format;
+
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::time::Duration;

@@ -30,6 +30,7 @@ mod remote;
 mod resting;
 mod second_client;
 mod takeover;
+mod upgrade;
 mod versions;
 mod why;
 mod workspace;

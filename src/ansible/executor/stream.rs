@@ -115,7 +115,9 @@ impl Collector {
         let error = match (interruption, &self.include_failure) {
             (Some(cause), _) => Some(format!("the run was ended{place}: {cause}")),
             (None, Some(failure)) if self.exit_code != Some(0) => Some(failure.clone()),
-            (None, _) => (!is_explained).then(|| format!("Ansible stopped{place}: {}", last_words())),
+            (None, _) if !is_explained => Some(format!("Ansible stopped{place}: {}", last_words())),
+            // A check without that result would take the task for one that has nothing left to do.
+            (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
         };
         self.run.error = self.run.error.take().or(error);
         (self.run, self.mask.text(&ended.output))
@@ -123,6 +125,11 @@ impl Collector {
 
     fn absorb_result(&mut self, event: ResultEvent) {
         let ResultEvent { mut result, outputs, connection_details, bad_report } = event;
+        // A detail is a secret, whether or not its report is taken.
+        if !connection_details.is_empty() {
+            connection_details.values().for_each(|detail| self.secrets.add_value(detail));
+            self.mask = self.secrets.mask();
+        }
         if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
             self.run.bad_report = self
                 .run
@@ -152,10 +159,8 @@ impl Collector {
                     "finale_connection_details has the key {key:?}; use letters, digits, '-', '_' and '.'"
                 ));
             }
-            self.secrets.add_value(&value);
             self.run.connection_details.insert(key, value.as_str().map_or_else(|| value.to_string(), Into::into));
         }
-        self.mask = self.secrets.mask();
         if let Value::Object(outputs) = self.input_mask.value(outputs.into()) {
             self.run.outputs.extend(outputs);
         }
@@ -184,3 +189,6 @@ fn log(result: &TaskResult) {
         _ => tracing::info!(task = name, host, item, "{outcome:?}: {message}"),
     }
 }
+
+#[cfg(test)]
+mod tests;

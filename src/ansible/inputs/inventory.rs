@@ -32,7 +32,10 @@ fn first_line(text: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::seeded;
 
     fn joined(parts: &[&str]) -> Vec<String> {
         join(parts.iter().map(ToString::to_string), false)
@@ -47,5 +50,23 @@ mod tests {
     #[test]
     fn whole_yaml_and_json_inventories_stay_apart() {
         assert_eq!(joined(&["---\nall:\n  hosts: {one: }", "{\"all\": {}}", "three"]).len(), 3);
+    }
+
+    fn any_part() -> impl Strategy<Value = (bool, String)> {
+        let ini = r"(# a: b\n|\n)?(\[[a-z]{1,3}\]\n)?[a-z]{1,3}(:22)?( note=a:)?\n?";
+        let structured = r#"(---\n|# note\n)?([a-z]{1,3}:\n  hosts: \{a: \}|\{"all": \{\}\})\n?"#;
+        prop_oneof![(Just(true), ini), (Just(false), structured)]
+    }
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn no_line_is_lost_and_only_neighbours_in_ini_share_a_file(parts in prop::collection::vec(any_part(), 1..5)) {
+            let files = joined(&parts.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>());
+            let lines = parts.iter().flat_map(|(_, text)| text.lines()).map(|line| line.replace("---", "#"));
+            prop_assert_eq!(files.concat(), lines.map(|line| line + "\n").collect::<String>());
+            prop_assert_eq!(files.len(), parts.chunk_by(|(is_ini, _), (is_next_ini, _)| *is_ini && *is_next_ini).count());
+        }
     }
 }

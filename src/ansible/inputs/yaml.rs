@@ -51,9 +51,11 @@ pub(super) fn check_variables(content: &[u8], is_secret: bool) -> Result<String,
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::testing::{any_json, seeded};
 
     fn variables(text: &str) -> Result<Value, String> {
         check_variables(text.as_bytes(), true).map(|text| serde_saphyr::from_str(&text).unwrap())
@@ -105,5 +107,31 @@ mod tests {
     #[test]
     fn tidying_keeps_line_numbers_and_markers_within_the_content() {
         assert_eq!(tidy("\u{feff}---\r\n---\r\n- a\r\n---\r\n- b\r\n--- # end\r\n"), "#\n#\n- a\n---\n- b\n#\n");
+    }
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn no_way_of_saving_a_file_changes_its_variables_or_its_line_numbers(
+            given in prop::collection::btree_map("k[a-z]{0,3}", "[a-z #:-]{0,6}", 1..4),
+            head in "\u{feff}?(---\n|--- # note\n|# note\n|\n){0,3}",
+            tail in "(---\n|\\.\\.\\.\n|# note\n|\n){0,3}",
+            ending in prop::sample::select(&["\n", "\r\n"]),
+        ) {
+            let body: String = given.iter().map(|(key, value)| format!("{key}: \"{value}\"\n")).collect();
+            let text = format!("{head}{body}{tail}").replace('\n', ending);
+            prop_assert_eq!(variables(&text), Ok(json!(given)));
+            let tidied = tidy(&text);
+            prop_assert_eq!(tidied.lines().nth(head.matches('\n').count()), body.lines().next());
+        }
+
+        #[test]
+        fn a_damaged_secret_file_is_never_quoted(value in any_json(), damage in r"[\[\]{}:&*!|>'%@ \n\t-]{1,3}", at: prop::sample::Index) {
+            let mut text = format!("hunter2: hunter2\nother: [hunter2, {value}]\n");
+            text.insert_str(text.floor_char_boundary(at.index(text.len())), &damage);
+            let problem = check_variables(text.as_bytes(), true).err().unwrap_or_default();
+            prop_assert!(!problem.contains("hunter"), "{}", problem);
+        }
     }
 }

@@ -1,8 +1,9 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::testing::{any_json, fixture, seeded};
 
 fn set(name: impl ToString) -> Claimant {
     Claimant { namespace: "team".into(), name: name.to_string() }
@@ -39,7 +40,7 @@ fn parts() -> Vec<Part> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), cases: 400, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn any_order_of_adding_and_removing_entries_restores_the_target_exactly(
@@ -109,5 +110,71 @@ fn claims_that_cannot_be_read_are_not_taken_for_none() {
     for text in ["{", r#"{"version": 2, "entries": []}"#] {
         let target = json!({"metadata": {"annotations": {finale_apis::dependents::CLAIMS: text}}});
         assert!(claimants(&target, &EntryName::default()).unwrap_err().contains("damaged, or from a newer"));
+    }
+}
+
+#[test]
+fn the_claims_of_version_1_need_no_write_and_take_only_the_sets_own_entries_along() {
+    let (mut target, set) =
+        (fixture("v1/captured/teams"), Claimant { namespace: "shop".into(), name: "extras".into() });
+    let line = |line: &str| Part::line("/data/names", line.into()).unwrap();
+    for part in [line("first"), line("shop"), Part::value("/data/shop", json!("enabled"))] {
+        assert_eq!(claim(&target, &part, &set, &[]), Ok(Vec::new()));
+        let steps = withdraw(&target, &part.name, &set, &[], false);
+        patch(&mut target, steps);
+    }
+    assert_eq!((&target["data"], &target["metadata"]["annotations"]), (&json!({"names": "first\n"}), &Value::Null));
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn claims_give_back_any_name_and_content_and_a_cut_one_is_never_taken_for_fewer(
+        entries in prop::collection::btree_map("(?s).{0,6}", (any_json(), "(?s).{0,6}"), 1..4),
+        cut: prop::sample::Index,
+    ) {
+        let part = |key: &str, value: &Value| {
+            Part::value(&format!("/data/{}", key.replace('~', "~0").replace('/', "~1")), value.clone())
+        };
+        let mut target = map(json!({}));
+        entries.iter().for_each(|(key, (value, name))| add(&mut target, &part(key, value), name));
+        let mut target: Value = serde_json::from_str(&target.to_string()).unwrap();
+        for (key, (value, name)) in &entries {
+            prop_assert_eq!(&target["data"][key], value);
+            prop_assert_eq!(claimants(&target, &part(key, value).name), Ok(vec![set(name)]));
+            prop_assert_eq!(claim(&target, &part(key, value), &set(name), &[]), Ok(Vec::new()));
+        }
+        let stored = target.pointer_mut(&claims::pointer()).unwrap();
+        let text = stored.as_str().unwrap();
+        *stored = text[..text.floor_char_boundary(cut.index(text.len()))].into();
+        prop_assert!(claimants(&target, &EntryName::default()).is_err());
+    }
+
+    #[test]
+    fn a_line_matches_whole_and_is_added_after_the_others_in_a_secret_as_in_plain_text(
+        lines in prop::collection::vec("[ab ]{0,2}", 0..5),
+        ending in prop::sample::select(&["\n", "\r\n"]),
+        line in "[ab ]{1,2}",
+        is_secret: bool,
+    ) {
+        let holding = |lines: &[String]| {
+            let text: String = lines.iter().flat_map(|line| [line, ending]).collect();
+            let stored = if is_secret { BASE64_STANDARD.encode(text) } else { text };
+            let kind = if is_secret { "Secret" } else { "ConfigMap" };
+            json!({"apiVersion": "v1", "kind": kind, "metadata": {}, "data": {"text": stored}})
+        };
+        let lines = [vec!["first".into()], lines].concat();
+        let (part, mut target) = (Part::line("/data/text", line.clone()).unwrap(), holding(&lines));
+        prop_assert_eq!(part.is_in(&target), lines.contains(&line));
+        add(&mut target, &part, "a");
+        let expected = if lines.contains(&line) { lines } else { [lines, vec![line]].concat() };
+        prop_assert_eq!(&target["data"], &holding(&expected)["data"]);
+    }
+
+    #[test]
+    fn a_path_is_accepted_exactly_if_it_is_a_json_pointer_below_the_root(path in "/?[/~01a]{0,6}") {
+        let is_pointer = json_patch::jsonptr::Pointer::parse(&path).is_ok();
+        prop_assert_eq!(check_path(&path).is_ok(), is_pointer && !path.is_empty());
     }
 }

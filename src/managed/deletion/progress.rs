@@ -129,6 +129,12 @@ mod tests {
     }
 
     #[test]
+    fn a_teardown_that_version_1_has_done_is_not_due_again() {
+        let stuck = object(crate::testing::fixture("v1/captured/stuck"));
+        assert_eq!(last_delete(stuck.status.deletion.as_ref().unwrap(), &stuck), LastDelete::Done);
+    }
+
+    #[test]
     fn withdrawing_a_request_repeats_nothing() {
         assert_eq!(last_delete(&after(&[Ok(Deleted::Done)]), &edition(1, "")), LastDelete::Done);
     }

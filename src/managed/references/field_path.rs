@@ -49,9 +49,11 @@ impl FieldPath {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::testing::seeded;
 
     #[test]
     fn fields_indexes_and_bracketed_keys_are_followed() {
@@ -70,6 +72,38 @@ mod tests {
     fn a_malformed_path_is_quoted_in_its_error() {
         for path in ["", "a..b", "a.", "a[", "a[]", "a]b", "a[0]b"] {
             assert!(path.parse::<FieldPath>().unwrap_err().contains(&format!("{path:?}")), "{path}");
+        }
+    }
+
+    static GRAMMAR: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        let (field, bracketed) = (r"[^.\[\]]+", r#"\[[^\]]*[^\]'"][^\]]*\]"#);
+        regex::Regex::new(&format!(r"^\.?({field}|{bracketed})(\.{field}|\.?{bracketed})*$")).unwrap()
+    });
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn exactly_the_grammar_is_accepted(text in r#"(a|é|0|\.|\[|\]|'|\[a\]|\.a){0,6}"#) {
+            prop_assert_eq!(text.parse::<FieldPath>().is_ok(), GRAMMAR.is_match(&text));
+        }
+
+        #[test]
+        fn a_path_leads_to_its_value_however_each_step_is_written(
+            steps in prop::collection::vec(("[a-zé/-][a-z0-9./]{0,3}", 0..3_usize, 0..4), 1..5),
+        ) {
+            let (mut text, mut root) = (String::new(), json!("found"));
+            for (key, index, form) in steps {
+                let (step, outer) = match form {
+                    0 => (format!("[{index}]"), [vec![json!("other"); index], vec![root]].concat().into()),
+                    1 => (format!("['{key}']"), json!({"0": "other", key: root})),
+                    2 if !key.contains('.') => (format!(".{key}"), json!({ key: root })),
+                    _ => (format!("[{key}]"), json!({ key: root })),
+                };
+                (text, root) = (step + &text, outer);
+            }
+            let find = |text: &str| text.parse::<FieldPath>().unwrap().find(&root).cloned();
+            prop_assert_eq!((find(&text), find(&format!("{text}.deeper"))), (Some(json!("found")), None));
         }
     }
 }

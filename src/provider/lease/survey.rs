@@ -105,4 +105,12 @@ mod tests {
             assert_eq!(survey.rivals(2, "me", now).count(), rivals);
         }
     }
+
+    #[test]
+    fn a_lease_of_version_1_is_respected_and_tells_its_number_of_shards() {
+        let (mut survey, now) = (Survey::default(), Instant::now());
+        survey.update(vec![serde_json::from_value(crate::testing::fixture("v1/captured/lease")).unwrap()], now);
+        assert!(survey.is_taken("finale", "me", now + Duration::from_secs(14)));
+        assert_eq!([1, 2].map(|shards| survey.rivals(shards, "me", now).count()), [0, 1]);
+    }
 }
