@@ -1,5 +1,7 @@
 //! Reconciles an object that is being deleted: gathers facts, asks [`next_step`], and performs the step.
 
+#[cfg(test)]
+mod model;
 mod progress;
 mod release;
 mod step;
