@@ -10,17 +10,24 @@ use prometheus_client::registry::Registry;
 use super::run::Run;
 use crate::managed::metrics::{Histograms, Labels, slow_histograms};
 
+#[derive(Clone)]
 pub(super) struct Metrics {
+    starts: Family<Labels, Counter>,
     runs: Family<Labels, Counter>,
     durations: Histograms,
 }
 
 impl Metrics {
     pub fn new(registry: &mut Registry) -> Self {
-        let metrics = Self { runs: Family::default(), durations: slow_histograms() };
+        let metrics = Self { starts: Family::default(), runs: Family::default(), durations: slow_histograms() };
         registry.register("finale_runs", "Runs of Ansible, by kind and result", metrics.runs.clone());
         registry.register("finale_run_duration_seconds", "How long runs of Ansible took", metrics.durations.clone());
+        registry.register("finale_run_starts", "Runs of Ansible, by executor: warm or cold", metrics.starts.clone());
         metrics
+    }
+
+    pub fn count_start(&self, executor: &str) {
+        self.starts.get_or_create(&vec![("executor", executor.into())]).inc();
     }
 
     pub fn observe(&self, kind: RunKind, run: &Run, duration: Duration) {

@@ -23,6 +23,7 @@ mod workdir;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use finale_apis::ansible::{cluster, namespaced};
@@ -38,6 +39,8 @@ pub(crate) struct Options {
     pub artifacts_history_limit: usize,
     pub roles_path: Option<String>,
     pub collections_path: Option<String>,
+    /// How long a warm process outlasts its last run. With none, every run is cold.
+    pub keep_warm_for: Option<Duration>,
 }
 
 /// What the clients of all objects share.
@@ -54,9 +57,10 @@ pub(crate) struct AnsibleConnector(Arc<Shared>);
 
 impl AnsibleConnector {
     pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
-        let runtime = executor::Runtime::new(options.work_dir.join(".python"));
+        let metrics = metrics::Metrics::new(registry);
+        let runtime = executor::Runtime::new(options.work_dir.join(".python"), options.keep_warm_for, metrics.clone());
         let content = content::Cache::new(options.work_dir.join(".content"));
-        Self(Arc::new(Shared { kube, options, runtime, content, metrics: metrics::Metrics::new(registry) }))
+        Self(Arc::new(Shared { kube, options, runtime, content, metrics }))
     }
 }
 

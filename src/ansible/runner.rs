@@ -109,20 +109,25 @@ impl<'a> Runner<'a> {
     }
 
     async fn installer(self, journal: &Journal) -> Result<Installer<'a>, Error> {
+        let folder = self.workdir().path;
         let launcher = Launcher {
             program: self.shared.runtime.program().await?.clone(),
-            directory: self.workdir().path,
+            directory: folder.clone(),
             environment: self.environment(),
+            paths: BTreeMap::from([
+                ("ANSIBLE_INVENTORY", folder.join(workdir::INVENTORY)),
+                ("ANSIBLE_LOCAL_TEMP", folder.join(workdir::SCRATCH)),
+                ("GIT_CRED_DIR", folder),
+            ]),
         };
         let (cache, inputs) = (&self.shared.content, self.inputs);
         let secrets = inputs.secrets(self.spec, journal.references());
         Ok(Installer { cache, inputs, launcher, secrets, deadline: journal.deadline() })
     }
 
-    /// What is laid over the provider's own environment.
+    /// What is laid over the provider's own environment. Objects with the same share a warm process.
     fn environment(self) -> BTreeMap<String, String> {
-        let (folder, mut vars) = (self.workdir().path, self.inputs.environment());
-        let path = |name: &str| folder.join(name).display().to_string();
+        let mut vars = self.inputs.environment();
         let current = |vars: &BTreeMap<String, String>, key: &str| vars.get(key).cloned().or(std::env::var(key).ok());
         for (key, default) in [
             // As under ansible-runner: a new pod knows no host key, and nobody is there to accept one.
@@ -133,9 +138,6 @@ impl<'a> Runner<'a> {
         ] {
             vars.insert(key.into(), current(&vars, key).unwrap_or(default.into()));
         }
-        vars.insert("ANSIBLE_INVENTORY".into(), path(workdir::INVENTORY));
-        vars.insert("ANSIBLE_LOCAL_TEMP".into(), path(workdir::SCRATCH));
-        vars.insert("GIT_CRED_DIR".into(), folder.display().to_string());
         if self.inputs.credentials().any(|(name, _)| name == ".git-credentials") {
             // The empty helper first clears any other, which git would hand the password to for keeping.
             let count = current(&vars, "GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);

@@ -43,6 +43,12 @@ pub(super) struct Args {
     /// Heed the annotation finale.crossplane.io/deletion-policy on namespaces; needs the right to get them
     #[arg(long)]
     namespace_policy: bool,
+    /// How runs of Ansible start
+    #[arg(long, env = "FINALE_EXECUTOR", default_value = "warm", ignore_case = true)]
+    executor: Executor,
+    /// How long a warm process outlasts its last run
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = positive_duration)]
+    warm_idle_timeout: Duration,
     /// How many runs' output is kept in each object's working folder
     #[arg(long, default_value = "10", value_name = "COUNT")]
     artifacts_history_limit: usize,
@@ -81,6 +87,14 @@ pub(super) struct Args {
     debug: bool,
     #[command(flatten)]
     accepted: Accepted,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Executor {
+    /// Fork a process that has imported Ansible, wherever that gives the same result
+    Warm,
+    /// Start Ansible afresh for every run
+    Cold,
 }
 
 /// Flags that a deployment of provider-ansible may carry.
@@ -126,6 +140,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         artifacts_history_limit: args.artifacts_history_limit,
         roles_path: args.ansible_roles_path,
         collections_path: args.ansible_collections_path,
+        keep_warm_for: (args.executor == Executor::Warm).then_some(args.warm_idle_timeout),
     };
     let mut provider = Provider::new("finale", &namespace, config).poll_every(args.poll);
     provider.lease_namespace = args.lease_namespace.unwrap_or(namespace);

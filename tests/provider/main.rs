@@ -32,5 +32,6 @@ mod second_client;
 mod takeover;
 mod upgrade;
 mod versions;
+mod warm;
 mod why;
 mod workspace;

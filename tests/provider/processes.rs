@@ -57,7 +57,7 @@ fn a_timeout_names_the_task_and_leaves_no_process_and_no_zombie() {
     let message = world.event(&run, "CannotCreateExternalResource");
     assert!(message.contains(r#"in task "Linger": timed out after 15s"#), "{message}");
     assert!(!is_lingering(&world));
-    assert_eq!(provider.children(), [] as [std::path::PathBuf; 0]);
+    assert!(provider.has_no_run());
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_provider_that_loses_its_lease_ends_its_runs_and_later_goes_on() {
     let provider = world.start(&[]);
     let run = lingering_run(&world);
     world.patch(&lease(), json!({"spec": {"holderIdentity": "another pod"}}));
-    eventually("the run is ended and reaped", || !is_lingering(&world) && provider.children().is_empty());
+    eventually("the run is ended and reaped", || !is_lingering(&world) && provider.has_no_run());
     world.delete(&run);
     world.patch(&lease(), json!({"spec": {"holderIdentity": null}}));
     assert_eq!(world.confirmed(&run), "Removed");
@@ -92,7 +92,7 @@ fn retain_does_not_wait_for_a_teardown_that_hangs() {
     world.annotate(&run, finale_apis::names::DELETION_POLICY, Some("retain"));
     world.gone(&run);
     world.event(&run, "Retained");
-    assert!(world.has("thing") && provider.children().is_empty());
+    assert!(world.has("thing") && provider.has_no_run());
 }
 
 fn lease() -> Value {

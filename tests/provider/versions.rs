@@ -13,15 +13,15 @@ const SECRET_VARS: &str = "password: '{{ 6 * 7 }}'\npin: '0123'";
 
 #[test]
 fn every_hook_works_on_the_oldest_ansible() {
-    exercise("2.16.20", "3.11.17");
+    exercise("2.16.20", "3.11.17", "cold");
 }
 
 #[test]
 fn every_hook_works_on_the_newest_ansible() {
-    exercise("2.22.0", "3.14.8");
+    exercise("2.22.0", "3.14.8", "warm");
 }
 
-fn exercise(version: &str, python: &str) {
+fn exercise(version: &str, python: &str, executor: &str) {
     let world = World::new();
     let host = SshHost::start(&world);
     let provider = world.start_with_tools(&[&world.ansible(version, python), &host.client()]);
@@ -31,6 +31,8 @@ fn exercise(version: &str, python: &str) {
     errors_name_their_cause(&world);
     let minor = version.rsplit_once('.').unwrap().0;
     assert!(provider.log().contains(&format!("using ansible-core {minor} ")));
+    let starts = |label| provider.metric("finale_run_starts_total", label);
+    assert_eq!(starts(executor), starts(""), "every run is {executor}");
 }
 
 fn apply_and_see_every_effect(world: &World, host: &SshHost) -> Value {

@@ -8,6 +8,7 @@ mod git;
 pub mod inputs;
 mod listener;
 mod postgres;
+mod processes;
 mod provider;
 mod rest;
 mod sets;
@@ -24,7 +25,8 @@ pub use self::{
     debian::Debian,
     git::{Repository, write_files},
     postgres::Postgres,
-    provider::{InProcess, ProviderProcess, processes_naming},
+    processes::{Process, processes_naming},
+    provider::{InProcess, ProviderProcess},
     rest::RestApi,
     sets::{Sets, everything},
     sshd::SshHost,

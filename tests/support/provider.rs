@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::processes::{Process, descendants};
 use super::{Cluster, eventually};
 
 /// The `finale` binary, with only the rights that Crossplane grants, and an empty disk as a new pod has.
@@ -72,11 +73,14 @@ impl ProviderProcess {
         line.split_whitespace().nth(1).unwrap().parse().unwrap()
     }
 
-    /// Its child processes, zombies included.
-    pub fn children(&self) -> Vec<PathBuf> {
-        let is_child =
-            |stat: String| stat.rsplit(')').next().unwrap().split_whitespace().nth(1) == Some(&self.id().to_string());
-        processes().filter(|process| std::fs::read_to_string(process.join("stat")).is_ok_and(is_child)).collect()
+    pub fn descendants(&self) -> Vec<Process> {
+        descendants(self.id())
+    }
+
+    /// Whether it has no process below it, not even a zombie, but warm ones that wait in their own folder.
+    pub fn has_no_run(&self) -> bool {
+        let warm = self.work_dir.join(".python/warm");
+        self.descendants().iter().all(|process| process.directory().is_some_and(|folder| folder.starts_with(&warm)))
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
@@ -155,15 +159,4 @@ impl Cluster {
             self.delete(&lease);
         }
     }
-}
-
-/// The processes whose command line holds a text.
-pub fn processes_naming(text: &str) -> Vec<PathBuf> {
-    let names_it = |line: Vec<u8>| String::from_utf8_lossy(&line).contains(text);
-    processes().filter(|process| std::fs::read(process.join("cmdline")).is_ok_and(names_it)).collect()
-}
-
-fn processes() -> impl Iterator<Item = PathBuf> {
-    let entries = std::fs::read_dir("/proc").unwrap().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok()).map(|entry| entry.path())
 }

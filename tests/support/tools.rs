@@ -15,13 +15,18 @@ impl World {
 
     /// The folder of programs of an ansible-core from pip, which has versions that conda-forge lacks.
     pub fn ansible(&self, version: &str, python: &str) -> PathBuf {
-        let prefix = self.conda(&format!("ansible-{version}"), &[&format!("python={python}"), "pip"]);
+        self.pip(&format!("ansible-{version}"), python, &[&format!("ansible-core=={version}")])
+    }
+
+    /// The folder of programs of an environment with pinned Python packages. Its name must change with them.
+    pub fn pip(&self, name: &str, python: &str, packages: &[&str]) -> PathBuf {
+        let prefix = self.conda(name, &[&format!("python={python}"), "pip"]);
         let marker = File::options().append(true).create(true).open(prefix.join(".pip")).unwrap();
         marker.lock().unwrap();
         if marker.metadata().unwrap().len() == 0 {
             let mut pip = Command::new(prefix.join("bin/python"));
-            output_of(pip.args(["-I", "-m", "pip", "install", &format!("ansible-core=={version}")]));
-            fs::write(prefix.join(".pip"), version).unwrap();
+            output_of(pip.args(["-I", "-m", "pip", "install"]).args(packages));
+            fs::write(prefix.join(".pip"), name).unwrap();
         }
         prefix.join("bin")
     }
@@ -29,12 +34,15 @@ impl World {
     /// Starts the provider with folders of programs first on its PATH.
     #[must_use]
     pub fn start_with_tools(&self, folders: &[&Path]) -> ProviderProcess {
-        let folders = folders.iter().map(PathBuf::from).chain(std::env::split_paths(self.sandbox().path()));
-        self.start_with(|command| {
-            command.env("PATH", std::env::join_paths(folders).unwrap());
-            // On a busy machine, sshd may take longer to answer than the 10 seconds that Ansible gives it.
-            command.env("ANSIBLE_TIMEOUT", "120");
-        })
+        self.start_with(|command| self.put_first_on_path(command, folders))
+    }
+
+    pub fn put_first_on_path(&self, command: &mut Command, folders: &[impl AsRef<Path>]) {
+        let folders = folders.iter().map(|folder| folder.as_ref().into());
+        let path = std::env::join_paths(folders.chain(std::env::split_paths(self.sandbox().path())));
+        command.env("PATH", path.unwrap());
+        // On a busy machine, sshd may take longer to answer than the 10 seconds that Ansible gives it.
+        command.env("ANSIBLE_TIMEOUT", "120");
     }
 }
 

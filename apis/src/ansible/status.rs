@@ -36,7 +36,7 @@ pub struct LastRun {
     /// When the run ended. Unset while it is under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<DateTime<Utc>>,
-    /// The task that is running. It is updated every two seconds at most.
+    /// The task that is running. It is updated after two seconds, and then less and less often, down to once a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current_task: Option<String>,
     /// Task results, counted for each host and loop item.

@@ -94,7 +94,7 @@ impl Client {
 
     async fn run_job(&self, job: Job, journal: &mut Journal) -> Run {
         let (kind, started) = (job.kind, Instant::now());
-        let run = job.run(journal).await;
+        let run = job.run(&self.shared.runtime, journal).await;
         self.shared.metrics.observe(kind, &run, started.elapsed());
         run
     }

@@ -3,6 +3,7 @@
 mod process;
 mod runtime;
 mod stream;
+mod warm;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,7 +22,9 @@ use super::run::Run;
 use super::workdir::Workdir;
 use crate::managed::{Journal, text};
 
+/// How often the current task is looked at. The pause after each write of it grows, so that a long run writes little.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const LAST_RUN: &str = "lastRun";
 
 /// The twin of `request.py`, which explains the fields.
@@ -55,11 +58,11 @@ pub(super) struct Job {
 
 impl Job {
     /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
-    pub async fn run(self, journal: &mut Journal) -> Run {
+    pub async fn run(self, runtime: &Runtime, journal: &mut Journal) -> Run {
         let span = tracing::info_span!("run", kind = %self.kind);
         let mut status = LastRun::default();
         (status.kind, status.started_at) = (self.kind, text::now());
-        let run = self.follow(&mut status, journal).instrument(span).await;
+        let run = self.follow(runtime, &mut status, journal).instrument(span).await;
 
         (status.counts, status.failures) = (run.counts(), run.first_failures());
         (status.current_task, status.finished_at) = (None, Some(text::now()));
@@ -76,15 +79,20 @@ impl Job {
         run
     }
 
-    async fn follow(&self, status: &mut LastRun, journal: &mut Journal) -> Run {
-        let mut process = match self.launcher.start(&self.request).await {
+    async fn follow(&self, runtime: &Runtime, status: &mut LastRun, journal: &mut Journal) -> Run {
+        let deadline = journal.deadline();
+        let started = tokio::select! {
+            started = runtime.start(&self.launcher, &self.request) => started,
+            cause = deadline.reached() => Err(format!("the run did not start: {cause}")),
+        };
+        let mut process = match started {
             Ok(process) => process,
             Err(problem) => return Run { error: Some(problem), ..Run::default() },
         };
         let mut collector = Collector::new(&self.secrets, &self.known_details);
         let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let deadline = journal.deadline();
+        let mut pause = PROGRESS_INTERVAL;
         let interruption = loop {
             tokio::select! {
                 line = process.next_line() => match line.and_then(|line| line.map(|line| collector.absorb(&line)).transpose()) {
@@ -98,6 +106,8 @@ impl Job {
                     journal.set_status(LAST_RUN, json!(status));
                     // Only a courtesy, so a slow API server must not keep the run from its deadline.
                     drop(tokio::time::timeout(PROGRESS_INTERVAL, journal.save_status()).await);
+                    pause = LONGEST_PAUSE.min(pause * 2);
+                    ticks.reset_after(pause);
                 },
             }
         };

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsStr;
+use std::io;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
+use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt};
 use serde::Serialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::process::Command;
 use tokio::task::JoinHandle;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -31,14 +35,22 @@ const DRAIN_PATIENCE: Duration = Duration::from_millis(200);
 pub(in crate::ansible) struct Launcher {
     pub program: Program,
     pub directory: PathBuf,
+    /// Laid over the provider's own.
     pub environment: BTreeMap<String, String>,
+    /// Further variables, which lead into the object's own folder.
+    pub paths: BTreeMap<&'static str, PathBuf>,
 }
 
 pub(super) struct Process {
-    child: Child,
+    streams: Streams,
+    exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
+}
+
+/// Our ends of a job's standard input, output and error.
+pub(super) struct Streams {
     /// The supervisor ends the job when this is dropped.
     lifeline: AbortOnDropHandle<()>,
-    lines: FramedRead<ChildStdout, LinesCodec>,
+    lines: FramedRead<Receiver, LinesCodec>,
     output: JoinHandle<String>,
     /// Tells the reader of `output` that little more is to come.
     exited: DropGuard,
@@ -51,31 +63,28 @@ pub(super) struct Ended {
 }
 
 impl Launcher {
-    /// The job goes through standard input, so nothing of it shows among a process's arguments.
-    pub(super) async fn start(&self, job: &impl Serialize) -> Result<Process, String> {
-        let Program { python, script } = &self.program;
-        let failed = |error: std::io::Error| format!("cannot start {}: {error}", python.display());
-        let mut line = serde_json::to_vec(job).map_err(|error| failed(error.into()))?;
-        line.push(b'\n');
-        let mut command = Command::new(python);
-        command.arg(script).current_dir(&self.directory).envs(&self.environment);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three were asked to be pipes")
+    /// Starts a new Python. The job goes through standard input, so nothing of it shows among a process's arguments.
+    pub(super) fn start(&self, job: &impl Serialize) -> Result<Process, String> {
+        let start = || {
+            let (streams, [input, output, errors]) = Streams::open(json_line(job)?)?;
+            let mut command = self.command();
+            command.current_dir(&self.directory).envs(&self.paths);
+            let mut child = command.stdin(input).stdout(output).stderr(errors).spawn()?;
+            io::Result::Ok(streams.until(async move { child.wait().await.ok() }))
         };
-        let lifeline = AbortOnDropHandle::new(tokio::spawn(keep_alive(stdin, line)));
-        let lines = FramedRead::new(stdout, LinesCodec::new_with_max_length(LINE_LIMIT));
-        let exited = CancellationToken::new();
-        let output = tokio::spawn(tail(stderr, exited.clone()));
-        Ok(Process { child, lifeline, lines, output, exited: exited.drop_guard() })
+        start().map_err(|error| format!("cannot start {}: {error}", self.program.python.display()))
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program.python);
+        command.arg(&self.program.script).envs(&self.environment);
+        command
     }
 
     /// Runs a command to its end, and returns the lines of its standard output.
     pub async fn output_of(&self, command: &[&OsStr], deadline: &Deadline) -> Result<Vec<String>, String> {
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-        let mut process = self.start(&serde_json::json!({ "command": words })).await?;
+        let mut process = self.start(&serde_json::json!({ "command": words }))?;
         let mut lines = Vec::new();
         let read = async {
             while let Some(line) = process.next_line().await? {
@@ -93,29 +102,58 @@ impl Launcher {
     }
 }
 
+pub(super) fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+impl Streams {
+    /// Returns the job's ends too. `input` is the first that it reads.
+    pub fn open(input: Vec<u8>) -> io::Result<(Self, [OwnedFd; 3])> {
+        let ((reads, lifeline), (lines, writes), (output, complains)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let lines = Receiver::from_owned_fd(lines.into())?;
+        let (lifeline, output) = (Sender::from_owned_fd(lifeline.into())?, Receiver::from_owned_fd(output.into())?);
+        let exited = CancellationToken::new();
+        let streams = Self {
+            lifeline: AbortOnDropHandle::new(tokio::spawn(keep_alive(lifeline, input))),
+            lines: FramedRead::new(lines, LinesCodec::new_with_max_length(LINE_LIMIT)),
+            output: tokio::spawn(tail(output, exited.clone())),
+            exited: exited.drop_guard(),
+        };
+        Ok((streams, [reads.into(), writes.into(), complains.into()]))
+    }
+
+    /// `exit` is ready once the supervisor has ended all that the job must not leave.
+    pub fn until(self, exit: impl Future<Output = Option<ExitStatus>> + Send + 'static) -> Process {
+        Process { streams: self, exit: exit.boxed().shared() }
+    }
+}
+
 impl Process {
     /// The next line of standard output, or none once the process has exited. Cancelling it loses nothing.
     pub async fn next_line(&mut self) -> Result<Option<String>, String> {
+        let lines = &mut self.streams.lines;
         let line = tokio::select! {
             biased;
-            Some(line) = self.lines.next() => Some(line),
-            _ = self.child.wait() => tokio::time::timeout(DRAIN_PATIENCE, self.lines.next()).await.ok().flatten(),
+            Some(line) = lines.next() => Some(line),
+            _ = self.exit.clone() => tokio::time::timeout(DRAIN_PATIENCE, lines.next()).await.ok().flatten(),
         };
         line.transpose().map_err(|error| format!("cannot read the job's output: {error}"))
     }
 
     /// Ends the job if it is still running, and waits until none of its processes is left.
     pub async fn finish(self) -> Ended {
-        let Self { mut child, lifeline, exited, output, .. } = self;
+        let Streams { lifeline, exited, output, .. } = self.streams;
         drop(lifeline);
-        let status = child.wait().await.ok();
+        let status = self.exit.await;
         drop(exited);
         Ended { status, output: output.await.unwrap_or_default() }
     }
 }
 
-/// Sends the job, and then a sign of life each second. If Python dies first, its own output says why.
-async fn keep_alive(mut stdin: ChildStdin, mut message: Vec<u8>) {
+/// Sends the message, and then a sign of life each second. If Python dies first, its own output says why.
+async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>) {
     while stdin.write_all(&message).await.is_ok() {
         message = b"\n".to_vec();
         tokio::time::sleep(HEARTBEAT).await;
@@ -123,7 +161,7 @@ async fn keep_alive(mut stdin: ChildStdin, mut message: Vec<u8>) {
 }
 
 /// Reads a stream so that its writer never blocks, and returns the last whole lines.
-async fn tail(mut stream: ChildStderr, exited: CancellationToken) -> String {
+async fn tail(mut stream: Receiver, exited: CancellationToken) -> String {
     let (mut kept, mut chunk) = (VecDeque::new(), vec![0; 16 * 1024]);
     let read = async {
         while let Ok(length @ 1..) = stream.read(&mut chunk).await {

@@ -1,10 +1,16 @@
-//! The embedded Python package, and the interpreter that has Ansible.
+//! The embedded Python package, the interpreter that has Ansible, and the choice between a warm run and a cold one.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
+use super::Request;
+use super::process::{Launcher, Process};
+use super::warm::Pool;
+use crate::ansible::metrics::Metrics;
 use crate::ansible::workdir::{self, File};
 use crate::managed::text;
 
@@ -19,6 +25,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/events.py",
     "finale_ansible/hooks.py",
     "finale_ansible/internals.py",
+    "finale_ansible/job.py",
     "finale_ansible/old_templating.py",
     "finale_ansible/playbook.py",
     "finale_ansible/plugins/callback/finale.py",
@@ -28,24 +35,57 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/secret_vars.py",
     "finale_ansible/supervisor.py",
     "finale_ansible/traits.py",
+    "finale_ansible/warm/__init__.py",
+    "finale_ansible/warm/ending.py",
+    "finale_ansible/warm/frozen.py",
+    "finale_ansible/warm/interpreter.py",
+    "finale_ansible/warm/payloads.py",
+    "finale_ansible/warm/plugins.py",
+    "finale_ansible/warm/preload.py",
+    "finale_ansible/warm/runs.py",
+    "finale_ansible/warm/server.py",
 ];
-const OLDEST_ANSIBLE: (u32, u32) = (2, 16);
+const OLDEST_ANSIBLE: Version = (2, 16);
+/// Those of which it is known what importing them freezes.
+const WARM_ANSIBLE: RangeInclusive<Version> = (2, 19)..=(2, 22);
+
+type Version = (u32, u32);
 
 /// The command that starts a job.
 #[derive(Clone)]
 pub(in crate::ansible) struct Program {
     pub python: PathBuf,
     pub script: PathBuf,
+    ansible: Version,
 }
 
 pub(in crate::ansible) struct Runtime {
     root: PathBuf,
     program: OnceCell<Program>,
+    warm: Option<Pool>,
+    metrics: Metrics,
 }
 
 impl Runtime {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, program: OnceCell::new() }
+    /// Without `keep_warm_for`, every run is cold.
+    pub fn new(root: PathBuf, keep_warm_for: Option<Duration>, metrics: Metrics) -> Self {
+        let warm = keep_warm_for.map(|idle_timeout| Pool::new(root.join("warm"), idle_timeout));
+        Self { root, program: OnceCell::new(), warm, metrics }
+    }
+
+    /// Forks a warm process where that is sure to match a new one, and starts a new one elsewhere.
+    pub(super) async fn start(&self, launcher: &Launcher, request: &Request) -> Result<Process, String> {
+        if let Some(pool) = self.warm.as_ref().filter(|_| WARM_ANSIBLE.contains(&launcher.program.ansible)) {
+            match pool.start(launcher, request).await {
+                Ok(process) => {
+                    self.metrics.count_start("warm");
+                    return Ok(process);
+                }
+                Err(obstacle) => tracing::info!("the run is cold: {}", text::shorten(&obstacle, 500)),
+            }
+        }
+        self.metrics.count_start("cold");
+        launcher.start(request)
     }
 
     /// Set up by the first run, so that an idle provider starts no process.
@@ -57,14 +97,15 @@ impl Runtime {
             written.map_err(|error| {
                 format!("cannot write in {}: {error}; check the provider's --work-dir", folder.display())
             })?;
-            Ok(Program { python: find_python().await?, script: folder.join("launch.py") })
+            let (ansible, python) = find_ansible().await?;
+            Ok(Program { python, script: folder.join("launch.py"), ansible })
         };
         self.program.get_or_try_init(set_up).await
     }
 }
 
 /// Ansible knows its own interpreter, whatever shim or wrapper is on PATH.
-async fn find_python() -> Result<PathBuf, String> {
+async fn find_ansible() -> Result<(Version, PathBuf), String> {
     let mut command = tokio::process::Command::new("ansible-playbook");
     let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output().await;
     let output = output
@@ -79,10 +120,13 @@ async fn find_python() -> Result<PathBuf, String> {
         return Err(format!("ansible-core {}.{} is too old; install 2.16 or newer", version.0, version.1));
     }
     tracing::info!("using ansible-core {}.{} with {}", version.0, version.1, python.display());
-    Ok(python)
+    if !WARM_ANSIBLE.contains(&version) {
+        tracing::info!("every run will be cold: this version is not among those known to be safe to keep warm");
+    }
+    Ok((version, python))
 }
 
-fn parse_version(text: &str) -> Option<((u32, u32), PathBuf)> {
+fn parse_version(text: &str) -> Option<(Version, PathBuf)> {
     let mut numbers = text.split_once("[core ")?.1.split('.').map(|number| number.parse().ok());
     let line = text.lines().find(|line| line.trim_start().starts_with("python version"))?;
     let python = line.trim_end().strip_suffix(')')?.rsplit_once("] (")?.1;

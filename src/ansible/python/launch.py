@@ -1,34 +1,34 @@
-"""Runs one job for the provider: a playbook, or a command such as git.
+"""Runs the job on the first line of standard input or, given `warm SECONDS`, forks for each job that is sent.
 
-The job is the first line of standard input. The rest of that stream is a lifeline: when it ends or falls silent,
-so does the job.
+The rest of a job's standard input is a lifeline: when that ends or falls silent, so does the job.
 """
 
 import json
-import os
 import sys
 
-from finale_ansible import supervisor
+from finale_ansible import job, supervisor
 
 
-def main() -> None:
-    job = json.loads(sys.stdin.buffer.readline())
-    supervisor.fork_and_watch()
-    if "command" in job:
-        try:
-            os.execvp(job["command"][0], job["command"])
-        except OSError as error:
-            sys.exit(f"cannot start {job['command'][0]}: {error.strerror}; install it on the provider's PATH")
+def run_cold() -> None:
+    asked = json.loads(sys.stdin.buffer.readline())
+    if (code := supervisor.fork_and_watch()) is not None:
+        sys.exit(code)
+    job.run(asked)
 
-    from finale_ansible import events
 
-    # Before Ansible is imported, since that may already print.
-    events.take_stdout()
+def serve_warm(seconds_idle: float) -> None:
+    from finale_ansible.warm.interpreter import Interpreter
 
-    from finale_ansible import playbook, request
+    # Before Ansible is imported.
+    interpreter = Interpreter()
 
-    playbook.run(request.Request(**job))
+    from finale_ansible.warm import server
+
+    server.serve(interpreter, seconds_idle)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["warm"]:
+        serve_warm(float(sys.argv[2]))
+    else:
+        run_cold()

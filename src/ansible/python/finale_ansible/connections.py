@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
+
 from finale_ansible import supervisor, traits
 
 # A host that loses power closes no connection. With this, ssh gives up on it after about a minute.
@@ -36,6 +38,14 @@ def build_command(connection: Any, build: Callable[..., list[bytes]], binary: st
     ]
     command[start:start] = (os.fsencode(word) for option in options for word in ("-o", option))
     return command
+
+
+def pipeline_by_default(connection: Any, set_options: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    """One command for a module in place of five. Not with `become`: a sudoers file may insist on a terminal."""
+    options = constants.config.get_configuration_definitions("connection", connection._load_name)
+    if "pipelining" in options:
+        options["pipelining"]["default"] = connection.become is None
+    set_options(*args, **kwargs)
 
 
 def was_established(connection: Any) -> bool:

@@ -52,8 +52,10 @@ def wrap(owner: Any, name: str, wrapper: Call) -> None:
 
 def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
     loaded = load(*args, **kwargs)
-    if not kwargs.get("class_only") and connections.is_ssh(loaded.object):
-        wrap(loaded.object, "_build_command", functools.partial(connections.build_command, loaded.object))
+    connection = None if kwargs.get("class_only") else loaded.object
+    if connections.is_ssh(connection):
+        wrap(connection, "_build_command", functools.partial(connections.build_command, connection))
+        wrap(connection, "set_options", functools.partial(connections.pipeline_by_default, connection))
     return loaded
 
 

@@ -10,9 +10,9 @@ import os
 import select
 import shutil
 import signal
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -24,33 +24,60 @@ LIFELINE = 0
 SECONDS_OF_SILENCE = 9.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
 
+prctl = ctypes.CDLL(None).prctl
 
-def fork_and_watch() -> None:
-    """Returns in a child, which does the job. The parent exits with the child's code."""
-    prctl = ctypes.CDLL(None).prctl
-    os.setsid()
+
+def fork_and_watch() -> int | None:
+    """Returns None at once in a child, which does the job. In the parent, it returns the child's exit code."""
+    if os.getsid(0) != os.getpid():
+        os.setsid()
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     # An open SSH connection is a credential, so no two runs share a folder of them. A socket's path must be short.
     sockets = tempfile.mkdtemp(prefix="finale-ssh-", dir="/tmp")
     job = os.fork()
     if job == 0:
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
+        close(LIFELINE)
         os.environ[SOCKETS_VARIABLE] = sockets
-        return
-    code = wait_for(job)
-    # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
-    end(naming=sockets if code >= 0 else "")
-    shutil.rmtree(sockets, ignore_errors=True)
-    sys.exit(code if code >= 0 else 128 - code)
+        return None
+    with signals_as_bytes() as signals:
+        code = wait_for(job, signals)
+        # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
+        end(naming=sockets if code >= 0 else "")
+        shutil.rmtree(sockets, ignore_errors=True)
+    return code if code >= 0 else 128 - code
 
 
-def wait_for(job: int) -> int:
-    """The job's exit code, which is negative if a signal ended it or if it has to be ended."""
+def take_streams(streams: list[int]) -> None:
+    """Makes these the standard input, output and error."""
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+
+
+def close(stream: int) -> None:
+    """Lets go of a standard stream, and keeps its number taken."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, stream)
+    os.close(nothing)
+
+
+@contextlib.contextmanager
+def signals_as_bytes() -> Iterator[int]:
     signals, wakeup = os.pipe2(os.O_NONBLOCK)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
+    numbers = (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
+    yield signals
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    signal.set_wakeup_fd(-1)
+    os.close(signals)
+    os.close(wakeup)
+
+
+def wait_for(job: int, signals: int) -> int:
+    """The job's exit code, which is negative if a signal ended it or if it has to be ended."""
     heard = time.monotonic()
     while job not in (codes := reap()):
         readable, _, _ = select.select(
@@ -73,12 +100,20 @@ def reap() -> dict[int, int]:
     return codes
 
 
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
 def end(naming: str) -> None:
     """Ends the descendants whose command line holds `naming`. One that `become` made another user's may survive."""
     for number, seconds in ((signal.SIGTERM, SECONDS_TO_STOP), (signal.SIGKILL, SECONDS_TO_DIE)):
         deadline = time.monotonic() + seconds
         signalled: set[int] = set()
-        while time.monotonic() < deadline:
+        while has_children() and time.monotonic() < deadline:
             alive = {pid for pid in descendants() if pid in signalled or naming in read(pid, "cmdline")}
             if not alive:
                 return

@@ -1,0 +1,6 @@
+- hosts: web
+  gather_facts: false
+  tasks:
+    - file:
+        path: "{{ dir }}/{{ label }}-{{ round }}"
+        state: "{{ 'directory' if state == 'present' else 'absent' }}"

@@ -1,0 +1,147 @@
+//! The warm processes, which have imported Ansible and fork for each run. `python/finale_ansible/warm/` is their side.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::process::{Launcher, Process, Streams, json_line};
+use crate::ansible::workdir;
+
+/// Each takes about 60 MB. Runs with yet another environment are cold until one has expired.
+const MOST_SERVERS: usize = 4;
+/// A warm process that has not answered by then is taken for stuck.
+const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+
+/// Ansible reads its settings from the environment as it is imported, so each environment needs a process of its own.
+type Servers = HashMap<BTreeMap<String, String>, Arc<Server>>;
+
+pub(super) struct Pool {
+    folder: PathBuf,
+    idle_timeout: Duration,
+    servers: Mutex<Servers>,
+}
+
+/// It ends by itself when it is idle or outdated, and once this is dropped and its runs are over.
+struct Server {
+    socket: UnixStream,
+    life: JoinHandle<()>,
+    kill: CancellationToken,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    obstacle: Option<String>,
+}
+
+impl Pool {
+    pub fn new(folder: PathBuf, idle_timeout: Duration) -> Self {
+        // What is in it was left by a provider that was killed.
+        drop(std::fs::remove_dir_all(&folder));
+        Self { folder, idle_timeout, servers: Mutex::default() }
+    }
+
+    /// Starts a run. An error says why it has to be cold, and then nothing of it has been done.
+    pub async fn start(&self, launcher: &Launcher, job: &impl Serialize) -> Result<Process, String> {
+        let server = self.server_for(launcher)?;
+        let failure = match tokio::time::timeout(ANSWER_LIMIT, server.fork(launcher, job)).await {
+            Ok(Ok(answered)) => return answered,
+            Ok(Err(error)) => format!("the warm process has ended: {error}"),
+            Err(_) => {
+                server.kill.cancel();
+                "the warm process does not answer".into()
+            }
+        };
+        self.servers().retain(|_, other| !Arc::ptr_eq(other, &server));
+        Err(failure)
+    }
+
+    fn server_for(&self, launcher: &Launcher) -> Result<Arc<Server>, String> {
+        let mut servers = self.servers();
+        servers.retain(|_, server| !server.life.is_finished());
+        if let Some(server) = servers.get(&launcher.environment) {
+            return Ok(server.clone());
+        }
+        if servers.len() >= MOST_SERVERS {
+            return Err(format!("all {MOST_SERVERS} warm processes have other environments"));
+        }
+        let server = Arc::new(self.spawn(launcher).map_err(|error| format!("cannot start a warm process: {error}"))?);
+        servers.insert(launcher.environment.clone(), server.clone());
+        Ok(server)
+    }
+
+    fn servers(&self) -> MutexGuard<'_, Servers> {
+        self.servers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn spawn(&self, launcher: &Launcher) -> io::Result<Server> {
+        // It finds the settings with a relative path by this name.
+        let folder = self.folder.join(uuid::Uuid::new_v4().to_string());
+        workdir::create_private(&folder)?;
+        let (socket, theirs) = socket_pair()?;
+        let mut command = launcher.command();
+        command.args(["warm", &self.idle_timeout.as_secs_f64().to_string()]);
+        command.current_dir(&folder).env("ANSIBLE_LOCAL_TEMP", &folder).process_group(0);
+        // If it fails, the cold run that follows says why, with secrets masked.
+        let mut child = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let kill = CancellationToken::new();
+        let killed = kill.clone();
+        let life = tokio::spawn(async move {
+            if killed.run_until_cancelled(child.wait()).await.is_none() {
+                drop(child.kill().await);
+            }
+            drop(tokio::fs::remove_dir_all(folder).await);
+        });
+        Ok(Server { socket, life, kill })
+    }
+}
+
+impl Server {
+    /// The job is sent only once the fork has agreed to it, so a run that is given up on can never start late.
+    async fn fork(&self, launcher: &Launcher, job: &impl Serialize) -> io::Result<Result<Process, String>> {
+        let (streams, [input, output, errors]) = Streams::open(Vec::new())?;
+        let (line, theirs) = socket_pair()?;
+        self.send(&[&input, &output, &errors, &theirs].map(AsFd::as_fd))?;
+        drop((input, output, errors, theirs));
+
+        let (mut line, mut answer) = (BufReader::new(line), String::new());
+        line.write_all(&json_line(&json!({"directory": launcher.directory, "paths": launcher.paths}))?).await?;
+        line.read_line(&mut answer).await?;
+        if let Some(obstacle) = serde_json::from_str::<Answer>(&answer)?.obstacle {
+            return Ok(Err(obstacle));
+        }
+        line.write_all(&json_line(job)?).await?;
+        Ok(Ok(streams.until(async move {
+            let code = line.lines().next_line().await.ok()??.parse::<i32>().ok()?;
+            Some(ExitStatus::from_raw(code << 8))
+        })))
+    }
+
+    fn send(&self, streams: &[BorrowedFd<'_>; 4]) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+        let mut rights = SendAncillaryBuffer::new(&mut space);
+        rights.push(SendAncillaryMessage::ScmRights(streams));
+        sendmsg(&self.socket, &[IoSlice::new(b".")], &mut rights, SendFlags::NOSIGNAL)?;
+        Ok(())
+    }
+}
+
+/// Our end, and a blocking one for Python.
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs.into()))
+}

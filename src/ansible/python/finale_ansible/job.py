@@ -1,0 +1,22 @@
+"""One job: a playbook, or a command such as git."""
+
+import os
+import sys
+from typing import Any
+
+from finale_ansible import events
+
+
+def run(job: dict[str, Any]) -> None:
+    if "command" in job:
+        try:
+            os.execvp(job["command"][0], job["command"])
+        except OSError as error:
+            sys.exit(f"cannot start {job['command'][0]}: {error.strerror}; install it on the provider's PATH")
+
+    # Before Ansible is imported, since that may already print.
+    events.take_stdout()
+
+    from finale_ansible import playbook, request
+
+    playbook.run(request.Request(**job))

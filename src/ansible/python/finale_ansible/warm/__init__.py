@@ -1,0 +1,1 @@
+"""Ansible imported once, and forked for each run."""

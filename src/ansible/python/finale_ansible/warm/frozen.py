@@ -1,0 +1,59 @@
+"""What importing Ansible fixes for good, and whether a new process would fix it the same way.
+
+The environment is among that. The provider keeps a warm process for each one, so only the run's own paths differ.
+"""
+
+import os
+import secrets
+import site
+import sys
+
+from ansible import constants
+from ansible.config.manager import find_ini_config_file
+from ansible.utils import vars as unique_ids
+
+# The settings that the provider points into the run's own folder.
+OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP")
+
+
+class Snapshot:
+    def __init__(self, folder: str) -> None:
+        self.files = [*sys.path, site.getusersitepackages(), *filter(None, [constants.CONFIG_FILE])]
+        self.versions = versions_of(self.files)
+        self.relative = relative_settings(folder)
+
+    def is_outdated(self) -> bool:
+        """Whether a Python package was installed or removed since, as a playbook may do, or the config was edited."""
+        return versions_of(self.files) != self.versions
+
+    def obstacle(self) -> str | None:
+        """Why a run in the working directory has to be cold, if it has to."""
+        if (found := find_ini_config_file()) != constants.CONFIG_FILE:
+            return f"it has a config file of its own, {found}"
+        return f"a relative path is set for {', '.join(self.relative)}" if self.relative else None
+
+
+def versions_of(paths: list[str]) -> list[tuple[int, int] | None]:
+    def version(path: str) -> tuple[int, int] | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return status.st_ino, status.st_ctime_ns
+
+    return [version(path) for path in paths]
+
+
+def relative_settings(folder: str) -> list[str]:
+    """Those that were resolved against the warm process's own folder, and would lead elsewhere for a run."""
+    settings = {name: getattr(constants, name) for name in constants.config.get_configuration_definitions()}
+    settings["PYTHONPATH"] = sys.path
+    name_of_folder = os.path.basename(folder)
+    return [name for name, value in settings.items() if name not in OWN_SETTINGS and name_of_folder in str(value)]
+
+
+def renew() -> None:
+    """Sets anew, in a fork, what no two runs may share."""
+    for name in OWN_SETTINGS:
+        constants.set_constant(name, constants.config.get_config_value(name))
+    unique_ids.random_int = secrets.token_hex(4)

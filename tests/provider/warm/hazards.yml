@@ -1,0 +1,174 @@
+# Each case runs `tasks` on the host `web`, and then `look` has to give `see`. They run in this order, under one provider.
+shared:
+  roles/shelved/tasks/main.yml: "- set_fact: {from_role: shelved}"
+  python/shelved.py: "WORD = 'imported'"
+  collections/ansible_collections/acme/shelved/plugins/filter/word.py: |
+    import shelved
+    class FilterModule:
+        def filters(self):
+            return {"word": lambda _: shelved.WORD}
+
+cases:
+  - name: nothing of its own, which warms the process and caches the payload of ping
+    tasks: &builtins
+      - {ping: {}, register: pinged}
+      - {debug: {msg: hello}, register: said}
+    look: &builtins_seen ["{{ pinged.ping }}", "{{ said.msg }}", "{{ lookup('env', 'UNSET') }}", "{{ '/a/b' | basename }}"]
+    see: &as_shipped [pong, hello, "", b]
+
+  - name: content beside the playbook
+    files:
+      roles/own/tasks/main.yml: "- set_fact: {from_role: first}"
+      group_vars/all.yml: "from_group: first"
+      library/m.py: &module |
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(word="first")
+      filter_plugins/word.py: |
+        class FilterModule:
+            def filters(self):
+                return {"word": lambda _: "first"}
+      collections/ansible_collections/acme/own/plugins/modules/m.py: *module
+    tasks: &own_content
+      - include_role: {name: own}
+      - {m: {}, register: of_library}
+      - {acme.own.m: {}, register: of_collection}
+    look: &own_content_seen "{{ [from_role, from_group, of_library.word, 0 | word, of_collection.word] | unique }}"
+    see: [first]
+
+  - name: other content under the same names
+    files:
+      roles/own/tasks/main.yml: "- set_fact: {from_role: second}"
+      group_vars/all.yml: "from_group: second"
+      library/m.py: &other_module |
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(word="second")
+      filter_plugins/word.py: |
+        class FilterModule:
+            def filters(self):
+                return {"word": lambda _: "second"}
+      collections/ansible_collections/acme/own/plugins/modules/m.py: *other_module
+    tasks: *own_content
+    look: *own_content_seen
+    see: [second]
+
+  - name: plugins and a module that are named like Ansible's
+    files:
+      library/ping.py: |
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(ping="own")
+      action_plugins/debug.py: |
+        from ansible.plugins.action import ActionBase
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                return {"msg": "own"}
+      lookup_plugins/env.py: |
+        DOCUMENTATION = "{name: env, options: {word: {default: own, description: A word}}}"
+        from ansible.plugins.lookup import LookupBase
+        class LookupModule(LookupBase):
+            def run(self, terms, variables=None, **options):
+                self.set_options()
+                return [self.get_option("word")]
+      filter_plugins/core.py: |
+        class FilterModule:
+            def filters(self):
+                return {"basename": lambda _: "own"}
+    tasks: *builtins
+    look: *builtins_seen
+    see: [own, own, own, own]
+
+  - name: module_utils that replace those of Ansible's own modules
+    files:
+      module_utils/basic.py: |
+        print('{"ping": "replaced"}')
+        raise SystemExit
+    tasks: *builtins
+    look: *builtins_seen
+    see: [replaced, hello, "", b]
+
+  - name: a callback that is named like Ansible's, and changes the process
+    files:
+      callback_plugins/default.py: |
+        import os
+        from ansible.plugins.callback import CallbackBase
+        class CallbackModule(CallbackBase):
+            CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "stdout", "default"
+            def v2_playbook_on_start(self, playbook):
+                os.environ["UNSET"] = "set by the callback"
+    look: "{{ lookup('env', 'UNSET') }}"
+    see: set by the callback
+
+  - name: nothing of its own, after all of those
+    tasks: *builtins
+    look: *builtins_seen
+    see: *as_shipped
+
+  - name: no variable of an earlier run
+    look: ["{{ from_role is defined }}", "{{ from_group is defined }}", "{{ pinged is defined }}"]
+    see: [false, false, false]
+
+  - name: a module's surroundings, and its failure
+    tasks:
+      - {stat: {path: $OWN}, environment: {OWN: /etc}, register: by_keyword}
+      - {stat: {path: /etc$OWN}, register: without}
+      - {slurp: {src: /no/such/file}, register: missing, ignore_errors: true}
+      - {ping: {data: crash}, register: crashed, ignore_errors: true}
+      - {command: "true", async: 60, poll: 1, register: waited, vars: {ansible_async_dir: "{{ dir }}/async"}}
+    look: ["{{ by_keyword.stat.exists }}", "{{ without.stat.exists }}", "{{ missing.failed }}", "{{ 'boom' in crashed.msg }}", "{{ waited.rc }}"]
+    see: [true, false, true, true, 0]
+
+  - name: a config file of its own
+    files:
+      ansible.cfg: "[defaults]\nroles_path = elsewhere\nforks = 3\n"
+      elsewhere/placed/tasks/main.yml: "- set_fact: {from_role: first}"
+    tasks: &placed [include_role: {name: placed}]
+    look: &placed_seen ["{{ from_role }}", "{{ ansible_forks }}"]
+    see: [first, 3]
+    is_cold: true
+
+  - name: the same config file in another place
+    files:
+      ansible.cfg: "[defaults]\nroles_path = elsewhere\nforks = 3\n"
+      elsewhere/placed/tasks/main.yml: "- set_fact: {from_role: second}"
+    tasks: *placed
+    look: *placed_seen
+    see: [second, 3]
+    is_cold: true
+
+  - name: settings and search paths in the environment
+    environment:
+      WORD: first
+      TZ: EAST-9
+      ANSIBLE_FORKS: "7"
+      ANSIBLE_STDOUT_CALLBACK: minimal
+      ANSIBLE_ROLES_PATH: SHARED/roles
+      ANSIBLE_COLLECTIONS_PATH: SHARED/collections
+      PYTHONPATH: SHARED/python
+    tasks: [include_role: {name: shelved}]
+    look:
+      - "{{ lookup('env', 'WORD') }}"
+      - "{{ '%H' | strftime(0) }}"
+      - "{{ ansible_forks }}"
+      - "{{ lookup('config', 'DEFAULT_STDOUT_CALLBACK') }}"
+      - "{{ from_role }}"
+      - "{{ 0 | acme.shelved.word }}"
+    see: [first, "09", 7, minimal, shelved, imported]
+
+  - name: another environment
+    environment: {WORD: second, TZ: EAST-3, ANSIBLE_INVENTORY: hosts}
+    look: &another ["{{ lookup('env', 'WORD') }}", "{{ '%H' | strftime(0) }}", "{{ ansible_forks }}"]
+    see: [second, "03", 5]
+
+  - name: a relative path in the environment
+    environment: {ANSIBLE_ROLES_PATH: elsewhere}
+    files:
+      elsewhere/placed/tasks/main.yml: "- set_fact: {from_role: relative}"
+    tasks: *placed
+    look: *placed_seen
+    see: [relative, 5]
+    is_cold: true
+
+  - name: a fifth environment, for which no warm process is left
+    environment: {WORD: fifth, TZ: EAST-5}
+    look: *another
+    see: [fifth, "05", 5]
+    is_cold: true
