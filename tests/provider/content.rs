@@ -212,3 +212,17 @@ fn git_credentials_sign_in_only_their_own_objects_even_for_content_that_is_cache
     assert_eq!(world.read("lines"), "playbook\nrole\n");
     assert!(!provider.log().contains("hunter"));
 }
+
+#[test]
+fn a_role_that_is_a_submodule_is_not_taken_for_one_without_tasks() {
+    let world = World::new();
+    let _provider = start(&world, |_| {});
+    let playbook = "- {hosts: localhost, gather_facts: false, roles: [web], tasks: [debug: {}]}";
+    let repository = Repository::new(world.scratch("site"), &[("site.yml", playbook)]);
+    std::fs::create_dir_all(repository.0.join("roles/web")).unwrap();
+    let commit = repository.git(&["rev-parse", "HEAD"]);
+    repository.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{commit},roles/web")]);
+    repository.commit(&[]);
+    let run = world.run("", json!({"git": {"url": repository.url()}, "playbook": "site.yml"}));
+    world.fails_with(&run, "role 'web' was not found");
+}

@@ -134,6 +134,43 @@ fn an_open_connection_lets_no_other_object_in_and_ends_with_its_run_wherever_its
     }
 }
 
+#[test]
+fn only_brief_modules_are_piped_so_that_a_command_keeps_the_terminal_whose_hang_up_ends_it() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let _provider = world.start_with_tools(&[&host.client()]);
+    // Only a module that is not piped has a file of its own on the host.
+    let tasks = r#"
+    - become: false
+      vars: {look: {paths: "~/.ansible/tmp", recurse: true}}
+      block:
+        - {find: "{{ look }}", register: by_default}
+        - {find: "{{ look }}", register: when_refused, vars: {ansible_pipelining: false}}
+        - {find: "{{ look }}", register: as_root, become: true}
+        - shell: test -t 0
+    - set_stats: {data: {finale_outputs: {files: "{{ [by_default, when_refused, as_root] | map(attribute='matched') }}"}}}
+"#;
+    assert_eq!(world.outputs(&run_on(&world, &host, &host.key(), tasks, json!({})))["files"], json!([0, 1, 1]));
+}
+
+#[test]
+fn a_run_that_is_ended_leaves_no_password_in_shared_memory() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let provider = world.start_with_tools(&[&host.client()]);
+    let password = uuid::Uuid::new_v4().to_string();
+    let is_shared = || {
+        let mut files =
+            std::fs::read_dir("/dev/shm").unwrap().flatten().filter_map(|file| std::fs::read(file.path()).ok());
+        files.any(|bytes| String::from_utf8_lossy(&bytes).contains(&password))
+    };
+    world.write("hold-present", "");
+    run_on(&world, &host, &host.key(), LINGERING, json!({"ansible_password": password}));
+    eventually("the command lingers", || world.has("thing") && is_shared());
+    world.crash(provider);
+    eventually("the password is gone", || !is_shared());
+}
+
 /// The socket of the one master that is connected to the host. It names itself `ssh: SOCKET [mux]`.
 fn control_socket(host: &SshHost) -> String {
     let client = processes_naming(&format!("\0Port={}\0", host.port())).pop().unwrap();

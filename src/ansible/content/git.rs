@@ -1,7 +1,8 @@
 //! A repository to run from.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use finale_apis::ansible::Git;
 
@@ -37,10 +38,22 @@ impl Installer<'_> {
             let place = [word("git"), word("--git-dir"), mirror.as_ref(), word("--work-tree"), files.as_ref()];
             let checkout = [&place[..], &["checkout", "--quiet", "--force", "--detach", commit].map(word)].concat();
             let fields = "that the repository still has it, or edit spec.forProvider.git.ref";
-            self.run(&format!("check out commit {commit}"), fields, &checkout).await.map(drop)
+            self.run(&format!("check out commit {commit}"), fields, &checkout).await?;
+            remove_submodules(&files).map_err(|error| format!("cannot write in {}: {error}", files.display()))
         };
         self.cache.folder(&self.key(&(url, commit)), install).await
     }
+}
+
+/// Each is an empty folder, which Ansible would take for a role without tasks. A commit has no other empty folder.
+fn remove_submodules(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() && fs::remove_dir(entry.path()).is_err() {
+            remove_submodules(&entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// `ls-remote` lists every ref that ends in the name. Git's own order decides, and a commit is in no listing.

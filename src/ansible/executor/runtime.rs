@@ -27,6 +27,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/internals.py",
     "finale_ansible/job.py",
     "finale_ansible/old_templating.py",
+    "finale_ansible/pipelining.py",
     "finale_ansible/playbook.py",
     "finale_ansible/plugins/callback/finale.py",
     "finale_ansible/plugins/filter/finale.py",

@@ -88,7 +88,6 @@ impl Pool {
     }
 
     fn spawn(&self, launcher: &Launcher) -> io::Result<Server> {
-        // It finds the settings with a relative path by this name.
         let folder = self.folder.join(uuid::Uuid::new_v4().to_string());
         workdir::create_private(&folder)?;
         let (socket, theirs) = socket_pair()?;

@@ -88,12 +88,15 @@ cases:
   - name: a callback that is named like Ansible's, and changes the process
     files:
       callback_plugins/default.py: |
-        import os
+        import concurrent.futures, os, tempfile
         from ansible.plugins.callback import CallbackBase
+        THREADS = concurrent.futures.ThreadPoolExecutor()
+        KEY_FILE = tempfile.NamedTemporaryFile(dir="SHARED", suffix=".key")
         class CallbackModule(CallbackBase):
             CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "stdout", "default"
             def v2_playbook_on_start(self, playbook):
                 os.environ["UNSET"] = "set by the callback"
+                THREADS.submit(int)
     look: "{{ lookup('env', 'UNSET') }}"
     see: set by the callback
 
@@ -102,9 +105,15 @@ cases:
     look: *builtins_seen
     see: *as_shipped
 
-  - name: no variable of an earlier run
-    look: ["{{ from_role is defined }}", "{{ from_group is defined }}", "{{ pinged is defined }}"]
-    see: [false, false, false]
+  - name: no variable or temporary file of an earlier run
+    look: ["{{ from_role is defined }}", "{{ from_group is defined }}", "{{ query('fileglob', 'SHARED/*.key') }}"]
+    see: [false, false, []]
+
+  - name: a file that is named like one of Python's
+    files: {datetime.py: raise SystemExit}
+    tasks: [{ping: {}}, {ping: {}, environment: {ANY: thing}}, {command: "true", register: ran}]
+    look: "{{ ran.rc }}"
+    see: 0
 
   - name: a module's surroundings, and its failure
     tasks:
@@ -159,7 +168,7 @@ cases:
     see: [second, "03", 5]
 
   - name: a relative path in the environment
-    environment: {ANSIBLE_ROLES_PATH: elsewhere}
+    environment: {ANSIBLE_ROLES_PATH: ../git/elsewhere}
     files:
       elsewhere/placed/tasks/main.yml: "- set_fact: {from_role: relative}"
     tasks: *placed

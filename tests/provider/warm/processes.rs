@@ -1,14 +1,14 @@
 //! The life of a warm process, and what it may hold.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::starts;
 use crate::support::inputs::{credential, local_play, using, var_file};
-use crate::support::{JOURNALLED, ProviderProcess, World, eventually, processes_naming};
+use crate::support::{JOURNALLED, ProviderProcess, World, eventually, output_of, processes_naming};
 
 fn start(world: &World, flags: &[&str]) -> ProviderProcess {
     world.start(&[&["--executor", "warm"], flags].concat())
@@ -141,13 +141,13 @@ fn memory_of(process: u32) -> String {
 fn a_module_in_the_warm_interpreter_ends_with_its_run() {
     let world = World::new();
     let provider = start(&world, &[]);
-    let hang = "copy: {dest: '{{ dir }}/thing', content: x, validate: 'tail -f {{ dir }}/never %s'}";
-    world.run(&local_play(&[hang]), json!({}));
-    let validator = format!("-f\0{}/never", world.dir.display());
-    eventually("the module hangs", || !processes_naming(&validator).is_empty());
+    let pipe = world.dir.join("pipe");
+    output_of(std::process::Command::new("mkfifo").arg(&pipe));
+    world.run(&local_play(&["slurp: {src: '{{ dir }}/pipe'}"]), json!({}));
+    let without_waiting = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+    let _writer =
+        eventually("the module reads", || File::options().write(true).custom_flags(without_waiting).open(&pipe).ok());
     let folder = provider.work_dir.display().to_string();
     world.crash(provider);
-    eventually("no process is left", || {
-        processes_naming(&validator).is_empty() && processes_naming(&folder).is_empty()
-    });
+    eventually("no process is left", || processes_naming(&folder).is_empty());
 }

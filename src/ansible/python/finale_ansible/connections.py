@@ -9,8 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
-
 from finale_ansible import supervisor, traits
 
 # A host that loses power closes no connection. With this, ssh gives up on it after about a minute.
@@ -40,12 +38,12 @@ def build_command(connection: Any, build: Callable[..., list[bytes]], binary: st
     return command
 
 
-def pipeline_by_default(connection: Any, set_options: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-    """One command for a module in place of five. Not with `become`: a sudoers file may insist on a terminal."""
-    options = constants.config.get_configuration_definitions("connection", connection._load_name)
-    if "pipelining" in options:
-        options["pipelining"]["default"] = connection.become is None
-    set_options(*args, **kwargs)
+def share_password(connection: Any, share: Callable[[], Any]) -> Any:
+    """Ansible passes a password to ssh in shared memory, which a worker that is killed would leave there."""
+    answer = share()
+    if memory := getattr(connection, "shm", None):
+        (folder() / f"{supervisor.SHARED_MEMORY}{memory.name}").touch()
+    return answer
 
 
 def was_established(connection: Any) -> bool:

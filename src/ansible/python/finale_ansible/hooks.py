@@ -18,7 +18,7 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
-from finale_ansible import connections, events, internals, old_templating, results, traits
+from finale_ansible import connections, events, internals, old_templating, pipelining, results, traits
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -35,6 +35,8 @@ def install(request: Request) -> None:
     wrap(ActionBase, "_low_level_execute_command", recorder.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
+    wrap(ActionBase, "_configure_module", pipelining.configure_module)
+    wrap(ActionBase, "_is_pipelining_enabled", pipelining.is_enabled)
     wrap(connection_loader, "get_with_context", load_connection)
     if old_templating.IS_IN_USE:
         from ansible.template.vars import AnsibleJ2Vars
@@ -55,7 +57,10 @@ def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
     connection = None if kwargs.get("class_only") else loaded.object
     if connections.is_ssh(connection):
         wrap(connection, "_build_command", functools.partial(connections.build_command, connection))
-        wrap(connection, "set_options", functools.partial(connections.pipeline_by_default, connection))
+        if hasattr(connection, "_init_shm"):
+            wrap(connection, "_init_shm", functools.partial(connections.share_password, connection))
+    if getattr(connection, "transport", None) in ("ssh", "local"):
+        pipelining.leave_undecided(connection)
     return loaded
 
 

@@ -23,6 +23,8 @@ LIFELINE = 0
 # A provider that is frozen cannot renew its Lease, and another takes that 15 s after the last renewal.
 SECONDS_OF_SILENCE = 9.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
+# A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
+SHARED_MEMORY = "shm-"
 
 prctl = ctypes.CDLL(None).prctl
 
@@ -44,6 +46,8 @@ def fork_and_watch() -> int | None:
         code = wait_for(job, signals)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         end(naming=sockets if code >= 0 else "")
+        for note in Path(sockets).glob(f"{SHARED_MEMORY}*"):
+            Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink(missing_ok=True)
         shutil.rmtree(sockets, ignore_errors=True)
     return code if code >= 0 else 128 - code
 

@@ -6,10 +6,18 @@ import gc
 import io
 import os
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable
 from typing import NoReturn
+
+FINISH: dict[type, str] = {
+    io.TextIOWrapper: "flush",
+    io.BufferedWriter: "flush",
+    io.BufferedRandom: "flush",
+    tempfile._TemporaryFileWrapper: "close",
+}
 
 
 def after(work: Callable[[], object], report: Callable[[int], object] = lambda _: None) -> NoReturn:
@@ -17,15 +25,13 @@ def after(work: Callable[[], object], report: Callable[[int], object] = lambda _
     code = 1
     try:
         code = exit_code_of(work)
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread():
-                thread.join()
+        threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
-        # A plugin may count on the exit to flush its file. What was frozen is not among these objects.
-        for stream in (sys.stdout, sys.stderr, *gc.get_objects()):
-            if type(stream) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+        # A plugin may count on the exit to flush a file, or delete a temporary one. What was frozen is not among these.
+        for held in (sys.stdout, sys.stderr, *gc.get_objects()):
+            if finish := FINISH.get(type(held)):
                 with contextlib.suppress(OSError, ValueError):
-                    stream.flush()
+                    getattr(held, finish)()
         report(code)
     finally:
         os._exit(code)

@@ -10,6 +10,7 @@ import sys
 
 from ansible import constants
 from ansible.config.manager import find_ini_config_file
+from ansible.constants import config
 from ansible.utils import vars as unique_ids
 
 # The settings that the provider points into the run's own folder.
@@ -17,10 +18,14 @@ OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP")
 
 
 class Snapshot:
-    def __init__(self, folder: str) -> None:
+    def __init__(self) -> None:
         self.files = [*sys.path, site.getusersitepackages(), *filter(None, [constants.CONFIG_FILE])]
         self.versions = versions_of(self.files)
-        self.relative = relative_settings(folder)
+        origins = {
+            name: config.get_config_value_and_origin(name, variables=vars(constants))[1]
+            for name in settings_of_the_process()
+        }
+        self.settings = {name: config.get_config_value(name) for name in origins if origins[name] != "default"}
 
     def is_outdated(self) -> bool:
         """Whether a Python package was installed or removed since, as a playbook may do, or the config was edited."""
@@ -30,7 +35,10 @@ class Snapshot:
         """Why a run in the working directory has to be cold, if it has to."""
         if (found := find_ini_config_file()) != constants.CONFIG_FILE:
             return f"it has a config file of its own, {found}"
-        return f"a relative path is set for {', '.join(self.relative)}" if self.relative else None
+        relative = [name for name, value in self.settings.items() if config.get_config_value(name) != value]
+        if (paths := os.environ.get("PYTHONPATH")) and not all(map(os.path.isabs, paths.split(os.pathsep))):
+            relative.append("PYTHONPATH")
+        return f"a relative path is set for {', '.join(relative)}" if relative else None
 
 
 def versions_of(paths: list[str]) -> list[tuple[int, int] | None]:
@@ -44,16 +52,12 @@ def versions_of(paths: list[str]) -> list[tuple[int, int] | None]:
     return [version(path) for path in paths]
 
 
-def relative_settings(folder: str) -> list[str]:
-    """Those that were resolved against the warm process's own folder, and would lead elsewhere for a run."""
-    settings = {name: getattr(constants, name) for name in constants.config.get_configuration_definitions()}
-    settings["PYTHONPATH"] = sys.path
-    name_of_folder = os.path.basename(folder)
-    return [name for name, value in settings.items() if name not in OWN_SETTINGS and name_of_folder in str(value)]
+def settings_of_the_process() -> list[str]:
+    return [name for name in config.get_configuration_definitions() if name not in OWN_SETTINGS]
 
 
 def renew() -> None:
     """Sets anew, in a fork, what no two runs may share."""
     for name in OWN_SETTINGS:
-        constants.set_constant(name, constants.config.get_config_value(name))
+        constants.set_constant(name, config.get_config_value(name))
     unique_ids.random_int = secrets.token_hex(4)

@@ -20,7 +20,7 @@ PROVIDER = 0
 
 def serve(interpreter: Interpreter, seconds_idle: float) -> None:
     folder = os.getcwd()
-    server = Server(frozen.Snapshot(folder), interpreter)
+    server = Server(frozen.Snapshot(), interpreter)
     shelf = preload.everything()
     payloads.share_in(folder, interpreter, shelf.module("connection", "local").Connection)
     # A collection in a fork would otherwise touch, and so copy, every page.

@@ -1,0 +1,45 @@
+"""Pipes a module to its Python, in one command instead of five, where that changes nothing and the user has not said.
+
+A piped module gets no terminal. Under `become` a sudoers file may insist on one, and over SSH it is the terminal's
+hang-up that ends a command when its run is ended. So this is for modules that are soon over, and start nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible import constants
+
+from finale_ansible import connections, traits
+
+BRIEF = {"blockinfile", "copy", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat", "tempfile", "uri"}
+
+
+def is_brief(module_name: str, module_args: Mapping[str, Any]) -> bool:
+    return traits.module_of(module_name) in BRIEF and not module_args.get("validate")
+
+
+def leave_undecided(connection: Any) -> None:
+    """Tells the default apart from a user's `false`."""
+    options = constants.config.get_configuration_definitions("connection", connection._load_name)
+    if "pipelining" in options:
+        options["pipelining"]["default"] = None
+
+
+def configure_module(
+    configure: Callable[..., Any], action: Any, module_name: str, module_args: Any, task_vars: Any
+) -> Any:
+    connection = action._connection
+    is_harmless = is_brief(module_name, module_args) or traits.module_of(module_name) == "setup"
+    action.is_best_piped = connections.is_ssh(connection) and connection.become is None and is_harmless
+    return configure(action, module_name, module_args, task_vars)
+
+
+def is_enabled(ask_ansible: Callable[..., bool], action: Any, *args: Any, **kwargs: Any) -> bool:
+    options = action._connection._options
+    if not getattr(action, "is_best_piped", False) or options.get("pipelining", False) is not None:
+        return ask_ansible(action, *args, **kwargs)
+    options["pipelining"] = True
+    try:
+        return ask_ansible(action, *args, **kwargs)
+    finally:
+        options["pipelining"] = None
