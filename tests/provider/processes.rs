@@ -37,6 +37,22 @@ fn a_run_dies_with_the_provider() {
 }
 
 #[test]
+fn a_run_dies_with_its_supervisor_and_leaves_no_temporary_file() {
+    let world = World::new();
+    let temporary = world.scratch("tmp");
+    let provider = world.start_with(|command| {
+        command.args(["--executor", "cold"]).env("TMPDIR", &temporary).env("ANSIBLE_REMOTE_TMP", &temporary);
+    });
+    let run = lingering_run(&world);
+    world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
+    let files = || temporary.read_dir().unwrap().count();
+    assert!(files() > 0, "the module has its folder");
+    let supervisor = rustix::process::Pid::from_raw(provider.descendants()[0].id.cast_signed()).unwrap();
+    rustix::process::kill_process(supervisor, rustix::process::Signal::KILL).unwrap();
+    eventually("no process and no file is left", || !is_lingering(&world) && files() == 0);
+}
+
+#[test]
 fn sigterm_ends_a_run_that_outlasts_the_grace_saves_its_result_and_then_releases_the_lease() {
     let world = World::new();
     let mut provider = world.start(&["--shutdown-grace", "100ms"]);

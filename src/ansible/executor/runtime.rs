@@ -26,6 +26,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/hooks.py",
     "finale_ansible/internals.py",
     "finale_ansible/job.py",
+    "finale_ansible/litter.py",
     "finale_ansible/old_templating.py",
     "finale_ansible/pipelining.py",
     "finale_ansible/playbook.py",

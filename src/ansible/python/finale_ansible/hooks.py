@@ -18,7 +18,7 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
-from finale_ansible import connections, events, internals, old_templating, pipelining, results, traits
+from finale_ansible import connections, events, internals, litter, old_templating, pipelining, results, traits
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -34,6 +34,9 @@ def install(request: Request) -> None:
     # On the class, since an action such as `shell` hands its work to another.
     wrap(ActionBase, "_low_level_execute_command", recorder.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
+    wrap(ActionBase, "_make_tmp_path", litter.note_folder)
+    wrap(ActionBase, "_transfer_data", litter.transfer)
+    wrap(ActionBase, "_low_level_execute_command", litter.pipe)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
     wrap(ActionBase, "_configure_module", pipelining.configure_module)
     wrap(ActionBase, "_is_pipelining_enabled", pipelining.is_enabled)

@@ -25,6 +25,8 @@ SECONDS_OF_SILENCE = 9.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
 # A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
 SHARED_MEMORY = "shm-"
+# A link of this name among them leads to a folder that is to go with the job.
+LINK_PREFIX = "link-"
 
 prctl = ctypes.CDLL(None).prctl
 
@@ -38,7 +40,8 @@ def fork_and_watch() -> int | None:
     sockets = tempfile.mkdtemp(prefix="finale-ssh-", dir="/tmp")
     job = os.fork()
     if job == 0:
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGRTMIN, lambda *_: stand_in(sockets))
+        prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
         close(LIFELINE)
         os.environ[SOCKETS_VARIABLE] = sockets
         return None
@@ -46,10 +49,25 @@ def fork_and_watch() -> int | None:
         code = wait_for(job, signals)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         end(naming=sockets if code >= 0 else "")
-        for note in Path(sockets).glob(f"{SHARED_MEMORY}*"):
-            Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink(missing_ok=True)
-        shutil.rmtree(sockets, ignore_errors=True)
+        clear(sockets)
     return code if code >= 0 else 128 - code
+
+
+def stand_in(sockets: str) -> None:
+    """Ends a job from within once its supervisor was killed. There is no grace, as the provider takes it for ended."""
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    end(naming="", grace=0)
+    clear(sockets)
+    os._exit(1)
+
+
+def clear(folder: str) -> None:
+    """Removes the run's own folder, and what is noted in it."""
+    for note in Path(folder).glob(f"{SHARED_MEMORY}*"):
+        Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink(missing_ok=True)
+    for link in Path(folder).glob(f"{LINK_PREFIX}*"):
+        shutil.rmtree(link.readlink(), ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def take_streams(streams: list[int]) -> None:
@@ -112,9 +130,9 @@ def has_children() -> bool:
     return True
 
 
-def end(naming: str) -> None:
+def end(naming: str, grace: float = SECONDS_TO_STOP) -> None:
     """Ends the descendants whose command line holds `naming`. One that `become` made another user's may survive."""
-    for number, seconds in ((signal.SIGTERM, SECONDS_TO_STOP), (signal.SIGKILL, SECONDS_TO_DIE)):
+    for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, SECONDS_TO_DIE)):
         deadline = time.monotonic() + seconds
         signalled: set[int] = set()
         while has_children() and time.monotonic() < deadline:
