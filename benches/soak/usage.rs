@@ -1,5 +1,6 @@
 //! What a provider without objects holds, and whether that grows.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -29,8 +30,8 @@ impl Usage {
         let process = PathBuf::from(format!("/proc/{}", pod.provider.id()));
         let status = fs::read_to_string(process.join("status")).unwrap();
         let memory = status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
-        let processes: std::collections::BTreeSet<_> =
-            pod.helpers().into_iter().chain(pod.provider.children()).collect();
+        let descendants = pod.provider.descendants().into_iter().map(|it| PathBuf::from(format!("/proc/{}", it.id)));
+        let processes: BTreeSet<_> = descendants.chain(pod.helpers()).collect();
         let mut files = tree(&pod.home);
         files.retain(|path| !path.ends_with("provider.log"));
         let bytes = files.iter().filter_map(|path| path.symlink_metadata().ok()).map(|file| file.len());
