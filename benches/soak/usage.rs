@@ -33,7 +33,8 @@ impl Usage {
         let descendants = pod.provider.descendants().into_iter().map(|it| PathBuf::from(format!("/proc/{}", it.id)));
         let processes: BTreeSet<_> = descendants.chain(pod.helpers()).collect();
         let mut files = tree(&pod.home);
-        files.retain(|path| !path.ends_with("provider.log"));
+        // Ansible makes those two folders once, when it first needs them. What is in them counts.
+        files.retain(|path| !["provider.log", ".ansible", ".ansible/tmp"].iter().any(|name| path.ends_with(name)));
         let bytes = files.iter().filter_map(|path| path.symlink_metadata().ok()).map(|file| file.len());
         Self {
             memory,

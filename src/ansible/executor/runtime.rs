@@ -1,7 +1,7 @@
 //! The embedded Python package, the interpreter that has Ansible, and the choice between a warm run and a cold one.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -99,7 +99,7 @@ impl Runtime {
             written.map_err(|error| {
                 format!("cannot write in {}: {error}; check the provider's --work-dir", folder.display())
             })?;
-            let (ansible, python) = find_ansible().await?;
+            let (ansible, python) = find_ansible(&self.root.join("scratch")).await?;
             Ok(Program { python, script: folder.join("launch.py"), ansible })
         };
         self.program.get_or_try_init(set_up).await
@@ -107,9 +107,12 @@ impl Runtime {
 }
 
 /// Ansible knows its own interpreter, whatever shim or wrapper is on PATH.
-async fn find_ansible() -> Result<(Version, PathBuf), String> {
+async fn find_ansible(scratch: &Path) -> Result<(Version, PathBuf), String> {
     let mut command = tokio::process::Command::new("ansible-playbook");
-    let output = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output().await;
+    command.arg("--version").env("ANSIBLE_LOCAL_TEMP", scratch);
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    // With what an earlier one has left that was killed.
+    drop(tokio::fs::remove_dir_all(scratch).await);
     let output = output
         .map_err(|error| format!("cannot start ansible-playbook: {error}; put ansible-core on the provider's PATH"))?;
     let (version, python) = parse_version(&String::from_utf8_lossy(&output.stdout)).ok_or_else(|| {
