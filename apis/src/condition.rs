@@ -45,6 +45,7 @@ impl Condition {
 
     /// Puts the condition in a list, and tells whether it said something new.
     /// One that says nothing new keeps its time, so that an idle object costs no write.
+    #[doc(hidden)]
     pub fn set_in(mut self, conditions: &mut Vec<Self>, now: DateTime<Utc>) -> bool {
         let Some(old) = conditions.iter_mut().find(|old| old.r#type == self.r#type) else {
             conditions.push(Self { last_transition_time: now, ..self });

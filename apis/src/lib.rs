@@ -1,6 +1,11 @@
 //! The Kubernetes API types of Finale. This crate does no I/O.
 //!
+//! A managed kind of your own needs [`ClusterSpec`] or [`NamespacedSpec`] in its spec, and [`ManagedStatus`] for its
+//! status. Finale's own kinds are in [`ansible`] and [`dependents`], and [`crds()`] gives their definitions.
+//!
 //! Doc comments on fields become the descriptions that `kubectl explain` shows.
+
+#![allow(rustdoc::broken_intra_doc_links, reason = "in a field's description, brackets are a YAML list or a path")]
 
 pub mod ansible;
 mod condition;
@@ -14,11 +19,12 @@ mod selector;
 pub use condition::Condition;
 pub use crds::crds;
 pub use deletion::{Blocker, DeleteOutcome, Deletion, Evidence, Phase};
-pub use duration::parse_duration;
-pub use managed::{
-    Claim, ClusterSpec, DeletionPolicy, ManagedStatus, ManagementAction, NamespacedSpec, Reference, names,
-};
+pub use managed::{ClusterSpec, DeletionPolicy, ManagedStatus, ManagementAction, NamespacedSpec, Reference, names};
 pub use selector::{KeySelector, LocalKeySelector, LocalName, QualifiedName};
+
+// These are for the framework, which is another crate, and no part of the API.
+#[doc(hidden)]
+pub use {duration::parse_duration, managed::Claim};
 
 fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})

@@ -12,8 +12,10 @@ pub mod names {
     /// Holds an object until its external resource is proven absent, or retained.
     pub const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
     /// Holds a ProviderConfig until no object uses it.
+    #[doc(hidden)]
     pub const CONFIG_FINALIZER: &str = "in-use.crossplane.io";
     /// The annotation that marks an object whose external resource may exist.
+    #[doc(hidden)]
     pub const STARTED: &str = "finale.crossplane.io/started";
     /// The annotation, on an object or its namespace, that says `delete` or `retain`.
     pub const DELETION_POLICY: &str = "finale.crossplane.io/deletion-policy";

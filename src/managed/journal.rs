@@ -58,7 +58,7 @@ impl Journal {
     }
 
     /// A field of `status.atProvider`.
-    pub fn status(&self, field: &str) -> Option<&Value> {
+    pub(crate) fn status(&self, field: &str) -> Option<&Value> {
         self.handle.object.status.at_provider.as_ref()?.get(field)
     }
 
@@ -72,7 +72,7 @@ impl Journal {
         }
     }
 
-    /// Saves the status now: to show progress, or because it holds a ledger.
+    /// Saves the status now, to show progress while a call goes on.
     ///
     /// # Errors
     /// If the object is gone, or the API server does not take the write.
@@ -84,7 +84,7 @@ impl Journal {
     ///
     /// # Errors
     /// If the object has changed since it was read, or the API server refuses the write.
-    pub async fn replace_owner(&mut self, old: Option<&str>, new: Option<OwnerReference>) -> Result<(), Error> {
+    pub(crate) async fn replace_owner(&mut self, old: Option<&str>, new: Option<OwnerReference>) -> Result<(), Error> {
         let mut owners = self.handle.object.metadata.owner_references.clone().unwrap_or_default();
         owners.retain(|owner| Some(owner.uid.as_str()) != old);
         let new = new.filter(|new| owners.iter().all(|owner| owner.uid != new.uid));

@@ -111,7 +111,7 @@ impl Object {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
-    /// An opaque text by which this very object can be looked for later. See [`super::Connector::bookmarks`].
+    /// An opaque text by which this very object can be looked for later. See [`Connector::bookmarks`](super::Connector::bookmarks).
     pub fn bookmark(&self) -> String {
         serde_json::json!((self.uid(), &self.key)).to_string()
     }

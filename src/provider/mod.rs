@@ -1,4 +1,6 @@
 //! The provider process: holds a Lease and, while it does, reconciles.
+//!
+//! The [crate's page](crate) shows how to run one.
 
 mod configs;
 mod endpoints;
