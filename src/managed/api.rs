@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use kube::api::{Api, ListParams};
+use kube::api::{Api, ListParams, PostParams};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// kube sets no read timeout, since one would cut quiet watches.
@@ -98,6 +99,19 @@ pub(crate) async fn optional<T>(
     match request(action, call).await {
         Err(error) if error.is_not_found() => Ok(None),
         answer => answer.map(Some),
+    }
+}
+
+/// Turns what a read has `found` into what is `wanted`, with a write only if they differ. Returns the live object.
+pub(super) async fn save<K>(action: &str, api: &Api<K>, found: Option<K>, wanted: &K) -> Result<K, ApiError>
+where
+    K: Clone + DeserializeOwned + std::fmt::Debug + PartialEq + kube::Resource + Serialize,
+{
+    let (name, params) = (wanted.meta().name.as_deref().unwrap_or_default(), PostParams::default());
+    match found {
+        Some(found) if found == *wanted => Ok(found),
+        Some(_) => request(action, api.replace(name, &params, wanted)).await,
+        None => request(action, api.create(&params, wanted)).await,
     }
 }
 

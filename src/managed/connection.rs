@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Api, ObjectMeta, PostParams};
+use kube::api::{Api, ObjectMeta};
 
 use super::object::Named;
 use super::{Error, Object, api};
@@ -40,10 +40,5 @@ pub(super) async fn publish(
     for (key, value) in details {
         secret.data.get_or_insert_default().insert(key.clone(), ByteString(value.clone()));
     }
-    let live = match found {
-        Some(found) if found == secret => found,
-        Some(_) => api::request(action, api.replace(&target.name, &PostParams::default(), &secret)).await?,
-        None => api::request(action, api.create(&PostParams::default(), &secret)).await?,
-    };
-    Ok(live.metadata)
+    Ok(api::save(&action, &api, found, &secret).await?.metadata)
 }

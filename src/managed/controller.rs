@@ -45,7 +45,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn serves(&self, kind: &Kind) -> bool {
-        kind.is_namespaced || self.watch_namespace.is_none()
+        kind.is_in_scope(self.watch_namespace.as_deref())
     }
 }
 

@@ -19,10 +19,9 @@ pub(crate) struct Events {
 impl Events {
     pub fn new(client: &kube::Client, role: &str, object: &Object) -> Self {
         let key = object.key.clone();
-        let group = key.api_version.split('/').next().unwrap_or_default();
         Self {
             api: Api::namespaced(client.clone(), object.namespace().unwrap_or("default")),
-            component: format!("{role}/{}.{group}", key.kind.to_lowercase()),
+            component: format!("{role}/{}", key.kind_with_group()),
             generation: object.metadata.generation,
             subject: ObjectReference {
                 api_version: Some(key.api_version),

@@ -37,6 +37,11 @@ impl Kind {
         Self { resource, is_namespaced, has_usages: false, predecessor: None }
     }
 
+    /// Whether a provider that watches one namespace or, with none, the whole cluster, serves the kind.
+    pub(crate) fn is_in_scope(&self, watch_namespace: Option<&str>) -> bool {
+        self.is_namespaced || watch_namespace.is_none()
+    }
+
     /// The objects of one namespace or, with none, all of them.
     pub(crate) fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
         self.api_as(client, namespace)

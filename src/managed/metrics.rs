@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use finale_apis::{Phase, names};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::object::Key;
+use super::text::utc;
 use super::{Kind, Object};
 
 pub(crate) type Labels = Vec<(&'static str, String)>;
@@ -190,10 +190,6 @@ impl Drop for Census {
     fn drop(&mut self) {
         self.metrics.gauges().into_iter().for_each(Gauges::clear);
     }
-}
-
-fn utc(time: &Time) -> DateTime<Utc> {
-    DateTime::from_timestamp(time.0.as_second(), 0).unwrap_or_default()
 }
 
 fn age(since: DateTime<Utc>) -> f64 {

@@ -24,6 +24,7 @@ pub(crate) mod object;
 mod outcome;
 mod pace;
 mod pass;
+pub(crate) mod phrases;
 pub(crate) mod policy;
 mod record;
 pub(crate) mod references;

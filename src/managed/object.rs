@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Error, Kind, policy};
+use super::{Error, Kind, api, policy};
 
 pub(crate) type Status = ManagedStatus<Map<String, Value>>;
 
@@ -32,11 +32,18 @@ impl Key {
         }
     }
 
-    /// The words that name the object to kubectl. The group is there because two groups have an AnsibleRun.
+    /// The kind as in `ansiblerun.ansible.crossplane.io`. The group is there because two groups have an AnsibleRun.
+    pub(super) fn kind_with_group(&self) -> String {
+        match api::split_version(&self.api_version) {
+            ("", _) => self.kind.to_lowercase(),
+            (group, _) => format!("{}.{group}", self.kind.to_lowercase()),
+        }
+    }
+
+    /// The words that name the object to kubectl.
     pub(crate) fn for_kubectl(&self) -> String {
-        let group = self.api_version.split_once('/').map(|(group, _)| format!(".{group}")).unwrap_or_default();
         let namespace = self.namespace.as_ref().map(|namespace| format!("-n {namespace} ")).unwrap_or_default();
-        format!("{namespace}{}{group}/{}", self.kind.to_lowercase(), self.name)
+        format!("{namespace}{}/{}", self.kind_with_group(), self.name)
     }
 
     /// The command that releases the object and leaves its external resource.

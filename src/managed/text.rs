@@ -1,6 +1,7 @@
 //! Small helpers for messages, digests and times.
 
 use chrono::{DateTime, SubsecRound, Utc};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -34,6 +35,11 @@ pub(crate) fn digest(value: &impl Serialize) -> String {
 /// The time in whole seconds, as Kubernetes keeps it.
 pub(crate) fn now() -> DateTime<Utc> {
     Utc::now().trunc_subsecs(0)
+}
+
+/// A time of `metadata`, in the type that the status uses.
+pub(crate) fn utc(time: &Time) -> DateTime<Utc> {
+    DateTime::from_timestamp(time.0.as_second(), 0).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The ProviderConfigUsage of an object, which keeps its ProviderConfig from going first.
 
-use kube::api::{DynamicObject, ObjectMeta, PostParams};
+use kube::api::{DynamicObject, ObjectMeta};
 use serde_json::json;
 
 use super::api::{self, ApiError};
@@ -40,10 +40,5 @@ pub(super) async fn track(
         labels.insert(CONFIG_KIND_LABEL.into(), config_kind.clone());
         usage.data["providerConfigRef"]["kind"] = json!(config_kind);
     }
-    let live = match found {
-        Some(found) if found == usage => found,
-        Some(_) => api::request(action, api.replace(object.uid(), &PostParams::default(), &usage)).await?,
-        None => api::request(action, api.create(&PostParams::default(), &usage)).await?,
-    };
-    Ok(live.metadata)
+    Ok(api::save(&action, &api, found, &usage).await?.metadata)
 }

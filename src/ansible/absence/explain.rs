@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::finding::Finding;
+use crate::managed::phrases::ADD_TO_SPEC;
 use crate::managed::{Evidence, text};
 
 /// Leaves room in a message for the lines to paste.
@@ -26,11 +27,13 @@ pub(super) fn findings(findings: &[Finding<'_>], names_to_ignore: Option<&Vec<St
         message += &format!("\n- {line}");
     }
     if let Some(names) = names_to_ignore {
-        message += "\nTo ignore these tasks, add to spec.forProvider:\n  teardown:\n    ignoreTasks:";
+        message += &format!("\nTo ignore these tasks{ADD_TO_SPEC}  teardown:\n    ignoreTasks:");
         message.extend(names.iter().map(|name| format!("\n      - {}", serde_json::json!(name))));
     } else if !findings.iter().any(Finding::is_proof_of_presence) {
-        message += "\nOr add an observe.playbookInline that reports finale_exists. \
-            To take the teardown's success for proof, add to spec.forProvider:\n  teardown:\n    confirm: Trust";
+        message += &format!(
+            "\nOr add an observe.playbookInline that reports finale_exists. \
+            To take the teardown's success for proof{ADD_TO_SPEC}  teardown:\n    confirm: Trust"
+        );
     }
     message
 }

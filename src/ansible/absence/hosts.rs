@@ -6,6 +6,7 @@ use finale_apis::ansible::RunKind;
 
 use super::{Facts, Ruling, blocked};
 use crate::ansible::run::Run;
+use crate::managed::phrases::ADD_TO_SPEC;
 use crate::managed::{LastDelete, text};
 
 pub(super) const REASON: &str = "HostNotObserved";
@@ -41,7 +42,7 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
     let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(missed.keys().copied()).collect();
     let message = format!(
         "{}.\nBring it back, in the inventory and in the teardown; a new value of the annotation {} then runs that \
-         again at once. If it is gone for good, add to spec.forProvider:\n  teardown:\n    skipHosts: {}",
+         again at once. If it is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
         text::enumerate(missed.values(), 5),
         finale_apis::names::RECONCILE_REQUESTED_AT,
         serde_json::json!(patterns)

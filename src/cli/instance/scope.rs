@@ -23,7 +23,7 @@ impl Scope<'_> {
     }
 
     pub fn serves(self, kind: &kinds::Kind) -> bool {
-        kind.is_namespaced || self.covers(None)
+        kind.is_in_scope(self.0)
     }
 
     /// Its managed objects that hold our finalizer, and so cannot be deleted without a provider.

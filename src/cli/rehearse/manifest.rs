@@ -8,6 +8,7 @@ use kube::api::TypeMeta;
 use serde_json::{Value, json};
 
 use super::kinds::{self, KINDS};
+use crate::managed::api::split_version;
 use crate::sandbox::PROVIDER_USER;
 
 /// What `kubectl get -o yaml` saves that means something only in the cluster that it came from.
@@ -92,7 +93,7 @@ impl Manifest {
 
     /// Whether this is the CRD of another's kind.
     pub(super) fn defines(&self, other: &Self) -> bool {
-        let (spec, (group, _)) = (&self.body["spec"], other.types.api_version.split_once('/').unwrap_or_default());
+        let (spec, (group, _)) = (&self.body["spec"], split_version(&other.types.api_version));
         self.is_crd() && spec["group"] == group && spec["names"]["kind"] == *other.types.kind
     }
 

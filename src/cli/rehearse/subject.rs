@@ -10,6 +10,8 @@ use kube::api::DynamicObject;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::managed::phrases::REFERENCED;
+
 pub(super) type Status = ManagedStatus<AtProvider>;
 
 /// How long an object that is not Ready, or not Synced, may neither run nor change.
@@ -23,7 +25,7 @@ pub(super) fn patience(blocker: &Blocker) -> Duration {
         // A removal may go on in the background. The provider looks again after 1, 3, 7 and 15 s.
         "StillPresent" => 20,
         // The provider has yet to observe after the failure, or to notice that a referrer has left.
-        "TeardownFailed" | "Referenced" => 10,
+        "TeardownFailed" | REFERENCED => 10,
         _ => 0,
     })
 }
@@ -103,7 +105,7 @@ impl Subject {
 
     /// Another object has left, and may have been the referrer that this one waits for.
     pub(super) fn renew_patience_with_referrers(&mut self, now: Instant) {
-        if let Some((_, since)) = self.blocked.as_mut().filter(|(blocker, _)| blocker.reason == "Referenced") {
+        if let Some((_, since)) = self.blocked.as_mut().filter(|(blocker, _)| blocker.reason == REFERENCED) {
             *since = now;
         }
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::managed::object::Key;
+use crate::managed::phrases::{ADD_TO_SPEC, REFERENCED, RETAINED, TO_RETAIN, TO_TEAR_DOWN};
 use crate::managed::policy::{self, Fate};
 use crate::managed::{Object, text};
 
@@ -67,7 +68,6 @@ impl<'a> Finding<'a> {
         let (state, reason, message) = if object.is_terminating() { progress(object) } else { outlook(object) };
         let (message, suggestion) = take_suggestion(without_command(&message));
         let deletion = object.status.deletion.as_ref();
-        let deleted_at = object.metadata.deletion_timestamp.as_ref();
         Self {
             object,
             key: &object.key,
@@ -76,7 +76,7 @@ impl<'a> Finding<'a> {
             reason: reason.into(),
             message: message.into(),
             suggestion,
-            deleted_at: deleted_at.and_then(|time| DateTime::from_timestamp(time.0.as_second(), 0)),
+            deleted_at: object.metadata.deletion_timestamp.as_ref().map(text::utc),
             phase: deletion.map(|deletion| deletion.phase),
             attempts: deletion.map_or(0, |deletion| deletion.attempts),
             last_attempt_at: deletion.and_then(|deletion| deletion.last_attempt_at),
@@ -104,7 +104,7 @@ fn progress(object: &Object) -> Verdict<'_> {
     }
     match (&object.status.deletion, running_task(object)) {
         (Some(Deletion { blocked_by: Some(blocker), .. }), _) => {
-            let state = if blocker.reason == "Referenced" { State::Waiting } else { State::Stuck };
+            let state = if blocker.reason == REFERENCED { State::Waiting } else { State::Stuck };
             (state, &blocker.reason, blocker.message.clone())
         }
         (Some(Deletion { evidence: Some(evidence), .. }), _) => {
@@ -146,7 +146,7 @@ fn outlook(object: &Object) -> Verdict<'_> {
     };
     let state = match condition.reason.as_str() {
         _ if condition.holds() => State::WouldGo,
-        "Retained" => State::WouldRetain,
+        RETAINED => State::WouldRetain,
         _ => State::WouldBlock,
     };
     (state, &condition.reason, condition.message.clone().unwrap_or_default())
@@ -154,14 +154,14 @@ fn outlook(object: &Object) -> Verdict<'_> {
 
 /// A message's last sentence may be a command, which knows nothing of the user's `--context`.
 fn without_command(message: &str) -> &str {
-    let sentence = ["\nTo let the object go", ". To have it torn down"].iter().find_map(|start| message.rfind(start));
+    let sentence = [TO_RETAIN, TO_TEAR_DOWN].iter().find_map(|start| message.rfind(start));
     &message[..sentence.unwrap_or(message.len())]
 }
 
 /// Splits off the lines to add, if the message ends with some.
 fn take_suggestion(message: &str) -> (&str, Option<Suggestion>) {
     let split = || {
-        let (text, lines) = message.rsplit_once(", add to spec.forProvider:\n")?;
+        let (text, lines) = message.rsplit_once(ADD_TO_SPEC)?;
         let is_block = lines.lines().all(|line| line.starts_with("  "));
         let fields: Map<String, Value> = serde_saphyr::from_str(lines).ok().filter(|_| is_block)?;
         let (text, purpose) = text.split_at(text.rfind('\n').max(text.rfind(". ").map(|stop| stop + 1))?);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use finale_apis::{Blocker, DeleteOutcome, Deletion, Evidence, Phase};
 
+use crate::managed::phrases::TO_RETAIN;
 use crate::managed::text::{MESSAGE_LIMIT, shorten};
 use crate::managed::{Deleted, LastDelete, Object, pace};
 
@@ -71,7 +72,7 @@ pub(super) fn block(deletion: &mut Deletion, object: &Object, blocker: &Blocker)
         deletion.phase = Phase::Waiting;
     }
     let cause = shorten(blocker.message.trim_end(), MESSAGE_LIMIT - 1024);
-    let message = format!("{cause}\nTo let the object go and leave what it made: {}", object.key.retain_command());
+    let message = format!("{cause}{TO_RETAIN} and leave what it made: {}", object.key.retain_command());
     deletion.blocked_by.replace(Blocker::new(&blocker.reason, message)).is_none_or(|old| old.reason != blocker.reason)
 }
 

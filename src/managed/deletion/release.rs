@@ -8,6 +8,7 @@ use serde_json::json;
 use super::step::{Ground, Release, Removal};
 use crate::managed::handle::{Handle, WriteError};
 use crate::managed::pass::Pass;
+use crate::managed::phrases::RETAINED;
 use crate::managed::{Object, record, teardown_ready};
 
 /// Retaining is the way out of every block, so nothing may hold it up for long.
@@ -22,7 +23,7 @@ pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Relea
         }
         Ground::Retained(rule) => {
             let why = teardown_ready::why_retained(&pass.registration.kind, &handle.object, rule);
-            pass.events.inform("Retained", &format!("the external resource is left as it is, {why}")).await;
+            pass.events.inform(RETAINED, &format!("the external resource is left as it is, {why}")).await;
             disown(pass, &handle.object).await;
         }
     }

@@ -5,6 +5,7 @@ use finale_apis::Blocker;
 use super::{Graph, Node};
 use crate::managed::api::ApiError;
 use crate::managed::controller::Controller;
+use crate::managed::phrases::REFERENCED;
 use crate::managed::{Object, text};
 
 /// How many referrers a message names.
@@ -30,7 +31,7 @@ pub(in crate::managed) async fn referrers(controller: &Controller, object: &Obje
             controller.index().check_claims_on(&terminating, &live);
             blocker(&live, object)
         }
-        Err(error) => Some(Blocker::new("Referenced", format!("it may have referrers: {error}"))),
+        Err(error) => Some(Blocker::new(REFERENCED, format!("it may have referrers: {error}"))),
     }
 }
 
@@ -40,7 +41,7 @@ fn blocker(graph: &Graph, object: &Object) -> Option<Blocker> {
     let names = text::enumerate(&keys, MOST_NAMED);
     let message =
         format!("the teardown waits until its referrers are gone: {names}. Delete them, or remove their references");
-    (!keys.is_empty()).then(|| Blocker::new("Referenced", message))
+    (!keys.is_empty()).then(|| Blocker::new(REFERENCED, message))
 }
 
 /// Every object with a claim that could refer to this one, or to another of its namespace.
