@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use finale_apis::ManagementAction::{Create, Delete};
 
 use super::account::Patch;
-use super::client::{Session, writes_of};
 use super::entry::writer;
 use super::ledger::{self, Ledger, Stage};
 use super::plan;
 use super::problem::{Cause, Problem};
 use super::rights::Rights;
+use super::session::{Session, writes_of};
 use super::spec::{Content, Wanted};
 use super::survey::{self, Finding};
 use crate::managed::Journal;

@@ -19,6 +19,7 @@ mod plan;
 mod problem;
 mod reader;
 mod rights;
+mod session;
 mod sets;
 mod spec;
 mod survey;

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, btree_map};
 use kube::api::ObjectMeta;
 use serde_json::Value;
 
-use super::client::Session;
 use super::entry::{self, Part, writer};
 use super::ledger::{self, Ledger};
 use super::marks::Holder;
 use super::problem::{Cause, Problem};
+use super::session::Session;
 use super::spec::{Content, Wanted};
 use super::{reader, sets};
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::claims::Claims;
 use super::{Claimant, Part, place};
 use crate::dependents::account::Patch;
-use crate::dependents::client::Session;
 use crate::dependents::problem::{Cause, Problem};
+use crate::dependents::session::Session;
 use crate::dependents::{kinds, ledger, sets};
 
 /// Each lost write means that another has landed, so only a target that never rests uses these up.

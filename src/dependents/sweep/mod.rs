@@ -11,11 +11,11 @@ use kube::api::ObjectMeta;
 pub(super) use self::standing::Left;
 use self::standing::{Standing, judge, progress};
 use super::account::Patch;
-use super::client::{Session, writes_of};
 use super::entry::{self, writer};
 use super::ledger::{self, Ledger, Stage};
 use super::marks::Holder;
 use super::problem::{Cause, Problem};
+use super::session::{Session, writes_of};
 use super::{kinds, reader, sets};
 use crate::managed::{Journal, text};
 

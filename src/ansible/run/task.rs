@@ -1,0 +1,115 @@
+//! A task and its traits: what stays the same from run to run, and what the ledger keeps.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::ansible) enum Flag {
+    /// Has `changed_when: false`, or is a GET or HEAD.
+    Quiet,
+    /// Its module changes nothing outside Ansible, like `stat` and `debug`.
+    Reading,
+    /// A command or request, of whose effect Ansible knows nothing.
+    Opaque,
+    /// A restart, a cache refresh or a wait, which is no evidence either way.
+    Chore,
+    TaggedIgnore,
+    Handler,
+    /// Has `state: absent` or `removes`.
+    Removal,
+    /// Has `creates`.
+    Guarded,
+    /// Installs a package or makes a directory.
+    Shareable,
+    /// Installs a package from a file.
+    InstallsFile,
+    /// All that it makes is in its own file.
+    WritesFile,
+    /// In a check it reports a change without looking.
+    Guesses,
+    ErrorIgnored,
+    /// Its module failed, and `failed_when` said otherwise.
+    ErrorMuted,
+    /// A `rescue` would catch its failure.
+    Rescued,
+    MadeContact,
+    /// Its host came from `add_host`.
+    AddedHost,
+}
+
+/// A task with one loop item. The ledger stores this, so its fields are a format.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub(in crate::ansible) struct Task {
+    /// A digest that is the same in every run.
+    #[serde(rename = "task")]
+    pub key: String,
+    /// A digest of the loop item, or empty.
+    pub item: String,
+    /// As written, before templating; the module, for a task without a name.
+    pub name: String,
+    /// As Ansible prints it.
+    pub shown_name: String,
+    pub role: String,
+    /// File and line, for a task without a name.
+    pub location: String,
+    /// A short name for the loop item.
+    pub label: String,
+    pub module: String,
+    /// A digest of the rendered arguments. A task without one never got as far as its module.
+    pub arguments: Option<String>,
+    /// A digest of the thing that the task is about.
+    pub subject: Option<String>,
+    pub file: Option<String>,
+    pub delegate: String,
+    pub flags: Vec<Flag>,
+}
+
+impl Task {
+    pub fn is(&self, flag: Flag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.arguments.is_some()
+    }
+
+    /// The same for this task and item in every run.
+    pub fn id(&self) -> String {
+        format!("{} {}", self.key, self.item)
+    }
+
+    /// Handlers and chores say nothing about what exists.
+    pub fn is_incidental(&self) -> bool {
+        self.is(Flag::Handler) || self.is(Flag::Chore)
+    }
+
+    /// Whether the user has marked it as no evidence either way.
+    pub fn is_ignored(&self, names: &[String]) -> bool {
+        let is_its_name = |name: &str| !name.is_empty() && (name == self.name || name == self.shown_name);
+        let with_role = |name: &str| name.strip_prefix(&self.role)?.strip_prefix(" : ").map(is_its_name);
+        self.is(Flag::TaggedIgnore) || names.iter().any(|name| is_its_name(name) || with_role(name) == Some(true))
+    }
+
+    /// The name that `ignoreTasks` takes.
+    pub fn full_name(&self) -> String {
+        if self.role.is_empty() { self.name.clone() } else { format!("{} : {}", self.role, self.name) }
+    }
+
+    /// A command's `removes` may be just a condition, such as that its installer is there.
+    pub fn only_removes(&self) -> bool {
+        self.is(Flag::Removal) && !self.is(Flag::Opaque)
+    }
+
+    /// Whether this is `file` with `state: absent`, and so covers all below its path.
+    pub fn removes_a_tree(&self) -> bool {
+        self.module == "file" && self.is(Flag::Removal)
+    }
+}
+
+impl std::fmt::Display for Task {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "task \"{}\"", self.full_name())?;
+        if self.location.is_empty() { Ok(()) } else { write!(f, " at {}", self.location) }
+    }
+}

@@ -1,0 +1,114 @@
+//! One reconcile of one DependentSet: what keeping and removing it have in common.
+
+mod keep;
+mod remove;
+
+use async_trait::async_trait;
+use finale_apis::dependents::{DependentSetSpec, Parameters};
+
+use super::account::{self, Account};
+use super::entry::Claimant;
+use super::ledger::Ledger;
+use super::marks::Marks;
+use super::memory::Memory;
+use super::problem::{Cause, Problem};
+use super::session::Session;
+use super::spec::{self, Wanted};
+use super::survey::Finding;
+use super::{DependentsConnector, plan, sweep};
+use crate::managed::{Deleted, Error, ExternalClient, Intent, Journal, Object, Observation, Presence};
+
+/// What does not change during a reconcile.
+struct Given {
+    clients: DependentsConnector,
+    set: Object,
+    spec: Parameters,
+    marks: Marks,
+}
+
+pub(super) struct Client {
+    given: Given,
+    memory: Memory,
+    ledger: Ledger,
+    /// What the last observation found, for the apply that follows it.
+    surveyed: Option<(Account, Vec<Wanted>, Vec<Finding>)>,
+    /// The last `delete` was forbidden, which no read would show.
+    refusal: Option<Problem>,
+}
+
+impl Given {
+    fn session<'a>(&'a self, account: &'a Account) -> Session<'a> {
+        Session { own: &self.clients.own, account, set: &self.set, marks: &self.marks }
+    }
+
+    /// The spec's account or, if that cannot be used, the fallback.
+    async fn account(&self, fallback: Option<&String>) -> Result<Account, Problem> {
+        let (namespace, wanted) = (&self.marks.set.namespace, &self.spec.service_account_name);
+        let name = match account::check_consent(&self.clients.own, namespace, wanted).await {
+            Ok(()) => wanted,
+            Err(problem) => fallback.ok_or(problem)?,
+        };
+        Ok(Account::new(self.clients.bare.clone(), &self.marks, name))
+    }
+
+    async fn plan(&self, account: &Account, read: Vec<Result<Wanted, String>>) -> Result<Vec<Wanted>, Problem> {
+        self.marks.check()?;
+        plan::check_references(account, &self.set).await?;
+        plan::make(account, &self.set, read).await
+    }
+}
+
+impl Client {
+    pub fn new(clients: DependentsConnector, set: &Object, recorded: Option<Memory>) -> Result<Self, Error> {
+        let spec = set.spec::<DependentSetSpec>()?.for_provider;
+        let name = Claimant { namespace: set.namespace().unwrap_or_default().into(), name: set.name().into() };
+        let marks = Marks::new(name, set.uid(), spec.tracking_keys.as_ref());
+        let given = Given { clients, set: set.clone(), spec, marks };
+        Ok(Self { given, memory: Memory::recall(recorded)?, ledger: Ledger::of(set)?, surveyed: None, refusal: None })
+    }
+
+    pub async fn disown(self) -> Result<(), Problem> {
+        if self.ledger.rows.is_empty() {
+            return Ok(());
+        }
+        let account = self.given.account(None).await?;
+        sweep::disown(&self.given.session(&account), self.ledger.rows.into_values().collect()).await
+    }
+
+    /// Reads the spec, and heeds its waves and `retain`s at once, whatever else is wrong with it.
+    fn read_spec(&mut self, journal: &Journal) -> Vec<Result<Wanted, String>> {
+        let read = spec::read(&self.given.spec, &self.given.marks, journal.references());
+        plan::fates(&read).for_each(|row| self.ledger.heed(&row));
+        self.ledger.retain_containers_of_retained();
+        read
+    }
+}
+
+#[async_trait]
+impl ExternalClient for Client {
+    async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
+        let observed = match intent {
+            Intent::Keep => self.observe_kept(journal).await,
+            Intent::Remove(last) => self.observe_removed(*last, journal).await,
+        };
+        self.ledger.note(journal);
+        Ok(observed.unwrap_or_else(|problem| Observation::Unknown(problem.blocker())))
+    }
+
+    async fn create(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        self.update(journal).await
+    }
+
+    async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        let applied = self.apply(journal).await;
+        self.ledger.note(journal);
+        Ok(applied?)
+    }
+
+    async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
+        let removed = self.remove(journal).await;
+        self.ledger.note(journal);
+        self.refusal = removed.clone().err().filter(|problem| problem.cause == Cause::Forbidden);
+        Ok(removed?)
+    }
+}

@@ -1,0 +1,69 @@
+//! Observes and tears down a set that is being deleted.
+
+use finale_apis::dependents::Row;
+
+use super::Client;
+use crate::dependents::problem::Problem;
+use crate::dependents::sweep::{self, Left};
+use crate::dependents::{ledger, sets};
+use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presence, text};
+
+impl Client {
+    /// The rows that a deletion has to see gone, and those that go with the set's own namespace.
+    async fn doomed(&mut self, journal: &Journal) -> Result<(Vec<Row>, Vec<Row>), Problem> {
+        let read = self.read_spec(journal);
+        let Self { given, ledger, .. } = self;
+        // A set that was restored without its status may have all that its spec lists. The marks will tell.
+        if !ledger.is_begun && journal.history_is_unknown() {
+            let plan = given.plan(&given.account(None).await?, read).await?;
+            ledger.rows = plan.into_iter().map(|wanted| (ledger::id(&wanted.row), wanted.row)).collect();
+            ledger.is_begun = true;
+        }
+        let home = &given.marks.set.namespace;
+        let is_at_home = |row: &Row| row.object.namespace.as_ref() == Some(home);
+        let is_ending = ledger.rows.values().any(is_at_home) && sets::is_terminating(&given.clients.own, home).await;
+        Ok(ledger.rows.values().cloned().partition(|row| !(is_ending && is_at_home(row))))
+    }
+
+    pub(super) async fn observe_removed(
+        &mut self,
+        last: LastDelete,
+        journal: &Journal,
+    ) -> Result<Observation, Problem> {
+        if let Some(refusal) = self.refusal.take() {
+            return Err(refusal);
+        }
+        let (rows, with_namespace) = self.doomed(journal).await?;
+        let left = if rows.is_empty() {
+            Left::Nothing
+        } else {
+            let account = self.given.account(self.memory.account.as_ref()).await?;
+            sweep::observe(&self.given.session(&account), &mut self.ledger, rows).await
+        };
+        Ok(match left {
+            Left::Nothing => Observation::Absent(evidence(&with_namespace)),
+            Left::Work(progress) => Observation::Present(Presence::outdated().because(progress)),
+            // What is terminating already is waited for within a teardown, not before one.
+            Left::Held(blocker) if last == LastDelete::NotStarted && blocker.reason == "StillPresent" => {
+                Observation::Present(Presence::outdated().because(blocker.message))
+            }
+            Left::Held(blocker) => Observation::Unknown(blocker),
+        })
+    }
+
+    pub(super) async fn remove(&mut self, journal: &mut Journal) -> Result<Deleted, Problem> {
+        let (rows, _) = self.doomed(journal).await?;
+        let account = self.given.account(self.memory.account.as_ref()).await?;
+        let left = sweep::remove(&self.given.session(&account), &mut self.ledger, rows, journal).await?;
+        Ok(left.map_or(Deleted::Done, Deleted::InProgress))
+    }
+}
+
+fn evidence(with_namespace: &[Row]) -> Evidence {
+    let mut message = "no object in the ledger has this set's marks, and no entry its claim".to_owned();
+    if !with_namespace.is_empty() {
+        let left = text::enumerate(with_namespace.iter().map(ledger::describe), 10);
+        message += &format!(". Left to the controller of the terminating namespace: {left}");
+    }
+    Evidence::new("NotFound", message)
+}
