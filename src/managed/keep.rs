@@ -37,8 +37,8 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
             return conclude(pass, &mut handle, Err(setback), None).await.map(|_| Next::After(delay));
         }
     };
-    if let Some(rest) = pass.pace.remaining_rest(pace::stimulus(&handle.object, &resolved.values())) {
-        return Ok(Next::After(rest));
+    if let Some(wait) = pass.pace.remaining_wait(pace::stimulus(&handle.object, &resolved.values())) {
+        return Ok(Next::After(wait));
     }
     if pass.pace.resting.as_ref().is_some_and(Rest::goes_on) {
         return Ok(Next::AtRest);
@@ -72,7 +72,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         return Ok(Next::AtRest);
     }
     Ok(Next::After(match handle.object.status.condition(names::READY) {
-        Some(ready) if is_in_sync && ready.holds() => pass.pace.rest(poll),
+        Some(ready) if is_in_sync && ready.holds() => pass.pace.wait(poll),
         _ if is_in_sync => pass.pace.back_off(poll),
         _ => pass.pace.back_off(BACKOFF_LIMIT),
     }))

@@ -49,8 +49,8 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    /// How much longer the client rests. A new stimulus ends the rest, and the back-off with it.
-    pub fn remaining_rest(&mut self, stimulus: String) -> Option<Duration> {
+    /// How long until the client is due. A new stimulus ends any wait or rest, and the back-off with it.
+    pub fn remaining_wait(&mut self, stimulus: String) -> Option<Duration> {
         if self.resting.is_some() {
             self.in_sync_at = Some(Instant::now());
         }
@@ -70,8 +70,8 @@ impl Pace {
         (self.due, self.setbacks, self.resting) = (None, 0, None);
     }
 
-    /// Rests after a success.
-    pub fn rest(&mut self, delay: Duration) -> Duration {
+    /// Waits for a given time, and starts the back-off afresh.
+    pub fn wait(&mut self, delay: Duration) -> Duration {
         (self.due, self.setbacks) = (Some(Instant::now() + delay), 0);
         delay
     }
@@ -81,7 +81,7 @@ impl Pace {
         (self.due, self.setbacks, self.resting) = (None, 0, Some(rest));
     }
 
-    /// Rests after a setback: longer after each, up to `limit`.
+    /// Waits after a setback: longer after each, up to `limit`.
     pub fn back_off(&mut self, limit: Duration) -> Duration {
         let delay = backoff(self.setbacks, limit);
         (self.due, self.setbacks) = (Some(Instant::now() + delay), self.setbacks.saturating_add(1));
@@ -105,12 +105,12 @@ mod tests {
     }
 
     #[test]
-    fn a_request_ends_a_rest_and_noise_does_not() {
+    fn a_request_ends_a_wait_and_noise_does_not() {
         let with = |key: &str| stimulus(&object(json!({"metadata": {"name": "a", "annotations": {key: "a"}}})), &[]);
         let mut pace = Pace::default();
-        pace.remaining_rest(with("example.com/first"));
-        pace.rest(Duration::from_secs(3600));
-        assert!(pace.remaining_rest(with("example.com/noise")).is_some());
-        assert_eq!(pace.remaining_rest(with(names::RECONCILE_REQUESTED_AT)), None);
+        pace.remaining_wait(with("example.com/first"));
+        pace.wait(Duration::from_secs(3600));
+        assert!(pace.remaining_wait(with("example.com/noise")).is_some());
+        assert_eq!(pace.remaining_wait(with(names::RECONCILE_REQUESTED_AT)), None);
     }
 }

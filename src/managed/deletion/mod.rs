@@ -1,4 +1,6 @@
 //! Reconciles an object that is being deleted: gathers facts, asks [`next_step`], and performs the step.
+//!
+//! `step` decides, `progress` says what each step saves in `status.deletion`, and `release` removes the finalizer.
 
 #[cfg(test)]
 mod model;
@@ -23,7 +25,7 @@ const IN_PROGRESS_LIMIT: Duration = Duration::from_secs(15);
 /// A hold is lifted by a change that wakes the object. A policy that cannot be read is not.
 const HOLD_RECHECK: Duration = Duration::from_secs(15);
 
-/// Takes the steps that need no client, so that a choice to retain works whatever else is broken.
+/// The steps that need no client come before connecting, so that a choice to retain works whatever else is broken.
 pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next, WriteError> {
     let object = &handle.object;
     let fate = pass.fate(object).await;
@@ -42,8 +44,8 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         _ => {}
     }
 
-    if let Some(rest) = pass.pace.remaining_rest(pace::stimulus(object, &[])) {
-        return Ok(Next::After(rest));
+    if let Some(wait) = pass.pace.remaining_wait(pace::stimulus(object, &[])) {
+        return Ok(Next::After(wait));
     }
     if !pass.has_turn() {
         return Ok(Next::OnTurn { is_deletion: true });
@@ -96,7 +98,7 @@ async fn tear_down(
                 block(pass, &mut journal.handle, &blocker).await?;
                 let will_retry = matches!(seen, Some(Observation::Present(_))) && saved.successes < MOST_SUCCESSES;
                 return Ok(Next::After(match last {
-                    LastDelete::Failed => pass.pace.rest(time_to_retry),
+                    LastDelete::Failed => pass.pace.wait(time_to_retry),
                     LastDelete::Done if will_retry => pass.pace.back_off(time_to_retry.min(BACKOFF_LIMIT)),
                     _ => pass.pace.back_off(BACKOFF_LIMIT),
                 }));
@@ -123,6 +125,7 @@ async fn hold(pass: &Pass<'_>, object: &Object, saved: &Deletion) -> Option<Bloc
     (!foreign.is_empty()).then(|| Blocker::new("Finalizers", message))
 }
 
+/// Saves `Deleting`, calls the client if the object and its fate still stand, and saves the outcome.
 async fn delete(
     pass: &mut Pass<'_>,
     is_new_attempt: bool,

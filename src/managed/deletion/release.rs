@@ -14,7 +14,7 @@ use crate::managed::{Object, record, teardown_ready};
 /// Retaining is the way out of every block, so nothing may hold it up for long.
 const DISOWN_LIMIT: Duration = Duration::from_secs(10);
 
-/// The Event comes first, because nothing would write it after a crash that follows the release.
+/// Lets the object go. The Event comes first, because nothing would write it after a crash that follows the release.
 pub(super) async fn release(pass: &Pass<'_>, handle: &mut Handle, release: Release) -> Result<(), WriteError> {
     let records = &pass.controller.records;
     match release.ground() {

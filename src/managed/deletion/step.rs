@@ -24,12 +24,15 @@ pub(super) struct Facts<'a> {
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
+    /// Ask the client, and decide again with the answer.
     Observe,
     /// Save `Deleting` with one more attempt, and only then call `delete`.
     Delete,
     /// Call `delete` again, in the same attempt.
     Resume,
+    /// Save what holds the object, and wait.
     Block(Blocker),
+    /// Save `Confirmed`. The release is a step of its own, taken from what was saved.
     Confirm(Evidence),
     Release(Release),
 }
