@@ -426,3 +426,37 @@ fn the_first_finding_gives_the_reason_and_the_message_lists_all_with_lines_that_
     assert!(message.ends_with("ignoreTasks:\n      - \"old\"\n      - \"purge\"\n      - \"key\""), "{message}");
     case.setting("ignoreTasks", json!(["old", "purge", "key"])).is("Removed");
 }
+
+#[test]
+fn two_hundred_hosts_with_fifty_tasks_fit_in_a_record_and_one_leftover_among_them_is_found() {
+    let each = |verb: &str, outcome, flag| {
+        let result = |(host, number): (u32, u32)| {
+            let digest = |of: &str| text::digest(&(verb, of, host, number))[..16].to_owned();
+            let name = format!("{verb} part {number} of the configuration of the site");
+            let file = format!("/etc/site/web-{host}/part-{number}.conf");
+            task(&name, outcome).on(&format!("web-{host}")).writing(&file).with(flag).but(
+                |TaskResult { task, .. }| {
+                    (task.key, task.shown_name) = (text::digest(&name)[..16].into(), name.clone());
+                    (task.arguments, task.subject) = (Some(digest("arguments")), Some(digest("subject")));
+                },
+            )
+        };
+        run((0..200).flat_map(|host| (0..50).map(move |number| (host, number))).map(result))
+    };
+    let apply = each("Write", Changed, Flag::MadeContact);
+    let [teardown, absent] = [Changed, Ok].map(|outcome| each("Remove", outcome, Flag::Removal));
+    let mut case = Case { present: apply.clone(), apply, teardown, absent, ..Case::new() };
+
+    let mut ledger = Ledger::default();
+    ledger.record_apply(&case.apply, "content");
+    ledger.teardown.record(&case.teardown);
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut encoder, &serde_json::to_vec(&ledger).unwrap()).unwrap();
+    let size = encoder.finish().unwrap().len();
+    assert!(size < 488 * 1024, "{size} bytes would not fit beside the largest inputs");
+
+    case.is("Removed");
+    case.present.results[7777].outcome = Ok;
+    let message = case.is("Leftover");
+    assert!(message.contains("part 27") && message.contains("web-155"), "{message}");
+}
