@@ -1,4 +1,4 @@
-//! One object with many hosts and tasks. Each task makes a file of its own for each host.
+//! One object with many hosts and tasks. Each loop item of each task makes a file for each host.
 
 use std::time::Instant;
 
@@ -12,16 +12,17 @@ use crate::support::{World, within};
 
 const RECORD_LIMIT_KIB: f64 = 1000.;
 
-pub fn measure(report: &mut Report, (hosts, tasks): (usize, usize)) {
-    report.heading(&format!("One object with {hosts} hosts and {tasks} tasks"));
+pub fn measure(report: &mut Report, [hosts, tasks, items]: [usize; 3]) {
+    report.heading(&format!("One object with {hosts} hosts, and {tasks} tasks of {items} loop items"));
     let world = World::new();
     let provider = world.start(&[]);
     let plugins = world.scratch("plugins");
     std::fs::write(plugins.join("mark.py"), include_str!("mark.py")).unwrap();
     let config = world.config(json!({"vars": [{"key": "ANSIBLE_ACTION_PLUGINS", "value": plugins}]}));
     let task = |number| {
-        let path = format!("{{{{ dir }}}}/{{{{ inventory_hostname }}}}-part-{number}.conf");
-        json!({"name": format!("Keep part {number} of the site"), "mark": {"path": path, "state": "{{ state }}"}})
+        let path = format!("{{{{ dir }}}}/{{{{ inventory_hostname }}}}-part-{number}-{{{{ item }}}}.conf");
+        let (name, items) = (format!("Keep part {number} of the site"), Vec::from_iter(0..items));
+        json!({"name": name, "mark": {"path": path, "state": "{{ state }}"}, "loop": items})
     };
     let playbook = json!([{"hosts": "all", "gather_facts": false, "tasks": (0..tasks).map(task).collect::<Vec<_>>()}]);
     let inventory: String = (0..hosts).map(|number| format!("web-{number} ansible_connection=local\n")).collect();
@@ -31,7 +32,7 @@ pub fn measure(report: &mut Report, (hosts, tasks): (usize, usize)) {
     let run =
         world.create(using(&config, world.manifest(&playbook.to_string(), json!({"inventoryInline": inventory}))));
     let synced = within(PATIENCE, "it is applied", || Some(world.condition(&run, "Synced")).filter(|it| !it.is_null()));
-    assert_eq!((&synced["status"], files()), (&json!("True"), hosts * tasks), "{synced}");
+    assert_eq!((&synced["status"], files()), (&json!("True"), hosts * tasks * items), "{synced}");
     report.figure("seconds to Ready", start.elapsed().as_secs_f64());
 
     let start = Instant::now();

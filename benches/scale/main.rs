@@ -1,7 +1,10 @@
 //! AnsibleRuns at scale, with the provider's default flags: `cargo bench --bench scale [PART...] [SIZE...]`.
 //!
 //! The parts are `lifecycle`, `queue`, `large` and `idle`; without one, all run. The sizes are those of `idle`, and the
-//! smallest is the length of the queue. `HOSTSxTASKS` is the size of `large`. Requests are counted in the audit log.
+//! smallest is the length of the queue. Requests are counted in the audit log.
+//!
+//! `HOSTSxTASKSxITEMS` is the shape of `large`. The default, `200x1x50`, makes as many entries in the ledger as
+//! `200x50x1`, for which Ansible itself needs a fork for each, and about half an hour of CPU.
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should panic")]
 
@@ -24,15 +27,15 @@ const PARTS: [&str; 4] = ["lifecycle", "queue", "large", "idle"];
 const PATIENCE: Duration = Duration::from_secs(1800);
 
 fn main() -> ExitCode {
-    let (mut parts, mut sizes, mut shape) = (Vec::new(), Vec::new(), (200, 50));
+    let (mut parts, mut sizes, mut shape) = (Vec::new(), Vec::new(), [200, 1, 50]);
     let size = |text: &str| text.parse::<usize>().ok().filter(|size| *size > 0);
     for word in std::env::args().skip(1).filter(|word| word != "--bench") {
-        match (size(&word), word.split_once('x').and_then(|(hosts, tasks)| size(hosts).zip(size(tasks)))) {
-            (Some(size), _) => sizes.push(size),
-            (_, Some(given)) => shape = given,
+        match word.split('x').map(size).collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[size]) => sizes.push(size),
+            Some(&[hosts, tasks, items]) => shape = [hosts, tasks, items],
             _ if PARTS.contains(&word.as_str()) => parts.push(word),
             _ => {
-                eprintln!("{word:?} is no number, no HOSTSxTASKS, and none of {}", PARTS.join(", "));
+                eprintln!("{word:?} is no number, no HOSTSxTASKSxITEMS, and none of {}", PARTS.join(", "));
                 return ExitCode::from(2);
             }
         }
