@@ -25,7 +25,7 @@ pub(super) struct Args {
     /// The namespace for the records and the Lease [default: that of the kubeconfig's context]
     #[arg(long, env = "POD_NAMESPACE")]
     namespace: Option<String>,
-    /// The folder for runs and installed content [default: /ansibleDir if it exists, or else a temporary one]
+    /// The folder for runs and installed content, which no other provider may use [default: /ansibleDir if it exists, or else a temporary one]
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
     /// How often drift is looked for, and inputs that no watch shows are read again

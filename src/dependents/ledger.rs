@@ -67,10 +67,11 @@ pub(super) fn is_container(row: &Row) -> bool {
 /// Whether deleting the object of a row deletes `object` too.
 pub(super) fn contains(container: &Row, object: &ObjectName) -> bool {
     let name = &container.object.name;
-    // A CRD's name is its plural, a dot, and its group.
+    // A CRD's name is its plural, a dot, and its group. One whose row names no kind may define any of that group.
     let is_of_its_group = name.split_once('.').is_some_and(|(_, group)| group == object.group);
     (is_namespace(&container.object) && object.namespace.as_ref() == Some(name))
-        || (is_of_its_group && container.defines.as_ref() == Some(&object.kind))
+        || (is_of_its_group
+            && container.defines.as_ref().map_or(is_crd(&container.object), |kind| *kind == object.kind))
 }
 
 pub(super) fn id(row: &Row) -> Id {
@@ -121,6 +122,7 @@ impl Ledger {
         for id in [id(wanted), unscoped] {
             if let Some(row) = self.rows.get_mut(&id) {
                 (row.wave, row.retain) = (wanted.wave, wanted.retain);
+                row.defines.clone_from(&wanted.defines);
             }
         }
     }

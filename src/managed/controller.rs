@@ -156,7 +156,10 @@ impl Controller {
             tokio::select! {
                 _ = ticks.tick() => census.publish(),
                 event = events.next() => match log.filter(event) {
-                    None => mirror.lose(),
+                    None => {
+                        mirror.lose();
+                        self.index().forget_targets_of(kind);
+                    }
                     Some(Event::Init) => {
                         listed.clear();
                         mirror.begin_list();

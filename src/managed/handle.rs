@@ -46,6 +46,10 @@ impl Handle {
         self.is_overtaken
     }
 
+    pub fn has_unsaved_status(&self) -> bool {
+        self.object.status != self.saved
+    }
+
     /// Sets a condition, and tells whether it is news.
     pub fn set(&mut self, mut condition: Condition) -> bool {
         condition.observed_generation = self.object.metadata.generation;
@@ -68,7 +72,7 @@ impl Handle {
         let mut failures = 0;
         loop {
             match self.try_to_land().await {
-                Err(WriteError::Api(error)) if !matches!(error.code(), Some(400 | 404 | 413 | 422)) => {
+                Err(WriteError::Api(error)) if !matches!(error.code(), Some(404 | 413 | 422)) => {
                     tracing::warn!("{error}; the result is held, and will be saved again");
                     tokio::time::sleep(pace::backoff(failures, Duration::from_secs(4))).await;
                     failures = failures.saturating_add(1);
@@ -108,7 +112,7 @@ impl Handle {
     }
 
     async fn write_status(&mut self) -> Result<(), ApiError> {
-        if self.object.status == self.saved {
+        if !self.has_unsaved_status() {
             return Ok(());
         }
         let Object { key, metadata, status, .. } = &self.object;

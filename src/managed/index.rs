@@ -165,6 +165,14 @@ impl Index {
         }
     }
 
+    /// While a watch is down, referrers may read values that it never shows. Its next list then wakes them all.
+    pub fn forget_targets_of(&mut self, kind: &Kind) {
+        let interests = self.interests.iter_mut().filter(|(key, _)| kind.is(&key.api_version, &key.kind));
+        interests
+            .flat_map(|(_, interest)| interest.audiences.values_mut())
+            .for_each(|audience| audience.fingerprint = None);
+    }
+
     pub fn wake_referrers(&mut self, kind: &Kind, raw: &DynamicObject) {
         let key = Key::new(kind, raw.metadata.namespace.as_deref(), raw.metadata.name.as_deref().unwrap_or_default());
         self.target_changed(&key, Some(raw));

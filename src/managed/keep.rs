@@ -63,8 +63,8 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     };
     let is_in_sync = outcome.is_ok();
     pass.pace.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
-    let previous_rest = pass.pace.resting.take();
-    let observed = conclude(pass, &mut handle, outcome, foreseen).await?;
+    let observed = conclude(pass, &mut handle, outcome, foreseen).await;
+    let (previous_rest, observed) = (pass.pace.resting.take(), observed?);
     pass.pace.expect(pace::stimulus(&handle.object, &resolved.values()));
     let poll = pace::poll_interval(&handle.object, pass.controller.settings.poll);
     if let Some(observed) = observed {

@@ -53,7 +53,11 @@ pub(super) async fn conclude(
 
     reads.insert(handle.object.uid().into(), rest::own_version(&handle.object, &pass.controller.settings));
     let Reads { observed, noticed } = reads;
-    handle.object.status.observed_inputs = if noticed == Noticed::Always { observed.clone() } else { Observed::new() };
+    // An input that changed to no effect is not worth a write. Its old version costs one pass after the next start.
+    if pass.pace.resting.is_none() || handle.has_unsaved_status() || noticed != Noticed::Always {
+        handle.object.status.observed_inputs =
+            if noticed == Noticed::Always { observed.clone() } else { Observed::new() };
+    }
     handle.land().await?;
     Ok((noticed != Noticed::Never).then_some(observed))
 }

@@ -18,6 +18,8 @@ pub(crate) type Event = watcher::Event<DynamicObject>;
 const SERVING_LAG: Duration = Duration::from_millis(500);
 /// How often to look for a kind without the right to watch CRDs.
 const RECHECK: Duration = Duration::from_secs(10);
+/// The longest pause between lists that work, but whose watch then fails. One that lasts this long has not failed.
+const RELIST_LIMIT: Duration = Duration::from_secs(30);
 
 /// The objects of a custom kind, from whenever its CRD is installed.
 pub(crate) fn of_kind(
@@ -118,6 +120,9 @@ pub(super) struct Renewed<K, Start> {
     resync: Duration,
     longest_pause: Duration,
     failures: u32,
+    /// When the current list last gave an object, and how many lists in a row were made in vain.
+    listed_at: Option<Instant>,
+    wasted_lists: u32,
     due: Option<Instant>,
 }
 
@@ -126,7 +131,7 @@ where
     Start: Fn() -> BoxStream<'static, watcher::Result<watcher::Event<K>>>,
 {
     pub fn new(start: Start, resync: Duration, longest_pause: Duration) -> Self {
-        Self { events: start(), start, resync, longest_pause, failures: 0, due: None }
+        Self { events: start(), start, resync, longest_pause, failures: 0, listed_at: None, wasted_lists: 0, due: None }
     }
 
     /// Nothing is lost if the future is dropped.
@@ -143,13 +148,49 @@ where
         match &event {
             Ok(watcher::Event::InitDone) => self.due = Some(Instant::now() + self.resync),
             Ok(watcher::Event::Apply(_) | watcher::Event::Delete(_)) => self.failures = 0,
-            Ok(_) => {}
+            Ok(watcher::Event::InitApply(_)) => self.listed_at = Some(Instant::now()),
+            Ok(watcher::Event::Init) => {}
             Err(_) => {
                 self.events = stream::pending().boxed();
-                self.due = Some(Instant::now() + pace::backoff(self.failures, self.longest_pause));
-                self.failures = self.failures.saturating_add(1);
+                self.due = Some(Instant::now() + self.pause());
             }
         }
         event
+    }
+
+    /// Asking a server that is away costs little. Listing every object again, from one that is struggling, does not.
+    fn pause(&mut self) -> Duration {
+        let mut pause = pace::backoff(self.failures, self.longest_pause);
+        self.failures = self.failures.saturating_add(1);
+        match self.listed_at.take() {
+            Some(then) if then.elapsed() < RELIST_LIMIT => {
+                pause = pause.max(pace::backoff(self.wasted_lists, RELIST_LIMIT));
+                self.wasted_lists = self.wasted_lists.saturating_add(1);
+            }
+            Some(_) => self.wasted_lists = 0,
+            None => {}
+        }
+        pause
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pauses(has_listed: bool) -> Vec<u64> {
+        let start = || stream::pending::<watcher::Result<Event>>().boxed();
+        let mut watch = Renewed::new(start, Duration::MAX, Duration::from_secs(2));
+        let pause = |_| {
+            watch.listed_at = has_listed.then(Instant::now);
+            watch.pause().as_secs()
+        };
+        (0..7).map(pause).collect()
+    }
+
+    #[test]
+    fn a_server_that_is_away_is_asked_often_but_lists_in_vain_back_off() {
+        assert_eq!(pauses(false), [1, 2, 2, 2, 2, 2, 2]);
+        assert_eq!(pauses(true), [1, 2, 4, 8, 16, 30, 30]);
     }
 }
