@@ -545,7 +545,9 @@ spec:
                         - unreachable
                         type: object
                       currentTask:
-                        description: The task that is running. It is updated every two seconds at most.
+                        description: >-
+                          The task that is running. It is updated after two seconds, and then less and
+                          less often, down to once a minute.
                         nullable: true
                         type: string
                       failures:
@@ -1517,7 +1519,9 @@ spec:
                         - unreachable
                         type: object
                       currentTask:
-                        description: The task that is running. It is updated every two seconds at most.
+                        description: >-
+                          The task that is running. It is updated after two seconds, and then less and
+                          less often, down to once a minute.
                         nullable: true
                         type: string
                       failures:
