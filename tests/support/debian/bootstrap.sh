@@ -28,6 +28,8 @@ fi
 apt-config dump Acquire::http Acquire::https >apt.conf
 apt download mmdebstrap
 dpkg-deb --extract mmdebstrap_*.deb tool
+# For its helper, mmtarfilter.
+PATH=$work/tool/usr/bin:$PATH
 
 # shellcheck disable=SC2016
 perl tool/usr/bin/mmdebstrap --mode=root --variant=apt --include="$installed" --aptopt="$work/apt.conf" \
