@@ -1,4 +1,6 @@
-//! Finale beside ansible-runner, turn and turn about: `cargo bench --bench runs`. docs/performance.md has the method.
+//! Finale beside ansible-runner, turn and turn about: `cargo bench --bench runs [PART...]`.
+//!
+//! docs/performance.md has the method.
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should panic")]
 
@@ -15,8 +17,9 @@ use sides::{Finale, Peer, Work};
 use support::{SshHost, World, merged};
 
 const PACKAGES: [&str; 2] = ["ansible-core==2.20.3", "ansible-runner==2.4.3"];
+const PARTS: [&str; 5] = ["debug", "file", "mixed", "ssh", "fleet"];
 const OBJECTS: usize = 30;
-const FLEET_ROUNDS: u32 = 3;
+const FLEET_ROUNDS: u32 = 2;
 
 /// The mean of each side.
 #[derive(Clone, Copy, Default)]
@@ -42,14 +45,22 @@ fn main() -> ExitCode {
     };
 
     println!("{:44}{:>10}{:>16}{:>8}{:>8}", "", "Finale", "ansible-runner", "ratio", "target");
-    let one_run = |work, rounds| one_run(&world, &tools, work, rounds);
-    let mut is_met = report("CPU of one debug", one_run(&debug, 30).cpu, 12.0);
-    is_met &= report("CPU of one file", one_run(&file, 20).cpu, 5.0);
-    is_met &= report("CPU of facts and 10 mixed tasks", one_run(&mixed, 5).cpu, 2.0);
-    is_met &= report("Time of the mixed playbook over SSH", one_run(&remote, 5).time, 1.5);
-    let [ready, lifecycle] = fleet(&world, &tools, &file);
-    is_met &= report(&format!("Time of {OBJECTS} objects to Ready"), ready, 4.0);
-    is_met &= report("Time of their whole lifecycle", lifecycle, 2.0);
+    let parts: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    assert!(parts.iter().all(|part| PARTS.contains(&part.as_str())), "the parts are {PARTS:?}");
+    let (one_run, mut is_met) = (|work, rounds| one_run(&world, &tools, work, rounds), true);
+    for part in PARTS.into_iter().filter(|part| parts.is_empty() || parts.iter().any(|chosen| chosen == part)) {
+        is_met &= match part {
+            "debug" => report_cpu("one debug", one_run(&debug, 30), 12.0),
+            "file" => report_cpu("one file", one_run(&file, 20), 5.0),
+            "mixed" => report_cpu("facts and 10 mixed tasks", one_run(&mixed, 5), 2.0),
+            "ssh" => report("Time of the mixed playbook over SSH", one_run(&remote, 5).time, 1.5),
+            _ => {
+                let [ready, lifecycle] = fleet(&world, &tools, &file);
+                report(&format!("Time of {OBJECTS} objects to Ready"), ready, 4.0)
+                    & report("Time of their whole lifecycle", lifecycle, 2.0)
+            }
+        };
+    }
     if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -60,8 +71,16 @@ fn report(title: &str, Pair { finale, peer }: Pair, target: f64) -> bool {
     ratio >= target
 }
 
+fn report_cpu(playbook: &str, cost: Cost, target: f64) -> bool {
+    let is_met = report(&format!("CPU of {playbook}"), cost.cpu, target);
+    println!("{:44}{:>7} ms", "  of that, the reconcile around the run", cost.reconcile.as_millis());
+    is_met
+}
+
 struct Cost {
     cpu: Pair,
+    /// The provider's own part of Finale's CPU.
+    reconcile: Duration,
     time: Pair,
 }
 
@@ -72,16 +91,18 @@ fn one_run(world: &World, tools: &[PathBuf], work: &Work, rounds: u32) -> Cost {
     let object = world.ready(finale.create(&works(0)[0]));
     peer.run(&works(0)[1]);
 
+    let reconcile = finale.own_cpu();
     let (before, mut time) = (Pair { finale: finale.cpu(), peer: peer.cpu() }, Pair::default());
     for [ours, theirs] in (1..=rounds).map(works) {
         time.finale += timed(|| finale.apply(&object, &ours)) / rounds;
         time.peer += timed(|| peer.run(&theirs)) / rounds;
     }
     let cpu = Pair { finale: (finale.cpu() - before.finale) / rounds, peer: (peer.cpu() - before.peer) / rounds };
+    let reconcile = (finale.own_cpu() - reconcile) / rounds;
     world.annotate(&object, finale_apis::names::DELETION_POLICY, Some("retain"));
     world.delete(&object);
     world.gone(&object);
-    Cost { cpu, time }
+    Cost { cpu, reconcile, time }
 }
 
 /// To Ready, and from creation to the last proven deletion. Each round has a new provider, whose warming up counts.

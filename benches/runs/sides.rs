@@ -54,6 +54,10 @@ impl<'a> Finale<'a> {
         self.world.until(object, SYNCED, "ReconcileSuccess");
     }
 
+    pub fn own_cpu(&self) -> Duration {
+        Process::read(self.provider.id()).unwrap().cpu[0]
+    }
+
     /// Of the provider and of all that it has started, whether that has ended or not.
     pub fn cpu(&self) -> Duration {
         let processes = Process::read(self.provider.id()).into_iter().chain(self.provider.descendants());

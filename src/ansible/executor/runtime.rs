@@ -41,6 +41,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/warm/ending.py",
     "finale_ansible/warm/frozen.py",
     "finale_ansible/warm/interpreter.py",
+    "finale_ansible/warm/memory.py",
     "finale_ansible/warm/payloads.py",
     "finale_ansible/warm/plugins.py",
     "finale_ansible/warm/preload.py",

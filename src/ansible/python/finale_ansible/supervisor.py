@@ -63,6 +63,8 @@ def stand_in(sockets: str) -> None:
 
 def clear(folder: str) -> None:
     """Removes the run's own folder, and what is noted in it."""
+    with contextlib.suppress(OSError):
+        return os.rmdir(folder)
     for note in Path(folder).glob(f"{SHARED_MEMORY}*"):
         Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink(missing_ok=True)
     for link in Path(folder).glob(f"{LINK_PREFIX}*"):

@@ -28,10 +28,9 @@ def after(work: Callable[[], object], report: Callable[[int], object] = lambda _
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
         # A plugin may count on the exit to flush a file, or delete a temporary one. What was frozen is not among these.
-        for held in (sys.stdout, sys.stderr, *gc.get_objects()):
-            if finish := FINISH.get(type(held)):
-                with contextlib.suppress(OSError, ValueError):
-                    getattr(held, finish)()
+        for held in [held for held in (sys.stdout, sys.stderr, *gc.get_objects()) if type(held) in FINISH]:
+            with contextlib.suppress(OSError, ValueError):
+                getattr(held, FINISH[type(held)])()
         report(code)
     finally:
         os._exit(code)

@@ -1,6 +1,5 @@
 """Keeps the payloads of Ansible's own modules from run to run. A payload is code alone: arguments are added later."""
 
-import io
 import os
 import sys
 import zipfile
@@ -21,6 +20,13 @@ Call = Callable[..., Any]
 INSTALLED = Path(ansible.__file__).parent
 # The file of a payload that Python reads first. Ansible writes its version into it.
 ROOT = "ansible/__init__.py"
+LINK = f"\n__path__ = [{str(INSTALLED)!a}]\n"
+# Python compiles each file of a zip twice in a row, the first time only to learn its name.
+COMPILE_ONCE = """
+import functools, zipimport
+if hasattr(zipimport, "_compile_source"):
+    zipimport._compile_source = functools.lru_cache(1)(zipimport._compile_source)
+"""
 
 
 def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> None:
@@ -29,7 +35,6 @@ def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> N
     hooks.wrap(ActionBase, "_configure_module", cache.configure_module)
     hooks.wrap(module_common, "_find_module_utils", cache.build)
     hooks.wrap(module_common, "recursive_finder", cache.add_imports)
-    hooks.wrap(module_common, "_add_module_to_zip", cache.add_module)
 
 
 class Cache:
@@ -71,16 +76,14 @@ class Cache:
             constants.DEFAULT_LOCAL_TMP = own
 
     def add_imports(self, add: Call, name: str, full_name: str, source: bytes, payload: Any, *rest: Any) -> Any:
-        if not self.is_linked:
-            return add(name, full_name, source, payload, *rest)
-        with zipfile.ZipFile(io.BytesIO(), "w") as copy:
-            metadata = add(name, full_name, source, copy, *rest)
-            payload.writestr(ROOT, copy.read(ROOT) + f"\n__path__ = [{str(INSTALLED)!a}]\n".encode())
-        return metadata
+        hooks.wrap(payload, "writestr", self.add_file)
+        return add(name, full_name, source, payload, *rest)
 
-    def add_module(self, add: Call, *args: Any) -> None:
-        if not self.is_linked:
-            add(*args)
+    def add_file(self, add: Call, entry: zipfile.ZipInfo, content: bytes) -> None:
+        if entry.filename == ROOT:
+            add(entry, content + (LINK if self.is_linked else COMPILE_ONCE).encode())
+        elif not self.is_linked:
+            add(entry, content)
 
     def execute(self, execute: Call, connection: Any, command: str, in_data: bytes | None = None, **rest: Any) -> Any:
         answer = None

@@ -5,14 +5,13 @@ that is free. Its working directory is its own, and goes with it.
 """
 
 import contextlib
-import gc
 import os
 import select
 import shutil
 import socket
 
 from finale_ansible import supervisor
-from finale_ansible.warm import ending, frozen, payloads, preload, runs
+from finale_ansible.warm import ending, frozen, memory, payloads, preload, runs
 from finale_ansible.warm.interpreter import Interpreter
 
 PROVIDER = 0
@@ -23,8 +22,7 @@ def serve(interpreter: Interpreter, seconds_idle: float) -> None:
     server = Server(frozen.Snapshot(), interpreter)
     shelf = preload.everything()
     payloads.share_in(folder, interpreter, shelf.module("connection", "local").Connection)
-    # A collection in a fork would otherwise touch, and so copy, every page.
-    gc.freeze()
+    memory.make_cheap_to_fork()
     server.serve(seconds_idle)
     server.close()
     interpreter.line.close()
