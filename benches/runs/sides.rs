@@ -8,7 +8,7 @@ use std::time::Duration;
 use finale_apis::names::SYNCED;
 use serde_json::{Value, json};
 
-use crate::support::{Process, ProviderProcess, World, eventually, merged, output_of, write_files};
+use crate::support::{Process, ProviderProcess, World, eventually, merged, output_of, promptly, write_files};
 
 /// Finale's default. The peer gets as many, though provider-ansible's own default is one.
 const AT_ONCE: usize = 10;
@@ -51,7 +51,7 @@ impl<'a> Finale<'a> {
     /// Has an object applied once more, and waits until that is saved.
     pub fn apply(&self, object: &Value, work: &Work) {
         self.world.edit(object, json!({"vars": work.vars}));
-        self.world.until(object, SYNCED, "ReconcileSuccess");
+        promptly("it is applied", || self.world.condition(object, SYNCED)["reason"] == "ReconcileSuccess");
     }
 
     pub fn own_cpu(&self) -> Duration {

@@ -32,6 +32,6 @@ pub use self::{
     sshd::SshHost,
     things::{Backend, Thing},
     tools::output_of,
-    wait::{eventually, throughout, within},
+    wait::{eventually, promptly, throughout, within},
     world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, World},
 };

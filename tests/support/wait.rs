@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 /// Generous, because it is only ever reached by a test that fails.
 const PATIENCE: Duration = Duration::from_secs(150);
 const POLL: Duration = Duration::from_millis(50);
+/// Most checks are requests, which take CPU from what is being waited for.
+const SLOWEST_POLL: Duration = Duration::from_millis(250);
 
 /// `true`, or `Some`.
 pub trait Reached {
@@ -32,14 +34,25 @@ pub fn eventually<R: Reached>(what: &str, check: impl FnMut() -> R) -> R::Value 
 }
 
 #[track_caller]
-pub fn within<R: Reached>(patience: Duration, what: &str, mut check: impl FnMut() -> R) -> R::Value {
-    let deadline = Instant::now() + patience;
+pub fn within<R: Reached>(patience: Duration, what: &str, check: impl FnMut() -> R) -> R::Value {
+    poll(patience, SLOWEST_POLL, what, check)
+}
+
+/// For a wait that a benchmark times.
+#[track_caller]
+pub fn promptly<R: Reached>(what: &str, check: impl FnMut() -> R) -> R::Value {
+    poll(PATIENCE, POLL, what, check)
+}
+
+#[track_caller]
+fn poll<R: Reached>(patience: Duration, slowest: Duration, what: &str, mut check: impl FnMut() -> R) -> R::Value {
+    let start = Instant::now();
     loop {
         if let Some(value) = check().value() {
             return value;
         }
-        assert!(Instant::now() < deadline, "not within {patience:?}: {what}");
-        std::thread::sleep(POLL);
+        assert!(start.elapsed() < patience, "not within {patience:?}: {what}");
+        std::thread::sleep((start.elapsed() / 8).clamp(POLL, slowest));
     }
 }
 
