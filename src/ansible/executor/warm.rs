@@ -13,6 +13,7 @@ use std::time::Duration;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::task::JoinHandle;
@@ -40,6 +41,8 @@ struct Server {
     socket: UnixStream,
     life: JoinHandle<()>,
     kill: CancellationToken,
+    /// Its runs hold this too: they outlive a server that is killed, and would write the folder anew.
+    folder: Arc<TempDir>,
 }
 
 #[derive(Deserialize)]
@@ -88,23 +91,23 @@ impl Pool {
     }
 
     fn spawn(&self, launcher: &Launcher) -> io::Result<Server> {
-        let folder = self.folder.join(uuid::Uuid::new_v4().to_string());
-        workdir::create_private(&folder)?;
+        workdir::create_private(&self.folder)?;
+        let folder = Arc::new(tempfile::tempdir_in(&self.folder)?);
         let (socket, theirs) = socket_pair()?;
         let mut command = launcher.command();
         command.args(["warm", &self.idle_timeout.as_secs_f64().to_string()]);
-        command.current_dir(&folder).env("ANSIBLE_LOCAL_TEMP", &folder).process_group(0);
+        command.current_dir(folder.path()).env("ANSIBLE_LOCAL_TEMP", folder.path()).process_group(0);
         // If it fails, the cold run that follows says why, with secrets masked.
         let mut child = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let kill = CancellationToken::new();
-        let killed = kill.clone();
+        let (killed, in_use) = (kill.clone(), folder.clone());
         let life = tokio::spawn(async move {
             if killed.run_until_cancelled(child.wait()).await.is_none() {
                 drop(child.kill().await);
             }
-            drop(tokio::fs::remove_dir_all(folder).await);
+            drop(in_use);
         });
-        Ok(Server { socket, life, kill })
+        Ok(Server { socket, life, kill, folder })
     }
 }
 
@@ -123,7 +126,9 @@ impl Server {
             return Ok(Err(obstacle));
         }
         line.write_all(&json_line(job)?).await?;
+        let folder = self.folder.clone();
         Ok(Ok(streams.until(async move {
+            let _in_use = folder;
             let code = line.lines().next_line().await.ok()??.parse::<i32>().ok()?;
             Some(ExitStatus::from_raw(code << 8))
         })))

@@ -61,6 +61,8 @@ fn one_that_dies_is_replaced_and_its_run_goes_on() {
     }
     world.delete(&run);
     assert_eq!(world.confirmed(&run), "Removed");
+    let folders = || provider.work_dir.join(".python/warm").read_dir().unwrap().count();
+    eventually("only the living one has a folder", || folders() == 1);
 }
 
 #[test]
