@@ -225,8 +225,13 @@ impl<'a> Facts<'a> {
         let ignored = made.chain(checked.map(|result| &result.task)).filter(|task| self.is_ignored(task));
         let unknown = if self.ledger.history_is_unknown { "what earlier runs made is not all on record" } else { "" };
         let added = if self.ledger.has_changed_added_hosts { "what was made on them is not on record" } else { "" };
+        // Only a report or Trust can let such a host pass.
+        let teardown = &self.ledger.teardown;
+        let is_passed_over = |host: &&String| !teardown.hosts.contains_key(*host) && !self.is_skipped(host);
+        let passed_over = self.ledger.hosts.keys().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
         vec![
             ("ignored tasks", names(ignored)),
+            ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
             ("skipped hosts", text::enumerate(self.skipped_hosts(), 20)),
             ("hosts dropped by an earlier apply", text::enumerate(&self.ledger.dropped_hosts, 20)),
             ("hosts from add_host", added.into()),

@@ -173,6 +173,15 @@ fn trust_needs_a_teardown_that_succeeded_and_no_check() {
 }
 
 #[test]
+fn the_receipt_names_a_host_that_only_trust_or_a_report_has_let_pass() {
+    for case in [Case::new().setting("confirm", json!("Trust")), Case::new().observed([report(Exists::No)])] {
+        assert!(!case.told().1.contains("did not target"));
+        let (_, receipt) = case.but(|case| case.apply.results.push(task("make", Changed).on("db"))).told();
+        assert!(receipt.contains("hosts that the teardown did not target: db"), "{receipt}");
+    }
+}
+
+#[test]
 fn an_observe_playbook_decides_alone_and_may_fail_on_no_host() {
     let no = || report(Exists::No);
     assert_eq!(Case::new().observed([no()]).judge().1, [RunKind::Observe]);
