@@ -5,10 +5,10 @@ use kube::api::ObjectMeta;
 
 use super::api::ApiError;
 use super::object::Status;
-use super::{Object, pace};
+use super::{Object, pace, policy};
 
 /// Whether the user still asks for the same, of the same object.
-fn is_as_decided(decided: &Object, live: &Object) -> bool {
+pub(super) fn is_as_decided(decided: &Object, live: &Object) -> bool {
     live.uid() == decided.uid() && pace::stimulus(live, &[]) == pace::stimulus(decided, &[])
 }
 
@@ -26,6 +26,11 @@ pub(super) fn may_resume(decided: &Object, live: &Object) -> bool {
 pub(super) fn may_land(ours: &Object, saved: &Status, live: &Object) -> bool {
     // Our own write may have landed without an answer, so what we are saving is no surprise either.
     live.uid() == ours.uid() && [stage(saved), stage(&ours.status)].contains(&stage(&live.status))
+}
+
+/// Whether nobody needs a result any more: its object has gone, or is to go without a teardown.
+pub(super) fn is_leaving(ours: &Object, live: &Object) -> bool {
+    live.uid() != ours.uid() || (live.is_terminating() && policy::is_retained_by_itself(live))
 }
 
 /// A phase comes round again with each attempt, so it does not tell alone whether the deletion has moved on.

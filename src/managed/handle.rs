@@ -34,16 +34,29 @@ pub(super) struct Handle {
     saved: Status,
     /// Someone else has written the object since it was read, so it is no ground for another decision.
     is_overtaken: bool,
+    /// And what they wrote asks for something else.
+    is_superseded: bool,
 }
 
 impl Handle {
     pub fn new(kind: &Kind, client: &kube::Client, object: Object) -> Self {
         let api = kind.api_as(client, object.namespace());
-        Self { kind: kind.clone(), api, saved: object.status.clone(), object, is_overtaken: false }
+        Self {
+            kind: kind.clone(),
+            api,
+            saved: object.status.clone(),
+            object,
+            is_overtaken: false,
+            is_superseded: false,
+        }
     }
 
     pub fn is_overtaken(&self) -> bool {
         self.is_overtaken
+    }
+
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded
     }
 
     pub fn has_unsaved_status(&self) -> bool {
@@ -76,6 +89,12 @@ impl Handle {
                     tracing::warn!("{error}; the result is held, and will be saved again");
                     tokio::time::sleep(pace::backoff(failures, Duration::from_secs(4))).await;
                     failures = failures.saturating_add(1);
+                    // A write that is denied never gets as far as a conflict, which would tell of this.
+                    match self.read_again().await {
+                        Ok(live) if guards::is_leaving(&self.object, &live) => return Err(WriteError::Stale),
+                        Err(WriteError::Stale) => return Err(WriteError::Stale),
+                        _ => {}
+                    }
                 }
                 outcome => return outcome,
             }
@@ -132,7 +151,7 @@ impl Handle {
     /// Takes over the live resourceVersion, and the parts of status that others write.
     async fn catch_up(&mut self) -> Result<(), WriteError> {
         let live = self.read_again().await?;
-        self.is_overtaken = true;
+        (self.is_overtaken, self.is_superseded) = (true, !guards::is_as_decided(&self.object, &live));
         if !guards::may_land(&self.object, &self.saved, &live) {
             return Err(WriteError::Stale);
         }

@@ -2,7 +2,7 @@
 
 use finale_apis::dependents::OWNER_UID;
 use finale_apis::names::{DELETION_POLICY, FINALIZER};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Backend, Sets, Thing, World, eventually, merged, resource};
 
@@ -55,6 +55,33 @@ fn a_result_that_is_too_large_to_save_does_not_hold_up_the_deletion() {
     world.delete(&thing);
     world.gone(&thing);
     assert!(!backend.has("large"));
+}
+
+#[test]
+fn retain_releases_an_object_whose_status_may_not_be_written() {
+    let (world, backend) = (World::new(), Backend::default());
+    let _provider = backend.start(&world);
+    let (api, name) = ("admissionregistration.k8s.io/v1", World::unique("denied"));
+    let thing = world.ready(world.create(Thing::manifest(&name, json!({}))));
+    let rule = json!({
+        "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["things/status"], "resourceNames": [name],
+    });
+    let denial = json!({"expression": "false", "reason": "Forbidden"});
+    let policy = json!({"spec": {"matchConstraints": {"resourceRules": [rule]}, "validations": [denial]}});
+    let binding = json!({"spec": {"policyName": name, "validationActions": ["Deny"]}});
+    let ban = [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)];
+    let ban = ban.map(|(kind, body)| world.create(resource(api, kind, None, &name, body)));
+    let is_denied = |event: &Value| event["objectRef"]["name"] == *name && event["responseStatus"]["code"] == 403;
+    eventually("a result is held", || {
+        world.request_reconcile(&thing);
+        world.provider_requests().iter().any(is_denied)
+    });
+
+    world.annotate(&thing, DELETION_POLICY, Some("retain"));
+    world.delete(&thing);
+    world.gone(&thing);
+    assert!(backend.has(&name));
+    ban.iter().for_each(|part| world.delete(part));
 }
 
 #[test]
