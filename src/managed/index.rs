@@ -22,7 +22,7 @@ pub(super) struct Index {
 #[derive(Default)]
 struct Entry {
     signals: Arc<Signals>,
-    /// A digest of all but status, since our own writes must not wake us.
+    /// A digest of what a pass obeys. Status is left out, since our own writes must not wake us.
     instructions: String,
     /// Where this object stands in `interests`.
     targets: Vec<(Key, Option<FieldPath>)>,

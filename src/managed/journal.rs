@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::events::Events;
 use super::handle::Handle;
 use super::record::{Record, RecordError};
+use super::references::RecordedValue;
 use super::{Deadline, Error, ReferenceValue};
 
 /// A client's memory: its ledger in the object's record, and its fields of `status.atProvider`.
@@ -18,6 +19,8 @@ pub struct Journal {
     pub(super) record: Record,
     pub(super) events: Events,
     pub(super) references: Vec<ReferenceValue>,
+    /// Those that the record had when it was read.
+    pub(super) earlier_references: Vec<RecordedValue>,
     pub(super) deadline: Deadline,
 }
 
@@ -95,6 +98,20 @@ impl Journal {
     /// The values of `spec.references`. During a deletion they are those that were applied.
     pub fn references(&self) -> &[ReferenceValue] {
         &self.references
+    }
+
+    /// Has a teardown aim with the values of the last apply again, since this one has touched nothing.
+    pub(crate) async fn take_back_references(&mut self) -> Result<(), Error> {
+        if self.earlier_references.is_empty() {
+            return Ok(());
+        }
+        self.record.content.references.clone_from(&self.earlier_references);
+        Ok(self.record.save().await?)
+    }
+
+    /// Whether the user is known to have asked for something else since this call began.
+    pub(crate) fn is_superseded(&self) -> bool {
+        self.handle.is_superseded() || self.deadline.is_called_off()
     }
 
     /// When the current call has to stop.

@@ -19,6 +19,8 @@ use super::{connection, guards, pace, policy, text, usage};
 const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
 
 pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next, WriteError> {
+    // A restore can bring back that of an earlier life, whose evidence says nothing of this one.
+    handle.object.status.deletion = None;
     let spec = match policy::valid_spec(&handle.object) {
         Ok(spec) => spec.clone(),
         Err(message) => {
@@ -164,15 +166,9 @@ async fn apply(
     journal: &mut Journal,
 ) -> Result<Presence, Setback> {
     resolved.mark_used(journal);
-    take_charge(journal).await?;
-    if journal.handle.object.status.condition(names::READY).is_none() {
-        journal.handle.set(Condition::new(names::READY, false, "Creating"));
-    }
-    journal.handle.commit().await?;
-    // The observation took time, and nothing may be applied once a deletion has been asked for.
-    let live = journal.handle.read_again().await?;
-    if !guards::may_apply(&journal.handle.object, &live) || journal.deadline.is_called_off() {
-        return Err(WriteError::Stale.into());
+    if let Err(setback) = clear_to_apply(journal).await {
+        journal.take_back_references().await.map_err(failed("CannotInitializeManagedResource", "initialize"))?;
+        return Err(setback);
     }
 
     let deadline = journal.deadline.restart();
@@ -193,6 +189,21 @@ async fn apply(
         }
     }
     applied.map_err(failed(failure, step))
+}
+
+/// Saves all that a teardown would need, and then makes sure that the apply is still wanted.
+async fn clear_to_apply(journal: &mut Journal) -> Result<(), Setback> {
+    take_charge(journal).await?;
+    if journal.handle.object.status.condition(names::READY).is_none() {
+        journal.handle.set(Condition::new(names::READY, false, "Creating"));
+    }
+    journal.handle.commit().await?;
+    // The observation took time, and nothing may be applied once a deletion has been asked for.
+    let live = journal.handle.read_again().await?;
+    if !guards::may_apply(&journal.handle.object, &live) || journal.deadline.is_called_off() {
+        return Err(WriteError::Stale.into());
+    }
+    Ok(())
 }
 
 /// Saves the record, and then the finalizer: a finalizer without a record would mean an unknown history.

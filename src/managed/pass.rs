@@ -125,7 +125,8 @@ impl Pass<'_> {
         let is_retained =
             if handle.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
         let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone(), is_retained);
-        Journal { handle, record, events: self.events.clone(), references, deadline }
+        let earlier_references = record.content.references.clone();
+        Journal { handle, record, events: self.events.clone(), references, earlier_references, deadline }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {

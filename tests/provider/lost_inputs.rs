@@ -67,6 +67,42 @@ fn a_teardown_takes_the_live_credential_and_the_recorded_variables_and_what_is_r
 }
 
 #[test]
+fn a_teardown_does_not_aim_with_inputs_whose_apply_never_reached_a_host() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let playbook = local_play(&[
+        r#"file: {path: "{{ dir }}/{{ of_map }}-{{ id }}", state: "{{ state | replace('present', 'directory') }}"}"#,
+    ]);
+    // One fails as it is prepared, and the other as Ansible reads it.
+    let no_role = json!({"playbookInline": null, "roles": [{"name": "role", "src": "git+file:///nowhere"}]});
+    for (broken, error) in [(no_role, "nowhere"), (json!({"playbookInline": "- hosts_: all"}), "hosts_")] {
+        let map = world.config_map(json!({"vars": "of_map: old", "id": "old"}));
+        let reference = json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "namespace": world.namespace, "name": map["metadata"]["name"],
+            "fieldPath": "data.id", "as": "id",
+        });
+        let fields =
+            json!({"varFiles": [var_file(&map, "vars")], "inventoryInline": "localhost ansible_connection=local"});
+        let manifest = merged(world.manifest(&playbook, fields), json!({"spec": {"references": [reference]}}));
+        let run = world.ready(world.create(manifest));
+        world.edit(&run, broken);
+        world.fails_with(&run, error);
+        world.patch(&map, json!({"data": {"vars": "of_map: new", "id": "new"}}));
+        world.edit(&run, json!({"vars": {"tried": "again"}}));
+        world.fails_with(&run, error);
+
+        assert!(world.has("old-old"));
+        world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
+        world.until(&run, "Synced", "ReconcilePaused");
+        world.delete(&run);
+        world.edit(&run, json!({"playbookInline": playbook, "roles": null}));
+        world.annotate(&run, finale_apis::names::PAUSED, None);
+        assert_eq!(world.confirmed(&run), "Removed");
+        assert!(!world.has("old-old"));
+    }
+}
+
+#[test]
 fn deleting_a_namespace_tears_its_runs_down_though_their_inputs_go_first() {
     let world = World::new();
     let provider = world.start(&[]);

@@ -323,6 +323,18 @@ fn a_damaged_record_holds_the_object_until_it_is_dealt_with() {
 }
 
 #[test]
+fn evidence_that_was_restored_with_a_live_object_is_not_believed() {
+    let (world, backend) = (World::new(), Backend::default());
+    let thing = world.create(Thing::manifest("a", json!({})));
+    let evidence = json!({"kind": "NotFound", "message": "in an earlier life"});
+    world.patch_status(&thing, json!({"deletion": {"phase": "Confirmed", "attempts": 1, "evidence": evidence}}));
+    let _provider = backend.start(&world);
+    world.delete(&world.ready(thing.clone()));
+    world.confirmed(&thing);
+    assert_eq!(backend.calls(), ["create a", "delete a"]);
+}
+
+#[test]
 fn a_client_that_panics_stalls_nobody() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);

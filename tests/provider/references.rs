@@ -76,6 +76,25 @@ fn a_child_is_made_after_its_parent_follows_its_value_and_is_torn_down_first() {
 }
 
 #[test]
+fn a_teardown_does_not_aim_with_a_value_whose_apply_was_overtaken_by_the_deletion() {
+    let (world, backend) = (World::new(), Backend::default());
+    let _provider = backend.start(&world);
+    let map = world.config_map(json!({"id": "one"}));
+    let target = json!({"apiVersion": "v1", "kind": "ConfigMap", "fieldPath": "data.id", "as": "of"});
+    let place = json!({"namespace": world.namespace, "name": map["metadata"]["name"]});
+    let child = world.ready(world.create(thing("child", json!({"references": [merged(target, place)]}))));
+    let observations = backend.state().observations;
+    backend.state().held.insert("observe child".into());
+    world.patch(&map, json!({"data": {"id": "two"}}));
+    eventually("the new value is being observed", || backend.state().observations > observations);
+    world.delete(&child);
+    backend.state().held.clear();
+    world.confirmed(&child);
+    assert_eq!(backend.calls(), ["create child", "delete child"]);
+    assert_eq!(backend.state().deleted_with["child"]["of"], "one");
+}
+
+#[test]
 fn a_config_map_wakes_its_referrer_and_is_neither_held_nor_needed_for_the_teardown() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);

@@ -38,6 +38,24 @@ fn a_restart_reads_only_the_objects_whose_inputs_have_changed_and_polls_none() {
 }
 
 #[test]
+fn an_input_that_changes_to_no_effect_is_read_and_costs_no_write() {
+    let world = World::new();
+    let _provider = world.start(&["--poll", "1h"]);
+    let map = world.config_map(json!({"vars": "text: old"}));
+    let run = world.ready(world.run(JOURNALLED, json!({"varFiles": [var_file(&map, "vars")]})));
+    // Passes never overlap, so the first is over once the second has read.
+    for other in ["first", "second"] {
+        let reads = reads_of(&world, &[&map]);
+        world.patch(&map, json!({"data": {"other": other}}));
+        eventually("it is read", || reads_of(&world, &[&map]) > reads);
+    }
+    assert_eq!(
+        world.get(&run)["status"]["observedInputs"][map["metadata"]["uid"].as_str().unwrap()],
+        map["metadata"]["resourceVersion"]
+    );
+}
+
+#[test]
 fn a_change_to_anything_that_it_rests_on_wakes_it_without_a_poll() {
     let world = World::new();
     let _provider = world.start(&["--poll", "1h"]);

@@ -5,9 +5,10 @@ use finale_apis::ansible::RunKind;
 
 use super::Client;
 use crate::ansible::drift::{self, Drift};
+use crate::ansible::executor::Job;
 use crate::ansible::inputs::Inputs;
 use crate::ansible::run::Run;
-use crate::ansible::{absence, takeover};
+use crate::ansible::{absence, ledger, takeover};
 use crate::managed::{Error, Evidence, Journal, Observation, Presence, text};
 
 impl Client {
@@ -99,18 +100,22 @@ impl Client {
     }
 
     pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        let inputs = self.inputs(journal).await?;
-        inputs.check_size()?;
+        // Installs come before the mark, which a crash turns into doubt.
+        let (inputs, job) = match self.prepare_apply(journal).await {
+            Ok(prepared) => prepared,
+            Err(error) => return journal.take_back_references().await.and(Err(error)),
+        };
         let wanted = inputs.apply_digest(&self.spec, journal.references());
-        // Whatever can fail without a task having run comes before the mark, which a crash turns into doubt.
-        let job = self.runner(&inputs).prepare(RunKind::Apply, journal).await?;
-        (self.memory.inputs, self.memory.applied, self.memory.is_applying) = (inputs, None, true);
+        let earlier = std::mem::replace(&mut self.memory.inputs, inputs);
+        (self.memory.applied, self.memory.is_applying) = (None, true);
         self.memory.save(journal).await?;
 
         let run = self.run_job(job, journal).await;
         self.memory.is_applying = false;
         let content_digest = self.content_digest();
         let dropped = self.memory.ledger.record_apply(&run, &content_digest);
+        // The work is then still as the earlier inputs made it, so those are what a teardown has to aim with.
+        let is_untouched = ledger::touched_nothing(&run) && (self.memory.exists || self.memory.ledger.has_run);
         let outcome = match run.failure() {
             Some(failure) => Err(failure.into()),
             None => self.take_report(run, true),
@@ -118,7 +123,13 @@ impl Client {
         if outcome.is_ok() {
             (self.memory.applied, self.memory.exists) = (Some(wanted), true);
         }
+        if is_untouched {
+            self.memory.inputs = earlier.with_access_of(std::mem::take(&mut self.memory.inputs));
+        }
         self.memory.save(journal).await?;
+        if is_untouched {
+            journal.take_back_references().await?;
+        }
         journal.set_status("commit", serde_json::json!(self.memory.inputs.commit(&self.spec)));
         if !dropped.is_empty() {
             let hosts = text::enumerate(&dropped, 20);
@@ -127,6 +138,13 @@ impl Client {
             journal.warn("HostsDropped", &message).await;
         }
         outcome.map(|()| self.with_report(Presence::up_to_date()))
+    }
+
+    async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Job), Error> {
+        let inputs = self.inputs(journal).await?;
+        inputs.check_size()?;
+        let job = self.runner(&inputs).prepare(RunKind::Apply, journal).await?;
+        Ok((inputs, job))
     }
 
     fn take_report(&mut self, run: Run, is_whole: bool) -> Result<(), Error> {

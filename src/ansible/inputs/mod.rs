@@ -101,13 +101,17 @@ impl Inputs {
     }
 
     /// Takes over what gives access to hosts, and keeps what says what was applied.
-    pub fn refresh_access(&mut self, live: Self) -> Result<(), String> {
-        let refreshed = Self {
+    pub fn with_access_of(&self, live: Self) -> Self {
+        Self {
             var_files_field: self.var_files_field.clone(),
             var_files: self.var_files.clone(),
             git: self.git.clone(),
             ..live
-        };
+        }
+    }
+
+    pub fn refresh_access(&mut self, live: Self) -> Result<(), String> {
+        let refreshed = self.with_access_of(live);
         if *self != refreshed {
             refreshed.check_size()?;
             *self = refreshed;

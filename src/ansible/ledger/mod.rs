@@ -105,6 +105,11 @@ impl Ledger {
     }
 }
 
+/// Whether a run is known to have failed before it reached any host.
+pub(super) fn touched_nothing(run: &Run) -> bool {
+    run.failure().is_some() && !run.is_cut_short && !run.by_host().values().any(|results| was_reached(results))
+}
+
 fn quiet_tasks(run: &Run) -> impl Iterator<Item = String> {
     let registered = run.results.iter().filter(|result| result.task.is(Flag::Quiet) && !result.sets.is_empty());
     registered.filter_map(|result| result.task.arguments.clone())
