@@ -114,22 +114,24 @@ impl Ledger {
         Ok(Self { rows: rows.collect(), is_begun: saved.ledger_version.is_some() })
     }
 
-    /// Takes over what the spec now says of a row's fate, even if that spec is never applied.
-    pub fn heed(&mut self, wanted: &Row) {
-        // Without discovery, it is not known whether the namespace that the spec implies counts.
-        let mut unscoped = id(wanted);
-        unscoped.0.namespace = None;
-        for id in [id(wanted), unscoped] {
-            if let Some(row) = self.rows.get_mut(&id) {
-                (row.wave, row.retain) = (wanted.wave, wanted.retain);
-                row.defines.clone_from(&wanted.defines);
+    /// Takes over what the spec now says of each row's fate, even if that spec is never applied.
+    ///
+    /// A Namespace or a CRD is retained with anything in it. Once the teardown has begun it stays so, since what it was
+    /// retained for may have been struck off.
+    pub fn heed(&mut self, spec: &[&Row], is_tearing_down: bool) {
+        for wanted in spec {
+            // Without discovery, it is not known whether the namespace that the spec implies counts.
+            let mut unscoped = id(wanted);
+            unscoped.0.namespace = None;
+            for id in [id(wanted), unscoped] {
+                if let Some(row) = self.rows.get_mut(&id) {
+                    let settled = row.retain.filter(|_| is_tearing_down && is_container(row));
+                    (row.wave, row.retain) = (wanted.wave, wanted.retain.or(settled));
+                    row.defines.clone_from(&wanted.defines);
+                }
             }
         }
-    }
-
-    /// A Namespace or a CRD would take a retained object along, also once both have left the spec.
-    pub fn retain_containers_of_retained(&mut self) {
-        let retained = self.rows.values().filter(|row| row.entry.is_none() && row.retain == Some(true));
+        let retained = self.rows.values().chain(spec.iter().copied()).filter(|row| row.retain.is_some());
         let retained: Vec<_> = retained.map(|row| row.object.clone()).collect();
         for row in self.rows.values_mut().filter(|row| is_container(row)) {
             row.retain = row.retain.or(retained.iter().any(|object| contains(row, object)).then_some(true));
@@ -176,6 +178,17 @@ fn stored_size(value: &impl Serialize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_crd_whose_row_names_no_kind_may_hold_anything_of_its_group() {
+        let row = |api_version, kind, name| crate::dependents::spec::row(api_version, kind, "", name).unwrap();
+        let mut crd = row("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com");
+        let objects = [("example.com/v1", "Widget"), ("example.com/v1", "Gadget"), ("example.org/v1", "Widget")];
+        let held = |crd: &Row| objects.map(|(api_version, kind)| contains(crd, &row(api_version, kind, "a").object));
+        assert_eq!(held(&crd), [true, true, false]);
+        crd.defines = Some("Widget".into());
+        assert_eq!(held(&crd), [true, false, false]);
+    }
 
     #[test]
     fn markup_takes_the_room_that_the_api_server_stores_it_in() {

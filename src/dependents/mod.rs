@@ -48,7 +48,9 @@ pub(crate) struct DependentsConnector {
 #[async_trait]
 impl Connector for DependentsConnector {
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
-        Ok(Box::new(Client::new(self.clone(), object, journal.ledger()?)?))
+        let mut client = Client::new(self.clone(), object, journal.ledger()?)?;
+        client.heed_spec(journal);
+        Ok(Box::new(client))
     }
 
     async fn disown(&self, object: &Object) -> Result<(), Error> {

@@ -62,17 +62,15 @@ pub(super) fn check_strays(plan: &[Wanted], strays: &[Row]) -> Result<(), String
     Ok(())
 }
 
-/// The rows of a spec that may never have passed [`make`], as a deletion takes them: what holds a retained object is
-/// retained with it.
-pub(super) fn fates(read: &[Result<Wanted, String>]) -> impl Iterator<Item = Row> {
-    let retained: Vec<_> = read.iter().flatten().filter(|wanted| wanted.row.retain.is_some()).collect();
-    read.iter().flatten().map(move |wanted| {
-        let mut row = wanted.row.clone();
-        if is_container(&row) && retained.iter().any(|content| contains(&row, &content.row.object)) {
-            row.retain = Some(true);
+/// Refuses to lose sight of a retained object, in a Namespace or a CRD that the set would delete later.
+pub(super) fn check_retained_strays(plan: &[Wanted], strays: &[Row]) -> Result<(), String> {
+    for Wanted { row, field, .. } in plan.iter().filter(|it| is_container(&it.row) && it.row.retain.is_none()) {
+        if let Some(stray) = strays.iter().find(|stray| stray.retain.is_some() && contains(row, &stray.object)) {
+            let (what, fix) = (ledger::describe(stray), "retain that too, or put it back without retain");
+            return Err(format!("{what} was retained and has left the spec, but would go with {field}; {fix}"));
         }
-        row
-    })
+    }
+    Ok(())
 }
 
 pub(super) async fn served(account: &Account, row: &Row) -> Result<Served, Problem> {

@@ -38,7 +38,7 @@ pub fn within<R: Reached>(patience: Duration, what: &str, check: impl FnMut() ->
     poll(patience, SLOWEST_POLL, what, check)
 }
 
-/// For a wait that a benchmark times.
+/// For a wait that a benchmark times, or that has to catch a moment.
 #[track_caller]
 pub fn promptly<R: Reached>(what: &str, check: impl FnMut() -> R) -> R::Value {
     poll(PATIENCE, POLL, what, check)

@@ -69,6 +69,9 @@ impl Client {
         let (session, owner) = (given.session(&account), given.spec.owner.as_ref());
         ledger.check_room(&given.spec, plan.iter().map(|wanted| &wanted.row))?;
         plan::check_strays(&plan, &strays)?;
+        if given.set.may(Delete) {
+            plan::check_retained_strays(&plan, &strays)?;
+        }
         let later = apply::foresee(&session, &plan, &findings).await?;
 
         if !owner::is_pinned(owner, memory) {

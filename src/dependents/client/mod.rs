@@ -75,12 +75,16 @@ impl Client {
         sweep::disown(&self.given.session(&account), self.ledger.rows.into_values().collect()).await
     }
 
-    /// Reads the spec, and heeds its waves and `retain`s at once, whatever else is wrong with it.
-    fn read_spec(&mut self, journal: &Journal) -> Vec<Result<Wanted, String>> {
-        let read = spec::read(&self.given.spec, &self.given.marks, journal.references());
-        plan::fates(&read).for_each(|row| self.ledger.heed(&row));
-        self.ledger.retain_containers_of_retained();
-        read
+    /// Takes the spec's waves and `retain`s into the ledger, whatever else is wrong with the spec.
+    pub fn heed_spec(&mut self, journal: &Journal) {
+        let read = self.read_spec(journal);
+        let rows: Vec<_> = read.iter().flatten().map(|wanted| &wanted.row).collect();
+        let deletion = self.given.set.status.deletion.as_ref();
+        self.ledger.heed(&rows, deletion.is_some_and(|deletion| deletion.attempts > 0));
+    }
+
+    fn read_spec(&self, journal: &Journal) -> Vec<Result<Wanted, String>> {
+        spec::read(&self.given.spec, &self.given.marks, journal.references())
     }
 }
 

@@ -11,14 +11,13 @@ use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presen
 impl Client {
     /// The rows that a deletion has to see gone, and those that go with the set's own namespace.
     async fn doomed(&mut self, journal: &Journal) -> Result<(Vec<Row>, Vec<Row>), Problem> {
-        let read = self.read_spec(journal);
-        let Self { given, ledger, .. } = self;
         // A set that was restored without its status may have all that its spec lists. The marks will tell.
-        if !ledger.is_begun && journal.history_is_unknown() {
-            let plan = given.plan(&given.account(None).await?, read).await?;
-            ledger.rows = plan.into_iter().map(|wanted| (ledger::id(&wanted.row), wanted.row)).collect();
-            ledger.is_begun = true;
+        if !self.ledger.is_begun && journal.history_is_unknown() {
+            let plan = self.given.plan(&self.given.account(None).await?, self.read_spec(journal)).await?;
+            self.ledger.rows = plan.into_iter().map(|wanted| (ledger::id(&wanted.row), wanted.row)).collect();
+            self.ledger.is_begun = true;
         }
+        let Self { given, ledger, .. } = self;
         let home = &given.marks.set.namespace;
         let is_at_home = |row: &Row| row.object.namespace.as_ref() == Some(home);
         let is_ending = ledger.rows.values().any(is_at_home) && sets::is_terminating(&given.clients.own, home).await;

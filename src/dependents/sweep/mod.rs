@@ -54,7 +54,7 @@ async fn advice_on_lost_namespaces(session: &Session<'_>, rows: &[Row], standing
     String::new()
 }
 
-/// Removes stage after stage, until one lingers. Returns how much is left of that one.
+/// Removes stage after stage, until one lingers or the user asks for something else. Returns how much is left of that one.
 pub(super) async fn remove(
     session: &Session<'_>,
     ledger: &mut Ledger,
@@ -64,6 +64,9 @@ pub(super) async fn remove(
     for (stage, rows) in stages(rows) {
         // A stage may take away the rights with which the one above it was seen to be gone.
         ledger.save(journal).await?;
+        if journal.is_superseded() {
+            return Ok(Some(format!("{stage}: not begun")));
+        }
         let_go(session, stage, &rows).await?;
         let mut standings = look(session, &rows).await;
         for pause in PAUSES {

@@ -4,7 +4,7 @@ use finale_apis::names;
 use serde_json::{Value, json};
 
 use super::{entry, widgets};
-use crate::support::{Sets, World, eventually, merged, resource};
+use crate::support::{Sets, World, eventually, merged, promptly, resource};
 
 #[test]
 fn a_held_wave_shows_its_progress_and_a_late_retain_frees_it() {
@@ -24,6 +24,29 @@ fn a_held_wave_shows_its_progress_and_a_late_retain_frees_it() {
     sets.edit(&set, spec);
     assert_eq!(sets.confirmed(&set), "NotFound");
     assert!(sets.exists(&base));
+}
+
+#[test]
+fn a_retain_that_comes_during_one_wave_spares_the_next() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    for is_whole in [true, false] {
+        let [base, held] = ["base", "held"].map(|name| sets.config(&World::unique(name), json!({})));
+        let mut spec = json!({"objects": [{"manifest": base}, {"manifest": held, "wave": 1}]});
+        let set = sets.ready(sets.set(spec.clone()));
+        sets.patch(&held, json!({"metadata": {"finalizers": ["example.com/slow"]}}));
+        sets.delete(&set);
+        promptly("the wave has begun", || sets.get(&held)["metadata"]["deletionTimestamp"].is_string());
+        if is_whole {
+            sets.annotate(&set, names::DELETION_POLICY, Some("retain"));
+        } else {
+            spec["objects"][0]["retain"] = true.into();
+            sets.edit(&set, spec);
+        }
+        sets.patch(&held, json!({"metadata": {"finalizers": null}}));
+        sets.gone(&set);
+        assert!(sets.exists(&base));
+    }
 }
 
 #[test]
@@ -163,8 +186,22 @@ fn a_namespace_never_takes_along_what_the_set_still_lists_or_retains() {
 
     sets.edit(&set, Sets::listing([&config]));
     sets.fails_with(&set, "has left the spec, and would take objects[0] along");
-    sets.edit(&set, json!({"objects": [{"manifest": namespace}, {"manifest": config, "retain": true}]}));
-    sets.tear_down(&set);
+    let between = sets.config("between", json!({}));
+    let held = merged(between.clone(), json!({"metadata": {"finalizers": ["example.com/slow"]}}));
+    sets.edit(&set, Sets::listing([&namespace, &config, &held]));
+    sets.ready(set.clone());
+    let [namespace_item, held] = [&namespace, &held].map(|manifest| json!({ "manifest": manifest }));
+    sets.edit(&set, json!({"objects": [namespace_item, held, {"manifest": config, "retain": true, "wave": 1}]}));
+    sets.fails_with(&set, "is retained, but would go with Namespace");
+    sets.edit(&set, json!({"objects": [namespace_item, held]}));
+    sets.fails_with(&set, "was retained and has left the spec, but would go with objects[0]");
+
+    // The retained object is off the ledger before the pass that comes to the namespace.
+    sets.delete(&set);
+    sets.blocked(&set, "StillPresent");
+    sets.patch(&between, json!({"metadata": {"finalizers": null}}));
+    sets.request_reconcile(&set);
+    assert_eq!(sets.confirmed(&set), "NotFound");
     assert!(sets.exists(&config) && sets.get(&namespace)["metadata"]["deletionTimestamp"].is_null());
 }
 
