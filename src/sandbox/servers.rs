@@ -25,6 +25,8 @@ pub(super) fn etcd() -> Command {
             // A lone member would wait out a whole election before it leads.
             ("heartbeat-interval", "20"),
             ("election-timeout", "100"),
+            // Its data goes with the sandbox.
+            ("unsafe-no-fsync", "true"),
         ],
     )
 }
@@ -71,6 +73,8 @@ pub(super) fn controller_manager() -> Command {
 fn command(program: &str, flags: &[(&str, &str)]) -> Command {
     let mut command = Command::new(program);
     command.args(flags.iter().map(|(flag, value)| format!("--{flag}={value}")));
+    // More memory for less CPU, which these share with the playbooks.
+    command.env("GOGC", "300");
     command
 }
 

@@ -9,7 +9,7 @@ use kube::core::GroupVersion;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-/// A provider serves its whole cluster, so a test has one to itself. Each takes about 500 MB.
+/// A provider serves its whole cluster, so a test has one to itself. Each takes about 1 GB.
 const MOST_SANDBOXES: usize = 3;
 
 /// The idle sandboxes, and how many there are in all. They end with the process.

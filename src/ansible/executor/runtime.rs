@@ -24,6 +24,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/connections.py",
     "finale_ansible/events.py",
     "finale_ansible/hooks.py",
+    "finale_ansible/imports.py",
     "finale_ansible/internals.py",
     "finale_ansible/job.py",
     "finale_ansible/litter.py",

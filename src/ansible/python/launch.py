@@ -6,7 +6,7 @@ The rest of a job's standard input is a lifeline: when that ends or falls silent
 import json
 import sys
 
-from finale_ansible import job, supervisor
+from finale_ansible import imports, job, supervisor
 
 
 def run_cold() -> None:
@@ -22,7 +22,8 @@ def serve_warm(seconds_idle: float) -> None:
     # Before Ansible is imported.
     interpreter = Interpreter()
 
-    from finale_ansible.warm import server
+    with imports.uncollected():
+        from finale_ansible.warm import server
 
     server.serve(interpreter, seconds_idle)
 

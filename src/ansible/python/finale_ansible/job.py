@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Any
 
-from finale_ansible import events
+from finale_ansible import events, imports
 
 
 def run(job: dict[str, Any]) -> None:
@@ -17,6 +17,7 @@ def run(job: dict[str, Any]) -> None:
     # Before Ansible is imported, since that may already print.
     events.take_stdout()
 
-    from finale_ansible import playbook, request
+    with imports.uncollected():
+        from finale_ansible import playbook, request
 
     playbook.run(request.Request(**job))
