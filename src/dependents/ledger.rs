@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_crd_whose_row_names_no_kind_may_hold_anything_of_its_group() {
-        let row = |api_version, kind, name| crate::dependents::spec::row(api_version, kind, "", name).unwrap();
+        let row = |api_version, kind, name| crate::dependents::spec::row(api_version, kind, "home", name).unwrap();
         let mut crd = row("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com");
         let objects = [("example.com/v1", "Widget"), ("example.com/v1", "Gadget"), ("example.org/v1", "Widget")];
         let held = |crd: &Row| objects.map(|(api_version, kind)| contains(crd, &row(api_version, kind, "a").object));
