@@ -192,3 +192,31 @@ impl Index {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use serde_json::json;
+
+    use super::*;
+    use crate::managed::object::tests::object;
+
+    #[test]
+    fn a_referrer_is_woken_by_a_new_value_and_by_any_value_after_the_watch_was_down() {
+        let (kind, mut index) = (Kind::of::<finale_apis::ansible::cluster::AnsibleRun>(), Index::default());
+        let signals = index.update(&object(json!({"metadata": {"name": "child", "uid": "child"}}))).unwrap();
+        let interest = index.interests.entry(Key::new(&kind, None, "parent")).or_default();
+        interest.audiences.entry("status.id".parse().ok()).or_default().uids.insert("child".into());
+        let is_woken_by = |index: &mut Index, status| {
+            let parent = json!({"metadata": {"name": "parent", "uid": "parent"}, "status": status});
+            index.wake_referrers(&kind, &serde_json::from_value(parent).unwrap());
+            signals.wake.notified().now_or_never().is_some()
+        };
+
+        assert!(is_woken_by(&mut index, json!({"id": 1})));
+        assert!(!is_woken_by(&mut index, json!({"id": 1, "other": true})));
+        assert!(is_woken_by(&mut index, json!({"id": 2})));
+        index.forget_targets_of(&kind);
+        assert!(is_woken_by(&mut index, json!({"id": 2})));
+    }
+}
