@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rcgen::{Certificate, CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -39,10 +40,9 @@ impl Folder {
 
     /// Writes what the API server on `port` and its two users need to trust each other.
     pub(super) fn write_credentials(&self, port: u16) -> Result<(), Error> {
-        let tls = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]);
-        let tls = tls.map_err(Error::cannot("make a certificate"))?;
-        self.write(CERTIFICATE, tls.cert.pem())?;
-        self.write(KEY, tls.signing_key.serialize_pem())?;
+        let (certificate, key) = loopback_certificate().map_err(Error::cannot("make a certificate"))?;
+        self.write(CERTIFICATE, certificate.pem())?;
+        self.write(KEY, key.serialize_pem())?;
 
         let (admin, provider) = (Uuid::new_v4(), Uuid::new_v4());
         self.write(TOKENS, format!("{admin},admin,1,system:masters\n{provider},{PROVIDER_USER},2\n"))?;
@@ -68,6 +68,12 @@ impl Folder {
         let file = self.root.join(file);
         fs::write(&file, content.to_string()).map_err(Error::cannot(format!("write {}", file.display())))
     }
+}
+
+/// Each watch costs a handshake, and one with P-256 takes a fraction of the CPU of rcgen's default curve.
+fn loopback_certificate() -> Result<(Certificate, KeyPair), rcgen::Error> {
+    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+    Ok((CertificateParams::new(["127.0.0.1".to_owned()])?.self_signed(&key)?, key))
 }
 
 fn audit_policy() -> Value {

@@ -23,8 +23,8 @@ pub(super) fn etcd() -> Command {
             ("listen-peer-urls", "unix://etcd-peer.sock:0"),
             ("enable-grpc-gateway", "false"),
             // A lone member would wait out a whole election before it leads.
-            ("heartbeat-interval", "20"),
-            ("election-timeout", "100"),
+            ("heartbeat-interval", "60"),
+            ("election-timeout", "300"),
             // Its data goes with the sandbox.
             ("unsafe-no-fsync", "true"),
         ],

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 /// A provider serves its whole cluster, so a test has one to itself. Each takes about 1 GB.
-const MOST_SANDBOXES: usize = 3;
+const MOST_SANDBOXES: usize = 4;
 
 /// The idle sandboxes, and how many there are in all. They end with the process.
 static POOL: Mutex<(Vec<Sandbox>, usize)> = Mutex::new((Vec::new(), 0));
