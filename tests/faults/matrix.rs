@@ -91,7 +91,7 @@ impl Selection {
     fn has(&self, case: &Case) -> bool {
         match self {
             Self::StartingWith(start) => case.name.starts_with(start),
-            // The sample leaves what costs most to the test client.
+            // The sample leaves restarts and lasting faults, which cost most, to cheaper scenarios. It has all outages.
             Self::Sample if case.restarts_api_server() => case.scenario.name == THING,
             Self::Sample => case.scenario.name != ANSIBLE || matches!(case.fault, Fault::At(..)),
         }
