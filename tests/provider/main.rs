@@ -34,4 +34,5 @@ mod upgrade;
 mod versions;
 mod warm;
 mod why;
+mod workers;
 mod workspace;

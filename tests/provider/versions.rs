@@ -33,6 +33,7 @@ fn exercise(version: &str, python: &str, executor: &str) {
     assert!(provider.log().contains(&format!("using ansible-core {minor} ")));
     let starts = |label| provider.metric("finale_run_starts_total", label);
     assert_eq!(starts(executor), starts(""), "every run is {executor}");
+    a_killed_worker_fails_its_run(&world);
 }
 
 fn apply_and_see_every_effect(world: &World, host: &SshHost) -> Value {
@@ -116,6 +117,12 @@ fn errors_name_their_cause(world: &World) {
         world.delete(&run);
         assert_eq!(world.confirmed(&run), "NothingCreated", "{task}");
     }
+}
+
+fn a_killed_worker_fails_its_run(world: &World) {
+    let task = json!({"debug": {"msg": "{{ lookup('pipe', 'kill -9 $PPID') }}"}});
+    let play = json!([{"hosts": "localhost", "gather_facts": false, "strategy": "free", "tasks": [task]}]);
+    world.fails_with(&world.run(&play.to_string(), json!({})), "was killed by signal 9");
 }
 
 /// Two roles that note the `state` that they see, each named for its default.

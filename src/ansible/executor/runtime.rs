@@ -48,6 +48,7 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/warm/preload.py",
     "finale_ansible/warm/runs.py",
     "finale_ansible/warm/server.py",
+    "finale_ansible/workers.py",
 ];
 const OLDEST_ANSIBLE: Version = (2, 16);
 /// Those of which it is known what importing them freezes.

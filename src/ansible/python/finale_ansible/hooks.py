@@ -12,13 +12,14 @@ from typing import Any
 
 from ansible.cli import CLI
 from ansible.executor.play_iterator import PlayIterator
+from ansible.executor.process.worker import WorkerProcess
 from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
-from finale_ansible import connections, events, internals, litter, old_templating, pipelining, results, traits
+from finale_ansible import connections, events, internals, litter, old_templating, pipelining, results, traits, workers
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -41,6 +42,9 @@ def install(request: Request) -> None:
     wrap(ActionBase, "_configure_module", pipelining.configure_module)
     wrap(ActionBase, "_is_pipelining_enabled", pipelining.is_enabled)
     wrap(connection_loader, "get_with_context", load_connection)
+    watch = workers.Watch()
+    wrap(WorkerProcess, "start", watch.start)
+    wrap(WorkerProcess, "terminate", watch.terminate)
     if old_templating.IS_IN_USE:
         from ansible.template.vars import AnsibleJ2Vars
 
