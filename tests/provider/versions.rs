@@ -120,9 +120,10 @@ fn errors_name_their_cause(world: &World) {
 }
 
 fn a_killed_worker_fails_its_run(world: &World) {
-    let task = json!({"debug": {"msg": "{{ lookup('pipe', 'kill -9 $PPID') }}"}});
+    // Newer versions leave such a name a number.
+    let task = json!({"name": 2024, "debug": {"msg": "{{ lookup('pipe', 'kill -9 $PPID') }}"}});
     let play = json!([{"hosts": "localhost", "gather_facts": false, "strategy": "free", "tasks": [task]}]);
-    world.fails_with(&world.run(&play.to_string(), json!({})), "was killed by signal 9");
+    world.fails_with(&world.run(&play.to_string(), json!({})), "on localhost was killed by signal 9");
 }
 
 /// Two roles that note the `state` that they see, each named for its default.

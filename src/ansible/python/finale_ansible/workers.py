@@ -20,13 +20,14 @@ class Watch:
     def __init__(self) -> None:
         # By process, since Ansible closes a worker whose place it fills, and its exit code goes with that.
         self.running: dict[Any, str] = {}
+        self.supervisor = os.getppid()
         threading.Thread(target=self.keep_looking, daemon=True).start()
 
     def start(self, start: Callable[[Any], None], worker: Any) -> None:
         # Also lets go of the workers that are done, each of which holds descriptors.
         self.look()
         start(worker)
-        task = worker._task.get_name()[: results.TEXT_LIMIT]
+        task = str(worker._task.get_name())[: results.TEXT_LIMIT]
         self.running[worker._popen] = f'the worker of task "{task}" on {worker._host.name}'
 
     def terminate(self, terminate: Callable[[Any], None], worker: Any) -> None:
@@ -42,7 +43,18 @@ class Watch:
     def look(self) -> None:
         for process in list(self.running):
             if (code := process.poll()) is not None and (name := self.running.pop(process, None)) and code != 0:
-                ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-                events.emit("error", message=f"{name} {ending}; check that the provider has enough memory")
-                # Ansible's own way out goes through that queue. After a signal, the supervisor ends the rest.
-                os.kill(os.getpid(), signal.SIGKILL)
+                self.end_run(f"{name} {describe_death(code)}")
+
+    def end_run(self, cause: str) -> None:
+        # Without its supervisor, the run is itself killing its workers, and has yet to clear up.
+        if os.getppid() == self.supervisor:
+            events.emit("error", message=cause)
+            # Ansible's own way out goes through that queue. After a signal, the supervisor ends the rest.
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def describe_death(code: int) -> str:
+    if code > 0:
+        return f"exited with code {code}; check the task's plugins"
+    advice = "; check that the provider has enough memory" if -code == signal.SIGKILL else ""
+    return f"was killed by signal {-code}{advice}"
