@@ -49,6 +49,11 @@ def identify(task: Any) -> dict[str, Any]:
     }
 
 
+def printed_name(task: Any) -> str:
+    """Newer versions leave a name such as `2024` a number."""
+    return str(task.get_name())[:TEXT_LIMIT]
+
+
 def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) -> str:
     if result.get("unreachable"):
         return "unreachable"

@@ -27,7 +27,7 @@ class Watch:
         # Also lets go of the workers that are done, each of which holds descriptors.
         self.look()
         start(worker)
-        task = str(worker._task.get_name())[: results.TEXT_LIMIT]
+        task = results.printed_name(worker._task)
         self.running[worker._popen] = f'the worker of task "{task}" on {worker._host.name}'
 
     def terminate(self, terminate: Callable[[Any], None], worker: Any) -> None:

@@ -22,7 +22,7 @@ class CallbackModule(CallbackBase):
         events.emit("no_hosts", pattern=self.pattern[: results.TEXT_LIMIT])
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        events.emit("task", name=str(task.get_name())[: results.TEXT_LIMIT])
+        events.emit("task", name=results.printed_name(task))
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
         self.v2_playbook_on_task_start(task, is_conditional=False)
