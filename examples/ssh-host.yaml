@@ -15,7 +15,7 @@ spec:
       source: Secret
       secretRef: {namespace: crossplane-system, name: web-ssh, key: known_hosts}
   vars:
-    # Without this, any host key is accepted.
+    # Without this, the first key that the host shows is the one that is remembered.
     - {key: ANSIBLE_HOST_KEY_CHECKING, value: "True"}
 ---
 apiVersion: ansible.crossplane.io/v1alpha1

@@ -18,7 +18,12 @@ pub(super) struct Layout {
     /// What to write into the working folder.
     pub files: Vec<File>,
     pub playbooks: Vec<PathBuf>,
+    /// The playbooks of the main content, if the run has an inline one in their place.
+    pub main_playbooks: Vec<PathBuf>,
+    /// That one, where it goes in the repository.
+    pub in_checkout: Option<File>,
     pub inventories: Vec<PathBuf>,
+    pub live_inventories: Vec<PathBuf>,
     /// In rising precedence, each with whether it is from a Secret.
     pub var_files: Vec<(PathBuf, bool)>,
 }
@@ -34,23 +39,55 @@ impl Layout {
         let mut layout = Self { folder: folder.into(), files: credentials(inputs, Path::new("")), ..Self::default() };
         match spec.content(kind)? {
             Content::Playbooks(names) => layout.playbooks.extend(names.iter().map(Into::into)),
-            Content::Inline(text) => layout.add_playbook(playbook_name(spec, kind), inputs::tidy(text)),
+            Content::Inline(text) => layout.add_inline(spec, playbook_name(spec, kind), inputs::tidy(text)),
             Content::Roles(roles) => {
                 let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
                 layout.add_playbook(workdir::PLAYBOOK, format!("{:#}", json!([{"hosts": "all", "roles": names}])));
             }
         }
-        for (position, text) in inputs.inventory_files(spec).into_iter().enumerate() {
-            let file = File::new(workdir::inventory_name(position), text);
-            let path = layout.add(File { is_executable: spec.parameters.executable_inventory, ..file });
-            layout.inventories.push(path);
+        layout.inventories = match &inputs.listing {
+            Some(listing) => {
+                layout.add(File::new(workdir::LISTING, listing.as_str()));
+                let replay = format!("#!/bin/sh\nexec cat \"${{0%/*}}/{}\"\n", workdir::LISTING);
+                vec![layout.add(File { is_executable: true, ..File::new(workdir::INVENTORY, replay) })]
+            }
+            None => layout.add_inventories("", spec, inputs),
+        };
+        let differs =
+            |live: &&Inputs| inputs.listing.is_some() || live.inventory_files(spec) != inputs.inventory_files(spec);
+        if let Some(live) = inputs.live().filter(differs) {
+            layout.live_inventories = layout.add_inventories(workdir::LIVE_PREFIX, spec, live);
         }
         for (position, file) in inputs.var_files.iter().enumerate() {
             layout.add_variables(&format!("env/vars-{position}"), &file.text, file.is_secret);
         }
-        let extra_vars = variables::extra_vars(spec, references, kind);
+        let extra_vars = variables::extra_vars(spec, &inputs.external_name(spec), references, kind);
         layout.add_variables(workdir::EXTRA_VARS, &format!("{extra_vars:#}"), false);
         Ok(layout)
+    }
+
+    /// Ansible finds variables, roles and files beside a playbook, so one goes beside the first of a repository.
+    fn add_inline(&mut self, spec: &Spec, name: &str, text: String) {
+        if let Ok(Content::Playbooks(names)) = spec.content(RunKind::Apply) {
+            self.main_playbooks.extend(names.iter().map(Into::into));
+        }
+        match self.main_playbooks.first().filter(|_| spec.parameters.git.is_some()) {
+            Some(first) => {
+                let file = File::new(first.with_file_name(format!(".finale-{name}")), text);
+                self.playbooks.push(self.folder.join(workdir::CHECKOUT).join(&file.path));
+                self.in_checkout = Some(file);
+            }
+            None => self.add_playbook(name, text),
+        }
+    }
+
+    fn add_inventories(&mut self, prefix: &str, spec: &Spec, inputs: &Inputs) -> Vec<PathBuf> {
+        let is_executable = inputs.has_inventory_script(spec);
+        let mut add = |(position, text)| {
+            let name = format!("{prefix}{}", workdir::inventory_name(position));
+            self.add(File { is_executable, ..File::new(name, text) })
+        };
+        inputs.inventory_files(spec).into_iter().enumerate().map(&mut add).collect()
     }
 
     fn add_playbook(&mut self, name: &str, text: String) {

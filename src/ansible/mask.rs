@@ -40,6 +40,15 @@ impl Secrets {
         }
     }
 
+    /// A file of the `password` lookup, which may have a salt after the password.
+    pub fn add_password_file(&mut self, content: &str) {
+        self.add_text(content.rsplit_once(" salt=").map_or(content, |(password, _)| password));
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
     /// Every string and number within a value.
     pub fn add_value(&mut self, value: &Value) {
         match value {

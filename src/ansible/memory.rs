@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Sources};
 use super::ledger::Ledger;
+use super::mask::Secrets;
 use crate::managed::{Error, Journal};
 
 const VERSION: u32 = 1;
@@ -18,7 +19,7 @@ const VERSION: u32 = 1;
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Memory {
     version: u32,
-    /// What the last apply ran with; credentials and inventories as they were last seen.
+    /// What the last apply ran with; the credentials as they were last seen.
     pub inputs: Inputs,
     /// Saved before an apply, and cleared with its results. Found set, it tells of a crash.
     pub is_applying: bool,
@@ -31,6 +32,11 @@ pub(super) struct Memory {
     pub outputs: Map<String, Value>,
     pub connection_details: BTreeMap<String, String>,
     pub ledger: Ledger,
+    /// The files that the `password` lookup has written in applies, and the secret that it derives new ones from.
+    pub passwords: BTreeMap<String, String>,
+    pub password_seed: Option<String>,
+    /// As the deletion found them.
+    pub sources_at_deletion: Option<Sources>,
 }
 
 impl Memory {
@@ -44,14 +50,25 @@ impl Memory {
                 format!("a newer Finale wrote this ledger (version {}); upgrade the provider", self.version).into()
             );
         }
-        self.ledger.history_is_unknown |= std::mem::take(&mut self.is_applying);
+        if std::mem::take(&mut self.is_applying) {
+            self.ledger.lose_track();
+        }
         Ok(self)
     }
 
     pub fn begin(history_is_unknown: bool) -> Self {
         let mut memory = Self { version: VERSION, ..Self::default() };
-        memory.ledger.history_is_unknown = history_is_unknown;
+        (memory.ledger.history_is_unknown, memory.ledger.machines.is_complete) =
+            (history_is_unknown, !history_is_unknown);
         memory
+    }
+
+    /// What earlier runs have reported or made up, and no message may show.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        self.connection_details.values().for_each(|detail| secrets.add_text(detail));
+        self.passwords.values().for_each(|content| secrets.add_password_file(content));
+        secrets
     }
 
     /// A ledger too large for the record gives up its detail. The object can then still be kept, and torn down.

@@ -4,6 +4,7 @@
 //! `ledger` remembers what applies made, and `absence` judges from it whether that is gone.
 
 mod absence;
+mod accept;
 mod client;
 mod content;
 mod drift;

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::RunKind;
 
-use super::Shared;
 use super::content::Installer;
-use super::executor::{Job, Launcher, Request};
-use super::inputs::{Inputs, Pin};
+use super::executor::{Aim, Job, Launcher, Passwords, Request};
+use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
 use super::memory::Memory;
 use super::spec::Spec;
 use super::workdir::{self, Workdir};
+use super::{Shared, accept};
 use crate::managed::{Error, Journal};
 
 /// Where a run finds its content.
@@ -20,6 +20,7 @@ struct Places {
     directory: PathBuf,
     roles: Vec<PathBuf>,
     collections: Vec<PathBuf>,
+    locks: Locks,
 }
 
 #[derive(Clone, Copy)]
@@ -39,18 +40,23 @@ impl<'a> Runner<'a> {
         Ok(Some(Pin { field: git.clone(), request: self.spec.object.request().map(Into::into), commit }))
     }
 
-    pub async fn prepare(self, kind: RunKind, journal: &Journal) -> Result<Job, Error> {
+    /// Returns what was installed too.
+    pub async fn prepare(self, kind: RunKind, journal: &Journal) -> Result<(Job, Locks), Error> {
         let (spec, workdir) = (self.spec, self.workdir());
         spec.check_skipped_hosts()?;
-        let layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), kind)?;
-        workdir.lay_out(&spec.object, layout.files).await?;
+        let mut layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), kind)?;
+        workdir.lay_out(&spec.object, std::mem::take(&mut layout.files)).await?;
         let installer = self.installer(journal).await?;
-        let places = self.install(&installer, &layout.playbooks).await?;
+        let places = self.install(&installer, &layout).await?;
 
         let (ledger, is_deletion) = (&self.memory.ledger, spec.object.is_terminating());
+        let keeps_listing = kind == RunKind::Apply && self.inputs.has_inventory_script(spec);
         let request = Request {
             playbooks: layout.playbooks,
+            main_playbooks: layout.main_playbooks,
             inventories: layout.inventories,
+            live_inventories: layout.live_inventories,
+            listing: keeps_listing.then(|| workdir.path.join(workdir::LISTING)),
             var_files: layout.var_files,
             roles_paths: places.roles,
             collections_paths: places.collections,
@@ -60,20 +66,39 @@ impl<'a> Runner<'a> {
             own_files: if is_deletion && kind == RunKind::PresentCheck { self.own_files() } else { BTreeMap::new() },
             skip_hosts: if is_deletion { spec.teardown.skip_hosts.clone() } else { Vec::new() },
             ledger_hosts: ledger.hosts.keys().cloned().collect(),
+            aim: self.aim(),
+            passwords: Passwords {
+                folder: workdir.path.clone(),
+                files: self.memory.passwords.clone(),
+                seed: self.memory.password_seed.clone(),
+            },
         };
-        Ok(Job {
+        let job = Job {
             kind,
             request,
             launcher: Launcher { directory: places.directory, ..installer.launcher },
             workdir,
             secrets: installer.secrets,
-            known_details: self.memory.connection_details.values().cloned().collect(),
+            earlier_secrets: self.memory.secrets(),
             is_routine: !is_deletion && kind != RunKind::Apply,
-        })
+        };
+        Ok((job, places.locks))
+    }
+
+    fn aim(self) -> Aim {
+        let (ledger, is_deletion) = (&self.memory.ledger, self.spec.object.is_terminating());
+        Aim {
+            machines: ledger.machines.expected(is_deletion),
+            accepted: accept::hosts(&self.spec.object).into_iter().map(Into::into).collect(),
+            is_deletion,
+            applied_hosts: ledger.applied_hosts(),
+            has_all_machines: ledger.machines.is_complete,
+        }
     }
 
     /// The repository's own content is found first, then the requirements, then what was on the disk already.
-    async fn install(self, installer: &Installer<'_>, playbooks: &[PathBuf]) -> Result<Places, Error> {
+    async fn install(self, installer: &Installer<'_>, layout: &Layout) -> Result<Places, Error> {
+        let playbooks = if layout.main_playbooks.is_empty() { &layout.playbooks } else { &layout.main_playbooks };
         let (options, workdir) = (&self.shared.options, self.workdir());
         let mut roles = self.search_path("ANSIBLE_ROLE_PATH", &options.roles_path);
         let mut collections = self.search_path("ANSIBLE_COLLECTION_PATH", &options.collections_path);
@@ -82,15 +107,16 @@ impl<'a> Runner<'a> {
         collections.splice(0..0, installed.collections);
         let mut directory = workdir.path.clone();
         if let Some(pin) = &self.inputs.git {
-            let credentials = layout::credentials_beside(self.inputs, playbooks);
-            workdir.copy_in(installer.checkout(pin).await?, workdir::CHECKOUT.into(), credentials).await?;
+            let mut files = layout::credentials_beside(self.inputs, playbooks);
+            files.extend(layout.in_checkout.clone());
+            workdir.copy_in(installer.checkout(pin).await?, workdir::CHECKOUT.into(), files).await?;
             directory.push(workdir::CHECKOUT);
             roles.insert(0, directory.join("roles"));
             collections.insert(0, directory.join("collections"));
         }
         self.copy_collections_of(playbooks, &collections).await?;
         collections.insert(0, workdir.path.join(workdir::COLLECTIONS));
-        Ok(Places { directory, roles, collections })
+        Ok(Places { directory, roles, collections, locks: installed.locks })
     }
 
     /// A collection's playbook runs from a private copy, as a repository's does, with the credentials beside it.
@@ -104,7 +130,7 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn workdir(self) -> Workdir {
+    pub fn workdir(self) -> Workdir {
         Workdir::of(&self.shared.options, self.spec.object.uid())
     }
 
@@ -130,8 +156,6 @@ impl<'a> Runner<'a> {
         let mut vars = self.inputs.environment();
         let current = |vars: &BTreeMap<String, String>, key: &str| vars.get(key).cloned().or(std::env::var(key).ok());
         for (key, default) in [
-            // As under ansible-runner: a new pod knows no host key, and nobody is there to accept one.
-            ("ANSIBLE_HOST_KEY_CHECKING", "False"),
             // Otherwise a broken inventory is only a warning, and the play runs on fewer hosts.
             ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "True"),
             ("GIT_TERMINAL_PROMPT", "0"),

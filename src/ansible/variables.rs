@@ -7,7 +7,7 @@ use super::spec::Spec;
 use crate::managed::ReferenceValue;
 
 /// Later layers win: references, `vars`, `teardown.vars`, and the state. All of them win over var files.
-pub(super) fn extra_vars(spec: &Spec, references: &[ReferenceValue], kind: RunKind) -> Value {
+pub(super) fn extra_vars(spec: &Spec, external_name: &str, references: &[ReferenceValue], kind: RunKind) -> Value {
     let mut vars = Map::new();
     vars.extend(references.iter().map(|reference| (reference.name.clone(), as_text(&reference.value))));
     vars.extend(spec.parameters.vars.clone());
@@ -24,7 +24,7 @@ pub(super) fn extra_vars(spec: &Spec, references: &[ReferenceValue], kind: RunKi
     }
     let meta = json!({
         spec.object.name(): {"state": state},
-        "managed_resource": {"state": state, "external_name": as_text(&spec.object.external_name().into())},
+        "managed_resource": {"state": state, "external_name": as_text(&external_name.into())},
     });
     vars.insert("ansible_provider_meta".into(), meta);
     vars.into()

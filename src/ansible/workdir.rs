@@ -13,6 +13,10 @@ pub(super) const PLAYBOOK: &str = "playbook.yml";
 pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
 pub(super) const OBSERVE_PLAYBOOK: &str = "observe.yml";
 pub(super) const INVENTORY: &str = "hosts";
+/// Before the name of each inventory as it is now, in a deletion. A script may look for credentials beside itself.
+pub(super) const LIVE_PREFIX: &str = ".live-";
+/// What an inventory script listed in the last apply.
+pub(super) const LISTING: &str = "env/listing.json";
 pub(super) const EXTRA_VARS: &str = "env/extravars";
 pub(super) const CHECKOUT: &str = "git";
 pub(super) const SCRATCH: &str = "env/tmp";
@@ -116,6 +120,14 @@ impl Workdir {
             files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
         .await
+    }
+
+    /// What the inventory script has listed in the apply that has just ended.
+    pub async fn take_listing(&self) -> Option<String> {
+        let path = self.path.join(LISTING);
+        let listing = tokio::fs::read_to_string(&path).await.ok()?;
+        drop(tokio::fs::remove_file(path).await);
+        Some(listing)
     }
 
     /// Keeps what Ansible printed, and drops the oldest such files past the limit.

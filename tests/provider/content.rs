@@ -34,16 +34,12 @@ fn write_collection(folder: &Path, name: &str, version: &str) {
     write_files(folder, &[("playbooks/first.yml", &first), ("playbooks/second.yml", &second)]);
 }
 
-/// Starts a provider whose calls of git and ansible-galaxy are noted in `DIR/calls`, and whose Galaxy is a closed port.
+/// Starts a provider whose calls of git are noted in `DIR/calls`, and whose Galaxy is a closed port.
 fn start(world: &World, adjust: impl FnOnce(&mut Command)) -> ProviderProcess {
     let (spies, path) = (world.scratch("bin"), world.sandbox().path());
-    for name in ["git", "ansible-galaxy"] {
-        let real = which::which_in(name, Some(path), "/").unwrap();
-        let (calls, real) = (world.dir.join("calls"), real.display());
-        std::fs::write(spies.join(name), format!("#!/bin/sh\necho {name} $1 >> {calls:?}\nexec '{real}' \"$@\"\n"))
-            .unwrap();
-        std::fs::set_permissions(spies.join(name), PermissionsExt::from_mode(0o755)).unwrap();
-    }
+    let (calls, real) = (world.dir.join("calls"), which::which_in("git", Some(path), "/").unwrap());
+    std::fs::write(spies.join("git"), format!("#!/bin/sh\necho git $1 >> {calls:?}\nexec {real:?} \"$@\"\n")).unwrap();
+    std::fs::set_permissions(spies.join("git"), PermissionsExt::from_mode(0o755)).unwrap();
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     world.start_with(|command| {
         command.env("PATH", std::env::join_paths([spies].into_iter().chain(std::env::split_paths(path))).unwrap());
@@ -52,8 +48,8 @@ fn start(world: &World, adjust: impl FnOnce(&mut Command)) -> ProviderProcess {
     })
 }
 
-fn calls(world: &World, command: &str) -> usize {
-    world.read("calls").lines().filter(|line| line.starts_with(command)).count()
+fn installs(provider: &ProviderProcess) -> usize {
+    provider.log().matches("with ansible-galaxy").count()
 }
 
 #[test]
@@ -91,7 +87,7 @@ fn roles_run_in_order_from_a_source_the_requirements_the_variables_and_the_flags
 #[test]
 fn each_version_of_a_collection_is_installed_once_and_its_playbooks_find_their_own_credentials() {
     let world = World::new();
-    let _provider = start(&world, |_| {});
+    let provider = start(&world, |_| {});
     let [old, new] = ["1.0.0", "2.0.0"].map(|version| {
         let folder = world.scratch("collection");
         write_collection(&folder, "tools", version);
@@ -111,7 +107,7 @@ fn each_version_of_a_collection_is_installed_once_and_its_playbooks_find_their_o
     drop(runs.map(|run| world.ready(run)));
     let lines = ["a", "b", "c"].map(|label| world.read(label));
     assert_eq!(lines, ["first 1.0.0\n", "second 1.0.0\nfirst 1.0.0\n", "first 2.0.0\n"]);
-    assert_eq!(calls(&world, "ansible-galaxy"), 2);
+    assert_eq!(installs(&provider), 2);
 }
 
 #[test]
@@ -148,6 +144,7 @@ fn checks_for_drift_call_neither_galaxy_nor_git() {
     let before = world.read("calls");
     eventually("two checks have run", || provider.artifacts(&run).len() >= 3);
     assert_eq!((world.read("calls"), world.read("lines")), (before, "required\nown\n".into()));
+    assert_eq!(installs(&provider), 1);
 }
 
 #[test]

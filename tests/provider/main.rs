@@ -6,6 +6,7 @@
 mod support;
 
 mod absence;
+mod aim;
 mod api;
 mod api_reference;
 mod bad_input;

@@ -8,20 +8,35 @@ use serde_json::{Value, json};
 
 use crate::support::{SshHost, World, eventually, merged, resource};
 
+/// Versions of ansible-core, each with that of a Python.
+const OLDEST: (&str, &str) = ("2.16.20", "3.11.17");
+const NEWEST: (&str, &str) = ("2.22.0", "3.14.8");
 /// A template, and a number to YAML. Both must stay as they are.
 const SECRET_VARS: &str = "password: '{{ 6 * 7 }}'\npin: '0123'";
 
 #[test]
 fn every_hook_works_on_the_oldest_ansible() {
-    exercise("2.16.20", "3.11.17", "cold");
+    exercise(OLDEST, "cold");
 }
 
 #[test]
 fn every_hook_works_on_the_newest_ansible() {
-    exercise("2.22.0", "3.14.8", "warm");
+    exercise(NEWEST, "warm");
 }
 
-fn exercise(version: &str, python: &str, executor: &str) {
+#[test]
+fn a_teardown_is_aimed_on_the_oldest_ansible() {
+    let ansible = World::new().ansible(OLDEST.0, OLDEST.1);
+    crate::aim::exercise(ansible);
+}
+
+#[test]
+fn a_teardown_is_aimed_on_the_newest_ansible() {
+    let ansible = World::new().ansible(NEWEST.0, NEWEST.1);
+    crate::aim::exercise(ansible);
+}
+
+fn exercise((version, python): (&str, &str), executor: &str) {
     let world = World::new();
     let host = SshHost::start(&world);
     let provider = world.start_with_tools(&[&world.ansible(version, python), &host.client()]);

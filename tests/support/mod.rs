@@ -4,6 +4,7 @@
 
 mod cluster;
 mod debian;
+mod galaxy;
 mod git;
 pub mod inputs;
 mod listener;
@@ -23,6 +24,7 @@ mod world;
 pub use self::{
     cluster::{Cluster, merged, resource},
     debian::Debian,
+    galaxy::Galaxy,
     git::{Repository, write_files},
     postgres::Postgres,
     processes::{Process, processes_naming},

@@ -99,6 +99,28 @@ impl SshHost {
         format!("[127.0.0.1]:{} {}", self.port(), fs::read_to_string(self.folder.join("host_key.pub")).unwrap())
     }
 
+    /// From its next connection on, it is another machine at the same address.
+    pub fn change_host_key(&self) {
+        fs::remove_file(self.folder.join("host_key")).unwrap();
+        generate_key(&self.tools, &self.folder, "host_key");
+    }
+
+    /// Makes it the other machine, at another address.
+    pub fn take_host_key_of(&self, other: &Self) {
+        for name in ["host_key", "host_key.pub"] {
+            fs::copy(other.folder.join(name), self.folder.join(name)).unwrap();
+        }
+    }
+
+    /// Takes the other's user key in place of its own.
+    pub fn let_in_only(&self, other: &Self) {
+        fs::copy(other.folder.join("user_key.pub"), self.folder.join("user_key.pub")).unwrap();
+    }
+
+    pub fn has_let_anyone_in(&self) -> bool {
+        fs::read_to_string(self.folder.join("log")).unwrap_or_default().contains("Accepted publickey")
+    }
+
     /// How many connections are being served.
     pub fn connections(&self) -> usize {
         let mut state = self.state.lock().unwrap();

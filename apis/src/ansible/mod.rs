@@ -16,3 +16,5 @@ pub use status::{AtProvider, Counts, Failure, LastRun, RunKind};
 
 /// The annotation that chooses when a playbook is applied: `ObserveAndDelete` or `CheckWhenObserve`.
 pub const RUN_POLICY: &str = "ansible.crossplane.io/runPolicy";
+/// The annotation that names hosts, with commas between them, whose machine is to be accepted as it now is.
+pub const ACCEPT_HOST_KEY: &str = "finale.crossplane.io/accept-host-key";

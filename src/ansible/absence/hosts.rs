@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use finale_apis::ansible::RunKind;
 
 use super::{Facts, Ruling, blocked};
+use crate::ansible::accept;
 use crate::ansible::run::Run;
 use crate::managed::phrases::ADD_TO_SPEC;
 use crate::managed::{LastDelete, text};
@@ -40,9 +41,19 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
         return Ok(());
     }
     let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(missed.keys().copied()).collect();
+    let is_lost_if_moved = |host: &&String| hosts.contains_key(*host) && !ledger.machines.can_follow(host);
+    let unknown: Vec<_> = missed.keys().copied().filter(is_lost_if_moved).collect();
+    let moved = match unknown.is_empty() {
+        true => String::new(),
+        false => format!(
+            "\nNo host key is on record to know it by, so a new address also needs your word: {}",
+            accept::command(&facts.spec.object, unknown)
+        ),
+    };
     let message = format!(
-        "{}.\nBring it back, in the inventory and in the teardown; a new value of the annotation {} then runs that \
-         again at once. If it is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
+        "{}.\nBring it back, or mend its address in the inventory, and have the teardown target it; a new value of \
+         the annotation {} then runs that again at once.{moved}\n\
+         If it is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
         text::enumerate(missed.values(), 5),
         finale_apis::names::RECONCILE_REQUESTED_AT,
         serde_json::json!(patterns)

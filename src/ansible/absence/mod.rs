@@ -8,13 +8,15 @@ mod hosts;
 mod leftovers;
 mod remaining;
 mod report;
+mod target;
 #[cfg(test)]
 mod tests;
 
 use finale_apis::ansible::RunKind;
 
 use self::finding::{Finding, Problem};
-pub(super) use self::{foresight::foreseen_blocker, report::existence};
+pub(super) use self::{foresight::foreseen_blocker, report::existence, target::Doubts};
+use super::accept::TARGET_CHANGED;
 use super::ledger::Ledger;
 use super::run::{Flag, Outcome, Run, Task};
 use super::spec::Spec;
@@ -25,6 +27,7 @@ pub(super) struct Facts<'a> {
     pub spec: &'a Spec,
     pub ignored_names: &'a [String],
     pub ledger: &'a Ledger,
+    pub doubts: &'a Doubts,
     /// The digest of the main content as it is now.
     pub content_digest: &'a str,
     pub last: LastDelete,
@@ -49,15 +52,19 @@ pub(super) enum Verdict {
 type Ruling<T = ()> = Result<T, Verdict>;
 
 pub(super) fn judge(facts: Facts<'_>) -> Verdict {
-    let ruling = match facts.last {
+    let ruling = target::same_machines(facts).and_then(|()| match facts.last {
         LastDelete::Done | LastDelete::Failed => after_teardown(facts),
         _ => before_teardown(facts),
-    };
+    });
     match (facts.last, ruling.unwrap_or_else(|verdict| verdict)) {
-        // While a teardown stands failed, that is what the user has to hear of.
-        (LastDelete::Failed, Verdict::Blocked(blocker)) if blocker.reason != hosts::REASON => Verdict::Present(None),
+        // While a teardown stands failed, that is what the user has to hear of, unless a host is the cause.
+        (LastDelete::Failed, Verdict::Blocked(blocker)) if !is_of_a_host(facts, &blocker) => Verdict::Present(None),
         (_, verdict) => verdict,
     }
+}
+
+fn is_of_a_host(facts: Facts<'_>, blocker: &Blocker) -> bool {
+    blocker.reason == hosts::REASON || (blocker.reason == TARGET_CHANGED && target::same_machines(facts).is_err())
 }
 
 fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
@@ -133,6 +140,12 @@ fn weigh<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Result<Verd
         findings.insert(0, Finding::no_evidence());
     }
     let Some((kind, proof)) = proof.filter(|_| findings.is_empty()) else { return Err(findings) };
+    if kind == "AlreadyGone"
+        && !facts.skips_every_host()
+        && let Err(verdict) = target::same_login(facts)
+    {
+        return Ok(verdict);
+    }
     let mut caveats = facts.caveats();
     caveats.push(("shared set-up stays", names(audit.shared.iter().copied())));
     caveats.push(("reported as left behind", names(audit.findings.iter().filter_map(|finding| finding.task))));
@@ -170,7 +183,7 @@ fn proof(
     });
     if found_nothing && (!facts.spec.reports_leftovers() || audit.findings.is_empty() || !gone.is_empty()) {
         Some(("AlreadyGone", format!("the teardown had nothing to change; {rest}")))
-    } else if !ledger.hosts.is_empty() && ledger.hosts.keys().all(|host| facts.is_skipped(host)) {
+    } else if facts.skips_every_host() {
         Some(("AlreadyGone", "every host is gone for good, by teardown.skipHosts".into()))
     } else if !ledger.history_is_unknown && !ledger.has_acted {
         Some(("NothingCreated", "no apply ran a task that can change anything".into()))
@@ -203,7 +216,9 @@ impl<'a> Facts<'a> {
     }
 
     fn is_ignored(self, task: &Task) -> bool {
-        task.is_ignored(self.ignored_names)
+        let has_skipped_delegate =
+            self.is_skipped(&task.delegate) || self.spec.teardown.skip_hosts.contains(&task.delegate);
+        task.is_ignored(self.ignored_names) || has_skipped_delegate
     }
 
     fn is_evidence(self, task: &Task) -> bool {
@@ -218,6 +233,10 @@ impl<'a> Facts<'a> {
         self.skipped_hosts().contains(host)
     }
 
+    fn skips_every_host(self) -> bool {
+        !self.ledger.hosts.is_empty() && self.ledger.hosts.keys().all(|host| self.is_skipped(host))
+    }
+
     /// What any verdict knowingly leaves unproven.
     fn caveats(self) -> Vec<(&'static str, String)> {
         let made = self.ledger.entries().map(|(_, entry)| &entry.task);
@@ -229,14 +248,16 @@ impl<'a> Facts<'a> {
         let teardown = &self.ledger.teardown;
         let is_passed_over = |host: &&String| !teardown.hosts.contains_key(*host) && !self.is_skipped(host);
         let passed_over = self.ledger.hosts.keys().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
-        vec![
+        let mut caveats = vec![
             ("ignored tasks", names(ignored)),
             ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
             ("skipped hosts", text::enumerate(self.skipped_hosts(), 20)),
             ("hosts dropped by an earlier apply", text::enumerate(&self.ledger.dropped_hosts, 20)),
             ("hosts from add_host", added.into()),
             ("the history is unknown", unknown.into()),
-        ]
+        ];
+        caveats.extend(target::caveats(self));
+        caveats
     }
 
     fn absent(self, kind: &str, proof: &str) -> Verdict {

@@ -2,7 +2,7 @@
 
 use finale_apis::ansible::RunKind;
 
-use super::{Facts, Ruling, Verdict, blocked};
+use super::{Facts, Ruling, Verdict, blocked, target};
 use crate::ansible::run::{Exists, Outcome, Run, TaskResult};
 use crate::managed::{Blocker, text};
 
@@ -22,7 +22,8 @@ fn verdict(facts: Facts<'_>, kind: RunKind, run: &Run) -> Verdict {
         Ok(Some(hosts)) => Verdict::Present(Some(format!("the {kind} reports finale_exists: true on {hosts}"))),
         Ok(None) => {
             let hosts = hosts_saying(&run.sound_reports(), Exists::No);
-            facts.absent("Reported", &format!("the {kind} reports finale_exists: false on {hosts}"))
+            let proof = format!("the {kind} reports finale_exists: false on {hosts}");
+            target::same_login(facts).err().unwrap_or_else(|| facts.absent("Reported", &proof))
         }
         Err(blocker) => blocked(&blocker.reason, blocker.message),
     }

@@ -19,6 +19,7 @@ struct Case {
     observe: Run,
     last: LastDelete,
     history_is_unknown: bool,
+    rotated_credentials: Vec<String>,
 }
 
 fn removal(outcome: Outcome) -> TaskResult {
@@ -40,6 +41,7 @@ impl Case {
             observe: Run::default(),
             last: LastDelete::Done,
             history_is_unknown: false,
+            rotated_credentials: Vec::new(),
         }
     }
 
@@ -84,12 +86,14 @@ impl Case {
         ledger.teardown.record(&self.teardown);
         ledger.teardown.succeeded_as = (self.last == LastDelete::Done).then(|| spec.teardown_digest());
         ledger.history_is_unknown = self.history_is_unknown;
+        let doubts = Doubts { rotated_credentials: self.rotated_credentials.clone(), ..Doubts::default() };
         loop {
             let (ignored_names, last) = (&spec.teardown.ignore_tasks, self.last);
             match judge(Facts {
                 spec: &spec,
                 ignored_names,
                 ledger: &ledger,
+                doubts: &doubts,
                 content_digest: "content",
                 last,
                 runs: &runs,
@@ -202,6 +206,31 @@ fn a_ledger_host_must_be_seen_in_the_teardown_and_in_both_checks() {
         assert!(down.is("HostNotObserved").contains(r#"skipHosts: ["web"]"#));
         Case::new().but(|case| part(case).results.clear()).is("HostNotObserved");
     }
+}
+
+#[test]
+fn another_machine_proves_nothing_in_any_run_whatever_the_playbook_ignores() {
+    let meet = |run: &mut Run| run.wrong_machines = [("web".into(), "web at its address".into())].into();
+    for case in [
+        Case::new().but(|case| meet(&mut case.teardown)).but(|case| case.last = LastDelete::Failed),
+        Case::new().but(|case| meet(&mut case.absent)),
+        Case::new().but(|case| meet(&mut case.present)),
+        Case::new().observed([report(Exists::No)]).but(|case| meet(&mut case.observe)),
+    ] {
+        let message = case.is("TargetChanged");
+        assert!(message.contains("accept-host-key=web ") && message.ends_with(r#"skipHosts: ["web"]"#), "{message}");
+    }
+}
+
+#[test]
+fn after_a_rotation_only_a_removal_or_the_users_word_is_proof() {
+    let rotated = || Case::new().but(|case| case.rotated_credentials = vec!["the token".into()]);
+    assert!(rotated().is("Removed").contains("changed since the last apply: the token"));
+    let idle = || rotated().but(|case| case.teardown = run([removal(Ok)]));
+    assert!(idle().is("TargetChanged").ends_with("confirm: Trust"));
+    idle().observed([report(Exists::No)]).is("TargetChanged");
+    idle().setting("confirm", json!("Trust")).is("Trusted");
+    rotated().observed([report(Exists::No)]).is("Reported");
 }
 
 #[test]

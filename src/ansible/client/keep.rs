@@ -2,6 +2,7 @@
 
 use finale_apis::ManagementAction;
 use finale_apis::ansible::RunKind;
+use uuid::Uuid;
 
 use super::Client;
 use crate::ansible::drift::{self, Drift};
@@ -39,12 +40,11 @@ impl Client {
         } else if self.memory.applied.as_ref() != Some(&wanted) {
             self.present(Presence::outdated())
         } else {
-            self.memory.inputs.git.clone_from(&inputs.git);
             let has_drifted = checks_for_drift && self.drift(journal).await? != Drift::None;
             self.present(if has_drifted { Presence::outdated() } else { Presence::up_to_date() })
         };
         if matches!(observation, Observation::Present(_)) {
-            self.memory.inputs.refresh_access(inputs)?;
+            self.memory.inputs.refresh(&inputs, self.memory.applied.as_ref() == Some(&wanted))?;
             self.memory.save(journal).await?;
         }
         Ok(observation)
@@ -59,7 +59,7 @@ impl Client {
     ) -> Result<Observation, Error> {
         let is_reported = self.spec.observe_playbook().is_some();
         let kind = if is_reported { RunKind::Observe } else { RunKind::PresentCheck };
-        let run = self.run(kind, journal).await?;
+        let run = self.check(kind, journal).await?;
         let drift = if is_reported { reported(&run)? } else { drift::assess(&run)? };
         let presence = match drift {
             Drift::Missing => {
@@ -77,6 +77,9 @@ impl Client {
         if !self.memory.exists {
             self.adopt(inputs, is_as_applied.then_some(wanted));
             self.memory.exists = is_reported || is_as_applied;
+        } else if !self.memory.ledger.has_run {
+            // Without an apply, a teardown is aimed at what was last observed.
+            self.memory.inputs = inputs.clone();
         }
         self.take_report(run, true)?;
         Ok(self.present(presence))
@@ -84,18 +87,25 @@ impl Client {
 
     async fn drift(&mut self, journal: &mut Journal) -> Result<Drift, Error> {
         if self.spec.observe_playbook().is_some() {
-            let run = self.run(RunKind::Observe, journal).await?;
+            let run = self.check(RunKind::Observe, journal).await?;
             if reported(&run)? == Drift::Missing {
                 return Ok(Drift::Missing);
             }
             self.take_report(run, false)?;
         }
-        Ok(drift::assess(&self.run(RunKind::PresentCheck, journal).await?)?)
+        Ok(drift::assess(&self.check(RunKind::PresentCheck, journal).await?)?)
+    }
+
+    async fn check(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
+        let run = self.run(kind, journal).await?;
+        self.memory.ledger.machines.record_check(&run);
+        self.accept_machines(&run.machines, journal).await?;
+        self.refuse_changed_keys(&run, journal).await.map(|()| run)
     }
 
     /// Takes charge of work that no apply of ours has made.
     fn adopt(&mut self, inputs: &Inputs, applied: Option<&str>) {
-        self.memory.ledger.history_is_unknown = true;
+        self.memory.ledger.lose_track();
         (self.memory.inputs, self.memory.applied, self.memory.exists) = (inputs.clone(), applied.map(Into::into), true);
     }
 
@@ -110,26 +120,37 @@ impl Client {
         (self.memory.applied, self.memory.is_applying) = (None, true);
         self.memory.save(journal).await?;
 
-        let run = self.run_job(job, journal).await;
+        let mut run = self.run_job(job, journal).await;
         self.memory.is_applying = false;
+        let listing = self.runner(&earlier).workdir().take_listing().await;
+        self.memory.inputs.keep_listing(listing);
+        self.memory.passwords.append(&mut run.passwords);
+        if self.memory.ledger.has_run && run.counts().changed > 0 {
+            let rotated = earlier.with_credentials_of(&self.memory.inputs).rotated();
+            let settings = earlier.changed_settings(&self.memory.inputs);
+            self.memory.ledger.changed_settings.extend(settings.into_iter().chain(rotated));
+        }
         let content_digest = self.content_digest();
         let dropped = self.memory.ledger.record_apply(&run, &content_digest);
         // The work is then still as the earlier inputs made it, so those are what a teardown has to aim with.
         let is_untouched = ledger::touched_nothing(&run) && (self.memory.exists || self.memory.ledger.has_run);
-        let outcome = match run.failure() {
-            Some(failure) => Err(failure.into()),
-            None => self.take_report(run, true),
+        let reached = run.machines.clone();
+        let outcome = match (self.refuse_changed_keys(&run, journal).await, run.failure()) {
+            (Err(refusal), _) => Err(refusal),
+            (_, Some(failure)) => Err(failure.into()),
+            (_, None) => self.take_report(run, true),
         };
         if outcome.is_ok() {
             (self.memory.applied, self.memory.exists) = (Some(wanted), true);
         }
         if is_untouched {
-            self.memory.inputs = earlier.with_access_of(std::mem::take(&mut self.memory.inputs));
+            self.memory.inputs = earlier.with_credentials_of(&self.memory.inputs);
         }
         self.memory.save(journal).await?;
         if is_untouched {
             journal.take_back_references().await?;
         }
+        self.accept_machines(&reached, journal).await?;
         journal.set_status("commit", serde_json::json!(self.memory.inputs.commit(&self.spec)));
         if !dropped.is_empty() {
             let hosts = text::enumerate(&dropped, 20);
@@ -141,9 +162,11 @@ impl Client {
     }
 
     async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Job), Error> {
-        let inputs = self.inputs(journal).await?;
+        let mut inputs = self.inputs(journal).await?;
         inputs.check_size()?;
-        let job = self.runner(&inputs).prepare(RunKind::Apply, journal).await?;
+        self.memory.password_seed.get_or_insert_with(|| format!("{}{}", Uuid::new_v4(), Uuid::new_v4()));
+        let (job, locks) = self.runner(&inputs).prepare(RunKind::Apply, journal).await?;
+        inputs.locks = Some(locks);
         Ok((inputs, job))
     }
 

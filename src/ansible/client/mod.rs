@@ -1,6 +1,7 @@
 //! The four calls of [`ExternalClient`], for one AnsibleRun.
 
 mod keep;
+mod machines;
 mod remove;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use async_trait::async_trait;
 use finale_apis::ansible::RunKind;
 
 use super::executor::Job;
-use super::inputs::{Inputs, Reader};
+use super::inputs::{Inputs, Reader, Repairs, Sources};
 use super::memory::Memory;
 use super::run::Run;
 use super::runner::Runner;
@@ -26,6 +27,9 @@ pub(super) struct Client {
     inputs: Option<Inputs>,
     /// Where they came from.
     reads: Reads,
+    repairs: Repairs,
+    /// The fields that a deletion has put back in `spec` as they were applied.
+    restored_fields: Vec<&'static str>,
 }
 
 #[async_trait]
@@ -61,20 +65,33 @@ impl ExternalClient for Client {
 
 impl Client {
     pub fn new(shared: Arc<Shared>, object: &Object, journal: &Journal) -> Result<Self, Error> {
-        let spec = Spec::decode(object)?;
-        let memory = Memory::load(journal)?.unwrap_or_else(|| {
+        let mut spec = Spec::decode(object)?;
+        let mut memory = Memory::load(journal)?.unwrap_or_else(|| {
             let mut memory = Memory::begin(journal.history_is_unknown() || takeover::has_run(&spec));
             memory.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
             memory
         });
-        Ok(Self { shared, spec, memory, inputs: None, reads: Reads::default() })
+        let (mut repairs, mut restored_fields) = Default::default();
+        if object.is_terminating() {
+            let sources = Sources::of(&spec);
+            repairs = sources.repairs_since(memory.sources_at_deletion.get_or_insert_with(|| sources.clone()));
+            restored_fields = memory.inputs.restore_sources(&mut spec, repairs);
+        } else {
+            // A restored record may tell of a deletion in an earlier life.
+            memory.sources_at_deletion = None;
+        }
+        Ok(Self { shared, spec, memory, inputs: None, reads: Reads::default(), repairs, restored_fields })
     }
 
     async fn inputs(&mut self, journal: &Journal) -> Result<Inputs, Error> {
         if let Some(inputs) = &self.inputs {
             return Ok(inputs.clone());
         }
-        let (mut inputs, reads) = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs).read().await?;
+        let reader = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs);
+        let (mut inputs, reads) = match self.spec.object.is_terminating() {
+            true => (reader.read_for_teardown(self.repairs).await?, Reads::default()),
+            false => reader.read().await?,
+        };
         self.reads = reads;
         if inputs.git.is_none() {
             inputs.git = self.runner(&inputs).pin_commit(journal).await?;
@@ -88,7 +105,7 @@ impl Client {
 
     async fn run(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
         let inputs = self.inputs(journal).await?;
-        let job = self.runner(&inputs).prepare(kind, journal).await?;
+        let (job, _) = self.runner(&inputs).prepare(kind, journal).await?;
         Ok(self.run_job(job, journal).await)
     }
 

@@ -3,8 +3,8 @@
 use finale_apis::ansible::RunKind;
 
 use super::Client;
-use crate::ansible::absence::{self, Facts, Verdict};
-use crate::managed::{Deleted, Error, Journal, LastDelete, Observation, Presence};
+use crate::ansible::absence::{self, Doubts, Facts, Verdict};
+use crate::managed::{Deleted, Error, Journal, LastDelete, Observation, Presence, text};
 
 impl Client {
     pub(super) async fn observe_to_remove(
@@ -12,26 +12,50 @@ impl Client {
         last: LastDelete,
         journal: &mut Journal,
     ) -> Result<Observation, Error> {
+        let observation = self.judge(last, journal).await;
+        // The user may now repair the spec, and the record has to tell that edit from earlier ones.
+        let goes_on = match observation {
+            Ok(Observation::Present(_)) => last == LastDelete::NotStarted,
+            Ok(Observation::Absent(_)) => true,
+            _ => false,
+        };
+        if !goes_on {
+            self.memory.save(journal).await?;
+        }
+        observation
+    }
+
+    async fn judge(&mut self, last: LastDelete, journal: &mut Journal) -> Result<Observation, Error> {
         let (content_digest, mut runs) = (self.content_digest(), Vec::new());
         loop {
             let (spec, ledger) = (&self.spec, &self.memory.ledger);
             let ignored_names = &spec.teardown.ignore_tasks;
+            let inputs = self.inputs.as_ref().unwrap_or(&self.memory.inputs);
+            let doubts = &Doubts { rotated_credentials: inputs.rotated(), unrecorded_inputs: inputs.unrecorded(spec) };
             match absence::judge(Facts {
                 spec,
                 ignored_names,
                 ledger,
+                doubts,
                 content_digest: &content_digest,
                 last,
                 runs: &runs,
             }) {
                 Verdict::Needs(kind) => match self.run(kind, journal).await {
-                    Ok(run) => runs.push((kind, run)),
+                    Ok(run) => {
+                        self.accept_machines(&run.machines, journal).await?;
+                        runs.push((kind, run));
+                    }
                     // What keeps a check from starting has most likely failed the teardown too, which says so.
                     Err(_) if last == LastDelete::Failed => return Ok(Observation::Present(Presence::outdated())),
                     Err(error) => return Err(error),
                 },
                 Verdict::Present(None) => return Ok(Observation::Present(Presence::outdated())),
                 Verdict::Present(Some(what)) => return Ok(Observation::Present(Presence::outdated().because(what))),
+                Verdict::Blocked(mut blocker) if blocker.reason == "NoTeardown" => {
+                    blocker.message += &self.what_it_went_without();
+                    return Ok(Observation::Unknown(blocker));
+                }
                 Verdict::Blocked(blocker) => return Ok(Observation::Unknown(blocker)),
                 Verdict::Absent { evidence, left_behind } => {
                     if let Some(message) = left_behind {
@@ -45,6 +69,7 @@ impl Client {
 
     pub(super) async fn tear_down(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
         self.memory.ledger.teardown.hosts.clear();
+        self.memory.ledger.teardown.wrong_machines.clear();
         let run = self.run(RunKind::Teardown, journal).await?;
         let ledger = &mut self.memory.ledger;
         let shortfall = ledger.teardown_shortfall(&run);
@@ -56,6 +81,23 @@ impl Client {
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
         let failure = shortfall.filter(|_| !is_left_to_checks);
         self.memory.save(journal).await?;
-        failure.map_or(Ok(Deleted::Done), |failure| Err(failure.into()))
+        self.accept_machines(&run.machines, journal).await?;
+        failure.map_or(Ok(Deleted::Done), |failure| Err((failure + &self.what_it_went_without()).into()))
+    }
+
+    /// Tells of edits that a user may count on, and that the teardown does not see.
+    fn what_it_went_without(&self) -> String {
+        let mut notes = String::new();
+        for field in &self.restored_fields {
+            notes += &format!("\nAn edit of {field} was never applied, and is not used. Edit it again to use it.");
+        }
+        let live = self.inputs.as_ref().and_then(|inputs| inputs.live());
+        let settings = live.map(|live| self.memory.inputs.changed_settings(live)).unwrap_or_default();
+        if !settings.is_empty() {
+            let settings = text::enumerate(settings, 5);
+            notes +=
+                &format!("\nAs applied, though changed since: {settings}. A play's `environment` can set another.");
+        }
+        notes
     }
 }

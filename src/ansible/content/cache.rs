@@ -50,6 +50,12 @@ impl Cache {
         Ok(folder)
     }
 
+    /// The folder of a key, if it is there.
+    pub async fn existing(&self, key: &str) -> Option<PathBuf> {
+        self.root.join(key).is_dir().then_some(())?;
+        self.folder(key, async |_| Err(String::new())).await.ok()
+    }
+
     fn lock(&self, key: &str) -> Arc<tokio::sync::Mutex<()>> {
         let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
         locks.retain(|_, lock| lock.strong_count() > 0);

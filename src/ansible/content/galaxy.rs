@@ -1,17 +1,21 @@
 //! Roles and collections, installed with `ansible-galaxy`.
 
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::Role;
 use serde_json::{Value, json};
 
 use super::Installer;
-use crate::ansible::inputs::parse_document;
+use crate::ansible::inputs::{Lock, Locks, parse_document};
 
+/// Within the folder of an install. `galaxy.py` writes it.
+const LOCK_FILE: &str = ".lock.json";
+
+#[derive(Default)]
 pub(in crate::ansible) struct Installed {
-    pub roles: Option<PathBuf>,
-    pub collections: Option<PathBuf>,
+    pub roles: Vec<PathBuf>,
+    pub collections: Vec<PathBuf>,
+    pub locks: Locks,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -22,34 +26,81 @@ struct Requirements {
 
 impl Installer<'_> {
     /// Installs the ProviderConfig's requirements, and those of `roles` that are not to be found on `roles_paths`.
+    ///
+    /// A deletion gets what was applied. Requirements that have changed since can add to that, or name another
+    /// source for it.
     pub async fn requirements(&self, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, String> {
-        let mut wanted =
-            parse(self.inputs.requirements()).map_err(|p| format!("requirements of the ProviderConfig {p}"))?;
-        wanted.add_roles(roles, |name| roles_paths.iter().any(|folder| folder.join(name).is_dir()));
-        Ok(Installed {
-            collections: self.install("collection", wanted.collections).await?,
-            roles: self.install("role", wanted.roles).await?,
-        })
+        let text = self.inputs.requirements();
+        let installed = self.install_all(text, roles, roles_paths).await;
+        let Some(live) = self.inputs.live().map(|live| live.requirements()).filter(|live| *live != text) else {
+            return installed;
+        };
+        match (installed, self.install_all(live, roles, roles_paths).await) {
+            (Ok(mut installed), Ok(more)) => {
+                installed.roles.extend(more.roles);
+                installed.collections.extend(more.collections);
+                Ok(installed)
+            }
+            (Ok(installed), Err(problem)) | (Err(problem), Ok(installed)) => {
+                tracing::info!("going on without one version of the requirements: {problem}");
+                Ok(installed)
+            }
+            (Err(problem), Err(_)) => Err(problem),
+        }
     }
 
-    async fn install(&self, kind: &str, list: Vec<Value>) -> Result<Option<PathBuf>, String> {
-        if list.is_empty() {
-            return Ok(None);
+    async fn install_all(&self, text: &str, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, String> {
+        let mut wanted = parse(text).map_err(|problem| format!("requirements of the ProviderConfig {problem}"))?;
+        wanted.add_roles(roles, |name| roles_paths.iter().any(|folder| folder.join(name).is_dir()));
+        let (applied, mut installed) = (self.inputs.locks.clone().unwrap_or_default(), Installed::default());
+        if !wanted.collections.is_empty() {
+            let folder = self.install("collection", wanted.collections, &applied.collections).await?;
+            (installed.locks.collections, installed.collections) = (read_lock(&folder).await?, vec![folder]);
         }
+        if !wanted.roles.is_empty() {
+            let folder = self.install("role", wanted.roles, &applied.roles).await?;
+            (installed.locks.roles, installed.roles) = (read_lock(&folder).await?, vec![folder]);
+        }
+        Ok(installed)
+    }
+
+    async fn install(&self, kind: &str, list: Vec<Value>, applied: &Lock) -> Result<PathBuf, String> {
         let requirements = json!({ format!("{kind}s"): list });
+        let key = |lock: &Lock| self.key(&(&requirements, lock));
+        // As a rule, what an apply installed is still there.
+        if let Some(folder) = self.cache.existing(&key(&Lock::new())).await
+            && read_lock(&folder).await? == *applied
+        {
+            return Ok(folder);
+        }
         let install = async |scratch: PathBuf| {
-            let (file, target) = (scratch.join("requirements.yml"), scratch.join("content"));
+            let (file, folder) = (scratch.join("requirements.yml"), scratch.join("content"));
             tokio::fs::write(&file, requirements.to_string())
                 .await
                 .map_err(|e| format!("cannot write {}: {e}", file.display()))?;
-            let verb = ["ansible-galaxy", kind, "install", "-r"].map(OsStr::new);
-            let command = [&verb[..], &[file.as_ref(), "-p".as_ref(), target.as_ref()]].concat();
+            let lock_file = folder.join(LOCK_FILE);
+            let job = json!({
+                "kind": kind, "requirements": file, "folder": folder, "lock_file": lock_file, "applied": applied,
+            });
             tracing::info!("installing {kind}s with ansible-galaxy");
-            let fields = "spec.forProvider.roles, and the ProviderConfig's requirements and credentials";
-            self.run(&format!("install {kind}s with ansible-galaxy"), fields, &command).await.map(drop)
+            let fields = match applied.is_empty() {
+                true => "spec.forProvider.roles, and the ProviderConfig's requirements and credentials",
+                false => {
+                    "that the source has what was applied, or name one that does in the ProviderConfig's requirements. \
+                     To tear down with other roles, edit spec.forProvider.roles now"
+                }
+            };
+            let action = format!("install {kind}s with ansible-galaxy");
+            self.run_job(&action, fields, &json!({ "install": job })).await.map(drop)
         };
-        self.cache.folder(&self.key(&requirements), install).await.map(Some)
+        self.cache.folder(&key(applied), install).await
     }
+}
+
+async fn read_lock(folder: &Path) -> Result<Lock, String> {
+    let path = folder.join(LOCK_FILE);
+    let lock = tokio::fs::read(&path).await.and_then(|json| Ok(serde_json::from_slice(&json)?));
+    lock.map_err(|error| format!("cannot read {}: {error}; check the provider's --work-dir", path.display()))
 }
 
 fn parse(text: &str) -> Result<Requirements, String> {

@@ -7,6 +7,7 @@ mod git;
 use std::ffi::OsStr;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 pub(super) use self::cache::Cache;
 use super::executor::Launcher;
@@ -35,7 +36,7 @@ impl Installer<'_> {
     fn key(&self, requirement: &impl Serialize) -> String {
         let mut vars = self.inputs.environment();
         vars.retain(|name, _| INSTALL_VARIABLES.iter().any(|start| name.starts_with(start)));
-        let asked = serde_json::json!([requirement, vars]).to_string();
+        let asked = json!([requirement, vars]).to_string();
         let is_used = |name: &str| INSTALL_FILES.contains(&name) || asked.contains(name);
         let credentials: Vec<_> = self.inputs.credentials().filter(|(name, _)| is_used(name)).collect();
         text::digest(&(&asked, credentials))
@@ -43,7 +44,12 @@ impl Installer<'_> {
 
     /// Runs a command, and returns the lines that it printed. `action` completes "cannot ...", and `fields` "check ...".
     async fn run(&self, action: &str, fields: &str, command: &[&OsStr]) -> Result<Vec<String>, String> {
-        self.launcher.output_of(command, &self.deadline).await.map_err(|cause| {
+        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+        self.run_job(action, fields, &json!({ "command": words })).await
+    }
+
+    async fn run_job(&self, action: &str, fields: &str, job: &Value) -> Result<Vec<String>, String> {
+        self.launcher.output_of(job, &self.deadline).await.map_err(|cause| {
             format!("cannot {action}: {}; check {fields}", text::shorten(&self.secrets.mask().text(&cause), 2000))
         })
     }

@@ -1,20 +1,19 @@
 //! Runs ansible-core through the embedded Python package, and follows the run.
 
 mod process;
+mod request;
 mod runtime;
 mod stream;
 mod warm;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use finale_apis::ansible::{LastRun, RunKind};
-use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, MissedTickBehavior};
 use tracing::Instrument;
 
+pub(super) use self::request::{Aim, Passwords, Request};
 use self::stream::Collector;
 pub(super) use self::{process::Launcher, runtime::Runtime};
 use super::mask::Secrets;
@@ -27,22 +26,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const LAST_RUN: &str = "lastRun";
 
-/// The twin of `request.py`, which explains the fields.
-#[derive(Serialize)]
-pub(super) struct Request {
-    pub playbooks: Vec<PathBuf>,
-    pub inventories: Vec<PathBuf>,
-    pub var_files: Vec<(PathBuf, bool)>,
-    pub roles_paths: Vec<PathBuf>,
-    pub collections_paths: Vec<PathBuf>,
-    pub check: bool,
-    pub plain_state: bool,
-    pub probes: Vec<String>,
-    pub own_files: BTreeMap<String, Vec<String>>,
-    pub skip_hosts: Vec<String>,
-    pub ledger_hosts: Vec<String>,
-}
-
 /// A run that is ready to start.
 pub(super) struct Job {
     pub kind: RunKind,
@@ -50,8 +33,8 @@ pub(super) struct Job {
     pub launcher: Launcher,
     pub workdir: Workdir,
     pub secrets: Secrets,
-    /// Connection details from earlier runs, to be masked as well.
-    pub known_details: Vec<String>,
+    /// Connection details and passwords from earlier runs, to be masked as well.
+    pub earlier_secrets: Secrets,
     /// A run that every poll makes. It is written to status only if it has something new to tell.
     pub is_routine: bool,
 }
@@ -89,7 +72,7 @@ impl Job {
             Ok(process) => process,
             Err(problem) => return Run { error: Some(problem), ..Run::default() },
         };
-        let mut collector = Collector::new(&self.secrets, &self.known_details);
+        let mut collector = Collector::new(&self.secrets, &self.earlier_secrets);
         let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut pause = PROGRESS_INTERVAL;

@@ -1,7 +1,6 @@
 //! A supervised child process. It, and all that it started, ends when this handle is dropped or the provider dies.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ffi::OsStr;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
@@ -81,10 +80,9 @@ impl Launcher {
         command
     }
 
-    /// Runs a command to its end, and returns the lines of its standard output.
-    pub async fn output_of(&self, command: &[&OsStr], deadline: &Deadline) -> Result<Vec<String>, String> {
-        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-        let mut process = self.start(&serde_json::json!({ "command": words }))?;
+    /// Runs a job that is no playbook to its end, and returns the lines of its standard output.
+    pub async fn output_of(&self, job: &serde_json::Value, deadline: &Deadline) -> Result<Vec<String>, String> {
+        let mut process = self.start(job)?;
         let mut lines = Vec::new();
         let read = async {
             while let Some(line) = process.next_line().await? {

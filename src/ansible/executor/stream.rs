@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::process::Ended;
 use crate::ansible::mask::{Mask, Secrets};
-use crate::ansible::run::{Flag, Outcome, Run, TaskResult};
+use crate::ansible::run::{Flag, Machine, Outcome, Run, TaskResult};
 use crate::managed::text;
 
 const MESSAGE_LIMIT: usize = 1000;
@@ -13,6 +13,8 @@ const NAME_LIMIT: usize = 200;
 const RESULTS_LIMIT: usize = 200_000;
 /// For outputs and connection details together, as JSON.
 const REPORT_LIMIT: usize = 128 * 1024;
+/// For the names and contents of the files of the `password` lookup.
+const PASSWORDS_LIMIT: usize = 256 * 1024;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -26,6 +28,15 @@ enum Event {
     StateRead,
     SkippedHosts {
         hosts: Vec<String>,
+    },
+    SparedHosts {
+        hosts: Vec<String>,
+    },
+    Machine(MachineEvent),
+    WrongMachine(MachineEvent),
+    Password {
+        file: String,
+        content: String,
     },
     NoHosts {
         pattern: String,
@@ -52,6 +63,14 @@ struct ResultEvent {
     result: TaskResult,
 }
 
+#[derive(Deserialize)]
+struct MachineEvent {
+    host: String,
+    /// Whether the inventory has the host. Any other name may be made from a secret.
+    is_listed: bool,
+    machine: Machine,
+}
+
 pub(super) struct Collector {
     pub run: Run,
     pub current_task: Option<String>,
@@ -65,9 +84,8 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub fn new(inputs: &Secrets, known_details: &[String]) -> Self {
-        let mut secrets = inputs.clone();
-        known_details.iter().for_each(|detail| secrets.add_text(detail));
+    pub fn new(inputs: &Secrets, earlier: &Secrets) -> Self {
+        let secrets = inputs.and(earlier);
         Self {
             run: Run::default(),
             current_task: None,
@@ -94,6 +112,18 @@ impl Collector {
             Event::Result(event) => self.absorb_result(*event),
             Event::StateRead => self.run.reads_state = true,
             Event::SkippedHosts { hosts } => self.run.skipped_hosts.extend(hosts),
+            Event::SparedHosts { hosts } => self.run.spared_hosts.extend(hosts),
+            Event::Machine(event) => {
+                let (host, (_, found)) = (event.host.clone(), self.shown(event));
+                let known = self.run.machines.entry(host).or_default();
+                known.retain(|other| other.address != found.address);
+                known.push(found);
+            }
+            Event::WrongMachine(event) => {
+                let (host, found) = self.shown(event);
+                self.run.wrong_machines.insert(host, found.to_string());
+            }
+            Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
             Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
             Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
@@ -148,6 +178,30 @@ impl Collector {
         }
         log(&result);
         self.run.results.push(result);
+    }
+
+    /// The host and the machine, as a message may name them.
+    fn shown(&self, MachineEvent { host, is_listed, machine }: MachineEvent) -> (String, Machine) {
+        let host = if is_listed { host } else { self.clean(&host, NAME_LIMIT) };
+        let shown = format!("{host} at {}", self.clean(&machine.address, NAME_LIMIT));
+        (host, Machine { shown, ..machine })
+    }
+
+    fn absorb_password(&mut self, file: String, content: String) -> Result<(), String> {
+        if self.run.passwords.get(&file) == Some(&content) {
+            return Ok(());
+        }
+        self.secrets.add_password_file(&content);
+        self.mask = self.secrets.mask();
+        self.run.passwords.insert(file, content);
+        if self.run.passwords.iter().map(|(file, content)| file.len() + content.len()).sum::<usize>() > PASSWORDS_LIMIT
+        {
+            return Err(format!(
+                "the password lookup has more than {} KiB of files; split the playbook into several objects",
+                PASSWORDS_LIMIT / 1024
+            ));
+        }
+        Ok(())
     }
 
     fn absorb_report(&mut self, outputs: Map<String, Value>, details: Map<String, Value>) -> Result<(), String> {

@@ -1,5 +1,6 @@
 //! The inputs of a run that are not in its spec: the ProviderConfig, credentials, inventories and var files.
 
+mod applied;
 mod inventory;
 mod reader;
 mod yaml;
@@ -13,6 +14,8 @@ use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::applied::Fields;
+pub(super) use self::applied::{Repairs, Sources};
 pub(super) use self::reader::Reader;
 pub(super) use self::yaml::{parse_document, tidy};
 use super::mask::Secrets;
@@ -37,6 +40,25 @@ pub(super) struct Inputs {
     var_files_field: String,
     pub var_files: Vec<VarFile>,
     pub git: Option<Pin>,
+    fields: Option<Fields>,
+    /// The credentials that have changed since the apply, each with a digest of what it was then.
+    rotated: BTreeMap<String, String>,
+    /// What an apply has installed.
+    pub locks: Option<Locks>,
+    /// What the inventory script listed in an apply.
+    pub listing: Option<String>,
+    /// In a deletion, the config and the inventories as they are now.
+    #[serde(skip)]
+    live: Option<Box<Inputs>>,
+}
+
+/// The commits, versions and digests that an install chose. Only `galaxy.py` reads the keys.
+pub(super) type Lock = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+pub(super) struct Locks {
+    pub roles: Lock,
+    pub collections: Lock,
 }
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -79,7 +101,24 @@ impl Inputs {
     /// The text of each inventory file.
     pub fn inventory_files(&self, spec: &Spec) -> Vec<String> {
         let parts = self.inventories.iter().map(|source| String::from_utf8_lossy(self.source(source)).into_owned());
-        inventory::join(parts.chain(spec.parameters.inventory_inline.clone()), spec.parameters.executable_inventory)
+        let Fields { inventory_inline, executable_inventory, .. } = self.fields(spec);
+        inventory::join(parts.chain(inventory_inline), executable_inventory)
+    }
+
+    pub fn has_inventory_script(&self, spec: &Spec) -> bool {
+        self.fields(spec).executable_inventory
+    }
+
+    pub fn external_name(&self, spec: &Spec) -> String {
+        self.fields(spec).external_name
+    }
+
+    pub fn live(&self) -> Option<&Self> {
+        self.live.as_deref()
+    }
+
+    fn fields(&self, spec: &Spec) -> Fields {
+        self.fields.clone().unwrap_or_else(|| Fields::of(spec))
     }
 
     /// The commit, unless `git` was edited since it was resolved.
@@ -100,23 +139,12 @@ impl Inputs {
         ))
     }
 
-    /// Takes over what gives access to hosts, and keeps what says what was applied.
-    pub fn with_access_of(&self, live: Self) -> Self {
-        Self {
-            var_files_field: self.var_files_field.clone(),
-            var_files: self.var_files.clone(),
-            git: self.git.clone(),
-            ..live
+    /// Keeps what a script has listed, if there is room for it.
+    pub fn keep_listing(&mut self, listing: Option<String>) {
+        self.listing = listing;
+        if self.listing.is_some() && self.check_size().is_err() {
+            self.listing = None;
         }
-    }
-
-    pub fn refresh_access(&mut self, live: Self) -> Result<(), String> {
-        let refreshed = self.with_access_of(live);
-        if *self != refreshed {
-            refreshed.check_size()?;
-            *self = refreshed;
-        }
-        Ok(())
     }
 
     pub fn check_size(&self) -> Result<(), String> {
@@ -135,7 +163,7 @@ impl Inputs {
     }
 
     pub fn secrets(&self, spec: &Spec, references: &[ReferenceValue]) -> Secrets {
-        let mut secrets = Secrets::default();
+        let mut secrets = self.live().map(|live| live.secrets(spec, &[])).unwrap_or_default();
         self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
         self.inventories.iter().for_each(|source| secrets.add_settings(&String::from_utf8_lossy(self.source(source))));
         for file in self.var_files.iter().filter(|file| file.is_secret) {

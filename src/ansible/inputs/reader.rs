@@ -1,4 +1,4 @@
-//! Reads inputs live. For a teardown, what is gone comes from the record.
+//! Reads inputs: all of them live for an apply, and for a teardown only what gives access.
 
 use finale_apis::ansible::{self, Settings, Source, SourceKind, VarFileKind};
 use k8s_openapi::ByteString;
@@ -6,8 +6,8 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::{Api, DynamicObject};
 use tokio::io::AsyncReadExt;
 
-use super::{Config, Inputs, VarFile, yaml};
-use crate::ansible::spec::{Selector, Spec};
+use super::{Config, Fields, Inputs, Repairs, VarFile, yaml};
+use crate::ansible::spec::{ConfigName, Selector, Spec};
 use crate::ansible::{config_kind, workdir};
 use crate::managed::{Error, Noticed, Object, Reads, api, text};
 
@@ -34,106 +34,132 @@ impl<'a> Reader<'a> {
 
     /// `git` is left unset if its ref has to be resolved.
     pub async fn read(mut self) -> Result<(Inputs, Reads), Error> {
-        let (spec, home) = (self.spec, self.spec.object.namespace());
-        let config = self.config().await?;
-        let config_home = home.filter(|_| spec.config.kind.as_deref() == Some("ProviderConfig"));
-        for credential in &config.settings.credentials {
-            let place = format!("credential {:?} of {}", credential.filename, self.config_name());
-            let name =
-                workdir::credential_name(&credential.filename).map_err(|problem| format!("{place} {problem}"))?;
-            let source = self.source(&credential.source, config_home).await.map_err(|e| format!("{place}: {e}"))?;
-            self.inputs.credentials.push((name.into(), source));
+        let config = self.config(&self.spec.config).await??;
+        for problem in self.credentials(config).await? {
+            problem?;
         }
-        self.inputs.config = Some(config);
-        for (position, inventory) in spec.parameters.inventories.iter().enumerate() {
-            let source = self.source(inventory, home).await.map_err(|e| format!("inventories[{position}]: {e}"))?;
-            if std::str::from_utf8(self.inputs.source(&source)).is_err() {
-                return Err(format!("inventories[{position}]: {source} is not UTF-8 text; save it as UTF-8").into());
-            }
-            self.inputs.inventories.push(source);
-        }
-
-        // A teardown aims at what was applied, whatever has become of the files since.
-        self.inputs.var_files_field = text::digest(&spec.parameters.var_files);
-        if self.is_for_teardown && self.recorded.var_files_field == self.inputs.var_files_field {
-            self.inputs.var_files.clone_from(&self.recorded.var_files);
-        } else {
-            for (position, file) in spec.parameters.var_files.iter().enumerate() {
-                let file = self.var_file(file, home).await.map_err(|error| format!("varFiles[{position}]: {error}"))?;
-                self.inputs.var_files.push(file);
-            }
-        }
+        self.inventories().await?;
+        self.inputs.var_files_field = text::digest(&self.spec.parameters.var_files);
+        self.inputs.var_files = self.var_files().await?;
         self.inputs.git = self.recorded.git.clone().filter(|pin| {
-            let is_requested = spec.object.request().is_some_and(|token| pin.request.as_deref() != Some(token));
-            self.recorded.commit(spec).is_some() && (self.is_for_teardown || !is_requested)
+            let is_requested = self.spec.object.request().is_some_and(|token| pin.request.as_deref() != Some(token));
+            self.recorded.commit(self.spec).is_some() && !is_requested
         });
         Ok((self.inputs, self.reads))
     }
 
-    fn config_name(&self) -> String {
-        format!("{} {}", self.spec.config.kind.as_deref().unwrap_or("ProviderConfig"), self.spec.config.name)
+    /// What was applied, with the credentials that its ProviderConfig has now.
+    pub async fn read_for_teardown(mut self, repairs: Repairs) -> Result<Inputs, Error> {
+        let Some(applied) = &self.recorded.config else { return Ok(self.read().await?.0) };
+        let config = self.config(&applied.name).await?.unwrap_or_else(|_| applied.clone());
+        self.credentials(config).await?;
+        let mut inputs = self.recorded.with_credentials_of(&self.inputs);
+        if let Err(problem) = self.inventories().await {
+            tracing::info!("going on with only the inventory that was applied: {problem}");
+            (self.inputs.inventories, self.inputs.fields) = (Vec::new(), inputs.fields.clone());
+        }
+        if repairs.var_files {
+            inputs.var_files = self.var_files().await?;
+        }
+        if let Some(locks) = inputs.locks.as_mut().filter(|_| repairs.roles) {
+            locks.roles.clear();
+        }
+        inputs.git.take_if(|_| self.recorded.commit(self.spec).is_none());
+        inputs.live = Some(Box::new(self.inputs));
+        Ok(inputs)
     }
 
-    async fn config(&mut self) -> Result<Config, Error> {
-        let (name, shown) = (self.spec.config.clone(), self.config_name());
+    async fn config(&mut self, name: &ConfigName) -> Result<Found<Config>, Error> {
         let kind = config_kind(name.kind.as_deref());
         api::check_name("ProviderConfig", &name.name)?;
         let configs: Api<DynamicObject> = kind.api(self.kube, self.spec.object.namespace());
-        let live = match api::request(format!("read {shown}"), configs.get(&name.name)).await {
+        let live = match api::request(format!("read {name}"), configs.get(&name.name)).await {
             Err(error) if error.code() == Some(404) => {
-                let recorded =
-                    self.recorded.config.clone().filter(|config| self.is_for_teardown && config.name == name);
-                let problem = format!("{shown} does not exist; create it, or correct spec.providerConfigRef");
-                return recorded.ok_or(problem.into());
+                return Ok(Err(format!("{name} does not exist; create it, or correct spec.providerConfigRef")));
             }
             live => live?,
         };
         self.reads.note_config(&live.metadata);
-        let settings: Settings<Selector> =
-            Object::new(&kind, live).spec().map_err(|error| format!("{shown}: {error}"))?;
-        match settings
-            .vars
-            .iter()
-            .find(|var| var.key.is_empty() || var.key.contains(['=', '\0']) || var.value.contains('\0'))
-        {
-            Some(var) => {
-                Err(format!("{shown}: {:?} cannot be an environment variable; correct spec.vars", var.key).into())
-            }
-            None => Ok(Config { name, settings }),
+        let settings = Object::new(&kind, live).spec().map_err(|error| error.to_string()).and_then(check_settings);
+        Ok(settings.map(|settings| Config { name: name.clone(), settings }).map_err(|error| format!("{name}: {error}")))
+    }
+
+    /// Takes in a config, and tells of each credential whether it is there.
+    async fn credentials(&mut self, config: Config) -> Result<Vec<Found<()>>, Error> {
+        let home = self.spec.object.namespace().filter(|_| config.name.kind.as_deref() == Some("ProviderConfig"));
+        let mut outcomes = Vec::new();
+        for credential in &config.settings.credentials {
+            let place = format!("credential {:?} of {}", credential.filename, config.name);
+            outcomes.push(match workdir::credential_name(&credential.filename) {
+                Ok(name) => {
+                    let source = self.source(&credential.source, home).await.map_err(|e| format!("{place}: {e}"))?;
+                    source
+                        .map(|key| self.inputs.credentials.push((name.into(), key)))
+                        .map_err(|e| format!("{place}: {e}"))
+                }
+                Err(problem) => Err(format!("{place} {problem}")),
+            });
         }
+        self.inputs.config = Some(config);
+        Ok(outcomes)
+    }
+
+    async fn inventories(&mut self) -> Result<(), String> {
+        self.inputs.fields = Some(Fields::of(self.spec));
+        for (position, inventory) in self.spec.parameters.inventories.iter().enumerate() {
+            let source = self.source(inventory, self.spec.object.namespace()).await.map_err(|e| e.to_string());
+            let source = source.flatten().map_err(|problem| format!("inventories[{position}]: {problem}"))?;
+            if std::str::from_utf8(self.inputs.source(&source)).is_err() {
+                return Err(format!("inventories[{position}]: {source} is not UTF-8 text; save it as UTF-8"));
+            }
+            self.inputs.inventories.push(source);
+        }
+        Ok(())
+    }
+
+    async fn var_files(&mut self) -> Result<Vec<VarFile>, Error> {
+        let mut files = Vec::new();
+        for (position, file) in self.spec.parameters.var_files.iter().enumerate() {
+            let file = self.var_file(file, self.spec.object.namespace()).await;
+            files.push(file.map_err(|error| format!("varFiles[{position}]: {error}"))?);
+        }
+        Ok(files)
     }
 
     /// Reads a source into `sources`, and returns its key there. `home` confines it to a namespace.
-    async fn source(&mut self, source: &Source<Selector>, home: Option<&str>) -> Result<String, Error> {
-        let lacks = |field: &str| format!("source {:?} needs the field {field}", source.source);
+    async fn source(&mut self, source: &Source<Selector>, home: Option<&str>) -> Result<Found<String>, Error> {
+        let lacks = |field: &str| Ok(Err(format!("source {:?} needs the field {field}", source.source)));
         let (key, found) = match source.source {
-            SourceKind::Secret => {
-                self.secret_key(source.secret_ref.as_ref().ok_or_else(|| lacks("secretRef"))?, home).await?
-            }
+            SourceKind::Secret => match &source.secret_ref {
+                Some(selector) => self.secret_key(selector, home).await?,
+                None => return lacks("secretRef"),
+            },
             SourceKind::Environment | SourceKind::Filesystem if home.is_some() => {
-                return Err(
-                    format!("a namespaced object may not use the source {:?}; use a Secret", source.source).into()
-                );
+                let problem = format!("a namespaced object may not use the source {:?}; use a Secret", source.source);
+                return Ok(Err(problem));
             }
             SourceKind::Environment => {
+                let Some(variable) = &source.env else { return lacks("env") };
                 self.reads.note_unversioned(Noticed::WhileRunning);
-                environment_variable(&source.env.as_ref().ok_or_else(|| lacks("env"))?.name)
+                environment_variable(&variable.name)
             }
             SourceKind::Filesystem => {
+                let Some(place) = &source.fs else { return lacks("fs") };
                 self.reads.note_unversioned(Noticed::Never);
-                file(&source.fs.as_ref().ok_or_else(|| lacks("fs"))?.path).await?
+                file(&place.path).await?
             }
             SourceKind::InjectedIdentity if !self.is_for_teardown => {
-                return Err("the source InjectedIdentity has no content to put in a file. Playbooks have the pod's \
-                            identity anyway, so remove it; for a mounted token, use the source Filesystem"
-                    .into());
+                let problem = "the source InjectedIdentity has no content to put in a file. Playbooks have the pod's \
+                               identity anyway, so remove it; for a mounted token, use the source Filesystem";
+                return Ok(Err(problem.into()));
             }
             _ => (String::new(), Ok(Vec::new())),
         };
         let recorded = self.recorded.sources.get(&key).filter(|_| self.is_for_teardown);
-        let content = found.map(ByteString).or_else(|problem| recorded.cloned().ok_or(problem))?;
-        self.inputs.sources.insert(key.clone(), content);
-        Ok(key)
+        Ok(found.map(ByteString).or_else(|problem| recorded.cloned().ok_or(problem)).map(|content| {
+            self.inputs.sources.insert(key.clone(), content);
+            key
+        }))
     }
 
     async fn var_file(&mut self, file: &ansible::VarFile<Selector>, home: Option<&str>) -> Result<VarFile, Error> {
@@ -187,6 +213,14 @@ impl<'a> Reader<'a> {
             None => Err(format!("{name} does not exist; create it, or name another")),
         };
         Ok((format!("key {key:?} of {name}"), found))
+    }
+}
+
+fn check_settings(settings: Settings<Selector>) -> Found<Settings<Selector>> {
+    let mut vars = settings.vars.iter();
+    match vars.find(|var| var.key.is_empty() || var.key.contains(['=', '\0']) || var.value.contains('\0')) {
+        Some(var) => Err(format!("{:?} cannot be an environment variable; correct spec.vars", var.key)),
+        None => Ok(settings),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ledger: what applies made, and what teardowns did about it. No I/O.
 
 mod guards;
+mod machines;
 mod pairing;
 mod teardown;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use self::machines::Machines;
 pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog};
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 
@@ -32,6 +34,11 @@ pub(super) struct Ledger {
     pub hosts: BTreeMap<String, Vec<Entry>>,
     /// Hosts that left the ledger because an apply no longer targeted them.
     pub dropped_hosts: BTreeSet<String>,
+    pub machines: Machines,
+    /// The names of tasks whose entry may be about something else than it once was.
+    pub reaimed_tasks: BTreeSet<String>,
+    /// Settings that differed between two applies, of which the later changed something.
+    pub changed_settings: BTreeSet<String>,
     /// Whether any task of an apply came to any host.
     pub has_run: bool,
     /// Whether any of them could have changed something.
@@ -63,10 +70,15 @@ impl Ledger {
                 self.has_changed_added_hosts |= results.iter().any(|result| may_have_made_something(result));
             } else {
                 self.dropped_hosts.remove(*host);
-                update(self.hosts.entry((*host).into()).or_default(), results, has_succeeded);
+                self.reaimed_tasks.extend(update(
+                    self.hosts.entry((*host).into()).or_default(),
+                    results,
+                    has_succeeded,
+                ));
             }
         }
         self.history_is_unknown |= run.is_cut_short;
+        self.machines.record_apply(run);
         self.quiet_tasks.extend(quiet_tasks(run));
         self.reports_existence = run.results.iter().any(|result| result.exists.is_some());
         if run.reads_state || (has_succeeded && !self.has_read_state(content_digest)) {
@@ -76,6 +88,17 @@ impl Ledger {
         let dropped: Vec<_> = untargeted.map(|(host, _)| host).collect();
         self.dropped_hosts.extend(dropped.clone());
         dropped
+    }
+
+    /// Notes that work may exist which no run on record has made.
+    pub fn lose_track(&mut self) {
+        (self.history_is_unknown, self.machines.is_complete) = (true, false);
+    }
+
+    /// The inventory hosts that applies targeted, unless there may be others.
+    pub fn applied_hosts(&self) -> Option<Vec<String>> {
+        let is_known = !self.history_is_unknown || self.machines.is_complete;
+        is_known.then(|| self.hosts.keys().chain(&self.dropped_hosts).cloned().collect())
     }
 
     /// Whether the entries are all that applies made.
@@ -131,8 +154,8 @@ fn may_have_made_something(result: &TaskResult) -> bool {
     has_acted && !task.is_incidental() && !task.only_removes()
 }
 
-/// Brings one host's entries up to date with an apply.
-fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) {
+/// Brings one host's entries up to date with an apply. Returns the names of the tasks that it may have re-aimed.
+fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) -> Vec<String> {
     let pairs = pair(
         entries,
         results,
@@ -147,14 +170,18 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
             None => entries.push(entry),
         }
     }
-    let mut listed = BTreeSet::new();
+    let (mut listed, mut reaimed) = (BTreeSet::new(), Vec::new());
     for ((at, result), probes) in results.iter().enumerate().zip(probes_tested(results)) {
         let (task, has_succeeded) = (&result.task, result.has_succeeded());
         if has_succeeded && task.removes_a_tree() {
             entries.retain(|entry| !is_removed_by(&entry.task, task));
             listed.clear();
         }
-        let entry = match heirlooms.remove(&at) {
+        let heirloom = heirlooms.remove(&at);
+        if heirloom.as_ref().is_some_and(|old| has_succeeded && old.has_succeeded && !is_same_thing(&old.task, task)) {
+            reaimed.push(task.full_name());
+        }
+        let entry = match heirloom {
             Some(_) if has_succeeded && task.only_removes() => continue,
             // What a failed attempt was to change is still as the last success left it.
             Some(old) if !has_succeeded && old.has_succeeded => old,
@@ -170,6 +197,17 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
             entries.push(entry);
         }
     }
+    reaimed
+}
+
+/// Whether an edited task is surely about what it was. Few modules are known to name all of that in their subject.
+fn is_same_thing(old: &Task, new: &Task) -> bool {
+    let module = new.module.as_str();
+    let is_named = new.is(Flag::Shareable)
+        || (new.is(Flag::WritesFile) && !["authorized_key", "blockinfile", "ini_file"].contains(&module))
+        || ["user", "group", "service", "systemd", "systemd_service"].contains(&module);
+    let (before, now) = ((&old.subject, &old.file, &old.delegate), (&new.subject, &new.file, &new.delegate));
+    old.arguments == new.arguments || (is_named && new.subject.is_some() && before == now)
 }
 
 /// Whether all that a task made lies at or below the path of a removal.
@@ -257,6 +295,18 @@ mod tests {
         let has_created = |later| after([vec![about("a", Some(false))], vec![later]]).hosts["web"][0].has_created;
         assert!(has_created(about("a", Some(true))));
         assert!(!has_created(about("b", Some(true))));
+    }
+
+    #[test]
+    fn an_edit_may_have_reaimed_a_task_unless_its_module_names_its_thing_and_that_is_the_same() {
+        let about = |subject: &str, arguments| {
+            with_arguments(task("made", Changed), arguments).but(|result| result.task.subject = Some(subject.into()))
+        };
+        let is_reaimed = |first, second| !after([vec![first], vec![second]]).reaimed_tasks.is_empty();
+        assert!(is_reaimed(about("/a", "one").writing("/a"), about("/b", "two").writing("/b")));
+        assert!(!is_reaimed(about("/a", "one").writing("/a"), about("/a", "two").writing("/a")));
+        assert!(is_reaimed(about("bucket", "in the north"), about("bucket", "in the south")));
+        assert!(!is_reaimed(about("bucket", "in the north"), about("bucket", "in the north")));
     }
 
     #[test]

@@ -18,6 +18,11 @@ pub(in crate::ansible) struct TeardownLog {
     /// The hosts that the last teardown came to, each with the error if it was unreachable.
     pub hosts: BTreeMap<String, Option<String>>,
     pub skipped_hosts: BTreeSet<String>,
+    /// As the last teardown's [`Run`] has them.
+    pub spared_hosts: BTreeSet<String>,
+    pub wrong_machines: BTreeMap<String, String>,
+    /// Whether a teardown has reached any machine but the provider's.
+    pub has_left_this_machine: bool,
     /// The digest of the last teardown that succeeded.
     pub succeeded_as: Option<String>,
 }
@@ -39,6 +44,8 @@ impl TeardownLog {
     pub fn record(&mut self, run: &Run) {
         self.quiet_tasks.extend(super::quiet_tasks(run));
         self.skipped_hosts.clone_from(&run.skipped_hosts);
+        (self.spared_hosts, self.wrong_machines) = (run.spared_hosts.clone(), run.wrong_machines.clone());
+        self.has_left_this_machine |= !run.machines.is_empty();
         self.hosts = run.reachability();
         for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {
             let has_changed = result.outcome == Outcome::Changed;

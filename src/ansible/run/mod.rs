@@ -1,5 +1,6 @@
 //! What one run of Ansible did, as the Python package reports it.
 
+mod machine;
 mod task;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use finale_apis::ansible::{Counts, Failure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub(super) use self::machine::{ByHost, Machine};
 pub(super) use self::task::{Flag, Task};
 use crate::managed::text;
 
@@ -83,6 +85,14 @@ pub(super) struct Run {
     /// Whether anything evaluated a state variable.
     pub reads_state: bool,
     pub skipped_hosts: BTreeSet<String>,
+    /// Hosts that a play of a deletion targets, and that it left alone since no apply came to them.
+    pub spared_hosts: BTreeSet<String>,
+    /// What answered for each host or delegate, other than the provider's own machine.
+    pub machines: ByHost,
+    /// The hosts that were refused for being another machine than expected, each with what was found.
+    pub wrong_machines: BTreeMap<String, String>,
+    /// The files of the `password` lookup that are not on record as they are.
+    pub passwords: BTreeMap<String, String>,
     /// The `hosts` of plays that matched none.
     pub unmatched_patterns: Vec<String>,
     /// What stopped the run, other than a failed task.
@@ -131,10 +141,18 @@ impl Run {
             causes.push(format!("and {more} more"));
         }
         causes.extend(self.error.clone());
+        // A playbook may ignore the error, but cannot make it a success.
+        if causes.is_empty() && !self.wrong_machines.is_empty() {
+            causes.push(format!("another machine answers for {}", text::enumerate(self.wrong_machines.values(), 5)));
+        }
         (!causes.is_empty()).then(|| causes.join("; "))
     }
 
     fn why_nothing_ran(&self) -> String {
+        if !self.spared_hosts.is_empty() {
+            let hosts = text::enumerate(&self.spared_hosts, 5);
+            return format!("no task ran, because no apply reached {hosts}; target the hosts that were applied to");
+        }
         let patterns = text::enumerate(self.unmatched_patterns.iter().map(|pattern| format!("{pattern:?}")), 5);
         if patterns.is_empty() {
             return "no task ran on any host; give the playbook a task".into();

@@ -34,8 +34,12 @@ def build_command(connection: Any, build: Callable[..., list[bytes]], binary: st
         "PermitLocalCommand=yes",
         f"LocalCommand=: >{sign_of_contact(connection)}",
     ]
-    command[start:start] = (os.fsencode(word) for option in options for word in ("-o", option))
-    return command
+    return with_options(command, binary, options)
+
+
+def with_options(command: list[bytes], binary: str, options: list[str]) -> list[bytes]:
+    start = command.index(os.fsencode(binary)) + 1
+    return [*command[:start], *(os.fsencode(word) for option in options for word in ("-o", option)), *command[start:]]
 
 
 def share_password(connection: Any, share: Callable[[], Any]) -> Any:
@@ -57,3 +61,10 @@ def sign_of_contact(connection: Any) -> Path:
 
 def folder() -> Path:
     return Path(os.environ[supervisor.SOCKETS_VARIABLE])
+
+
+def share(path: Path, text: str) -> None:
+    """Leaves a file for the run's other workers, none of which sees half of it."""
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(text)
+    draft.rename(path)

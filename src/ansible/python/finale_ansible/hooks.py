@@ -5,7 +5,6 @@ in the workers, where an error fails the task, so the guard of a check fails clo
 """
 
 import copy
-import fnmatch
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -92,14 +91,6 @@ def is_parameter(name: str, task: Any) -> bool:
     return name in task.get_vars() or name in task.get_include_params() or name in of_role
 
 
-def leave_out(patterns: list[str], inventory: Any, ledger_hosts: list[str]) -> None:
-    skipped = {host.name for pattern in patterns for host in inventory.get_hosts(pattern)}
-    skipped.update(host for pattern in patterns for host in fnmatch.filter(ledger_hosts, pattern))
-    events.emit("skipped_hosts", hosts=sorted(skipped))
-    # The implicit localhost is no member of `all`.
-    inventory.subset(["all", "localhost", *(f"!{host}" for host in skipped)])
-
-
 class Recorder:
     """Each worker is a fork that runs one task on one host, so each has a copy of this to itself."""
 
@@ -116,8 +107,6 @@ class Recorder:
     def read_inventory(self, get_host_list: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
         hosts = get_host_list(inventory, *args, **kwargs)
         self.inventory_hosts.update(host.name for host in hosts)
-        if self.request.skip_hosts:
-            leave_out(self.request.skip_hosts, inventory, self.request.ledger_hosts)
         return hosts
 
     def begin_play(self, initialise: Call, iterator: Any, *args: Any, **kwargs: Any) -> None:

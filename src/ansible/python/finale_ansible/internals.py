@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ansible import template
 from ansible.utils.unsafe_proxy import wrap_var
 
 SECONDS_TO_STAT = 60
@@ -39,6 +40,17 @@ def unpack(result: Any) -> tuple[Any, Any, Mapping[str, Any]]:
     if hasattr(result, "task"):
         return result.task, result.host, result.result
     return result._task, result._host, result._result
+
+
+def as_template(text: str) -> Any:
+    """From 2.19 a text is a template only if it is marked as one. Before, it is unless it is marked as none."""
+    return template.trust_as_template(text) if hasattr(template, "trust_as_template") else text
+
+
+def is_template(value: object) -> bool:
+    if hasattr(template, "is_trusted_as_template"):
+        return bool(template.is_trusted_as_template(value))
+    return isinstance(value, str) and not hasattr(value, "__UNSAFE__")
 
 
 def explain(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""One job: a playbook, or a command such as git."""
+"""One job: a playbook, an install from Galaxy, or a command such as git."""
 
 import os
 import sys
@@ -14,10 +14,15 @@ def run(job: dict[str, Any]) -> None:
         except OSError as error:
             sys.exit(f"cannot start {job['command'][0]}: {error.strerror}; install it on the provider's PATH")
 
+    if "install" in job:
+        from finale_ansible import galaxy
+
+        return galaxy.install(**job["install"])
+
     # Before Ansible is imported, since that may already print.
     events.take_stdout()
 
     with imports.uncollected():
         from finale_ansible import playbook, request
 
-    playbook.run(request.Request(**job))
+    playbook.run(request.decode(job))

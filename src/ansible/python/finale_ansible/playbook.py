@@ -7,7 +7,8 @@ from ansible import constants
 from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import callback_loader, filter_loader
 
-from finale_ansible import events, hooks, internals, secret_vars
+from finale_ansible import events, hooks, internals, listing, main_content, passwords, secret_vars
+from finale_ansible.aim import hooks as aim_hooks
 from finale_ansible.request import Request
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -27,6 +28,12 @@ class Playbook(PlaybookCLI):
 
 def run(request: Request) -> None:
     hooks.install(request)
+    aim_hooks.install(request)
+    passwords.install(request.passwords)
+    if request.main_playbooks:
+        main_content.lend_to(request.playbooks[0], request.main_playbooks)
+    if request.listing:
+        listing.write_to(Path(request.listing))
     for path, is_secret in request.var_files:
         if is_secret:
             secret_vars.protect(Path(path))

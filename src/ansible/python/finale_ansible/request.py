@@ -1,12 +1,31 @@
 """What the provider asks of one run."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from finale_ansible.aim.machines import Aim, Machine
+
+
+@dataclass(frozen=True)
+class Passwords:
+    # The object's own folder.
+    folder: str
+    # What the `password` lookup has written, by path. One within the folder is relative.
+    files: dict[str, str]
+    # A secret of the object, from which its first password for each path is derived.
+    seed: str | None
 
 
 @dataclass(frozen=True)
 class Request:
     playbooks: list[str]
+    # The main content's, if `playbooks` is an inline one that stands in for them.
+    main_playbooks: list[str]
     inventories: list[str]
+    # In a deletion, the inventory as it is now, if it is not as it was applied.
+    live_inventories: list[str]
+    # Where to write what an inventory script has listed.
+    listing: str | None
     # Paths, in rising precedence, each with whether its values must stay text.
     var_files: list[tuple[str, bool]]
     roles_paths: list[str]
@@ -21,3 +40,14 @@ class Request:
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
     ledger_hosts: list[str]
+    aim: Aim
+    passwords: Passwords
+
+
+def decode(job: dict[str, Any]) -> Request:
+    machines = {
+        host: [Machine(fields["address"], fields["id"], fields["key"]) for fields in known]
+        for host, known in job["aim"]["machines"].items()
+    }
+    job["aim"], job["passwords"] = Aim(**job["aim"] | {"machines": machines}), Passwords(**job["passwords"])
+    return Request(**job)

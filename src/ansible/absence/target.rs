@@ -1,0 +1,68 @@
+//! What is seen on another machine, or with another login, says nothing of what was applied.
+
+use std::collections::BTreeMap;
+
+use super::{Facts, Ruling, blocked};
+use crate::ansible::accept::{self, TARGET_CHANGED};
+use crate::managed::phrases::ADD_TO_SPEC;
+use crate::managed::{LastDelete, text};
+
+/// How the inputs of a deletion fall short of those that were applied.
+#[derive(Default)]
+pub(in crate::ansible) struct Doubts {
+    pub rotated_credentials: Vec<String>,
+    pub unrecorded_inputs: Vec<&'static str>,
+}
+
+pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
+    let in_teardown = (facts.last == LastDelete::Failed).then_some(&facts.ledger.teardown.wrong_machines);
+    let in_checks = facts.runs.iter().map(|(_, run)| &run.wrong_machines);
+    let wrong: BTreeMap<_, _> = in_teardown.into_iter().chain(in_checks).flatten().collect();
+    if wrong.is_empty() {
+        return Ok(());
+    }
+    let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(wrong.keys().copied()).collect();
+    let message = format!(
+        "no apply reached the machine that now answers for {}, so nothing was run there.\n\
+         If the right machine has moved, mend its address in the inventory. If this is the one to tear down: {}\n\
+         If the right one is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
+        text::enumerate(wrong.values(), 5),
+        accept::command(&facts.spec.object, wrong.keys().copied()),
+        serde_json::json!(patterns)
+    );
+    Err(blocked(TARGET_CHANGED, message))
+}
+
+/// Another login may lead to another account, where there never was anything.
+pub(super) fn same_login(facts: Facts<'_>) -> Ruling {
+    let rotated = &facts.doubts.rotated_credentials;
+    let has_removed = facts.ledger.teardown.changed.values().any(|task| facts.is_evidence(task));
+    if rotated.is_empty() || has_removed || facts.spec.trusts_teardown() {
+        return Ok(());
+    }
+    let message = format!(
+        "nothing was found to remove, but that is no proof, since this has changed after the last apply: {}.\n\
+         If it now leads to another account, put the old one back. \
+         If it leads to the same{ADD_TO_SPEC}  teardown:\n    confirm: Trust",
+        text::enumerate(rotated, 5)
+    );
+    Err(blocked(TARGET_CHANGED, message))
+}
+
+/// What a receipt has to say of where the teardown was aimed.
+pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 6] {
+    let Facts { ledger, doubts, .. } = facts;
+    let mut unrecorded = doubts.unrecorded_inputs.clone();
+    if !ledger.machines.is_complete && ledger.teardown.has_left_this_machine {
+        unrecorded.push("the machines behind the hosts");
+    }
+    let tasks = ledger.reaimed_tasks.iter().map(|name| format!("\"{name}\""));
+    [
+        ("earlier work of tasks that an edit may have aimed elsewhere", text::enumerate(tasks, 20)),
+        ("work from before a change of", text::enumerate(&ledger.changed_settings, 20)),
+        ("machines that no host stands for now", text::enumerate(ledger.machines.former(), 20)),
+        ("hosts left alone, since no apply reached them", text::enumerate(&ledger.teardown.spared_hosts, 20)),
+        ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
+        ("not on record, and taken as they are now", unrecorded.join(", ")),
+    ]
+}

@@ -1,0 +1,41 @@
+//! What the client does about the machines that a run has met.
+
+use std::collections::BTreeSet;
+
+use super::Client;
+use crate::ansible::accept::{self, TARGET_CHANGED};
+use crate::ansible::run::{ByHost, Run};
+use crate::managed::{Error, Journal, text};
+
+impl Client {
+    /// Saves the machines that the user has vouched for, and only then withdraws that word.
+    pub(super) async fn accept_machines(&mut self, found: &ByHost, journal: &mut Journal) -> Result<(), Error> {
+        let accepted = accept::hosts(&self.spec.object);
+        let mut reached = found.clone();
+        reached.retain(|host, _| accepted.contains(host.as_str()));
+        if reached.is_empty() {
+            return Ok(());
+        }
+        self.memory.ledger.machines.replace(&reached);
+        self.memory.save(journal).await?;
+        let [of_cluster, of_namespace] = crate::ansible::kinds();
+        let kind = if self.spec.object.namespace().is_some() { of_namespace } else { of_cluster };
+        let used: BTreeSet<_> = reached.keys().map(String::as_str).collect();
+        accept::use_up(&self.shared.kube, &kind, &self.spec.object, &used).await;
+        Ok(())
+    }
+
+    /// Fails a run of a living object that has met a changed host key.
+    pub(super) async fn refuse_changed_keys(&self, run: &Run, journal: &Journal) -> Result<(), Error> {
+        if run.wrong_machines.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "the host key has changed of {}, so nothing was run there. If you know why, accept it: {}",
+            text::enumerate(run.wrong_machines.values(), 5),
+            accept::command(&self.spec.object, run.wrong_machines.keys())
+        );
+        journal.warn(TARGET_CHANGED, &message).await;
+        Err(format!("{TARGET_CHANGED}: {message}").into())
+    }
+}

@@ -1,0 +1,207 @@
+//! The inputs that were applied, against those that there are now. No I/O.
+
+use std::collections::BTreeSet;
+
+use finale_apis::ansible::Role;
+use k8s_openapi::ByteString;
+use serde::{Deserialize, Serialize};
+
+use super::Inputs;
+use crate::ansible::spec::Spec;
+use crate::managed::text;
+
+/// The parts of an object that aim a run, and that a teardown therefore takes from the record.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Fields {
+    pub inventory_inline: Option<String>,
+    pub executable_inventory: bool,
+    pub roles: Vec<Role>,
+    pub external_name: String,
+}
+
+impl Fields {
+    pub fn of(spec: &Spec) -> Self {
+        Self {
+            inventory_inline: spec.parameters.inventory_inline.clone(),
+            executable_inventory: spec.parameters.executable_inventory,
+            roles: spec.parameters.roles.clone(),
+            external_name: spec.object.external_name().into(),
+        }
+    }
+}
+
+/// Digests of the fields that a teardown takes as they were applied, unless they are edited during the deletion.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::ansible) struct Sources {
+    git: String,
+    roles: String,
+    var_files: String,
+}
+
+/// Which of the [`Sources`] were edited during the deletion. That can only be meant for the teardown.
+#[derive(Clone, Copy, Default)]
+pub(in crate::ansible) struct Repairs {
+    pub git: bool,
+    pub roles: bool,
+    pub var_files: bool,
+}
+
+impl Sources {
+    pub fn of(spec: &Spec) -> Self {
+        let parameters = &spec.parameters;
+        Self {
+            git: text::digest(&parameters.git),
+            roles: text::digest(&parameters.roles),
+            var_files: text::digest(&parameters.var_files),
+        }
+    }
+
+    pub fn repairs_since(&self, start: &Self) -> Repairs {
+        Repairs {
+            git: self.git != start.git,
+            roles: self.roles != start.roles,
+            var_files: self.var_files != start.var_files,
+        }
+    }
+}
+
+impl Inputs {
+    /// Puts the repository and the roles that were applied back into a spec. Returns the fields that this changes.
+    pub fn restore_sources(&self, spec: &mut Spec, repairs: Repairs) -> Vec<&'static str> {
+        let mut restored = Vec::new();
+        if let (Some(git), Some(pin), false) = (&mut spec.parameters.git, &self.git, repairs.git) {
+            restored.extend((*git != pin.field).then_some("spec.forProvider.git"));
+            git.clone_from(&pin.field);
+        }
+        let (roles, applied) = (&mut spec.parameters.roles, self.fields.as_ref().map(|fields| &fields.roles));
+        if let Some(applied) = applied.filter(|applied| !repairs.roles && !applied.is_empty() && !roles.is_empty()) {
+            restored.extend((roles != applied).then_some("spec.forProvider.roles"));
+            roles.clone_from(applied);
+        }
+        restored
+    }
+
+    /// These inputs with the live credentials, if those are of the same ProviderConfig. One that has gone stays.
+    pub fn with_credentials_of(&self, live: &Self) -> Self {
+        let mut inputs = self.clone();
+        let configs = inputs.config.as_mut().zip(live.config.as_ref());
+        let Some((config, now)) = configs.filter(|(config, now)| config.name == now.name) else { return inputs };
+        config.settings.credentials.clone_from(&now.settings.credentials);
+
+        inputs.credentials.retain(|(name, _)| live.credential(name).is_none());
+        for (name, key) in &live.credentials {
+            // One key of a Secret may be an inventory too, and that stays as it was applied.
+            let own_key = if self.inventories.contains(key) { format!("{key}, as a credential") } else { key.clone() };
+            inputs.sources.insert(own_key.clone(), ByteString(live.source(key).into()));
+            inputs.credentials.push((name.clone(), own_key));
+        }
+        let used: BTreeSet<_> = inputs.credentials.iter().map(|(_, key)| key).chain(&inputs.inventories).collect();
+        inputs.sources.retain(|key, _| used.contains(key));
+
+        for (name, before) in self.credentials() {
+            let applied = self.rotated.get(name).cloned().unwrap_or_else(|| text::digest(&before));
+            match inputs.credential(name).is_some_and(|now| text::digest(&now) != applied) {
+                true => inputs.rotated.insert(name.into(), applied),
+                false => inputs.rotated.remove(name),
+            };
+        }
+        inputs
+    }
+
+    /// Takes in inputs that would apply the same, and their credentials.
+    pub fn refresh(&mut self, live: &Self, is_same_apply: bool) -> Result<(), String> {
+        let mut refreshed = self.with_credentials_of(live);
+        if is_same_apply {
+            (refreshed.git, refreshed.fields) = (live.git.clone(), live.fields.clone());
+        }
+        if *self != refreshed {
+            refreshed.check_size()?;
+            *self = refreshed;
+        }
+        Ok(())
+    }
+
+    /// The credentials that are not as they were applied.
+    pub fn rotated(&self) -> Vec<String> {
+        self.rotated.keys().map(|name| format!("credential {name:?}")).collect()
+    }
+
+    /// The settings of the ProviderConfig that may lead a run elsewhere, and that `later` has otherwise.
+    pub fn changed_settings(&self, later: &Self) -> Vec<String> {
+        let Some((config, now)) = self.config.as_ref().zip(later.config.as_ref()) else { return Vec::new() };
+        if config.name != now.name {
+            return vec!["spec.providerConfigRef".into()];
+        }
+        let (before, after) = (self.environment(), later.environment());
+        let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+        let changed = names.into_iter().filter(|name| before.get(*name) != after.get(*name));
+        changed.map(|name| format!("the ProviderConfig's variable {name}")).collect()
+    }
+
+    /// What a teardown has to take as it is now, since the record does not tell how it was.
+    pub fn unrecorded(&self, spec: &Spec) -> Vec<&'static str> {
+        let fields = self.fields(spec);
+        let has_requirements = !fields.roles.is_empty() || !self.requirements().trim().is_empty();
+        let gaps = [
+            (self.fields.is_none() && fields.inventory_inline.is_some(), "inventoryInline"),
+            (self.listing.is_none() && fields.executable_inventory, "what the inventory script lists"),
+            (self.locks.is_none() && has_requirements, "the versions of roles and collections"),
+        ];
+        gaps.into_iter().filter_map(|(is_gap, what)| is_gap.then_some(what)).collect()
+    }
+
+    fn credential(&self, name: &str) -> Option<&[u8]> {
+        self.credentials().filter(|(other, _)| *other == name).last().map(|(_, content)| content)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::ansible::spec::tests::spec;
+
+    /// Of a config with one variable and one credential, whose Secret's key is the inventory too.
+    fn inputs(config: &str, region: &str, content: &str) -> Inputs {
+        let stored = json!({
+            "config": {"name": {"name": config}, "settings": {"vars": [{"key": "REGION", "value": region}]}},
+            "sources": {"key": ByteString(content.into())},
+            "credentials": [["token", "key"]],
+            "inventories": ["key"],
+            "git": {"field": {"url": "applied"}, "commit": "abc"},
+        });
+        serde_json::from_value(stored).unwrap()
+    }
+
+    #[test]
+    fn only_credentials_follow_the_config_and_it_is_known_which_are_not_as_applied() {
+        let applied = inputs("a", "north", "first");
+        let rotated = applied.with_credentials_of(&inputs("a", "south", "second"));
+        assert_eq!(rotated.credentials().collect::<Vec<_>>(), [("token", &b"second"[..])]);
+        assert_eq!(rotated.environment()["REGION"], "north");
+        assert_eq!(rotated.inventory_files(&spec(json!({}))), ["first\n"]);
+        assert_eq!(rotated.with_credentials_of(&inputs("a", "south", "second")).rotated(), [r#"credential "token""#]);
+        assert!(rotated.with_credentials_of(&applied).rotated().is_empty());
+    }
+
+    #[test]
+    fn another_config_gives_no_credentials() {
+        let applied = inputs("a", "north", "first");
+        assert!(applied.with_credentials_of(&inputs("b", "north", "second")) == applied);
+    }
+
+    #[test]
+    fn an_edit_of_git_counts_only_if_it_was_made_during_the_deletion() {
+        let naming = |url: &str| spec(json!({"git": {"url": url}, "playbook": "site.yml"}));
+        let url = |now: &str| {
+            let (mut spec, start) = (naming(now), Sources::of(&naming("never applied")));
+            let repairs = Sources::of(&spec).repairs_since(&start);
+            inputs("a", "", "").restore_sources(&mut spec, repairs);
+            json!(spec.parameters.git)["url"].take()
+        };
+        assert_eq!(["never applied", "repaired"].map(url), ["applied", "repaired"].map(Value::from));
+    }
+}

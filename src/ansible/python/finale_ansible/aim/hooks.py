@@ -1,0 +1,111 @@
+"""Puts a guard on each connection that leaves this machine."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ansible import constants
+from ansible.cli import CLI
+from ansible.executor.playbook_executor import PlaybookExecutor
+from ansible.executor.task_executor import TaskExecutor
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import connection_loader
+
+from finale_ansible import connections, traits
+from finale_ansible.aim.host_keys import SshLink
+from finale_ansible.aim.links import Guard, Link, PlainLink, runs_modules_here
+from finale_ansible.aim.routes import Routes, Variables
+from finale_ansible.aim.scope import Scope
+from finale_ansible.hooks import wrap
+from finale_ansible.request import Request
+
+Call = Callable[..., Any]
+
+
+def install(request: Request) -> None:
+    guards = Guards(request)
+    wrap(CLI, "get_host_list", guards.read_inventory)
+    wrap(connection_loader, "get_with_context", load_connection)
+    wrap(TaskExecutor, "_set_connection_options", guards.set_options)
+    wrap(ActionBase, "_low_level_execute_command", run_command)
+    if request.aim.is_deletion:
+        wrap(InventoryManager, "get_hosts", guards.scope.get_hosts)
+        wrap(PlaybookExecutor, "_get_serialized_batches", guards.scope.begin_play)
+        wrap(TaskExecutor, "_get_action_handler_with_module_context", guards.scope.prepare_action)
+
+
+def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
+    """Nobody is there to accept a new host key. For ssh, no default at all tells whether the user has chosen."""
+    loaded = load(*args, **kwargs)
+    if (connection := loaded.object) is not None and not kwargs.get("class_only"):
+        options = constants.config.get_configuration_definitions("connection", connection._load_name)
+        if "host_key_checking" in options:
+            options["host_key_checking"]["default"] = None if connections.is_ssh(connection) else False
+    return loaded
+
+
+def run_command(run: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
+    guard = getattr(action._connection, "finale_guard", None)
+    command = functools.partial(run, action, *args, **kwargs)
+    return guard.run_command(command) if guard else command()
+
+
+class Guards:
+    def __init__(self, request: Request) -> None:
+        self.request, self.scope, self.routes = request, Scope(request), Routes()
+        self.inventory_hosts: set[str] = set()
+
+    def read_inventory(self, get_host_list: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
+        hosts = get_host_list(inventory, *args, **kwargs)
+        self.inventory_hosts = set(inventory.hosts)
+        self.scope.narrow(inventory)
+        if self.request.live_inventories:
+            self.routes.compare(inventory, self.request.live_inventories)
+        return hosts
+
+    def set_options(self, set_plainly: Call, executor: Any, variables: Variables, templar: Any) -> Any:
+        host = str(executor._task.delegate_to or executor._host.name)
+        if self.scope.skips(host):
+            return set_plainly(executor, variables, templar)
+
+        def take(route: Variables) -> tuple[Any, Guard | None]:
+            templar.available_variables, before = route, templar.available_variables
+            try:
+                return set_plainly(executor, route, templar), self.guard(host, executor._connection)
+            finally:
+                templar.available_variables = before
+
+        routes = self.routes.to(host, variables, self.request.aim.may_move(host))
+        names, guard = take(routes[choose(host, executor._connection, routes, take)] if routes[1:] else variables)
+        if guard and runs_modules_here(guard.connection):
+            guard.check(has_answered=True)
+        # It runs rsync here, which opens a connection of its own.
+        if guard and connections.is_ssh(guard.connection) and executor._task.action.endswith("synchronize"):
+            guard.run_command(guard.knock)
+        return names
+
+    def guard(self, host: str, connection: Any) -> Guard | None:
+        if connection.transport == "local":
+            return None
+        link: Link
+        if connections.is_ssh(connection):
+            build = vars(connection).setdefault("finale_unguarded_build", connection._build_command)
+            link = ssh = SshLink(self.request.aim, host, connection, build)
+            connection._build_command = functools.partial(ssh.build_command, build)
+        else:
+            link = PlainLink(self.request.aim, host, connection)
+        guard = connection.finale_guard = Guard(host, host in self.inventory_hosts, connection, link)
+        return guard
+
+
+def choose(
+    host: str, connection: Any, routes: list[Variables], take: Callable[[Variables], tuple[Any, Guard | None]]
+) -> int:
+    """The first route that leads to the expected machine, or else the last, for the whole run."""
+    kept = connections.folder() / f"route-{traits.digest(host, connection.transport, len(routes))}"
+    if not kept.exists():
+        guards = ((at, take(route)[1]) for at, route in enumerate(routes[:-1]))
+        found = next((at for at, guard in guards if guard is None or guard.leads_there()), len(routes) - 1)
+        connections.share(kept, str(found))
+    return int(kept.read_text())

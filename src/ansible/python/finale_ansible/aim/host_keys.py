@@ -1,0 +1,77 @@
+"""Learns the host key of each SSH connection, and refuses one that is not expected, before anything is sent.
+
+This takes OpenSSH 8.5. It comes on top of whatever check the user has set, which stays as it is.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from finale_ansible import connections, traits
+from finale_ansible.aim.machines import Aim, Machine
+
+SCRIPT = Path(__file__).with_name("host_key.sh")
+OPTIONS = "host port remote_user ssh_executable ssh_args ssh_common_args ssh_extra_args host_key_checking"
+SECONDS_TO_ANSWER = 60
+
+
+class SshLink:
+    def __init__(self, aim: Aim, host: str, connection: Any, build: Callable[..., list[bytes]]) -> None:
+        self.settings = effective_settings(connection, build)
+        name, port = connection.get_option("host"), connection.get_option("port") or 22
+        self.address = f"ssh://{self.settings.get('hostname', name)}:{self.settings.get('port', port)}"
+        checking, strictness = connection.get_option("host_key_checking"), self.settings.get("stricthostkeychecking")
+        self.is_unset = checking is None and strictness in ("ask", None)
+        self.expected = aim.expected(host, self.address, self.is_unset or strictness == "accept-new")
+        keys = [machine.key for machine in aim.known(host, self.address) if "-cert-" not in machine.key]
+        # The user's own list of keys may lack that type.
+        self.order = keys[0] if keys and checking is not True and strictness != "true" else ""
+        # Hosts that share an open connection share the key that it was opened with.
+        socket = self.settings.get("controlpath") or (self.address, self.settings.get("proxyjump"))
+        self.offers = connections.folder() / f"offers-{traits.digest(socket)}"
+
+    def build_command(self, build: Callable[..., list[bytes]], binary: str, kind: str, *rest: Any) -> list[bytes]:
+        is_any = Machine(self.address, self.address).is_among(self.expected)
+        expected = "" if is_any else note("".join(f"{machine.id}\n" for machine in self.expected or ()))
+        ours = shlex.join(map(str, ["/bin/sh", SCRIPT, self.offers, expected, self.order])).replace("%", "%%")
+        options = [f"KnownHostsCommand={ours} %I %H %f %t %K {self.settings.get('knownhostscommand', '')}"]
+        if self.is_unset:
+            # ssh adds a new key to the first file. The record remembers it, and no file that objects share.
+            files = self.settings.get("userknownhostsfile", "").replace("%", "%%").removeprefix("none")
+            options += ["StrictHostKeyChecking=accept-new", f"UserKnownHostsFile={os.devnull} {files}"]
+        return connections.with_options(build(binary, kind, *rest), binary, options)
+
+    def machine(self, has_answered: bool) -> Machine | None:
+        if self.offers.exists() and (offers := self.offers.read_text().splitlines()):
+            fingerprint, _, key = offers[-1].partition(" ")
+            return Machine(self.address, fingerprint, key)
+        return Machine(self.address, self.address) if has_answered else None
+
+
+def effective_settings(connection: Any, build: Callable[..., list[bytes]]) -> dict[str, str]:
+    """What ssh makes of its options and its config files. It is asked once in a run."""
+    kept = connections.folder() / f"settings-{traits.digest(*map(connection.get_option, OPTIONS.split()))}"
+    if not kept.exists():
+        binary = connection.get_option("ssh_executable")
+        command = build(binary, "ssh", "-G", connection.get_option("host"), "true")
+        answer = subprocess.run(
+            command[command.index(os.fsencode(binary)) :],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=SECONDS_TO_ANSWER,
+        )
+        connections.share(kept, json.dumps(dict(line.partition(" ")[::2] for line in answer.stdout.splitlines())))
+    settings: dict[str, str] = json.loads(kept.read_text())
+    return settings
+
+
+def note(text: str) -> str:
+    path = connections.folder() / f"expected-{traits.digest(text)}"
+    if not path.exists():
+        connections.share(path, text)
+    return str(path)

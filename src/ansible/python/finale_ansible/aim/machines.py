@@ -1,0 +1,64 @@
+"""Which machine a host has to be. Pure functions, without Ansible."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Machine:
+    # As in `ssh://10.0.0.1:22`.
+    address: str
+    # The fingerprint of its host key, or else its machine id, or else its address.
+    id: str
+    # Its host key, as in a `known_hosts` file.
+    key: str = ""
+
+    def is_known_by_address(self) -> bool:
+        return self.id == self.address
+
+    def is_among(self, expected: "list[Machine] | None") -> bool:
+        return expected is None or any(other.id in (self.id, self.address) for other in expected)
+
+
+@dataclass(frozen=True)
+class Aim:
+    # What each host, or delegate, was when it was last reached.
+    machines: dict[str, list[Machine]]
+    # Hosts that the user vouches for, whatever machine they are now.
+    accepted: list[str]
+    is_deletion: bool
+    # The inventory hosts that applies targeted, if they are all on record.
+    applied_hosts: list[str] | None
+    # Whether `machines` has all that applies reached.
+    has_all_machines: bool
+
+    def known(self, host: str, address: str) -> list[Machine]:
+        """One host may be reached in several ways, such as a switch over SSH and over HTTP."""
+        transport = address.partition(":")[0]
+        return [machine for machine in self.machines.get(host, []) if machine.address.partition(":")[0] == transport]
+
+    def expected(self, host: str, address: str, is_left_to_us: bool) -> list[Machine] | None:
+        """The machines that may answer for a host at an address. None if any may.
+
+        Host keys may be the user's to check, or to ignore. What a deletion removes is not.
+        """
+        known = self.known(host, address)
+        if host in self.accepted:
+            return None
+        if not self.is_deletion:
+            # A host that was given another address is meant to be whatever is there.
+            return known if is_left_to_us and any(machine.address == address for machine in known) else None
+        if known:
+            return known
+        if not self.has_all_machines or host in (self.applied_hosts or ()):
+            return None
+        return [machine for machines in self.machines.values() for machine in machines]
+
+    def may_move(self, host: str) -> bool:
+        """Whether the host would be known again at another address."""
+        return host in self.accepted or any(not m.is_known_by_address() for m in self.machines.get(host, []))
+
+    def spared(self, inventory_hosts: set[str]) -> set[str]:
+        """The hosts that a deletion leaves alone, since no apply came to them."""
+        if not self.is_deletion or self.applied_hosts is None:
+            return set()
+        return inventory_hosts.difference(self.applied_hosts, self.machines, self.accepted, ["localhost"])

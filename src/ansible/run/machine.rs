@@ -1,0 +1,36 @@
+//! What answered for a host.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// By the name of a host or delegate. One may be reached in several ways.
+pub(in crate::ansible) type ByHost = BTreeMap<String, Vec<Machine>>;
+
+/// The twin of `aim/machines.py`, which explains the fields. The ledger stores this, so they are a format.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(in crate::ansible) struct Machine {
+    pub address: String,
+    pub id: String,
+    pub key: String,
+    /// Its host and address, masked.
+    #[serde(default)]
+    pub shown: String,
+}
+
+impl Machine {
+    pub fn transport(&self) -> &str {
+        self.address.split(':').next().unwrap_or_default()
+    }
+
+    /// One that had no id is known by its address.
+    pub fn is(&self, earlier: &Self) -> bool {
+        earlier.id == self.id || earlier.id == self.address
+    }
+}
+
+impl std::fmt::Display for Machine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.id == self.address { f.write_str(&self.shown) } else { write!(f, "{} ({})", self.shown, self.id) }
+    }
+}
