@@ -36,4 +36,6 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Some of Finale's objects are not being reconciled.
-          description: Run at least as many pods as --replicas says, and give all of them the same value.
+          description: >-
+            Run at least as many pods as --replicas says, and give all of them the same value.
+            If their log says that provider-ansible renews its Lease, stop its pods.

@@ -6,6 +6,7 @@ mod configs;
 mod endpoints;
 mod health;
 mod lease;
+mod predecessor;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
 use self::health::Health;
-use self::lease::Elector;
+use self::lease::{Elector, Tenure};
+use self::predecessor::Predecessor;
 use crate::ansible::{self, AnsibleConnector};
 use crate::dependents::{self, DependentsConnector};
 use crate::managed::controller::{self, Registration, Settings, Shutdown};
@@ -137,13 +139,14 @@ impl Provider {
         while let Some(tenure) = shutdown.begun.run_until_cancelled(elector.acquire(has_started)).await {
             let mut tenure = tenure.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
             has_started = true;
-            let shard = tenure.shard;
+            let (shard, predecessor) = (tenure.shard, self.predecessor(&client, &tenure));
+            let work = |steps| self.work(&client, shard, &health, &metrics, steps);
             let work = async {
                 match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
-                    Some(true) => {
-                        health.shards_held.set(1);
-                        self.work(&client, shard, &metrics, shutdown).await;
-                    }
+                    Some(true) => match predecessor {
+                        Some(predecessor) => predecessor.give_way(&elector, shutdown, work).await,
+                        None => work(shutdown.clone()).await,
+                    },
                     Some(false) => tracing::info!("standing by, while a process with another --replicas is at work"),
                     None => {}
                 }
@@ -159,14 +162,28 @@ impl Provider {
         Ok(())
     }
 
-    async fn work(&self, client: &kube::Client, shard: Shard, metrics: &Metrics, shutdown: &Shutdown) {
+    /// provider-ansible, if we serve its kind.
+    fn predecessor(&self, client: &kube::Client, tenure: &Tenure) -> Option<Predecessor> {
+        let is_inherited = self.served_kinds().any(|kind| kind.predecessor.is_some());
+        is_inherited
+            .then(|| Predecessor::new(client.clone(), [&self.settings.namespace, &self.lease_namespace], tenure))
+    }
+
+    async fn work(&self, client: &kube::Client, shard: Shard, health: &Health, metrics: &Metrics, shutdown: Shutdown) {
         tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
-        let configs = &self.config_kinds;
-        let (settings, metrics, shutdown) = (self.settings.clone(), metrics.clone(), shutdown.clone());
+        health.shards_held.set(1);
+        let (configs, settings, metrics) = (&self.config_kinds, self.settings.clone(), metrics.clone());
         tokio::select! {
             () = controller::run(client.clone(), settings, &self.registrations, configs, shard, metrics, shutdown) => {}
             () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
         }
+        health.shards_held.set(0);
+    }
+
+    /// The managed kinds, and those of their configurations.
+    fn served_kinds(&self) -> impl Iterator<Item = &Kind> {
+        let managed = self.registrations.iter().map(|registration| &registration.kind);
+        managed.chain(self.config_kinds.iter().map(|(configs, _)| configs)).filter(|kind| self.settings.serves(kind))
     }
 
     fn client(&self, retries: bool) -> Result<kube::Client, Error> {

@@ -24,6 +24,7 @@ mod ordinary;
 mod package;
 mod phases;
 mod policies;
+mod predecessor;
 mod processes;
 mod random_graphs;
 mod references;

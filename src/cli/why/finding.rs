@@ -122,7 +122,7 @@ fn progress(object: &Object) -> Verdict<'_> {
         }
         (None, None) => {
             let message = "no provider has taken the deletion up: none is running, all its turns are taken, \
-                or it has lost its rights with a watched namespace that is being deleted";
+                it waits for provider-ansible to stop, or it lacks the rights; its log tells which";
             (State::Stuck, "NotStarted", message.into())
         }
     }

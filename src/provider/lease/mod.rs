@@ -4,11 +4,14 @@
 
 mod survey;
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::ResourceExt;
 use kube::api::{Api, ListParams, PostParams};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
@@ -38,6 +41,8 @@ pub(super) struct Elector {
     identity: String,
     shards: NonZeroU16,
     health: Health,
+    /// What each write adds to a Lease.
+    annotations: Mutex<BTreeMap<String, String>>,
 }
 
 /// The right to work on a shard.
@@ -49,11 +54,28 @@ pub(super) struct Tenure {
     renewed_at: Instant,
 }
 
+impl Tenure {
+    pub fn lease_name(&self) -> String {
+        self.lease.name_any()
+    }
+
+    /// What an earlier holder has noted, or nothing.
+    pub fn annotation(&self, key: &str) -> &str {
+        self.lease.annotations().get(key).map_or("", String::as_str)
+    }
+}
+
 impl Elector {
     pub fn new(client: kube::Client, namespace: &str, provider: &str, shards: NonZeroU16, health: Health) -> Self {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let (api, identity) = (Api::namespaced(client, namespace), format!("{host}_{}", uuid::Uuid::new_v4()));
-        Self { api, namespace: namespace.into(), provider: provider.into(), identity, shards, health }
+        let annotations = Mutex::default();
+        Self { api, namespace: namespace.into(), provider: provider.into(), identity, shards, health, annotations }
+    }
+
+    /// Notes something for later holders, from the next renewal on.
+    pub fn annotate(&self, key: &str, value: String) {
+        self.annotations.lock().unwrap_or_else(PoisonError::into_inner).insert(key.into(), value);
     }
 
     /// Waits until a shard is ours. With `is_patient` it waits errors out too.
@@ -199,6 +221,7 @@ impl Elector {
 
     async fn write(&self, mut lease: Lease) -> Result<Lease, ApiError> {
         lease.spec.get_or_insert_default().renew_time = Some(timestamp());
+        lease.annotations_mut().extend(self.annotations.lock().unwrap_or_else(PoisonError::into_inner).clone());
         let (name, params) = (lease.metadata.name.as_deref().unwrap_or_default(), PostParams::default());
         let action = format!("write Lease {}/{name}", self.namespace);
         let written = match lease.metadata.resource_version {
@@ -210,7 +233,7 @@ impl Elector {
     }
 }
 
-fn holder(lease: &Lease) -> Option<&str> {
+pub(super) fn holder(lease: &Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
 }
 

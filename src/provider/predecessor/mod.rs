@@ -1,0 +1,152 @@
+//! Keeps out of the way of provider-ansible, which serves the same objects and knows nothing of our Lease.
+//!
+//! Its Leases are only read. They are listed while we wait, and watched while we work.
+
+mod sightings;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::api::{Api, ApiResource, ListParams};
+use kube::runtime::watcher::{self, Event};
+use tokio::time::{Instant, sleep};
+
+use self::sightings::{Sightings, Verdict, renewal};
+use super::WIND_UP_LIMIT;
+use super::lease::{Elector, Tenure};
+use crate::managed::api::{self, ApiError};
+use crate::managed::controller::Shutdown;
+use crate::managed::watch;
+
+/// The annotation of our own Lease with the renewals that were waited out, so that no later start waits for them.
+const STALE: &str = "finale.crossplane.io/stale-leases";
+/// Beside its pod's namespace and its `--lease-namespace`, which an upgrade hands on to us. v0.8.0 knows only the last.
+const NAMESPACES: [&str; 2] = ["crossplane-system", "upbound-system"];
+const LIST_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) struct Predecessor {
+    client: kube::Client,
+    namespaces: BTreeSet<String>,
+    /// A field selector that leaves out our own Lease, which changes all the time.
+    selector: String,
+    stale: BTreeSet<String>,
+}
+
+impl Predecessor {
+    pub fn new(client: kube::Client, own_namespaces: [&str; 2], tenure: &Tenure) -> Self {
+        Self {
+            client,
+            namespaces: own_namespaces.into_iter().chain(NAMESPACES).map(Into::into).collect(),
+            selector: format!("metadata.name!={}", tenure.lease_name()),
+            stale: tenure.annotation(STALE).split_terminator(',').map(Into::into).collect(),
+        }
+    }
+
+    /// Does `work` whenever provider-ansible is away, until `shutdown`.
+    ///
+    /// Our own Lease is renewed meanwhile, so the pod is Ready, and a rolling update goes on to stop the old one.
+    pub async fn give_way<Work: Future<Output = ()>>(
+        mut self,
+        elector: &Elector,
+        shutdown: &Shutdown,
+        work: impl Fn(Shutdown) -> Work,
+    ) {
+        while let Some(stale) = shutdown.begun.run_until_cancelled(self.wait_until_gone()).await {
+            if stale != self.stale {
+                elector.annotate(STALE, Vec::from_iter(stale.iter().map(String::as_str)).join(","));
+                self.stale = stale;
+            }
+            let steps =
+                Shutdown { begun: shutdown.begun.child_token(), grace_is_over: shutdown.grace_is_over.child_token() };
+            let interrupt = async {
+                self.comes_back().await;
+                tracing::warn!("all runs are ended, since provider-ansible is back");
+                // There is no grace, as it starts its own runs at once.
+                steps.begun.cancel();
+                steps.grace_is_over.cancel();
+                sleep(WIND_UP_LIMIT).await;
+            };
+            tokio::select! {
+                () = work(steps.clone()) => {}
+                () = interrupt => {}
+            }
+        }
+    }
+
+    /// Waits until none of its Leases is renewed. Returns the last renewals of those that are left.
+    async fn wait_until_gone(&mut self) -> BTreeSet<String> {
+        let (mut sightings, mut told) = (Sightings::new(self.stale.clone()), Verdict::Gone);
+        loop {
+            let asked_at = Instant::now();
+            match self.list().await {
+                Err(error) => tracing::warn!("{error}"),
+                Ok(leases) => {
+                    sightings.update(&leases, Instant::now());
+                    let verdict = sightings.verdict(asked_at);
+                    if verdict != told {
+                        tell(&verdict);
+                    }
+                    if verdict == Verdict::Gone {
+                        return sightings.renewals();
+                    }
+                    told = verdict;
+                }
+            }
+            sleep(LIST_INTERVAL).await;
+        }
+    }
+
+    /// Completes when one of its Leases is taken or renewed, as after a rollback.
+    async fn comes_back(&self) {
+        let follow = |namespace: &String| {
+            let leases = Api::namespaced_with(self.client.clone(), namespace, &ApiResource::erase::<Lease>(&()));
+            let what = format!("namespace {namespace} for the Leases of provider-ansible");
+            watch::of_selection(leases, what, watcher::Config::default().fields(&self.selector)).boxed()
+        };
+        let mut events = stream::select_all(self.namespaces.iter().map(follow));
+        while let Some(event) = events.next().await {
+            if let Event::Apply(raw) | Event::InitApply(raw) = event
+                && raw.try_parse().ok().as_ref().and_then(renewal).is_some_and(|it| !self.stale.contains(&it))
+            {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// A namespace whose Leases are refused to us is left out from then on.
+    async fn list(&mut self) -> Result<Vec<Lease>, ApiError> {
+        let mut leases = Vec::new();
+        for namespace in self.namespaces.clone() {
+            let (api, action) =
+                (Api::namespaced(self.client.clone(), &namespace), format!("list the Leases in namespace {namespace}"));
+            match api::list(&action, &api, ListParams::default().fields(&self.selector), Some).await {
+                Ok(found) => leases.extend(found),
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => {
+                    tracing::warn!(
+                        "a provider-ansible in namespace {namespace} would go unnoticed: {error}. \
+                         Grant list and watch on those Leases, and restart this pod"
+                    );
+                    self.namespaces.remove(&namespace);
+                }
+            }
+        }
+        Ok(leases)
+    }
+}
+
+fn tell(verdict: &Verdict) {
+    match verdict {
+        Verdict::Gone => tracing::info!("provider-ansible has stopped"),
+        Verdict::Unsure(lease) => {
+            tracing::info!("waiting up to 30s to see whether provider-ansible still renews its Lease {lease}");
+        }
+        Verdict::AtWork(lease) => tracing::warn!(
+            "nothing runs while provider-ansible renews its Lease {lease}, since both would run the same objects. \
+             Stop its pods, and work starts by itself. Do not delete its Provider: that deletes every AnsibleRun"
+        ),
+    }
+}
