@@ -8,10 +8,10 @@ use finale_apis::ansible::ConfigStatus;
 use finale_apis::names::CONFIG_FINALIZER as FINALIZER;
 use futures::StreamExt;
 use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
-use kube::runtime::watcher::Event;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::seen::Seen;
 use crate::managed::api::{self, ApiError};
 use crate::managed::controller::Settings;
 use crate::managed::events::Events;
@@ -29,32 +29,6 @@ pub(super) async fn protect(client: &kube::Client, settings: &Settings, kinds: &
     futures::future::join_all(served.map(|(configs, usages)| Protector { client, configs, usages }.run(namespace)))
         .await;
     std::future::pending().await
-}
-
-/// What a watch has shown, by UID.
-struct Seen<T> {
-    items: HashMap<String, T>,
-    /// While a list is under way, `items` lacks some.
-    is_complete: bool,
-}
-
-impl<T> Seen<T> {
-    fn new() -> Self {
-        Self { items: HashMap::new(), is_complete: false }
-    }
-
-    fn absorb(&mut self, event: Event<DynamicObject>, keep: impl Fn(DynamicObject) -> Option<T>) {
-        match event {
-            Event::Init => *self = Self::new(),
-            Event::InitDone => self.is_complete = true,
-            Event::Delete(raw) => drop(self.items.remove(&raw.metadata.uid.unwrap_or_default())),
-            Event::Apply(raw) | Event::InitApply(raw) => {
-                let uid = raw.metadata.uid.clone().unwrap_or_default();
-                self.items.remove(&uid);
-                self.items.extend(keep(raw).map(|item| (uid, item)));
-            }
-        }
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,11 +2,13 @@
 //!
 //! The [crate's page](crate) shows how to run one.
 
+pub(crate) mod binding;
 mod configs;
 mod endpoints;
 mod health;
 mod lease;
 mod predecessor;
+mod seen;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use std::time::Duration;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
+use self::binding::Binding;
 use self::health::Health;
 use self::lease::{Elector, Tenure};
 use self::predecessor::Predecessor;
@@ -176,8 +179,19 @@ impl Provider {
         tokio::select! {
             () = controller::run(client.clone(), settings, &self.registrations, configs, shard, metrics, shutdown) => {}
             () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
+            // By every shard, since any may be the only one that has a pod.
+            () = self.protect_binding(client) => {}
         }
         health.shards_held.set(0);
+    }
+
+    /// Never returns. An instance that lives in its watched namespace goes with it, whatever rights it keeps.
+    async fn protect_binding(&self, client: &kube::Client) {
+        let home = &self.settings.namespace;
+        let Some(namespace) = self.settings.watch_namespace.as_ref().filter(|watched| *watched != home) else {
+            return std::future::pending().await;
+        };
+        Binding { client, namespace, name: binding::name(home), kinds: self.served_kinds().collect() }.protect().await;
     }
 
     /// The managed kinds, and those of their configurations.

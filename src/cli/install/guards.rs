@@ -6,6 +6,7 @@ use kube::api::DynamicObject;
 use super::Options;
 use crate::cli::instance::{INSTANCE_LABEL, Installed, Part};
 use crate::managed::policy::Choice;
+use crate::provider::binding;
 
 /// Instances share no Lease and no records, so two would each run an object's playbook.
 pub(super) fn check_neighbour(options: &Options, neighbour: &Installed) -> Result<(), String> {
@@ -35,9 +36,14 @@ pub(super) fn check_policies(options: &Options, before: &Installed) -> Result<()
     ))
 }
 
+/// Whether it is a binding that the provider keeps for the objects of its namespace.
+fn is_held(live: &DynamicObject) -> bool {
+    live.finalizers().iter().any(|name| name == binding::FINALIZER)
+}
+
 /// Whether a part may be written over what the cluster has under its name.
 pub(super) fn check_existing(options: &Options, part: &Part, live: &DynamicObject) -> Result<(), String> {
-    if live.metadata.deletion_timestamp.is_some() {
+    if live.metadata.deletion_timestamp.is_some() && !is_held(live) {
         return Err(format!("{part} is being deleted; install once it is gone"));
     }
     let mut controllers = live.owner_references().iter().filter(|owner| owner.controller == Some(true));

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Options, rights};
+use super::Options;
+use super::rights::{self, Place};
 use crate::cli::instance::{NAME, Part, RBAC};
+use crate::provider::binding;
 
 /// The image's user and group.
 const USER: u32 = 2000;
@@ -18,7 +20,7 @@ const WRITABLE: [(&str, &str); 3] = [("work", "/ansibleDir"), ("tmp", "/tmp"), (
 /// In the order of creation: a pod starts only once it has its rights.
 pub(super) fn all(options: &Options, shutdown_grace: Duration) -> Vec<Part> {
     let instance = options.instance();
-    let (home, role) = (Some(instance.namespace), instance.role_name());
+    let (home, role, watched) = (Some(instance.namespace), instance.role_name(), binding::name(instance.namespace));
     let labelled = |api_version, kind: &str, namespace, name, body| {
         let mut part = Part::new(api_version, kind, namespace, name);
         (part.object.metadata.labels, part.object.data) = (Some(instance.labels()), body);
@@ -28,14 +30,18 @@ pub(super) fn all(options: &Options, shutdown_grace: Duration) -> Vec<Part> {
     let mut parts = vec![namespace(instance.namespace)];
     parts.extend(crds().filter(|_| !options.skip_crds));
     parts.push(labelled("v1", "ServiceAccount", home, NAME, json!({})));
-    for (namespace, rules) in rights::of(options) {
-        let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    for (place, rules) in rights::of(options) {
+        let (name, (kind, role_in), (binding_kind, binding_in)) = match place {
+            Place::Everywhere => (&role, ("ClusterRole", None), ("ClusterRoleBinding", None)),
+            Place::Namespace(namespace) => (&role, ("Role", Some(namespace)), ("RoleBinding", Some(namespace))),
+            Place::Watched(namespace) => (&watched, ("ClusterRole", None), ("RoleBinding", Some(namespace))),
+        };
         let binding = json!({
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": NAME}],
         });
-        parts.push(labelled(RBAC, kind, namespace, &role, json!({ "rules": rules })));
-        parts.push(labelled(RBAC, &format!("{kind}Binding"), namespace, &role, binding));
+        parts.push(labelled(RBAC, kind, role_in, name, json!({ "rules": rules })));
+        parts.push(labelled(RBAC, binding_kind, binding_in, name, binding));
     }
     parts.push(labelled("apps/v1", "Deployment", home, NAME, deployment(options, shutdown_grace)));
     parts

@@ -12,6 +12,7 @@ use super::cluster::Cluster;
 use super::instance::{self, Installed, Part, Scope, Step};
 use super::{Failure, print};
 use crate::managed::{Error, api};
+use crate::provider::binding;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,9 +38,21 @@ pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Resu
     let client = cluster.connect().await?;
     let unchanged = |error| Failure::new(format!("nothing was changed: {error}"));
     check_instances(&client, &options, force).await.map_err(unchanged)?;
-    instance::perform(&client, &plan(&client, &options, wanted).await.map_err(unchanged)?).await?;
-    if let Some(watched) = &options.watch_namespace {
-        print(&format!("Namespace {watched} holds the instance's rights, so delete its managed objects before it.\n"))?;
+    let Plan { steps, is_locked_out } = plan(&client, &options, wanted).await.map_err(unchanged)?;
+    instance::perform(&client, &steps).await?;
+    let home = &options.namespace;
+    if is_locked_out {
+        let role = binding::name(home);
+        return Err(Failure::new(format!(
+            "the instance is installed, but has no rights in {}, which is being deleted and takes no new RoleBinding. \
+             To have its objects torn down, grant them in the whole cluster, and delete that binding afterwards:\n  \
+             kubectl create clusterrolebinding {role} --clusterrole {role} --serviceaccount {home}:{}",
+            options.scope(),
+            instance::NAME
+        )));
+    }
+    if options.watch_namespace.as_ref() == Some(home) {
+        print(&format!("Namespace {home} holds the provider itself, so delete its managed objects before it.\n"))?;
     }
     print(&format!(
         "This instance serves {}. To wait for its pods:\n  kubectl rollout status -n {} deployment/{}\n",
@@ -68,16 +81,21 @@ async fn check_instances(client: &Client, options: &Options, force: bool) -> Res
     Ok(())
 }
 
+struct Plan {
+    steps: Vec<Step>,
+    /// The watched namespace is terminating, and the instance's binding is not in it.
+    is_locked_out: bool,
+}
+
 /// Reads all that is to be written, so that what can be foreseen is refused before the first write.
-async fn plan(client: &Client, options: &Options, wanted: Vec<Part>) -> Result<Vec<Step>, Error> {
+async fn plan(client: &Client, options: &Options, wanted: Vec<Part>) -> Result<Plan, Error> {
     let read = async |part: &Part| api::optional(format!("read {part}"), part.api(client).get(&part.name())).await;
     let named = options.watch_namespace.iter().chain(&options.secret_namespaces);
+    let mut is_ending = false;
     for name in named.filter(|name| **name != options.namespace) {
-        if read(&manifests::namespace(name)).await?.is_none() {
-            return Err(
-                format!("namespace {name} does not exist; correct it, or: kubectl create namespace {name}").into()
-            );
-        }
+        let missing = || format!("namespace {name} does not exist; correct it, or: kubectl create namespace {name}");
+        let live = read(&manifests::namespace(name)).await?.ok_or_else(missing)?;
+        is_ending |= options.watch_namespace.as_ref() == Some(name) && live.metadata.deletion_timestamp.is_some();
     }
     // Even those that are skipped tell whether Crossplane serves the kinds.
     for crd in manifests::crds().filter(|_| options.skip_crds) {
@@ -86,14 +104,20 @@ async fn plan(client: &Client, options: &Options, wanted: Vec<Part>) -> Result<V
     let mut surplus = options.instance().parts(client).await?;
     surplus.retain(|part| !wanted.iter().any(|wanted| wanted.is(part)));
 
-    let mut steps = Vec::new();
+    let (mut steps, mut is_locked_out) = (Vec::new(), false);
     for part in wanted {
         let live = read(&part).await?;
         live.iter().try_for_each(|live| guards::check_existing(options, &part, live))?;
-        if live.is_none() || part.kind() != "Namespace" {
-            steps.push(Step::Apply(part, live.and_then(|live| live.resource_version())));
+        match live {
+            None if is_ending && part.object.namespace() == options.watch_namespace => is_locked_out = true,
+            Some(_) if part.kind() == "Namespace" => {}
+            // A binding that was pruned while no pod ran to release it.
+            Some(live) if live.metadata.deletion_timestamp.is_some() && !is_ending => {
+                steps.extend([Step::Delete(part.sibling(live)), Step::Apply(part, None)]);
+            }
+            live => steps.push(Step::Apply(part, live.and_then(|live| live.resource_version()))),
         }
     }
     steps.extend(surplus.into_iter().map(Step::Delete));
-    Ok(steps)
+    Ok(Plan { steps, is_locked_out })
 }

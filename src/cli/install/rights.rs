@@ -5,23 +5,44 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::Options;
+use crate::cli::instance::RBAC;
 use crate::cli::kinds::{KINDS, Kind};
+use crate::managed::api;
+use crate::provider::binding;
 
-/// RBAC rules, by the namespace where they hold. Those under `None` hold everywhere.
-pub(super) fn of(options: &Options) -> BTreeMap<Option<&str>, Vec<Value>> {
+/// Where rules hold.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place<'a> {
+    Everywhere,
+    Namespace(&'a str),
+    /// A watched namespace that the instance outlives, and whose rules must therefore lie outside it.
+    Watched(&'a str),
+}
+
+/// RBAC rules, by where they hold.
+pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
     let mut rights = BTreeMap::<_, Vec<_>>::new();
-    let mut allow = |namespace, rules: &[Value]| rights.entry(namespace).or_default().extend_from_slice(rules);
-    let (everywhere, home, served) = (None, Some(options.namespace.as_str()), options.scope().0);
+    let mut allow = |place, rules: &[Value]| rights.entry(place).or_default().extend_from_slice(rules);
+    let (everywhere, home) = (Place::Everywhere, Place::Namespace(&options.namespace));
+    let served = match options.scope().0 {
+        None => everywhere,
+        Some(watched) if watched == options.namespace => home,
+        Some(watched) => Place::Watched(watched),
+    };
 
-    allow(everywhere, &[rule("apiextensions.k8s.io", "customresourcedefinitions", "list watch")]);
+    allow(everywhere, &[rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch")]);
     allow(home, &[rule("coordination.k8s.io", "leases", "get list create update")]);
+    if served == everywhere {
+        // Those of provider-ansible, in namespaces that need not exist yet.
+        allow(everywhere, &[rule("coordination.k8s.io", "leases", "list watch")]);
+    }
     // The records.
     allow(home, &[rule("", "secrets", "get list watch create update delete")]);
     // Inputs and connection details. Without the right to list all these Secrets, an object that reads one is polled.
     allow(served, &[rule("", "secrets", "get create update"), rule("", "configmaps", "get list watch")]);
     allow(served, &[rule("", "events", "create")]);
     for namespace in &options.secret_namespaces {
-        allow(Some(namespace), &[rule("", "secrets", "get")]);
+        allow(Place::Namespace(namespace), &[rule("", "secrets", "get")]);
     }
 
     for kind in KINDS.iter() {
@@ -32,7 +53,14 @@ pub(super) fn of(options: &Options) -> BTreeMap<Option<&str>, Vec<Value>> {
         }
     }
 
-    if options.namespace_policy || options.dependent_sets {
+    let is_outlived = matches!(served, Place::Watched(_));
+    if is_outlived {
+        // For its finalizer. A binding's role cannot be changed, so this leads to no further right.
+        let mut own_binding = rule(api::split_version(RBAC).0, "rolebindings", "get list watch patch");
+        own_binding["resourceNames"] = json!([binding::name(&options.namespace)]);
+        allow(served, &[own_binding]);
+    }
+    if is_outlived || options.namespace_policy || options.dependent_sets {
         // The API server takes a namespace to lie within itself, so a Role can allow just that one.
         allow(served, &[rule("", "namespaces", "get")]);
     }

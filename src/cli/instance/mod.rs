@@ -14,6 +14,7 @@ pub(super) use self::part::Part;
 pub(super) use self::scope::Scope;
 pub(super) use self::steps::{Step, perform};
 use crate::managed::api::{self, ApiError};
+use crate::provider::binding;
 
 pub(super) const DEFAULT_NAMESPACE: &str = "finale-system";
 /// The name of an instance's Deployment, container and ServiceAccount.
@@ -28,7 +29,9 @@ pub(super) struct Instance<'a> {
 }
 
 impl Instance<'_> {
-    /// The name of each of its roles and bindings. No namespace has a colon, so no two instances share one.
+    /// The name of its roles and bindings, but for those of a watched namespace.
+    ///
+    /// No namespace has a colon, so no two instances share one.
     pub fn role_name(self) -> String {
         format!("{NAME}:{}", self.namespace)
     }
@@ -45,9 +48,11 @@ impl Instance<'_> {
     ///
     /// Every namespace is searched, so a role is found whichever options it was installed with.
     pub async fn parts(self, client: &Client) -> Result<Vec<Part>, ApiError> {
-        let (home, role) = (Some(self.namespace), self.role_name());
+        let (home, role, watched) = (Some(self.namespace), self.role_name(), binding::name(self.namespace));
         let places = [
             ("apps/v1", "Deployment", home, NAME),
+            (RBAC, "RoleBinding", None, &watched),
+            (RBAC, "ClusterRole", None, &watched),
             (RBAC, "RoleBinding", None, &role),
             (RBAC, "Role", None, &role),
             (RBAC, "ClusterRoleBinding", None, &role),

@@ -50,8 +50,9 @@ impl Scope<'_> {
     pub fn stranding(objects: &[Key]) -> Option<String> {
         let (first, names) = (objects.first()?, text::enumerate(objects, 10));
         Some(format!(
-            "no provider would be left to tear down {names}. Delete them first; to keep what one made, run `{}` \
-             before you delete it. With --force they stay as they are, and their deletion waits for a new install",
+            "no provider would be left to tear down {names}. Delete them first, and wait until they are gone; to keep \
+             what one made, run `{}` before you delete it. With --force they stay as they are, and their deletion \
+             waits for a new install",
             first.retain_command()
         ))
     }

@@ -5,11 +5,13 @@ use std::time::Duration;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
 use kube::runtime::wait::{Condition, conditions::is_crd_established};
 use kube::{Client, ResourceExt};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::Part;
 use crate::cli::{Failure, print};
 use crate::managed::{Error, api, text};
+use crate::provider::binding;
 
 const FIELD_MANAGER: &str = "finale-install";
 /// Well over a pod's usual grace period.
@@ -62,8 +64,28 @@ async fn delete(client: &Client, part: &Part) -> Result<&'static str, Error> {
     let params = if part.kind() == "Deployment" { DeleteParams::foreground() } else { DeleteParams::background() };
     let params = params.preconditions(Preconditions { uid: part.object.uid(), resource_version: None });
     api::optional(format!("delete {part}"), part.api(client).delete(&part.name(), &params)).await?;
+    if part.kind() == "RoleBinding" {
+        release(client, part).await?;
+    }
     wait_until(client, part, "gone", |live| live.is_none_or(|live| live.uid() != part.object.uid())).await?;
     Ok("deleted")
+}
+
+/// Takes the provider's finalizer off. Only once the binding is terminating can no pod put it back.
+async fn release(client: &Client, part: &Part) -> Result<(), Error> {
+    let (bindings, name, params) = (part.api(client), part.name(), PatchParams::default());
+    while let Some(live) = api::optional(format!("read {part}"), bindings.get(&name)).await? {
+        let others: Vec<_> = live.finalizers().iter().filter(|name| *name != binding::FINALIZER).collect();
+        if live.uid() != part.object.uid() || others.len() == live.finalizers().len() {
+            break;
+        }
+        let patch = json!({"metadata": {"resourceVersion": live.resource_version(), "finalizers": others}});
+        match api::optional(format!("release {part}"), bindings.patch(&name, &params, &Patch::Merge(patch))).await {
+            Err(error) if !error.is_conflict() => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 async fn wait_until(

@@ -2,6 +2,7 @@
 
 mod commands;
 mod rights;
+mod watched;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -165,6 +165,10 @@ fn a_watched_namespace_confines_the_rights_and_impersonation_is_opt_in() {
     instance.install(&["--watch-namespace", &world.namespace]).succeeded();
     eventually("the rights hold", || instance.may("get", "", "secrets", watched));
     assert!(!instance.may("impersonate", "", "serviceaccounts", watched));
+    assert!(instance.may("get", "apiextensions.k8s.io", "customresourcedefinitions", None));
+    for what in ["roles", "rolebindings"] {
+        assert!(!instance.may("patch", "rbac.authorization.k8s.io", what, watched), "{what}");
+    }
     for crd in finale_apis::crds() {
         let may = |verb, namespace| instance.may(verb, &crd.spec.group, &crd.spec.names.plural, namespace);
         let name = crd.metadata.name.as_deref().unwrap();
@@ -182,28 +186,31 @@ fn a_watched_namespace_confines_the_rights_and_impersonation_is_opt_in() {
 }
 
 #[test]
-fn a_watched_namespace_that_was_deleted_too_early_is_freed_as_the_manual_says() {
+fn leases_that_it_may_not_read_hold_nothing_up() {
     let world = World::new();
     let instance = Instance::new(&world, &World::unique("finale"));
-    let said = instance.install(&["--watch-namespace", &world.namespace]).succeeded();
-    assert!(said.contains("delete its managed objects before"), "{said}");
-    let provider = instance.start();
-    let run = world.ready(world.create(world.namespaced_manifest(JOURNALLED, json!({}))));
-    assert_never_refused(provider);
-    world.delete(&resource("v1", "Namespace", None, &world.namespace, json!({})));
-    eventually("the rights are lost", || !instance.may("get", "", "secrets", Some(&world.namespace)));
+    instance.install(&[]).succeeded();
+    // As version 1 wrote the role.
+    let role = resource(super::RBAC, "ClusterRole", None, &format!("finale:{}", instance.namespace), json!({}));
+    let mut rules = world.get(&role)["rules"].take();
+    rules.as_array_mut().unwrap().retain(|rule| rule["resources"][0] != "leases");
+    world.patch(&role, json!({ "rules": rules }));
+    eventually("the right is gone", || !instance.may("list", "coordination.k8s.io", "leases", None));
 
-    let manual = include_str!("../../../docs/install.md").replace("\\\n", "");
-    let manual = manual.replace("finale-team-a:", &format!("{}:", instance.namespace));
-    let follow = |start: &str| {
-        let commands = manual.lines().filter(|line| line.starts_with(start) && line.contains("finale-rescue"));
-        for words in commands.map(|line| shlex::split(line).unwrap()) {
-            world.kubectl(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
-        }
-    };
-    follow("kubectl create");
-    let _provider = instance.start();
-    world.gone(&run);
-    assert!(!world.has("thing"));
-    follow("kubectl delete");
+    let provider = instance.start();
+    world.ready(world.run(JOURNALLED, json!({})));
+    assert_eq!(provider.log().matches("upbound-system would go unnoticed").count(), 1);
+}
+
+#[test]
+fn the_manual_lets_a_provider_of_crossplane_1_read_its_crds() {
+    let world = World::new();
+    let manual = include_str!("../../../docs/crossplane.md").replace("\\\n", "");
+    for command in manual.lines().filter_map(|line| line.strip_prefix("kubectl create ")) {
+        world.kubectl(&["create"].into_iter().chain(command.split_whitespace()).collect::<Vec<_>>());
+    }
+    let request = json!({"verb": "get", "group": "apiextensions.k8s.io", "resource": "customresourcedefinitions"});
+    let spec = json!({"spec": {"groups": ["system:serviceaccounts:crossplane-system"], "resourceAttributes": request}});
+    let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec);
+    eventually("it may", || world.create(review.clone())["status"]["allowed"] == true);
 }
