@@ -1,5 +1,5 @@
 # A platform tenant: a Namespace, a quota, a group, an item in a shared ApplicationSet and a line in a shared ConfigMap.
-# None of it relies on the garbage collector. The CRDs stand in for OpenShift's and Argo CD's.
+# None of it has an owner reference. The CRDs stand in for OpenShift's and Argo CD's.
 apiVersion: finale.m.crossplane.io/v1alpha1
 kind: DependentSet
 metadata:

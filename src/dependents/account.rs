@@ -8,8 +8,8 @@ use futures::{StreamExt, stream};
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::api::{Api, ObjectMeta};
-use kube::core::Status;
+use kube::api::{Api, ListMeta, ListParams, ObjectMeta};
+use kube::core::{Request, Status};
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -55,6 +55,12 @@ pub(super) enum Patch {
 #[derive(Deserialize)]
 pub(super) struct Partial {
     pub metadata: ObjectMeta,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Page<Item> {
+    pub metadata: ListMeta,
+    pub items: Option<Vec<Item>>,
 }
 
 /// Fails unless the account exists and lets sets act as it.
@@ -119,9 +125,11 @@ impl Account {
         Ok(api::request(format!("write {object}"), write).await?.metadata)
     }
 
-    /// Deletes the object that has this UID, and never a successor.
+    /// Deletes the object that has this UID, and never a successor. It stays until its own dependents are gone.
     pub async fn delete(&self, kind: &Served, object: &ObjectName, uid: &str) -> Result<(), Problem> {
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
+        // Only the garbage collector ends a foreground deletion.
+        let policy = if kind.is_collected { "Foreground" } else { "Background" };
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": policy});
         let path = kind.path(object)?;
         let delete = self.send::<IgnoredAny>(Method::DELETE, &path, JSON, Some((JSON, &options)));
         match api::request(format!("delete {object}"), discreetly(ledger::is_secret(object), delete)).await {
@@ -144,6 +152,27 @@ impl Account {
         accept: Option<&str>,
     ) -> Result<T, ApiError> {
         api::request(action, self.send(Method::GET, path, accept.unwrap_or(JSON), None)).await
+    }
+
+    /// Lists a collection page by page, and keeps only what `keep` makes of each object.
+    pub async fn list<Item: DeserializeOwned, T>(
+        &self,
+        what: &str,
+        collection: &str,
+        accept: Option<&str>,
+        mut keep: impl FnMut(Item) -> Option<T>,
+    ) -> Result<Vec<T>, Problem> {
+        let (mut params, mut kept) = (ListParams::default().limit(api::PAGE_SIZE), Vec::new());
+        loop {
+            let request =
+                Request::new(collection).list(&params).map_err(|error| format!("cannot list {what}: {error}"))?;
+            let page: Page<Item> = self.read(format!("list {what}"), &request.uri().to_string(), accept).await?;
+            kept.extend(page.items.into_iter().flatten().filter_map(&mut keep));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(kept);
+            }
+        }
     }
 
     pub async fn post(&self, action: String, path: &str, body: &Value) -> Result<Value, ApiError> {

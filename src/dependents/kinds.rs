@@ -1,10 +1,10 @@
 //! Which kinds the cluster serves, and at which paths.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use finale_apis::dependents::{ObjectName, Row};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource, APIResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResource, APIResourceList};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
@@ -23,6 +23,8 @@ pub(super) struct Served {
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
+    /// Whether the garbage collector watches it.
+    pub is_collected: bool,
 }
 
 /// What discovery has answered during one reconcile. A failure is kept too, so that it is waited for only once.
@@ -36,15 +38,34 @@ pub(super) struct Kinds {
 type Answers<T> = Mutex<HashMap<String, Result<Option<Vec<T>>, Problem>>>;
 
 impl Served {
+    fn of(root: &str, resource: &APIResource) -> Self {
+        let has = |verb: &&str| resource.verbs.iter().any(|it| it == verb);
+        let is_event = resource.name == "events" && (root == "/api/v1" || root.starts_with("/apis/events.k8s.io/"));
+        Self {
+            root: root.into(),
+            kind: resource.kind.clone(),
+            plural: resource.name.clone(),
+            is_namespaced: resource.namespaced,
+            is_collected: ["delete", "list", "watch"].iter().all(has) && !is_event,
+        }
+    }
+
     /// The path of the collection that the object is in.
     pub fn collection(&self, object: &ObjectName) -> Result<String, String> {
-        match (&object.namespace, self.is_namespaced) {
-            (Some(namespace), true) => {
+        if self.is_namespaced && object.namespace.is_none() {
+            return Err(format!("{object} has no namespace, but its kind has become a namespaced one"));
+        }
+        self.collection_in(object.namespace.as_deref())
+    }
+
+    /// The path of the objects of one namespace or, with none, of all.
+    pub fn collection_in(&self, namespace: Option<&str>) -> Result<String, String> {
+        match namespace.filter(|_| self.is_namespaced) {
+            Some(namespace) => {
                 check_name("namespace", namespace)?;
                 Ok(format!("{}/namespaces/{namespace}/{}", self.root, self.plural))
             }
-            (None, true) => Err(format!("{object} has no namespace, but its kind has become a namespaced one")),
-            (_, false) => Ok(format!("{}/{}", self.root, self.plural)),
+            None => Ok(format!("{}/{}", self.root, self.plural)),
         }
     }
 
@@ -120,16 +141,46 @@ impl Account {
         Err(unserved(row).into())
     }
 
+    /// Each kind that the garbage collector watches, and a problem for each version that did not answer.
+    pub async fn collected_kinds(&self) -> Vec<Result<Served, Problem>> {
+        let groups = match self.read::<APIGroupList>("look up the API groups".into(), "/apis", None).await {
+            Ok(list) => list.groups,
+            Err(error) => return vec![Err(error.into())],
+        };
+        let mut versions = vec![(String::new(), "v1".to_owned())];
+        for group in groups {
+            versions.extend(group.versions.into_iter().map(|it| (group.name.clone(), it.version)));
+        }
+        let (mut kinds, mut seen) = (Vec::new(), HashSet::new());
+        for (group, version) in &versions {
+            match self.kinds_in(group, version).await {
+                Ok(served) => {
+                    let is_new = |kind: &Served| kind.is_collected && seen.insert((group, kind.plural.clone()));
+                    kinds.extend(served.into_iter().filter(is_new).map(Ok));
+                }
+                Err(problem) => kinds.push(Err(problem)),
+            }
+        }
+        kinds
+    }
+
+    async fn kinds_in(&self, group: &str, version: &str) -> Result<Vec<Served>, Problem> {
+        let root = root(group, version)?;
+        let all = |resources: &[APIResource]| {
+            let whole = resources.iter().filter(|resource| check_name("resource", &resource.name).is_ok());
+            whole.map(|resource| Served::of(&root, resource)).collect()
+        };
+        let kinds = self.discover(&self.kinds.resources, &root, |list: APIResourceList| list.resources, all).await?;
+        Ok(kinds.ok_or_else(|| listed_but_not_found(group, version))?)
+    }
+
     /// Nothing if the version is not found, and otherwise whether it has the kind.
     async fn kind_in(&self, object: &ObjectName, version: &str) -> Result<Option<Option<Served>>, Problem> {
         let root = root(&object.group, version)?;
         let is_it = |resource: &&APIResource| {
             resource.kind.eq_ignore_ascii_case(&object.kind) && check_name("resource", &resource.name).is_ok()
         };
-        let find = |resources: &[APIResource]| {
-            let it = resources.iter().find(is_it)?.clone();
-            Some(Served { root: root.clone(), kind: it.kind, plural: it.name, is_namespaced: it.namespaced })
-        };
+        let find = |resources: &[APIResource]| resources.iter().find(is_it).map(|it| Served::of(&root, it));
         self.discover(&self.kinds.resources, &root, |list: APIResourceList| list.resources, find).await
     }
 

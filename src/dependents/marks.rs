@@ -1,11 +1,11 @@
 //! The annotations that say whose an object is, and what its metadata tells of drift. No I/O.
 
-use finale_apis::dependents::{OWNER_NAME, OWNER_NAMESPACE, OWNER_UID, TrackingKeys};
+use finale_apis::dependents::{OWNER_NAME, OWNER_NAMESPACE, OWNER_UID, Parameters, TrackingKeys};
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::entry::Claimant;
-use crate::managed::text;
+use crate::managed::{Object, text};
 
 pub(super) struct Marks {
     pub set: Claimant,
@@ -28,6 +28,11 @@ impl Marks {
     pub fn new(set: Claimant, uid: &str, keys: Option<&TrackingKeys>) -> Self {
         let (name, namespace) = keys.map_or((OWNER_NAME, OWNER_NAMESPACE), |keys| (&keys.name, &keys.namespace));
         Self { set, uid: uid.into(), name_key: name.into(), namespace_key: namespace.into() }
+    }
+
+    pub fn of(set: &Object, spec: &Parameters) -> Self {
+        let name = Claimant { namespace: set.namespace().unwrap_or_default().into(), name: set.name().into() };
+        Self::new(name, set.uid(), spec.tracking_keys.as_ref())
     }
 
     pub fn check(&self) -> Result<(), String> {

@@ -3,6 +3,8 @@
 use finale_apis::dependents::Owner;
 use serde::{Deserialize, Serialize};
 
+use super::definitions::Definitions;
+
 const VERSION: u32 = 1;
 
 #[derive(Deserialize, Serialize)]
@@ -14,12 +16,20 @@ pub(super) struct Memory {
     pub salt: String,
     /// The owner that was pinned, and its UID.
     pub owner: Option<(Owner, String)>,
+    #[serde(default)]
+    pub definitions: Definitions,
 }
 
 impl Memory {
     pub fn recall(recorded: Option<Self>) -> Result<Self, String> {
         match recorded {
-            None => Ok(Self { version: VERSION, account: None, salt: uuid::Uuid::new_v4().to_string(), owner: None }),
+            None => Ok(Self {
+                version: VERSION,
+                account: None,
+                salt: uuid::Uuid::new_v4().to_string(),
+                owner: None,
+                definitions: Definitions::default(),
+            }),
             Some(memory) if memory.version == VERSION => Ok(memory),
             Some(Self { version, .. }) => Err(format!("the set's record has version {version}; upgrade the provider")),
         }

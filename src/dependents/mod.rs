@@ -2,11 +2,12 @@
 //!
 //! `spec` and `plan` say what is wanted, `survey` compares that with the cluster, and `apply` makes it so.
 //! `ledger` lists what may have been made, and `sweep` removes it. Every request goes through `account`.
-//! What is ours, and what to write, are pure functions in `marks` and `entry`.
+//! What is ours, and what to write, are pure functions in `marks` and `entry`; what other sets hold is in `peers`.
 
 mod account;
 mod apply;
 mod client;
+mod definitions;
 mod entry;
 #[cfg(test)]
 mod formats;
@@ -15,6 +16,7 @@ mod ledger;
 mod marks;
 mod memory;
 mod owner;
+mod peers;
 mod plan;
 mod problem;
 mod reader;
@@ -39,7 +41,7 @@ pub(crate) fn kind() -> Kind {
 
 #[derive(Clone)]
 pub(crate) struct DependentsConnector {
-    /// For what the provider reads in its own name: accounts, namespaces and other sets.
+    /// For what the provider reads in its own name: accounts, namespaces, CRDs and other sets.
     pub own: kube::Client,
     /// For requests in an account's name. It must neither impersonate by itself, nor repeat a request unasked.
     pub bare: kube::Client,

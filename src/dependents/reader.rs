@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use finale_apis::dependents::{ObjectName, Row};
-use kube::api::{ListMeta, ObjectMeta};
-use serde::Deserialize;
+use kube::api::ObjectMeta;
 
-use super::account::{Account, METADATA_LIST, Partial, concurrently};
+use super::account::{Account, METADATA_LIST, Page, Partial, concurrently};
 use super::kinds::Served;
 use super::problem::Problem;
 
@@ -15,14 +14,8 @@ const WORTH_A_LIST: usize = 20;
 /// Unless the list has this many times more objects than are looked for.
 const MOST_BYSTANDERS: usize = 10;
 
-/// What is under a row's name. A kind of which no version is served has no objects.
+/// What is under a row's name. Nothing is seen of a kind of which no version is served.
 pub(super) type Seen = Result<Option<ObjectMeta>, Problem>;
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: ListMeta,
-    items: Option<Vec<Partial>>,
-}
 
 /// Answers in the order of the rows. Every read is a consistent one, not one from a cache that may lag.
 pub(super) async fn read(account: &Account, rows: &[&Row]) -> Vec<Seen> {
@@ -63,7 +56,7 @@ async fn list(
         return None;
     }
     let path = format!("{}?limit={}", kind.collection(like).ok()?, wanted * MOST_BYSTANDERS);
-    let page: Page = account.read(format!("list {}", kind.plural), &path, Some(METADATA_LIST)).await.ok()?;
+    let page: Page<Partial> = account.read(format!("list {}", kind.plural), &path, Some(METADATA_LIST)).await.ok()?;
     let named = page.items.into_iter().flatten().filter_map(|item| Some((item.metadata.name.clone()?, item.metadata)));
     page.metadata.continue_.unwrap_or_default().is_empty().then(|| named.collect())
 }

@@ -1,6 +1,7 @@
 //! What the reads and writes of one set have in common.
 
 use super::account::{Account, concurrently};
+use super::definitions::Definitions;
 use super::ledger::Stage;
 use super::marks::Marks;
 use crate::managed::Object;
@@ -11,6 +12,7 @@ pub(super) struct Session<'a> {
     pub account: &'a Account,
     pub set: &'a Object,
     pub marks: &'a Marks,
+    pub definitions: Definitions,
 }
 
 /// Makes the writes of one stage. Entries may share a target, so they take turns.

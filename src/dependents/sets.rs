@@ -1,15 +1,16 @@
-//! What the provider reads in its own name: whether other sets still exist, and whether a namespace is ending.
+//! What the provider reads in its own name: which other sets exist and what they have, and whether a namespace is ending.
 
 use finale_apis::dependents::DependentSet;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
 use kube::api::{ListParams, PartialObjectMeta};
 
-use super::account::concurrently;
+use super::account::{Account, concurrently};
 use super::entry::Claimant;
-use super::problem::Problem;
+use super::peers::Peer;
+use super::problem::{Cause, Problem};
 use crate::managed::api::ApiError;
-use crate::managed::{Tolerant, api};
+use crate::managed::{Object, Tolerant, api};
 
 /// The claimants that are known to be gone. One that cannot be read may well exist.
 pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Vec<Claimant> {
@@ -31,6 +32,21 @@ pub(super) async fn all(own: &kube::Client) -> Result<Vec<(String, String)>, Pro
         Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
     });
     Ok(all.await?)
+}
+
+/// Every set, of any shard or instance. An instance that watches one namespace has to ask as the account.
+pub(super) async fn peers(own: &kube::Client, account: &Account) -> Result<Vec<Peer>, Problem> {
+    let kind = super::kind();
+    let peer = |Tolerant(raw)| Some(Peer::of(&Object::new(&kind, raw)));
+    let what = format!("{kind} in all namespaces");
+    let listed = api::list(&format!("list {what}"), &kind.api_as(own, None), ListParams::default(), peer).await;
+    match listed.map_err(Problem::from) {
+        Err(problem) if problem.cause == Cause::Forbidden => {
+            let collection = format!("/apis/{}/{}", kind.resource.api_version, kind.resource.plural);
+            account.list(&what, &collection, None, peer).await
+        }
+        listed => listed,
+    }
 }
 
 /// A namespace that cannot be read counts as staying, so that what lies in it has to be seen to go.

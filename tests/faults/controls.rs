@@ -48,7 +48,7 @@ const CONTROLS: [Control; 7] = [
     },
     Control {
         promise: Promise::NothingForeign,
-        file: "src/dependents/sweep/mod.rs",
+        file: "src/dependents/sweep/look.rs",
         guard: "Holder::Another(_) | Holder::Nobody => Ok(None),",
         without: "Holder::Another(_) | Holder::Nobody => Ok(Some(live)),",
         case: "set/clean",

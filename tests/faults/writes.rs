@@ -65,6 +65,9 @@ impl Write {
             _ => "update",
         };
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        // A set ends a foreground deletion itself if the collector is behind.
+        let is_ending = body["metadata"].get("finalizers").is_some_and(Value::is_null);
+        let verb = if is_ending && request.headers.contains_key("impersonate-user") { "delete" } else { verb };
         let (resource, name, is_status) = split(path);
         let name = name.or(body["involvedObject"]["name"].as_str()).or(body["metadata"]["name"].as_str());
         let role = name.unwrap_or_default().trim_start_matches(prefix).to_owned();

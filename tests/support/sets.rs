@@ -3,7 +3,7 @@
 use finale_apis::dependents::IMPERSONATE;
 use serde_json::{Value, json};
 
-use super::{World, eventually, merged, resource};
+use super::{ProviderProcess, World, eventually, merged, resource};
 
 pub fn everything() -> Value {
     json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}])
@@ -62,6 +62,31 @@ impl Sets {
         let spec = json!({"spec": {"user": user, "resourceAttributes": asked}});
         let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec);
         eventually("the grant is in force", || self.create(review.clone())["status"]["allowed"] == true);
+    }
+
+    /// Starts a provider that watches the sets' namespace, and has no right in any other but its own.
+    #[must_use]
+    pub fn start_confined(&self) -> ProviderProcess {
+        let (rbac, user) = ("rbac.authorization.k8s.io/v1", World::unique("confined"));
+        let subject = json!({"kind": "ServiceAccount", "namespace": self.namespace, "name": user});
+        self.create(resource("v1", "ServiceAccount", Some(&self.namespace), &user, json!({})));
+        for namespace in [&self.namespace, finale::sandbox::NAMESPACE] {
+            let body = json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
+            self.create(resource(rbac, "RoleBinding", Some(namespace), &user, body));
+        }
+        let crds = json!([{"apiGroups": ["apiextensions.k8s.io"], "resources": ["*"], "verbs": ["list", "watch"]}]);
+        self.grant(Some(subject), crds.clone());
+        self.until_allowed(&format!("system:serviceaccount:{}:{user}", self.namespace), &crds[0]);
+
+        let text = std::fs::read_to_string(self.sandbox().provider_kubeconfig()).unwrap();
+        let mut config: Value = serde_saphyr::from_str(&text).unwrap();
+        config["users"][0]["user"]["token"] =
+            self.kubectl(&["create", "token", &user, "-n", &self.namespace]).trim().into();
+        let kubeconfig = self.scratch("confined").join("kubeconfig");
+        std::fs::write(&kubeconfig, config.to_string()).unwrap();
+        self.start_with(|command| {
+            command.args(["--watch-namespace", &self.namespace]).env("KUBECONFIG", kubeconfig);
+        })
     }
 
     pub fn set_manifest(&self, for_provider: Value) -> Value {

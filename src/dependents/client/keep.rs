@@ -6,6 +6,7 @@ use finale_apis::ManagementAction::{Create, Delete, Update};
 use finale_apis::dependents::Row;
 
 use super::Client;
+use crate::dependents::account::Account;
 use crate::dependents::problem::Problem;
 use crate::dependents::spec::Wanted;
 use crate::dependents::survey::{self, Finding};
@@ -26,12 +27,27 @@ impl Client {
         fated.collect()
     }
 
-    pub(super) async fn observe_kept(&mut self, journal: &Journal) -> Result<Observation, Problem> {
+    /// A set that has made nothing yet saves them with its first apply.
+    async fn learn_definitions(
+        &mut self,
+        account: &Account,
+        plan: &[Wanted],
+        journal: &mut Journal,
+    ) -> Result<(), Problem> {
+        let rows: Vec<_> = plan.iter().map(|wanted| &wanted.row).collect();
+        if self.memory.definitions.learn(&self.given.clients.own, account, &rows).await? && self.ledger.is_begun {
+            journal.save_ledger(&self.memory).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn observe_kept(&mut self, journal: &mut Journal) -> Result<Observation, Problem> {
         let read = self.read_spec(journal);
+        let account = self.given.account(None).await?;
+        let plan = self.given.plan(&account, read).await?;
+        self.learn_definitions(&account, &plan, journal).await?;
         let Self { given, memory, ledger, .. } = &*self;
-        let account = given.account(None).await?;
-        let plan = given.plan(&account, read).await?;
-        let findings = survey::take(&given.session(&account), ledger, &memory.salt, &plan).await;
+        let findings = survey::take(&given.session(&account, memory), ledger, &memory.salt, &plan).await;
         if !given.set.may(Create) && !given.set.may(Update) {
             return read_only(&plan, &findings);
         }
@@ -66,7 +82,7 @@ impl Client {
                 *finding = Finding::InPlace;
             }
         }
-        let (session, owner) = (given.session(&account), given.spec.owner.as_ref());
+        let (session, owner) = (given.session(&account, memory), given.spec.owner.as_ref());
         ledger.check_room(&given.spec, plan.iter().map(|wanted| &wanted.row))?;
         plan::check_strays(&plan, &strays)?;
         if given.set.may(Delete) {
@@ -96,7 +112,7 @@ impl Client {
         match sweep::observe(&session, ledger, strays).await {
             Left::Nothing => Ok(Presence::up_to_date()),
             Left::Work(progress) => Ok(Presence::outdated().unavailable().because(format!("pruning {progress}"))),
-            Left::Held(blocker) => Err(format!("pruning {}", blocker.message).into()),
+            Left::Held(blocker) => Err(format!("{}: pruning {}", blocker.reason, blocker.message).into()),
         }
     }
 }

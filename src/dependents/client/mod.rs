@@ -7,7 +7,6 @@ use async_trait::async_trait;
 use finale_apis::dependents::{DependentSetSpec, Parameters};
 
 use super::account::{self, Account};
-use super::entry::Claimant;
 use super::ledger::Ledger;
 use super::marks::Marks;
 use super::memory::Memory;
@@ -37,8 +36,9 @@ pub(super) struct Client {
 }
 
 impl Given {
-    fn session<'a>(&'a self, account: &'a Account) -> Session<'a> {
-        Session { own: &self.clients.own, account, set: &self.set, marks: &self.marks }
+    fn session<'a>(&'a self, account: &'a Account, memory: &Memory) -> Session<'a> {
+        let definitions = memory.definitions.clone();
+        Session { own: &self.clients.own, account, set: &self.set, marks: &self.marks, definitions }
     }
 
     /// The spec's account or, if that cannot be used, the fallback.
@@ -61,8 +61,7 @@ impl Given {
 impl Client {
     pub fn new(clients: DependentsConnector, set: &Object, recorded: Option<Memory>) -> Result<Self, Error> {
         let spec = set.spec::<DependentSetSpec>()?.for_provider;
-        let name = Claimant { namespace: set.namespace().unwrap_or_default().into(), name: set.name().into() };
-        let marks = Marks::new(name, set.uid(), spec.tracking_keys.as_ref());
+        let marks = Marks::of(set, &spec);
         let given = Given { clients, set: set.clone(), spec, marks };
         Ok(Self { given, memory: Memory::recall(recorded)?, ledger: Ledger::of(set)?, surveyed: None, refusal: None })
     }
@@ -72,7 +71,7 @@ impl Client {
             return Ok(());
         }
         let account = self.given.account(None).await?;
-        sweep::disown(&self.given.session(&account), self.ledger.rows.into_values().collect()).await
+        sweep::disown(&self.given.session(&account, &self.memory), self.ledger.rows.into_values().collect()).await
     }
 
     /// Takes the spec's waves and `retain`s into the ledger, whatever else is wrong with the spec.

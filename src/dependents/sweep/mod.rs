@@ -1,31 +1,38 @@
 //! Removes rows of the ledger, for a deletion and a pruning alike. A row goes only once it was seen to be gone.
 
+mod collector;
+mod look;
 mod standing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use finale_apis::dependents::Row;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::ObjectMeta;
+use serde_json::json;
 
+use self::collector::Awaited;
+use self::look::{examine, look};
 pub(super) use self::standing::Left;
-use self::standing::{Standing, judge, progress};
+use self::standing::{Ending, LINGERING, Standing, judge, progress};
 use super::account::Patch;
-use super::entry::{self, writer};
+use super::entry::writer;
 use super::ledger::{self, Ledger, Stage};
-use super::marks::Holder;
 use super::problem::{Cause, Problem};
 use super::session::{Session, writes_of};
-use super::{kinds, reader, sets};
+use super::{kinds, sets};
 use crate::managed::{Journal, text};
 
 /// The pauses, in milliseconds, in which a stage may vanish without costing the set another pass.
 const PAUSES: [u64; 4] = [50, 150, 400, 900];
+/// How long the garbage collector has before the set looks for an object's dependents itself.
+const COLLECTORS_TURN: Duration = Duration::from_secs(2);
 
 /// What is left of the highest stage that is not gone. It changes nothing but the ledger.
 pub(super) async fn observe(session: &Session<'_>, ledger: &mut Ledger, rows: Vec<Row>) -> Left {
     for (stage, rows) in stages(rows) {
-        let standings = look(session, &rows).await;
+        let standings = examine(session, &rows, LINGERING).await;
         match judge(stage, &rows, &standings, text::now()) {
             Left::Nothing => strike(ledger, &rows),
             Left::Held(mut blocker) => {
@@ -67,10 +74,12 @@ pub(super) async fn remove(
         if journal.is_superseded() {
             return Ok(Some(format!("{stage}: not begun")));
         }
-        let_go(session, stage, &rows).await?;
+        let standings = examine(session, &rows, COLLECTORS_TURN).await;
+        stop_holding_owners(&standings, journal).await?;
+        let_go(session, stage, &rows, standings).await?;
         let mut standings = look(session, &rows).await;
         for pause in PAUSES {
-            if !standings.iter().any(|standing| matches!(standing, Standing::Terminating { .. })) {
+            if !standings.iter().any(|standing| matches!(standing, Standing::Terminating(_))) {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -89,7 +98,7 @@ pub(super) async fn disown(session: &Session<'_>, mut rows: Vec<Row>) -> Result<
     rows.iter_mut().for_each(|row| row.retain = Some(true));
     let mut problems = Vec::new();
     for (stage, rows) in stages(rows) {
-        match let_go(session, stage, &rows).await {
+        match let_go(session, stage, &rows, look(session, &rows).await).await {
             Ok(unread) => problems.extend(unread),
             Err(problem) => problems.push(problem),
         }
@@ -109,48 +118,34 @@ fn strike(ledger: &mut Ledger, rows: &[Row]) {
     }
 }
 
-/// Where each row of one stage stands.
-async fn look(session: &Session<'_>, rows: &[Row]) -> Vec<Standing> {
-    let read_at = text::now();
-    let objects: Vec<_> = rows.iter().filter(|row| row.entry.is_none()).collect();
-    let objects = reader::read(session.account, &objects).await;
-    let is_inherited = |live| matches!(session.marks.holder(live), Holder::Forerunner(_));
-    // Another set's manifest may have our name under our tracking keys.
-    let has_doubts = objects.iter().flatten().flatten().any(is_inherited);
-    let live_sets = if has_doubts { sets::all(session.own).await } else { Ok(Vec::new()) };
-    let if_ours = |live: ObjectMeta| match session.marks.holder(&live) {
-        Holder::Us => Ok(Some(live)),
-        Holder::Forerunner(uid) => {
-            let is_a_rivals = live_sets.as_ref().map_err(Clone::clone)?.iter().any(|(other, _)| other == uid);
-            Ok((!is_a_rivals).then_some(live))
+/// Lets an owner that the set deletes go before the set. Its deletion still deletes the set.
+async fn stop_holding_owners(standings: &[Standing], journal: &mut Journal) -> Result<(), Problem> {
+    for standing in standings {
+        if let Standing::Terminating(Ending { awaited: Awaited::ThisSet(owner), .. }) = standing {
+            let loose = OwnerReference { block_owner_deletion: Some(false), ..*owner.clone() };
+            journal.replace_owner(Some(&owner.uid), Some(loose)).await?;
         }
-        Holder::Another(_) | Holder::Nobody => Ok(None),
-    };
-    let mut objects = objects.into_iter();
-    let mut standings = Vec::new();
-    for row in rows {
-        let ours = match &row.entry {
-            None => objects
-                .next()
-                .unwrap_or_else(|| Err("it was not read".to_owned().into()))
-                .and_then(|live| live.map_or(Ok(None), &if_ours)),
-            Some(entry) => writer::read_target(session, row).await.and_then(|target| {
-                let claimants = entry::claimants(&target.unwrap_or_default(), entry);
-                let claimants = claimants.map_err(|problem| Problem::from(problem).about(&row.object))?;
-                Ok(claimants.contains(&session.marks.set).then(ObjectMeta::default))
-            }),
-        };
-        standings.push(Standing::of(row, ours, read_at));
     }
-    standings
+    Ok(())
 }
 
 /// Deletes, or retains, all of one stage that is ours. Returns why any of it could not be read.
-async fn let_go(session: &Session<'_>, stage: Stage, rows: &[Row]) -> Result<Vec<Problem>, Problem> {
+async fn let_go(
+    session: &Session<'_>,
+    stage: Stage,
+    rows: &[Row],
+    standings: Vec<Standing>,
+) -> Result<Vec<Problem>, Problem> {
     let (mut writes, mut unread) = (Vec::new(), Vec::new());
-    for (row, standing) in rows.iter().zip(look(session, rows).await) {
+    for (row, standing) in rows.iter().zip(standings) {
         match standing {
-            Standing::Ours(live) => writes.push(let_go_of(session, row, live)),
+            Standing::Ours(live) => writes.push(let_go_of(session, row, live, false)),
+            Standing::Terminating(ending) if ending.awaited == Awaited::Nothing => {
+                writes.push(let_go_of(session, row, ending.live, true));
+            }
+            Standing::Terminating(ending) if ending.would_leave_its_dependents() => {
+                writes.push(let_go_of(session, row, ending.live, false));
+            }
             Standing::Unknown(problem) => unread.push(problem),
             _ => {}
         }
@@ -158,15 +153,23 @@ async fn let_go(session: &Session<'_>, stage: Stage, rows: &[Row]) -> Result<Vec
     Problem::unless_none(writes_of(stage, writes).await.into_iter().filter_map(Result::err)).map(|()| unread)
 }
 
-async fn let_go_of(session: &Session<'_>, row: &Row, live: Box<ObjectMeta>) -> Result<(), Problem> {
+/// With `is_overdue`, it does what the garbage collector would, and ends a foreground deletion.
+async fn let_go_of(session: &Session<'_>, row: &Row, live: Box<ObjectMeta>, is_overdue: bool) -> Result<(), Problem> {
     if let Some(entry) = &row.entry {
         return writer::remove(session, row, entry).await.map_err(|problem| problem.about(ledger::describe(row)));
     }
     let Session { account, marks, .. } = session;
     let kind = account.kind_in_any_version(row).await?.ok_or_else(|| kinds::unserved(row))?;
+    let patch = |body| account.patch(&kind, &row.object, Patch::Merge(body), ledger::is_secret(&row.object));
     if row.retain == Some(true) {
-        let removal = Patch::Merge(marks.removal(&live));
-        return account.patch(&kind, &row.object, removal, ledger::is_secret(&row.object)).await.map(drop);
+        return patch(marks.removal(&live)).await.map(drop);
     }
-    account.delete(&kind, &row.object, live.uid.as_deref().unwrap_or_default()).await
+    if !is_overdue {
+        return account.delete(&kind, &row.object, live.uid.as_deref().unwrap_or_default()).await;
+    }
+    let metadata = json!({"uid": live.uid, "resourceVersion": live.resource_version, "finalizers": null});
+    let Err(problem) = patch(json!({ "metadata": metadata })).await else { return Ok(()) };
+    // The collector may have come first.
+    let now = account.get_metadata(&kind, &row.object).await?;
+    if now.is_some_and(|now| now.resource_version == live.resource_version) { Err(problem) } else { Ok(()) }
 }

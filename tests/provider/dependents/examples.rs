@@ -48,7 +48,14 @@ fn a_tenant_goes_whole_without_the_garbage_collector() {
     assert_eq!(sets.get(applications)["spec"]["generators"][0]["list"]["elements"][1]["tenant"], "shop");
     assert_eq!(sets.get(names)["data"]["names"], "workshop\nshop-1\nshop\n");
 
-    sets.tear_down(example.object("DependentSet", "shop"));
+    // Nothing ends a foreground deletion here, until the set can see for itself that there are no dependents.
+    let set = example.object("DependentSet", "shop");
+    sets.delete(set);
+    assert!(sets.blocked(set, "StillPresent").contains("If the account may list them all"));
+    let account = json!({"kind": "ServiceAccount", "namespace": "platform", "name": "tenants"});
+    sets.grant(Some(account), json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}]));
+    sets.request_reconcile(set);
+    assert_eq!(sets.confirmed(set), "NotFound");
     assert!(!example.dependents("shop").any(|object| sets.exists(object)));
     assert_eq!((&sets.get(applications)["spec"], &sets.get(names)["data"]), (&applications["spec"], &names["data"]));
 }

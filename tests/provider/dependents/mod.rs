@@ -4,7 +4,10 @@ mod bad_input;
 mod deletion;
 mod entries;
 mod examples;
+mod foreground;
+mod in_use;
 mod objects;
+mod unserved;
 
 use serde_json::{Value, json};
 
@@ -16,6 +19,10 @@ fn entry(target: &Value, path: &str, content: Value) -> Value {
     let target =
         json!({"apiVersion": target["apiVersion"], "kind": target["kind"], "name": name, "namespace": namespace});
     merged(json!({"target": target, "path": path}), content)
+}
+
+fn is_terminating(sets: &Sets, object: &Value) -> bool {
+    sets.get(object)["metadata"]["deletionTimestamp"].is_string()
 }
 
 /// A CRD with a group of its own, and an instance of it. Neither is created.

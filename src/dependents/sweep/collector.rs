@@ -1,0 +1,164 @@
+//! What the garbage collector waits for, while it holds an object for that object's own dependents.
+
+use std::collections::{BTreeSet, HashMap};
+
+use finale_apis::dependents::ObjectName;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::api::ObjectMeta;
+
+use crate::dependents::account::{Account, METADATA_LIST, Partial, concurrently};
+use crate::dependents::kinds::Served;
+use crate::dependents::problem::Problem;
+use crate::dependents::session::Session;
+use crate::dependents::spec;
+use crate::managed::text;
+
+/// The finalizer that a foreground deletion adds.
+pub(super) const FINALIZER: &str = "foregroundDeletion";
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Awaited {
+    /// It has not been looked for.
+    Unasked,
+    /// None was found, but not every kind could be listed.
+    Unseen,
+    /// The dependents at the ends of the chains, such as a Deployment's pods.
+    Dependents(String),
+    /// Every kind was listed, and nothing is left. The collector is behind, does not know the kind yet, or is off.
+    Nothing,
+    /// The set itself, through this reference to its owner. Each would wait for the other.
+    ThisSet(Box<OwnerReference>),
+}
+
+/// The objects of one namespace, or of the cluster, that an owner's deletion waits for.
+#[derive(Default)]
+pub(super) struct Dependents {
+    /// Their UIDs and names, by the UID of the owner.
+    by_owner: HashMap<String, Vec<(String, ObjectName)>>,
+    is_partial: bool,
+}
+
+fn awaiting_owners(object: &ObjectMeta) -> impl Iterator<Item = &OwnerReference> {
+    object.owner_references.iter().flatten().filter(|owner| owner.block_owner_deletion == Some(true))
+}
+
+impl Dependents {
+    /// Lists as the account, so a message names nothing that the account could not see.
+    pub async fn find(account: &Account, namespace: Option<&str>) -> Self {
+        let (mut found, mut kinds) = (Self::default(), Vec::new());
+        for kind in account.collected_kinds().await {
+            match kind {
+                Ok(kind) if kind.is_namespaced || namespace.is_none() => kinds.push(kind),
+                Ok(_) => {}
+                Err(_) => found.is_partial = true,
+            }
+        }
+        let lists = concurrently(kinds.iter().map(|kind| list(account, kind, namespace)).collect()).await;
+        for (kind, listed) in kinds.iter().zip(lists) {
+            found.is_partial |= listed.is_err();
+            listed.iter().flatten().for_each(|object| found.add(&kind.kind, object));
+        }
+        found
+    }
+
+    fn add(&mut self, kind: &str, object: &ObjectMeta) {
+        let mut name = ObjectName::default();
+        (name.kind, name.namespace) = (kind.into(), object.namespace.clone());
+        name.name = object.name.clone().unwrap_or_default();
+        for owner in awaiting_owners(object) {
+            let dependent = (object.uid.clone().unwrap_or_default(), name.clone());
+            self.by_owner.entry(owner.uid.clone()).or_default().push(dependent);
+        }
+    }
+
+    pub fn awaited_by(&self, uid: &str) -> Awaited {
+        let (mut owners, mut seen) = (vec![uid], BTreeSet::from([uid]));
+        let (mut all, mut ends) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(owner) = owners.pop() {
+            for (uid, name) in self.by_owner.get(owner).into_iter().flatten() {
+                all.insert(name);
+                if !self.by_owner.contains_key(uid) {
+                    ends.insert(name);
+                } else if seen.insert(uid) {
+                    owners.push(uid);
+                }
+            }
+        }
+        // Objects that own each other have no end.
+        match if ends.is_empty() { all } else { ends } {
+            names if !names.is_empty() => Awaited::Dependents(text::enumerate(names, 3)),
+            _ if self.is_partial => Awaited::Unseen,
+            _ => Awaited::Nothing,
+        }
+    }
+}
+
+async fn list(account: &Account, kind: &Served, namespace: Option<&str>) -> Result<Vec<ObjectMeta>, Problem> {
+    let keep = |Partial { metadata }| {
+        let is_awaited = awaiting_owners(&metadata).next().is_some();
+        is_awaited.then_some(ObjectMeta { annotations: None, managed_fields: None, ..metadata })
+    };
+    account.list(&kind.plural, &kind.collection_in(namespace)?, Some(METADATA_LIST), keep).await
+}
+
+/// The UIDs of the objects whose deletion would wait for the set, each with the set's reference that leads there.
+///
+/// A chain ends at an owner that the account cannot read.
+pub(super) async fn owners_of_the_set(session: &Session<'_>) -> HashMap<String, OwnerReference> {
+    let mut found = HashMap::new();
+    let mut open: Vec<_> = awaiting_owners(&session.set.metadata).map(|first| (first.clone(), first)).collect();
+    while let Some((owner, first)) = open.pop() {
+        if found.insert(owner.uid.clone(), first.clone()).is_none()
+            && let Some(live) = read_owner(session, &owner).await
+        {
+            open.extend(awaiting_owners(&live).map(|next| (next.clone(), first)));
+        }
+    }
+    found
+}
+
+async fn read_owner(session: &Session<'_>, owner: &OwnerReference) -> Option<ObjectMeta> {
+    let row = spec::row(&owner.api_version, &owner.kind, &session.marks.set.namespace, &owner.name).ok()?;
+    let kind = session.account.kind_in_any_version(&row).await.ok()??;
+    let live = session.account.get_metadata(&kind, &row.object).await.ok()?;
+    live.filter(|live| live.uid.as_ref() == Some(&owner.uid))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each object is a kind, a name that is also its UID, its owner, and whether that waits for it.
+    fn dependents(objects: &[(&str, &str, &str, bool)]) -> Dependents {
+        let mut found = Dependents::default();
+        for (kind, name, owner, blocks) in objects {
+            let owner = json!({"apiVersion": "", "kind": "", "name": "", "uid": owner, "blockOwnerDeletion": blocks});
+            let metadata = json!({"name": name, "uid": name, "ownerReferences": [owner]});
+            found.add(kind, &serde_json::from_value(metadata).unwrap());
+        }
+        found
+    }
+
+    #[test]
+    fn the_ends_of_the_chains_are_named_and_a_circle_is_named_whole() {
+        let found = dependents(&[
+            ("ReplicaSet", "web-1", "web", true),
+            ("Pod", "web-1-a", "web-1", true),
+            ("Pod", "db-0", "db", true),
+            ("Hen", "hen", "egg", true),
+            ("Egg", "egg", "hen", true),
+        ]);
+        assert_eq!(found.awaited_by("web"), Awaited::Dependents("Pod web-1-a".into()));
+        assert_eq!(found.awaited_by("hen"), Awaited::Dependents("Egg egg, Hen hen".into()));
+    }
+
+    #[test]
+    fn nothing_is_awaited_only_if_every_kind_was_listed() {
+        let mut found = dependents(&[("Secret", "note", "web", false)]);
+        assert_eq!(found.awaited_by("web"), Awaited::Nothing);
+        found.is_partial = true;
+        assert_eq!(found.awaited_by("web"), Awaited::Unseen);
+    }
+}
