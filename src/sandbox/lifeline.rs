@@ -85,6 +85,13 @@ impl Lifeline {
         }
     }
 
+    /// Kills a process, and no longer counts its exit as a failure.
+    pub(super) fn discard(&mut self, name: &str) {
+        for mut process in self.processes.extract_if(.., |process| process.name == name) {
+            let _ = process.child.kill().and_then(|()| process.child.wait());
+        }
+    }
+
     fn pipe_to_janitor(&self) -> io::Result<OwnedFd> {
         self.janitor.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.as_fd().try_clone_to_owned()
     }

@@ -117,6 +117,13 @@ impl Sandbox {
         }
     }
 
+    /// Has the garbage collector learn of new CRDs now. It would take up to 30 s by itself.
+    pub(crate) fn restart_controllers(&mut self) -> Result<(), Error> {
+        let controllers = servers::controller_manager();
+        self.lifeline.discard(&controllers.get_program().display().to_string());
+        self.serve(controllers)
+    }
+
     /// Fails, with the end of its log, if one of the sandbox's processes has exited.
     pub fn check(&mut self) -> Result<(), Error> {
         self.lifeline.check()

@@ -44,7 +44,7 @@ impl Stage {
     }
 
     /// Applies the manifests, after what they take for granted, and returns the managed objects among them.
-    pub(super) async fn apply(&self, manifests: &[Manifest]) -> Result<Vec<DynamicObject>, Failure> {
+    pub(super) async fn apply(&mut self, manifests: &[Manifest]) -> Result<Vec<DynamicObject>, Failure> {
         let mut granted = manifest::taken_for_granted(manifests);
         if manifests.iter().any(|manifest| manifest.types.kind == DependentSet::kind(&())) {
             granted.extend(manifest::optional_rights().map_err(Failure::new)?);
@@ -72,6 +72,9 @@ impl Stage {
                 Err(kube::Error::BuildRequest(why)) => return Err(Failure::bad_input(manifest.refused(why))),
                 Err(error) => return Err(cannot(&format!("apply {manifest}"))(error)),
             }
+        }
+        if !crds.is_empty() {
+            self.sandbox.restart_controllers().map_err(Failure::new)?;
         }
         Ok(managed)
     }
