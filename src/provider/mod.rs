@@ -147,7 +147,7 @@ impl Provider {
             let work = async {
                 match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
                     Some(true) => match predecessor {
-                        Some(predecessor) => predecessor.give_way(&elector, shutdown, work).await,
+                        Some(predecessor) => predecessor.give_way(&elector, &health, shutdown, work).await,
                         None => work(shutdown.clone()).await,
                     },
                     Some(false) => tracing::info!("standing by, while a process with another --replicas is at work"),
@@ -182,7 +182,6 @@ impl Provider {
             // By every shard, since any may be the only one that has a pod.
             () = self.protect_binding(client) => {}
         }
-        health.shards_held.set(0);
     }
 
     /// Never returns. An instance that lives in its watched namespace goes with it, whatever rights it keeps.

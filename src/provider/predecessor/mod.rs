@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use self::sightings::{Sightings, Verdict, renewal};
 use super::WIND_UP_LIMIT;
+use super::health::Health;
 use super::lease::{Elector, Tenure};
 use crate::managed::api::{self, ApiError};
 use crate::managed::controller::Shutdown;
@@ -50,6 +51,7 @@ impl Predecessor {
     pub async fn give_way<Work: Future<Output = ()>>(
         mut self,
         elector: &Elector,
+        health: &Health,
         shutdown: &Shutdown,
         work: impl Fn(Shutdown) -> Work,
     ) {
@@ -72,6 +74,7 @@ impl Predecessor {
                 () = work(steps.clone()) => {}
                 () = interrupt => {}
             }
+            health.shards_held.set(0);
         }
     }
 
