@@ -48,7 +48,7 @@ impl Protector<'_> {
                 Some(event) = config_events.next() => configs.absorb(event, Some),
                 Some(event) = usage_events.next() => usages.absorb(event, |usage| self.config_of(&usage)),
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                    let is_done = !usages.is_complete || self.account_for_all(&configs, &usages).await;
+                    let is_done = self.account_for_all(&configs, &usages).await;
                     due = (!is_done).then(|| Instant::now() + RETRY);
                     continue;
                 }
@@ -73,7 +73,8 @@ impl Protector<'_> {
         for raw in configs.items.values() {
             let config = Object::new(self.configs, raw.clone());
             let status = serde_json::from_value(raw.data["status"].clone()).unwrap_or_default();
-            match self.account_for(&config, status, users.get(&config.key).copied().unwrap_or(0)).await {
+            let users = usages.is_complete.then(|| users.get(&config.key).copied().unwrap_or(0));
+            match self.account_for(&config, status, users).await {
                 // As a rule the watch brings the newer object first, but not every conflict is with a change of it.
                 Err(error) if error.is_conflict() => is_done = false,
                 Err(error) if !error.is_not_found() => {
@@ -86,18 +87,19 @@ impl Protector<'_> {
         is_done
     }
 
-    /// Makes one write at most. Its event brings the next.
-    async fn account_for(self, config: &Object, saved: ConfigStatus, users: usize) -> Result<(), ApiError> {
+    /// Makes one write at most. Its event brings the next. There is no count of `users` without a list of usages.
+    async fn account_for(self, config: &Object, saved: ConfigStatus, users: Option<usize>) -> Result<(), ApiError> {
         let mut finalizers = config.finalizers().to_vec();
         let is_protected = finalizers.iter().any(|name| name == FINALIZER);
         if !config.is_terminating() && !is_protected {
             finalizers.push(FINALIZER.into());
             return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
         }
-        if config.is_terminating() && is_protected && users == 0 && !self.is_used_live(config).await? {
+        if config.is_terminating() && is_protected && users.unwrap_or(0) == 0 && !self.is_used_live(config).await? {
             finalizers.retain(|name| name != FINALIZER);
             return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
         }
+        let Some(users) = users else { return Ok(()) };
         let mut status = saved.clone();
         status.users = i64::try_from(users).ok().filter(|users| *users > 0);
         let message = "the deletion waits until no object uses this configuration: kubectl get providerconfigusages -A";
@@ -115,7 +117,11 @@ impl Protector<'_> {
     async fn is_used_live(self, config: &Object) -> Result<bool, ApiError> {
         let usages = self.usages.api(self.client, config.namespace());
         let is_its = |usage| self.config_of(&usage).filter(|key| *key == config.key);
-        Ok(!api::list(&format!("list {}", self.usages), &usages, ListParams::default(), is_its).await?.is_empty())
+        match api::list(&format!("list {}", self.usages), &usages, ListParams::default(), is_its).await {
+            // When all CRDs are deleted, that of the usages goes first.
+            Err(error) if error.is_unserved() => Ok(false),
+            listed => Ok(!listed?.is_empty()),
+        }
     }
 
     async fn patch(self, config: &Object, mut patch: Value) -> Result<(), ApiError> {
