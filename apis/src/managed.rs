@@ -17,6 +17,8 @@ pub mod names {
     /// The annotation that marks an object whose external resource may exist.
     #[doc(hidden)]
     pub const STARTED: &str = "finale.crossplane.io/started";
+    /// The annotation that gives a teardown, as a JSON object by `as`, the values of references that are not known.
+    pub const APPLIED_VALUES: &str = "finale.crossplane.io/applied-values";
     /// The annotation, on an object or its namespace, that says `delete` or `retain`.
     pub const DELETION_POLICY: &str = "finale.crossplane.io/deletion-policy";
     /// The annotation that names the external resource.
@@ -174,6 +176,9 @@ pub struct ManagedStatus<Observed> {
     /// Whether another object has ever claimed this one. If so, its deletion looks for claims first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub referenced: Option<bool>,
+    /// Set while atProvider.outputs hides a secret. It changes whenever the true outputs do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs_revision: Option<String>,
     /// The last metadata.generation that was reconciled successfully.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,

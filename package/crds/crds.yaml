@@ -787,6 +787,12 @@ spec:
                   unchanged, need not reconcile this one.
                 type: object
                 x-kubernetes-map-type: atomic
+              outputsRevision:
+                description: >-
+                  Set while atProvider.outputs hides a secret. It changes whenever the true
+                  outputs do.
+                nullable: true
+                type: string
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for
@@ -1761,6 +1767,12 @@ spec:
                   unchanged, need not reconcile this one.
                 type: object
                 x-kubernetes-map-type: atomic
+              outputsRevision:
+                description: >-
+                  Set while atProvider.outputs hides a secret. It changes whenever the true
+                  outputs do.
+                nullable: true
+                type: string
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for
@@ -2823,6 +2835,12 @@ spec:
                   unchanged, need not reconcile this one.
                 type: object
                 x-kubernetes-map-type: atomic
+              outputsRevision:
+                description: >-
+                  Set while atProvider.outputs hides a secret. It changes whenever the true
+                  outputs do.
+                nullable: true
+                type: string
               referenced:
                 description: >-
                   Whether another object has ever claimed this one. If so, its deletion looks for

@@ -7,12 +7,13 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use serde_json::Value;
 
+use crate::managed::outputs::HIDDEN;
+
 /// A shorter value would hide parts of ordinary words, and be guessed from them.
 const SHORTEST: usize = 4;
 /// Python cuts a very long text before it is masked, so a line longer than this is also hidden piece by piece.
 const LONG_LINE: usize = 1024;
 const PIECE: usize = 16;
-const HIDDEN: &str = "***";
 /// Inventory variables that say where a host is, which messages have to tell.
 const ADDRESSES: [&str; 5] =
     ["ansible_host", "ansible_port", "ansible_user", "ansible_connection", "ansible_python_interpreter"];

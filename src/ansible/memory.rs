@@ -30,6 +30,8 @@ pub(super) struct Memory {
     /// The digest of the parameters that provider-ansible applied, until the takeover is complete.
     pub inherited: Option<String>,
     pub outputs: Map<String, Value>,
+    /// Set if `outputs` look masked, and the true ones are known.
+    pub unmasked_outputs: Option<Map<String, Value>>,
     pub connection_details: BTreeMap<String, String>,
     pub ledger: Ledger,
     /// The files that the `password` lookup has written in applies, and the secret that it derives new ones from.

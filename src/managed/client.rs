@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use finale_apis::{Blocker, Evidence};
 use serde_json::{Map, Value};
 
+use super::outputs::Outputs;
 use super::{Journal, Object, Reads};
 
 /// Any error. Its text is shown to the user, so it should name the cause and the fix, and hold no secret.
@@ -143,7 +144,7 @@ pub struct Presence {
     pub(super) is_outdated: bool,
     pub(super) is_unavailable: bool,
     pub(super) detail: Option<String>,
-    pub(super) outputs: Option<Map<String, Value>>,
+    pub(super) outputs: Option<Outputs>,
     pub(super) connection_details: BTreeMap<String, Vec<u8>>,
     pub(super) rests_on: Option<Reads>,
 }
@@ -174,7 +175,13 @@ impl Presence {
     /// Values for `status.atProvider.outputs`.
     #[must_use]
     pub fn with_outputs(self, outputs: Map<String, Value>) -> Self {
-        Self { outputs: Some(outputs), ..self }
+        self.with_masked_outputs(outputs.clone(), Some(outputs))
+    }
+
+    /// Outputs in which secrets are hidden, and the true ones for referrers. Without those, referrers are refused.
+    #[must_use]
+    pub(crate) fn with_masked_outputs(self, shown: Map<String, Value>, unmasked: Option<Map<String, Value>>) -> Self {
+        Self { outputs: Some(Outputs { shown, unmasked }), ..self }
     }
 
     /// Values for the connection Secret.

@@ -15,6 +15,7 @@ use super::index::Index;
 use super::metrics::{Census, Metrics};
 use super::pace::{self, Pace};
 use super::policy::Choice;
+use super::record::Listing;
 use super::rest::{self, Mirror, Rest, Versions};
 use super::shard::Shard;
 use super::turns::Turns;
@@ -68,6 +69,7 @@ pub(crate) struct Controller {
     pub(super) settings: Settings,
     pub(super) registrations: Vec<Arc<Registration>>,
     pub(super) records: Api<Secret>,
+    pub(super) listing: Listing,
     pub(super) turns: Turns,
     pub(super) passes: Turns,
     pub(super) versions: Arc<Versions>,
@@ -96,6 +98,7 @@ pub(crate) async fn run(
 ) {
     let controller = Arc::new(Controller {
         records: Api::namespaced(client.clone(), &settings.namespace),
+        listing: Listing::default(),
         turns: Turns::new(settings.concurrency),
         passes: Turns::new(settings.concurrency + SPARE_PASSES),
         versions: Arc::default(),

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kube::api::DynamicObject;
+use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::object::Key;
@@ -24,10 +25,16 @@ struct Entry {
     signals: Arc<Signals>,
     /// A digest of what a pass obeys. Status is left out, since our own writes must not wake us.
     instructions: String,
+    /// When the watch first showed these instructions.
+    instructed_at: Option<Instant>,
     /// Where this object stands in `interests`.
     targets: Vec<(Key, Option<FieldPath>)>,
     /// It is terminating, and a live list has shown no claim on it that the graph lacks.
     has_all_claims: bool,
+    /// It was terminating when it was first seen, so it may have been seen before its referrers.
+    was_found_terminating: bool,
+    /// It is terminating, and a live read has shown that its CRD was not the cause.
+    was_deleted_alone: bool,
 }
 
 /// Who wants to hear of one target.
@@ -68,11 +75,14 @@ impl Index {
         if object.is_terminating() {
             entry.signals.terminating.cancel();
         }
-        if entry.instructions != instructions && !is_new {
-            entry.signals.is_retained.send_replace(policy::is_retained_by_itself(object));
-            entry.signals.wake.notify_one();
+        entry.was_found_terminating |= is_new && object.is_terminating();
+        if entry.instructions != instructions {
+            (entry.instructions, entry.instructed_at) = (instructions, Some(Instant::now()));
+            if !is_new {
+                entry.signals.is_retained.send_replace(policy::is_retained_by_itself(object));
+                entry.signals.wake.notify_one();
+            }
         }
-        entry.instructions = instructions;
         is_new.then(|| entry.signals.clone())
     }
 
@@ -130,6 +140,25 @@ impl Index {
 
     pub fn knows_all_claims_on(&self, uid: &str) -> bool {
         self.workers.get(uid).is_some_and(|entry| entry.has_all_claims)
+    }
+
+    pub fn was_found_terminating(&self, uid: &str) -> bool {
+        self.workers.get(uid).is_some_and(|entry| entry.was_found_terminating)
+    }
+
+    pub fn was_deleted_alone(&self, uid: &str) -> bool {
+        self.workers.get(uid).is_some_and(|entry| entry.was_deleted_alone)
+    }
+
+    pub fn note_deleted_alone(&mut self, uid: &str) {
+        if let Some(entry) = self.workers.get_mut(uid) {
+            entry.was_deleted_alone = true;
+        }
+    }
+
+    /// When the user was last seen to ask something new of an object.
+    pub fn instructed_at(&self, uid: &str) -> Option<Instant> {
+        self.workers.get(uid)?.instructed_at
     }
 
     /// Has a referrer woken when one of its targets changes.

@@ -19,8 +19,8 @@ pub struct Journal {
     pub(super) record: Record,
     pub(super) events: Events,
     pub(super) references: Vec<ReferenceValue>,
-    /// Those that the record had when it was read.
-    pub(super) earlier_references: Vec<RecordedValue>,
+    /// What the record said of references when it was read, if it said anything: the values, and whether they are all.
+    pub(super) earlier_references: Option<(Vec<RecordedValue>, bool)>,
     pub(super) deadline: Deadline,
 }
 
@@ -43,11 +43,17 @@ impl Journal {
     /// If the ledger is too large or the API server refuses it. The ledger before it then stands.
     pub async fn save_ledger<T: Serialize + Sync>(&mut self, ledger: &T) -> Result<(), Error> {
         let before = self.record.content.ledger.replace(serde_json::value::to_raw_value(ledger)?);
+        let was_restored = std::mem::take(&mut self.record.content.ledger_is_restored);
         let saved = self.record.save().await;
         if saved.is_err() {
-            self.record.content.ledger = before;
+            (self.record.content.ledger, self.record.content.ledger_is_restored) = (before, was_restored);
         }
         Ok(saved?)
+    }
+
+    /// Whether the ledger was last saved before a restore, so that the UIDs in it are of objects that may be gone.
+    pub(crate) fn ledger_is_restored(&self) -> bool {
+        self.record.content.ledger_is_restored
     }
 
     /// Whether an error of [`Self::save_ledger`] says that the ledger is too large.
@@ -55,7 +61,8 @@ impl Journal {
         matches!(error.downcast_ref(), Some(RecordError::TooLarge { .. }))
     }
 
-    /// Whether the resource may hold more than the ledger tells: the object had run before its record was begun.
+    /// Whether the resource may hold more than the ledger tells: the object had run before its record was begun, or
+    /// was restored from a backup.
     pub fn history_is_unknown(&self) -> bool {
         self.record.content.history_is_unknown
     }
@@ -102,10 +109,8 @@ impl Journal {
 
     /// Has a teardown aim with the values of the last apply again, since this one has touched nothing.
     pub(crate) async fn take_back_references(&mut self) -> Result<(), Error> {
-        if self.earlier_references.is_empty() {
-            return Ok(());
-        }
-        self.record.content.references.clone_from(&self.earlier_references);
+        let Some(earlier) = self.earlier_references.clone() else { return Ok(()) };
+        (self.record.content.references, self.record.content.has_all_references) = earlier;
         Ok(self.record.save().await?)
     }
 

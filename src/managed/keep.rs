@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::SecondsFormat;
 use finale_apis::{Condition, ManagementAction, names};
 use serde_json::json;
 
@@ -13,7 +14,7 @@ use super::record::Record;
 use super::references::{self, Resolved, Unresolved};
 use super::rest::{Noticed, Reads, Rest};
 use super::{ExternalClient, Intent, Journal, Observation, Presence};
-use super::{connection, guards, pace, policy, text, usage};
+use super::{connection, guards, outputs, pace, policy, text, usage};
 
 /// The longest wait after an error, as in Crossplane.
 const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
@@ -49,7 +50,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         return Ok(Next::OnTurn { is_deletion: false });
     }
 
-    let (mut handle, outcome, foreseen) = match Record::read(&pass.controller.records, &handle.object).await {
+    let (mut handle, outcome, foreseen) = match Record::open(pass.controller, &handle.object).await {
         Ok(record) => {
             let mut journal = pass.journal(handle, record, resolved.values());
             let (outcome, foreseen) = match connect(pass, &spec, &mut journal).await {
@@ -131,14 +132,14 @@ async fn sync(
     if !presence.is_outdated {
         resolved.drop_other_claims(journal);
     }
+    if let Some(reported) = presence.outputs {
+        outputs::publish(journal, reported).await.map_err(failed("CannotUpdateManagedResource", "publish"))?;
+    }
     reads.note(&journal.record.metadata);
     reads.note_unversioned(resolved.noticed);
     match presence.rests_on {
         Some(inputs) => reads.extend(inputs),
         None => reads.note_unversioned(Noticed::Never),
-    }
-    if let Some(outputs) = presence.outputs {
-        journal.set_status("outputs", if outputs.is_empty() { json!(null) } else { outputs.into() });
     }
     if let Some(target) = &spec.write_connection_secret_to_ref {
         let published =
@@ -208,9 +209,11 @@ async fn clear_to_apply(journal: &mut Journal) -> Result<(), Setback> {
 
 /// Saves the record, and then the finalizer: a finalizer without a record would mean an unknown history.
 async fn take_charge(journal: &mut Journal) -> Result<(), Setback> {
-    journal.record.save().await.map_err(failed("CannotInitializeManagedResource", "initialize"))?;
-    let object = &journal.handle.object;
+    let (object, content) = (&journal.handle.object, &mut journal.record.content);
     let started = object.annotation(names::STARTED);
+    let now = || text::now().to_rfc3339_opts(SecondsFormat::Secs, true);
+    content.started = Some(started.map(Into::into).or(content.started.take()).unwrap_or_else(now));
+    journal.record.save().await.map_err(failed("CannotInitializeManagedResource", "initialize"))?;
     let is_named = object.annotation(names::EXTERNAL_NAME) == Some(object.external_name());
     if object.has_our_finalizer() && started.is_some() && is_named {
         return Ok(());
@@ -220,7 +223,7 @@ async fn take_charge(journal: &mut Journal) -> Result<(), Setback> {
         finalizers.push(names::FINALIZER.into());
     }
     let annotations = json!({
-        names::STARTED: started.map_or_else(|| json!(text::now()), Into::into),
+        names::STARTED: journal.record.content.started,
         names::EXTERNAL_NAME: object.external_name(),
     });
     Ok(journal.handle.patch_metadata(json!({"finalizers": finalizers, "annotations": annotations})).await?)

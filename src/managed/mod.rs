@@ -22,6 +22,7 @@ mod kind;
 pub(crate) mod metrics;
 pub(crate) mod object;
 mod outcome;
+pub(crate) mod outputs;
 mod pace;
 mod pass;
 pub(crate) mod phrases;

@@ -158,6 +158,11 @@ impl Object {
         self.finalizers().iter().any(|finalizer| finalizer == names::FINALIZER)
     }
 
+    /// Whether a provider has taken charge of it, under this UID or before a restore.
+    pub(crate) fn has_started(&self) -> bool {
+        has_started(&self.metadata)
+    }
+
     /// The finalizers that a teardown waits for. Not the garbage collector's, which waits for us in its turn.
     pub(crate) fn foreign_finalizers(&self) -> impl Iterator<Item = &str> {
         let finalizers = self.finalizers().iter().map(String::as_str);
@@ -184,6 +189,12 @@ impl Object {
             block_owner_deletion: Some(true),
         }
     }
+}
+
+/// As [`Object::has_started`], from the metadata alone.
+pub(super) fn has_started(metadata: &ObjectMeta) -> bool {
+    metadata.finalizers.iter().flatten().any(|finalizer| finalizer == names::FINALIZER)
+        || metadata.annotations.as_ref().is_some_and(|annotations| annotations.contains_key(names::STARTED))
 }
 
 fn decode_spec<T: DeserializeOwned>(spec: &Value) -> Result<T, String> {

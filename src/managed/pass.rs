@@ -125,7 +125,9 @@ impl Pass<'_> {
         let is_retained =
             if handle.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
         let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone(), is_retained);
-        let earlier_references = record.content.references.clone();
+        let content = &record.content;
+        let earlier_references = (!content.references.is_empty() || record.exists() && content.knows_all_references())
+            .then(|| (content.references.clone(), content.has_all_references));
         Journal { handle, record, events: self.events.clone(), references, earlier_references, deadline }
     }
 

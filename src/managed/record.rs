@@ -4,11 +4,15 @@
 
 #[cfg(test)]
 mod format;
+mod listing;
+pub(super) mod restore;
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+use finale_apis::names;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
@@ -16,7 +20,10 @@ use kube::api::{Api, DeleteParams, ObjectMeta, PostParams};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub(super) use self::listing::{Listing, list};
 use super::api::{self, ApiError};
+use super::controller::Controller;
+use super::outputs::Unmasked;
 use super::references::RecordedValue;
 use super::{Object, pace, text};
 
@@ -28,8 +35,8 @@ const EXPANDED_LIMIT: usize = 64 * 1024 * 1024;
 /// Every record has this label.
 pub(super) const LABEL: &str = "finale.crossplane.io/record";
 /// The annotation that names the record's object, as JSON.
-pub(super) const OWNER: &str = "finale.crossplane.io/record-of";
-pub(super) const NAME_PREFIX: &str = "finale-";
+const OWNER: &str = "finale.crossplane.io/record-of";
+const NAME_PREFIX: &str = "finale-";
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RecordError {
@@ -41,6 +48,11 @@ pub(super) enum RecordError {
     Unreadable { name: String, cause: String },
     #[error("the record, Secret {name}, has version {version}, which a newer Finale wrote; upgrade the provider")]
     TooNew { name: String, version: u32 },
+    #[error(
+        "the object was restored, and any of several records could be its own. Keep one of these, and delete the rest: \
+         kubectl get secret -n {namespace} {}", names.join(" ")
+    )]
+    Several { namespace: String, names: Vec<String> },
     #[error("the record would take {} KiB, and the limit is {} KiB; make the inputs smaller", size / 1024, limit / 1024)]
     TooLarge { size: usize, limit: usize },
     #[error("cannot encode the record: {0}")]
@@ -55,6 +67,24 @@ pub(super) struct Content {
     pub history_is_unknown: bool,
     #[serde(default)]
     pub references: Vec<RecordedValue>,
+    /// `references` were written for this very UID, so they are all that was applied, even with an unknown history.
+    #[serde(default)]
+    pub has_all_references: bool,
+    /// The object's annotation `started`, which a restore keeps and a new namesake does not have.
+    #[serde(default)]
+    pub started: Option<String>,
+    /// When the record was begun for its UID. Of several with one `started`, the last knows most.
+    #[serde(default)]
+    begun_at: Option<DateTime<Utc>>,
+    /// The UID whose record this one was copied from, until that is known to be removed.
+    #[serde(default)]
+    copied_from: Option<String>,
+    /// The ledger was last saved under an earlier UID.
+    #[serde(default)]
+    pub ledger_is_restored: bool,
+    /// For referrers, if the status shows the outputs masked.
+    #[serde(default)]
+    pub unmasked: Option<Unmasked>,
     /// The client's own part.
     pub ledger: Option<Box<RawValue>>,
 }
@@ -69,25 +99,61 @@ pub(super) struct Record {
     saved_digest: Option<String>,
 }
 
+impl Content {
+    /// Whether a reference that is not in `references` is known never to have been applied.
+    pub fn knows_all_references(&self) -> bool {
+        self.has_all_references || !self.history_is_unknown
+    }
+}
+
 impl Record {
-    /// Reads an object's record live, or begins one that is not saved yet.
-    pub async fn read(api: &Api<Secret>, object: &Object) -> Result<Self, RecordError> {
-        let name = name(object.uid());
-        let Some(secret) = api::optional(format!("read the record, Secret {name}"), api.get(&name)).await? else {
-            let has_run = object.has_our_finalizer() || object.annotation(finale_apis::names::STARTED).is_some();
+    /// Reads an object's record live, for its own pass. A restored object takes over the record of its old UID.
+    ///
+    /// The copy is saved before the old record goes, and names it, so a crash in between loses and leaves nothing.
+    pub async fn open(controller: &Controller, object: &Object) -> Result<Self, RecordError> {
+        let mut record = Self::read(controller, object).await?;
+        if let Some(old) = record.content.copied_from.clone() {
+            record.save().await?;
+            remove_if_left(&controller.records, &old).await?;
+            record.content.copied_from = None;
+            record.save().await?;
+        }
+        Ok(record)
+    }
+
+    /// Reads an object's record live, or begins one that is not saved yet. It writes nothing.
+    pub async fn read(controller: &Controller, object: &Object) -> Result<Self, RecordError> {
+        let (api, name) = (&controller.records, name(object.uid()));
+        let mut secret = get(api, &name).await?;
+        let mut content = Content { version: VERSION, ..Content::default() };
+        if secret.is_none() && object.has_started() {
+            match restore::find(controller, object).await? {
+                Some((uid, old)) => content = Content { copied_from: Some(uid), ledger_is_restored: true, ..old },
+                // A reader may have come between the copy and the removal.
+                None => secret = get(api, &name).await?,
+            }
+            // A backup may be older than the last apply, and a client's ledger may have been in the status.
+            (content.history_is_unknown, content.has_all_references) = (true, false);
+        }
+        let Some(secret) = secret else {
             let metadata = ObjectMeta {
                 name: Some(name),
                 labels: Some([(LABEL.into(), "true".into())].into()),
                 annotations: Some([(OWNER.into(), serde_json::json!(object.key).to_string())].into()),
                 ..ObjectMeta::default()
             };
-            let content = Content { version: VERSION, history_is_unknown: has_run, ..Content::default() };
+            content.begun_at = Some(Utc::now());
+            content.started = object.annotation(names::STARTED).map(Into::into).or(content.started);
             return Ok(Self { api: api.clone(), metadata, content, saved: Vec::new(), saved_digest: None });
         };
         let saved = data(&secret).to_vec();
         let content = decode(&name, &saved)?;
         let saved_digest = Some(text::digest(&content));
         Ok(Self { api: api.clone(), content, metadata: secret.metadata, saved, saved_digest })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.metadata.resource_version.is_some()
     }
 
     /// Saves the record if it has changed, and outlasts an API server that is briefly away.
@@ -113,7 +179,7 @@ impl Record {
                     failures += 1;
                 }
                 // Someone deleted the Secret. What we hold is still true.
-                Err(error) if error.is_not_found() && self.metadata.resource_version.is_some() => {
+                Err(error) if error.is_not_found() && self.exists() => {
                     (self.metadata.resource_version, self.metadata.uid) = (None, None);
                 }
                 Err(error) => return Err(error.into()),
@@ -127,7 +193,7 @@ impl Record {
         let name = self.metadata.name.as_deref().unwrap_or_default();
         let action = format!("save the record, Secret {name}");
         let secret = Secret {
-            metadata: self.metadata.clone(),
+            metadata: restore::stamped(self.metadata.clone(), Utc::now()),
             type_: Some(LABEL.into()),
             data: Some(BTreeMap::from([(DATA_KEY.into(), ByteString(encoded.to_vec()))])),
             ..Secret::default()
@@ -146,11 +212,20 @@ impl Record {
     }
 }
 
-/// Looks first, since a release has removed it already as a rule, and a needless delete is still a write.
-pub(super) async fn remove_if_left(api: &Api<Secret>, uid: &str) -> Result<(), ApiError> {
+async fn get(api: &Api<Secret>, name: &str) -> Result<Option<Secret>, ApiError> {
+    api::optional(format!("read the record, Secret {name}"), api.get(name)).await
+}
+
+/// The metadata of the record of a UID, if there is one.
+pub(super) async fn look_up(api: &Api<Secret>, uid: &str) -> Result<Option<ObjectMeta>, ApiError> {
     let name = name(uid);
-    let left = api::optional(format!("read the record, Secret {name}"), api.get_metadata(&name)).await?;
-    if left.is_some() { remove(api, uid).await } else { Ok(()) }
+    let found = api::optional(format!("read the record, Secret {name}"), api.get_metadata(&name)).await?;
+    Ok(found.map(|secret| secret.metadata))
+}
+
+/// Looks first, since a needless delete is still a write.
+async fn remove_if_left(api: &Api<Secret>, uid: &str) -> Result<(), ApiError> {
+    if look_up(api, uid).await?.is_some() { remove(api, uid).await } else { Ok(()) }
 }
 
 pub(super) async fn remove(api: &Api<Secret>, uid: &str) -> Result<(), ApiError> {

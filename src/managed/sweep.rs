@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Api, ListParams, PartialObjectMeta};
+use kube::api::ObjectMeta;
 
 use super::api::{self, ApiError};
 use super::controller::{Controller, Registration};
-use super::object::Key;
-use super::{guards, record};
+use super::object::{self, Key};
+use super::{guards, record, text};
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(600);
 /// How long to wait for the first list of a kind, which a kind that is not served never has.
@@ -26,13 +25,7 @@ pub(super) async fn repeat(controller: &Controller) {
 
 /// Records are listed before objects are looked for, so the record of a new object is never taken for a stray.
 async fn sweep(controller: &Controller) -> Result<(), ApiError> {
-    let records =
-        Api::<PartialObjectMeta<Secret>>::namespaced(controller.client.clone(), &controller.settings.namespace);
-    let owners = api::list("list the records", &records, ListParams::default().labels(record::LABEL), |record| {
-        let uid = record.metadata.name?.strip_prefix(record::NAME_PREFIX)?.to_owned();
-        Some((uid, serde_json::from_str::<Key>(record.metadata.annotations?.get(record::OWNER)?).ok()?))
-    });
-    let mut owners: BTreeMap<_, _> = owners.await?.into_iter().collect();
+    let mut owners: BTreeMap<_, _> = record::list(controller).await?.into_iter().collect();
     for registration in &controller.registrations {
         let bookmarks = registration.connector.bookmarks().await;
         owners.extend(bookmarks.iter().filter_map(|bookmark| serde_json::from_str::<(String, Key)>(bookmark).ok()));
@@ -55,11 +48,30 @@ pub(super) async fn clear_if_gone(controller: &Controller, registration: &Regist
     let answer = api::request(format!("read {key}"), objects.get_metadata(&key.name)).await;
     let cleared = if guards::is_gone(uid, answer.as_ref().map(|live| &live.metadata)) {
         registration.connector.forget(uid).await;
-        record::remove_if_left(&controller.records, uid).await
+        remove_unless_awaited(controller, uid, answer.ok().map(|namesake| namesake.metadata)).await
     } else {
         answer.map(drop)
     };
     if let Err(error) = cleared {
         tracing::debug!("the record of {key} stays for now: {error}");
     }
+}
+
+/// The record of a UID that is gone may still be needed by its object, restored under another.
+async fn remove_unless_awaited(
+    controller: &Controller,
+    uid: &str,
+    namesake: Option<ObjectMeta>,
+) -> Result<(), ApiError> {
+    let records = &controller.records;
+    let Some(left) = record::look_up(records, uid).await? else { return Ok(()) };
+    if record::restore::awaits_its_object(&left, text::now()) {
+        return Ok(());
+    }
+    if let Some(heir) = namesake.filter(object::has_started).and_then(|namesake| namesake.uid)
+        && record::look_up(records, &heir).await?.is_none()
+    {
+        return Ok(());
+    }
+    record::remove(records, uid).await
 }

@@ -1,7 +1,6 @@
 //! Today's provider on a cluster as an earlier release left it: `tests/fixtures`.
 
 use finale_apis::names::SYNCED;
-use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 
 use crate::support::{Sets, World, everything, resource, write_files};
@@ -94,7 +93,5 @@ fn what_version_1_made_is_not_applied_again_and_is_proven_gone() {
     (spec["references"], spec["forProvider"]["vars"]["folder"]) = (json!([]), json!("base"));
     let api = site["apiVersion"].as_str().unwrap();
     let twin = sets.ready(sets.create(resource(api, "AnsibleRun", Some("shop"), "site", json!({ "spec": spec }))));
-    let zipped: ByteString = serde_json::from_value(sets.record(&twin)["data"]["record.json.gz"].take()).unwrap();
-    let record = serde_json::from_reader(flate2::read::GzDecoder::new(&zipped.0[..])).unwrap();
-    assert_eq!(identities(&record), identities(&captured("site.record.unzipped")));
+    assert_eq!(identities(&sets.record_content(&twin)), identities(&captured("site.record.unzipped")));
 }

@@ -8,8 +8,10 @@ use super::Client;
 use crate::ansible::drift::{self, Drift};
 use crate::ansible::executor::Job;
 use crate::ansible::inputs::Inputs;
+use crate::ansible::memory::Memory;
 use crate::ansible::run::Run;
 use crate::ansible::{absence, ledger, takeover};
+use crate::managed::outputs::look_masked;
 use crate::managed::{Error, Evidence, Journal, Observation, Presence, text};
 
 impl Client {
@@ -177,7 +179,11 @@ impl Client {
         if is_whole {
             (self.memory.outputs, self.memory.connection_details) = Default::default();
         }
-        self.memory.outputs.extend(run.outputs);
+        let Memory { outputs, unmasked_outputs, .. } = &mut self.memory;
+        let earlier = if look_masked(outputs) { unmasked_outputs.take() } else { Some(outputs.clone()) };
+        outputs.extend(run.outputs);
+        let earlier = earlier.filter(|_| look_masked(outputs));
+        *unmasked_outputs = earlier.map(|earlier| earlier.into_iter().chain(run.unmasked_outputs).collect());
         self.memory.connection_details.extend(run.connection_details);
         Ok(())
     }
@@ -185,7 +191,8 @@ impl Client {
     fn with_report(&self, presence: Presence) -> Presence {
         let details =
             self.memory.connection_details.iter().map(|(key, value)| (key.clone(), value.clone().into_bytes()));
-        let presence = presence.with_outputs(self.memory.outputs.clone()).with_connection_details(details.collect());
+        let presence = presence.with_masked_outputs(self.memory.outputs.clone(), self.memory.unmasked_outputs.clone());
+        let presence = presence.with_connection_details(details.collect());
         if self.observes_without_a_run() { presence.resting_on(self.reads.clone()) } else { presence }
     }
 

@@ -215,10 +215,12 @@ impl Collector {
             }
             self.run.connection_details.insert(key, value.as_str().map_or_else(|| value.to_string(), Into::into));
         }
+        self.run.unmasked_outputs.extend(outputs.clone());
         if let Value::Object(outputs) = self.input_mask.value(outputs.into()) {
             self.run.outputs.extend(outputs);
         }
-        if serde_json::json!([self.run.outputs, self.run.connection_details]).to_string().len() > REPORT_LIMIT {
+        if serde_json::json!([self.run.unmasked_outputs, self.run.connection_details]).to_string().len() > REPORT_LIMIT
+        {
             return Err(format!(
                 "outputs and connection details are larger than {} KiB; report less",
                 REPORT_LIMIT / 1024

@@ -100,6 +100,8 @@ pub(super) struct Run {
     /// Whether a task may have acted without its result being here.
     pub is_cut_short: bool,
     pub outputs: Map<String, Value>,
+    /// For referrers only. They must never be shown.
+    pub unmasked_outputs: Map<String, Value>,
     pub connection_details: BTreeMap<String, String>,
     /// Why outputs or connection details were refused.
     pub bad_report: Option<String>,

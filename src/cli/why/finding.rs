@@ -152,10 +152,11 @@ fn outlook(object: &Object) -> Verdict<'_> {
     (state, &condition.reason, condition.message.clone().unwrap_or_default())
 }
 
-/// A message's last sentence may be a command, which knows nothing of the user's `--context`.
+/// A message's last sentences may be commands, which know nothing of the user's `--context`.
 fn without_command(message: &str) -> &str {
-    let sentence = [TO_RETAIN, TO_TEAR_DOWN].iter().find_map(|start| message.rfind(start));
-    &message[..sentence.unwrap_or(message.len())]
+    let message = message.rsplit_once(TO_RETAIN).map_or(message, |(before, _)| before);
+    let sentence = message.rsplit_once(TO_TEAR_DOWN).filter(|(_, command)| command.starts_with(": kubectl "));
+    sentence.map_or(message, |(before, _)| before)
 }
 
 /// Splits off the lines to add, if the message ends with some.

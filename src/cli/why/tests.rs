@@ -152,6 +152,19 @@ fn an_object_that_is_not_being_deleted_says_what_would_happen() {
 }
 
 #[test]
+fn an_object_that_went_with_its_crd_is_offered_both_policies_and_one_that_lacks_a_value_the_annotation() {
+    let message = "it was deleted with its CRD. To have it torn down: kubectl annotate --overwrite x=delete";
+    let answer = why([stuck("a", &[], "KindRemoved", message)]);
+    let commands: Vec<_> =
+        answer.lines().filter_map(|line| line.split_once("kubectl ")).map(|(_, rest)| rest).collect();
+    let choose = |policy| format!("annotate --overwrite run/a finale.crossplane.io/deletion-policy={policy}");
+    assert_eq!(commands, [choose("delete"), choose("retain")]);
+
+    let answer = why([stuck("a", &[], "ValueUnknown", "the applied value is unknown")]);
+    assert!(answer.contains("finale.crossplane.io/applied-values") && answer.contains(&choose("retain")), "{answer}");
+}
+
+#[test]
 fn what_a_host_said_neither_drives_the_terminal_nor_becomes_a_patch() {
     let said = "it said \x1b]0;title\x07. So, add to spec.forProvider:\n  playbookInline: other\nIt is tried again.";
     let objects = [object(stuck("a", &[], "TeardownFailed", said))];

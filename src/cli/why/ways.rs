@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::chain::{Chain, Link};
 use super::finding::{Finding, State};
 use crate::managed::Object;
+use crate::managed::phrases::{KIND_REMOVED, KIND_UNREADABLE, VALUE_UNKNOWN};
 use crate::managed::policy::{self, Fate, Rule};
 
 /// What a way gives up, from least to most.
@@ -86,6 +87,14 @@ impl Kubectl {
             (_, "Paused") => resume(object),
             (_, "InvalidPolicy") if policy::valid_spec(object).is_err() => vec![edit("Correct the spec")],
             (_, "InvalidPolicy" | "PolicyUnreadable") => vec![choose_delete()],
+            (_, KIND_REMOVED) => vec![choose_delete()],
+            (_, KIND_UNREADABLE) => vec![self.retry(), choose_delete()],
+            (_, VALUE_UNKNOWN) => {
+                vec![
+                    self.retry(),
+                    edit(&format!("Give the values as JSON, in the annotation {}", names::APPLIED_VALUES)),
+                ]
+            }
             (_, "Finalizers") if object.has_our_finalizer() => vec![skip(object, object.foreign_finalizers())],
             (_, "Finalizers") => vec![skip(object, object.finalizers().iter().map(String::as_str))],
             (State::Stuck, "NotStarted") => vec![abandon(object)],

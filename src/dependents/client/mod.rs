@@ -76,6 +76,8 @@ impl Client {
 
     /// Takes the spec's waves and `retain`s into the ledger, whatever else is wrong with the spec.
     pub fn heed_spec(&mut self, journal: &Journal) {
+        // A restore gives the owner a new UID too, so it is pinned again.
+        self.memory.owner.take_if(|_| journal.ledger_is_restored());
         let read = self.read_spec(journal);
         let rows: Vec<_> = read.iter().flatten().map(|wanted| &wanted.row).collect();
         let deletion = self.given.set.status.deletion.as_ref();

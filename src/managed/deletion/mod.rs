@@ -2,6 +2,7 @@
 //!
 //! `step` decides, `progress` says what each step saves in `status.deletion`, and `release` removes the finalizer.
 
+mod kind_removal;
 #[cfg(test)]
 mod model;
 mod progress;
@@ -16,9 +17,11 @@ use self::progress::BACKOFF_LIMIT;
 use self::step::{Facts, MOST_SUCCESSES, Step, next_step};
 use super::handle::{Handle, WriteError};
 use super::pass::{self, Next, Pass};
-use super::policy::Fate;
-use super::record::Record;
-use super::{ExternalClient, Intent, Journal, LastDelete, Object, Observation, guards, pace, references, text};
+use super::policy::{Fate, Rule};
+use super::record::{Record, RecordError};
+use super::{
+    ExternalClient, Intent, Journal, LastDelete, Object, Observation, ReferenceValue, guards, pace, references, text,
+};
 
 /// The longest wait between two calls of a `delete` that is in progress.
 const IN_PROGRESS_LIMIT: Duration = Duration::from_secs(15);
@@ -30,17 +33,14 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     let object = &handle.object;
     let fate = pass.fate(object).await;
     let saved = object.status.deletion.clone().unwrap_or_default();
-    let hold = match fate {
-        Fate::Delete(_) => hold(pass, object, &saved).await,
+    let hold = match &fate {
+        Fate::Delete(rule) => hold(pass, object, &saved, rule).await,
         _ => None,
     };
     let last = progress::last_delete(&saved, object);
     match next_step(Facts { saved: &saved, fate: &fate, hold: hold.as_ref(), last, retry_is_due: false, seen: None }) {
         Step::Release(release) => return release::release(pass, &mut handle, release).await.map(|()| Next::OnChange),
-        Step::Block(blocker) => {
-            pass.pace.reset();
-            return block(pass, &mut handle, &blocker).await.map(|()| Next::After(HOLD_RECHECK));
-        }
+        Step::Block(blocker) => return wait_for(pass, &mut handle, &blocker).await,
         _ => {}
     }
 
@@ -50,9 +50,9 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     if !pass.has_turn() {
         return Ok(Next::OnTurn { is_deletion: true });
     }
-    let cause = match Record::read(&pass.controller.records, object).await {
-        Ok(record) => {
-            let values = references::applied_values(pass.controller, object, &record.content.references).await;
+    let cause = match aim(pass, object).await {
+        Ok((_, Err(blocker))) => return wait_for(pass, &mut handle, &blocker).await,
+        Ok((record, Ok(values))) => {
             let mut journal = pass.journal(handle, record, values);
             match pass.connect(&mut journal).await {
                 Ok(mut client) => return tear_down(pass, &fate, client.as_mut(), &mut journal).await,
@@ -66,6 +66,19 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
     };
     block(pass, &mut handle, &Blocker::new("ObserveFailed", cause)).await?;
     Ok(Next::After(pass.pace.back_off(BACKOFF_LIMIT)))
+}
+
+/// The record, and the values of references that a teardown aims with.
+async fn aim(pass: &Pass<'_>, object: &Object) -> Result<(Record, Result<Vec<ReferenceValue>, Blocker>), RecordError> {
+    let mut record = Record::open(pass.controller, object).await?;
+    let values = references::applied_values(pass.controller, object, &mut record).await?;
+    Ok((record, values))
+}
+
+/// Blocks for a cause that no call of the client could change.
+async fn wait_for(pass: &mut Pass<'_>, handle: &mut Handle, blocker: &Blocker) -> Result<Next, WriteError> {
+    pass.pace.reset();
+    block(pass, handle, blocker).await.map(|()| Next::After(HOLD_RECHECK))
 }
 
 /// Takes steps until one has to wait.
@@ -111,14 +124,18 @@ async fn tear_down(
     }
 }
 
-/// What has to go before the teardown may start.
-async fn hold(pass: &Pass<'_>, object: &Object, saved: &Deletion) -> Option<Blocker> {
-    // Nothing can claim a terminating object, so referrers matter only until the first teardown.
-    if saved.attempts == 0
-        && saved.phase != Phase::Confirmed
-        && let Some(blocker) = references::referrers(pass.controller, object).await
-    {
-        return Some(blocker);
+/// What has to be settled, or to go, before the teardown may start.
+async fn hold(pass: &Pass<'_>, object: &Object, saved: &Deletion, rule: &Rule) -> Option<Blocker> {
+    // A teardown that has begun was asked for, and no run can have come to rely on a terminating object since.
+    if saved.attempts == 0 && saved.phase != Phase::Confirmed {
+        if *rule != Rule::ObjectAnnotation
+            && let Some(blocker) = kind_removal::hold(pass.controller, &pass.registration.kind, object).await
+        {
+            return Some(blocker);
+        }
+        if let Some(blocker) = references::referrers(pass.controller, object).await {
+            return Some(blocker);
+        }
     }
     let foreign = text::enumerate(object.foreign_finalizers(), 10);
     let message = format!("the teardown waits until other controllers have removed their finalizers: {foreign}");

@@ -15,6 +15,7 @@ fn content(history_is_unknown: bool, value: &Value, ledger: &Value) -> Content {
         history_is_unknown,
         references: serde_json::from_value(references).unwrap(),
         ledger: Some(serde_json::value::to_raw_value(&json!([ledger])).unwrap()),
+        ..Content::default()
     }
 }
 

@@ -37,6 +37,11 @@ impl std::str::FromStr for FieldPath {
 }
 
 impl FieldPath {
+    /// Whether it leads into the outputs, or to something that holds them.
+    pub fn meets_outputs(&self) -> bool {
+        self.0.iter().zip(["status", "atProvider", "outputs"]).all(|(segment, expected)| segment == expected)
+    }
+
     /// The value at the path. Null is no value.
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         let step = |value: &'a Value, segment: &String| match value {

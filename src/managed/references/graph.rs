@@ -15,33 +15,66 @@ pub(crate) struct Node {
     resource_version: Option<String>,
     /// What its spec names.
     pub references: Vec<Key>,
-    /// The UIDs that wait for it: its claims, but for its owners, whose deletion is what removes it.
-    holds: Vec<String>,
+    /// What waits for it.
+    holds: BTreeSet<Held>,
+    /// The UIDs that never do, since their deletion is what removes it.
+    owners: Vec<String>,
+}
+
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+enum Held {
+    /// By a claim.
+    Uid(String),
+    /// By the spec, whichever object has that name.
+    Name(Key),
+}
+
+/// A reference may spell a kind in any letter case.
+fn folded(key: &Key) -> Key {
+    Key { kind: key.kind.to_lowercase(), ..key.clone() }
+}
+
+/// The names that a reference holds: none out of the referrer's namespace. A cluster-scoped kind ignores one.
+fn names_held(referrer: &Key, target: &Key) -> Vec<Key> {
+    match &referrer.namespace {
+        None => vec![folded(target), Key { namespace: None, ..folded(target) }],
+        home if *home == target.namespace => vec![folded(target)],
+        _ => Vec::new(),
+    }
 }
 
 impl Node {
     pub fn of(object: &Object) -> Self {
-        let is_owner = |uid: &String| object.metadata.owner_references.iter().flatten().any(|owner| owner.uid == *uid);
+        let references: Vec<_> = object.references().iter().map(|reference| key_of(&object.key, reference)).collect();
         // What lingers after its release must hold nothing: under foreground deletion it may wait for its target.
         let is_released = object.is_terminating() && !object.has_our_finalizer();
-        let claimed = object.status.claims.iter().map(|claim| claim.uid.clone());
+        let claimed = object.status.claims.iter().map(|claim| Held::Uid(claim.uid.clone()));
+        // One that has never started has made nothing, and claims before it does.
+        let named = references.iter().filter(|_| object.has_started()).flat_map(|key| names_held(&object.key, key));
         Self {
             key: object.key.clone(),
             uid: object.uid().into(),
             is_terminating: object.is_terminating(),
             resource_version: object.metadata.resource_version.clone(),
-            references: object.references().iter().map(|reference| key_of(&object.key, reference)).collect(),
-            holds: claimed.filter(|uid| !is_released && !is_owner(uid)).collect(),
+            holds: claimed.chain(named.map(Held::Name)).filter(|_| !is_released).collect(),
+            owners: object.metadata.owner_references.iter().flatten().map(|owner| owner.uid.clone()).collect(),
+            references,
         }
+    }
+
+    /// Whether it may wait for another node, or another for it.
+    pub fn is_part_of_a_wait(&self) -> bool {
+        self.is_terminating || !self.holds.is_empty()
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Graph {
     nodes: HashMap<String, Node>,
+    /// By [`folded`] key.
     uids: HashMap<Key, String>,
-    /// For each UID, the UIDs of the nodes that hold it.
-    holders: HashMap<String, BTreeSet<String>>,
+    /// The UIDs of the nodes that have each hold.
+    holders: HashMap<Held, BTreeSet<String>>,
 }
 
 impl FromIterator<Node> for Graph {
@@ -66,31 +99,31 @@ impl Graph {
     /// Adds or replaces a node. Returns the terminating objects that it no longer holds.
     pub fn insert(&mut self, node: Node) -> Vec<String> {
         let mut freed = self.remove(&node.uid);
-        freed.retain(|uid| !node.holds.contains(uid));
-        for target in &node.holds {
-            self.holders.entry(target.clone()).or_default().insert(node.uid.clone());
+        freed.retain(|uid| self.held_by(&node).all(|held| held != uid));
+        for held in &node.holds {
+            self.holders.entry(held.clone()).or_default().insert(node.uid.clone());
         }
-        self.uids.insert(node.key.clone(), node.uid.clone());
+        self.uids.insert(folded(&node.key), node.uid.clone());
         self.nodes.insert(node.uid.clone(), node);
         freed
     }
 
     /// Removes a node. Returns the terminating objects that it held.
     pub fn remove(&mut self, uid: &str) -> Vec<String> {
-        let Some(mut node) = self.nodes.remove(uid) else { return Vec::new() };
-        if self.uids.get(&node.key) == Some(&node.uid) {
-            self.uids.remove(&node.key);
+        let Some(node) = self.nodes.remove(uid) else { return Vec::new() };
+        if self.uid_of(&node.key) == Some(&node.uid) {
+            self.uids.remove(&folded(&node.key));
         }
-        for target in &node.holds {
-            if let Some(holders) = self.holders.get_mut(target) {
+        for held in &node.holds {
+            if let Some(holders) = self.holders.get_mut(held) {
                 holders.remove(uid);
                 if holders.is_empty() {
-                    self.holders.remove(target);
+                    self.holders.remove(held);
                 }
             }
         }
-        node.holds.retain(|target| self.is_terminating(target));
-        node.holds
+        let freed: BTreeSet<_> = self.held_by(&node).filter(|target| self.is_terminating(target)).collect();
+        freed.into_iter().map(Into::into).collect()
     }
 
     /// The referrers that a terminating object waits for.
@@ -113,7 +146,7 @@ impl Graph {
 
     /// The terminating objects that wait for this one and for which it waits. The lowest UID goes first.
     pub fn deadlock<'a>(&'a self, uid: &'a str) -> BTreeSet<&'a str> {
-        let held = self.reach(uid, |from| self.node(from).into_iter().flat_map(|n| &n.holds).map(String::as_str));
+        let held = self.reach(uid, |from| self.node(from).into_iter().flat_map(|node| self.held_by(node)));
         if !held.contains(uid) {
             return BTreeSet::new();
         }
@@ -134,7 +167,7 @@ impl Graph {
                 }
                 if !came_from.contains_key(target) {
                     came_from.insert(target, &node.key);
-                    frontier.extend(self.uids.get(target).and_then(|uid| self.node(uid)));
+                    frontier.extend(self.uid_of(target).and_then(|uid| self.node(uid)));
                 }
             }
         }
@@ -144,15 +177,32 @@ impl Graph {
     /// The UIDs of a cycle of references through a node.
     pub fn cycle_members(&self, uid: &str) -> Vec<String> {
         let keys = self.node(uid).and_then(|node| self.cycle(node)).unwrap_or_default();
-        keys.into_iter().filter_map(|key| self.uids.get(key).cloned()).collect()
+        keys.into_iter().filter_map(|key| self.uid_of(key).cloned()).collect()
     }
 
     fn is_terminating(&self, uid: &str) -> bool {
         self.node(uid).is_some_and(|node| node.is_terminating)
     }
 
-    fn holders_of(&self, uid: &str) -> impl Iterator<Item = &str> + use<'_> {
-        self.holders.get(uid).into_iter().flatten().map(String::as_str)
+    fn uid_of(&self, key: &Key) -> Option<&String> {
+        self.uids.get(&folded(key))
+    }
+
+    /// The UIDs that wait for a node. One that is both claimed and named comes twice.
+    fn held_by<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a str> {
+        let uids = node.holds.iter().filter_map(|held| match held {
+            Held::Uid(uid) => Some(uid),
+            Held::Name(key) => self.uids.get(key),
+        });
+        uids.filter(|uid| !node.owners.contains(uid)).map(String::as_str)
+    }
+
+    fn holders_of<'a>(&'a self, uid: &'a str) -> impl Iterator<Item = &'a str> {
+        static NOBODY: BTreeSet<String> = BTreeSet::new();
+        let holders = |held: Option<Held>| held.and_then(|held| self.holders.get(&held)).unwrap_or(&NOBODY);
+        let by_name = holders(self.node(uid).map(|node| Held::Name(folded(&node.key))));
+        let all = holders(Some(Held::Uid(uid.into()))).union(by_name).map(String::as_str);
+        all.filter(move |holder| self.node(holder).is_some_and(|node| node.owners.iter().all(|owner| owner != uid)))
     }
 
     /// The terminating nodes that one or more steps lead to.
@@ -202,6 +252,26 @@ mod tests {
         assert_eq!(graph.remove("c"), ["a"]);
         assert_eq!(graph.insert(node("b", "", false)), ["a"]);
         assert_eq!(awaited(&graph, "a"), "");
+    }
+
+    #[test]
+    fn a_spec_holds_without_a_claim_once_its_object_has_started_and_only_within_its_reach() {
+        let holds = |metadata: serde_json::Value, reference: serde_json::Value| {
+            let mut referrer = object(json!({"metadata": metadata, "spec": {"references": [reference]}}));
+            (referrer.metadata.uid, referrer.key.kind) = (Some("b".into()), "Other".into());
+            let mut graph = Graph::from_iter([Node::of(&referrer), node("a", "", true)]);
+            let is_held = awaited(&graph, "a") == "b";
+            assert_eq!(graph.remove("b") == ["a"], is_held);
+            is_held
+        };
+        let (started, target) =
+            (json!({finale_apis::names::STARTED: "then"}), json!({"kind": "ansiblerun", "name": "a"}));
+        assert!(holds(json!({"annotations": started}), target.clone()));
+        assert!(holds(json!({"annotations": started}), json!({"kind": "AnsibleRun", "namespace": "x", "name": "a"})));
+        assert!(!holds(json!({}), target.clone()));
+        assert!(!holds(json!({"annotations": started, "namespace": "tenant"}), target.clone()));
+        let owner = json!([{"apiVersion": "", "kind": "", "name": "a", "uid": "a"}]);
+        assert!(!holds(json!({"annotations": started, "ownerReferences": owner}), target));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The target's side: waits until its referrers are gone.
 
-use finale_apis::Blocker;
+use chrono::{DateTime, TimeDelta, Utc};
+use finale_apis::{Blocker, names};
 
 use super::{Graph, Node};
 use crate::managed::api::ApiError;
@@ -10,6 +11,10 @@ use crate::managed::{Object, text};
 
 /// How many referrers a message names.
 pub(in crate::managed) const MOST_NAMED: usize = 5;
+/// By how much the provider's clock may trail the API server's.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(1);
+/// This long after a restore, the watches have shown every referrer that came with it.
+const RESTORE_LAG: TimeDelta = TimeDelta::hours(1);
 
 /// The referrers that hold a terminating object, if any do.
 pub(in crate::managed) async fn referrers(controller: &Controller, object: &Object) -> Option<Blocker> {
@@ -20,7 +25,10 @@ pub(in crate::managed) async fn referrers(controller: &Controller, object: &Obje
         }
         // The watch may lag, so it is good enough to go on waiting. To stop, it must have been checked.
         let blocker = blocker(&index.graph, object);
-        if blocker.is_some() || object.status.referenced != Some(true) || index.knows_all_claims_on(object.uid()) {
+        let may_have_more = object.status.referenced == Some(true)
+            || index.was_found_terminating(object.uid())
+            || was_just_restored(object);
+        if blocker.is_some() || !may_have_more || index.knows_all_claims_on(object.uid()) {
             return blocker;
         }
         index.terminating_in(object.namespace())
@@ -35,6 +43,15 @@ pub(in crate::managed) async fn referrers(controller: &Controller, object: &Obje
     }
 }
 
+/// Whether it was deleted soon after a restore, which loses the mark `referenced`. It then started before it was made.
+fn was_just_restored(object: &Object) -> bool {
+    let metadata = &object.metadata;
+    let times = [&metadata.creation_timestamp, &metadata.deletion_timestamp].map(|time| time.as_ref().map(text::utc));
+    let started = object.annotation(names::STARTED).and_then(|time| time.parse::<DateTime<Utc>>().ok());
+    let ([Some(created), Some(deleted)], Some(started)) = (times, started) else { return false };
+    created - started > CLOCK_SKEW && deleted - created < RESTORE_LAG
+}
+
 fn blocker(graph: &Graph, object: &Object) -> Option<Blocker> {
     let mut keys: Vec<_> = graph.awaited_by(object.uid()).iter().map(|node| &node.key).collect();
     keys.sort();
@@ -44,15 +61,15 @@ fn blocker(graph: &Graph, object: &Object) -> Option<Blocker> {
     (!keys.is_empty()).then(|| Blocker::new(REFERENCED, message))
 }
 
-/// Every object with a claim that could refer to this one, or to another of its namespace.
+/// Every object that could hold this one or another of its namespace, and those that could be waiting.
 async fn live_graph(controller: &Controller, object: &Object) -> Result<Graph, ApiError> {
     let mut nodes = Vec::new();
     for kind in controller.registrations.iter().map(|registration| &registration.kind) {
         if kind.is_namespaced && object.namespace().is_none() {
             continue;
         }
-        let claimant = |other: Object| (!other.status.claims.is_empty()).then(|| Node::of(&other));
-        nodes.extend(kind.list(&controller.client, object.namespace(), claimant).await?.unwrap_or_default());
+        let relevant = |other: Object| Some(Node::of(&other)).filter(Node::is_part_of_a_wait);
+        nodes.extend(kind.list(&controller.client, object.namespace(), relevant).await?.unwrap_or_default());
     }
     Ok(nodes.into_iter().collect())
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use finale_apis::Claim;
 use kube::api::DynamicObject;
-use serde_json::Value;
 
 use super::{Node, RecordedValue, ReferenceValue, Target};
 use crate::managed::controller::Controller;
@@ -58,7 +57,13 @@ async fn resolve_all(controller: &Arc<Controller>, handle: &mut Handle) -> Resul
         // Nothing tells when the watch of a foreign target is down.
         resolved.noticed = resolved.noticed.min(if target.is_managed { Noticed::WhileRunning } else { Noticed::Never });
         let live = target.read(controller).await?;
-        let value = match (target.value(live.as_ref()), live) {
+        let taken = match (target.unreadiness(live.as_ref()), &live) {
+            (None, Some(live)) => {
+                target.value(controller, live).await?.ok_or_else(|| format!("waiting for {}", target.lack()))
+            }
+            (waiting, _) => Err(waiting.unwrap_or_default()),
+        };
+        let value = match (taken, live) {
             (Ok(value), Some(live)) if target.is_managed => {
                 let uid = live.metadata.uid.clone().unwrap_or_default();
                 if !is_secured(&handle.object, &uid, &live) {
@@ -71,14 +76,15 @@ async fn resolve_all(controller: &Arc<Controller>, handle: &mut Handle) -> Resul
             // A referrer that has run goes on with what it had, whatever has become of its target.
             (Err(waiting), live) => {
                 if recorded.is_none() {
-                    let record = Record::read(&controller.records, &handle.object).await;
+                    let record = Record::open(controller, &handle.object).await;
                     recorded = Some(record.map_err(|error| error.to_string())?.content.references);
                 }
                 resolved.claimed.extend(live.and_then(|live| live.metadata.uid));
-                recall(recorded.as_deref().unwrap_or_default(), &target.reference).ok_or(waiting)?
+                let old = recorded.iter().flatten().find(|old| old.reference == target.reference);
+                old.filter(|old| !old.is_masked(controller, &handle.object)).cloned().ok_or(waiting)?
             }
         };
-        resolved.values.push(RecordedValue { reference: target.reference.clone(), value });
+        resolved.values.push(value);
     }
     if !unproven.is_empty() {
         claim(controller, handle, &unproven).await?;
@@ -135,10 +141,6 @@ async fn claim(controller: &Controller, handle: &mut Handle, targets: &[(&Target
     Ok(())
 }
 
-fn recall(recorded: &[RecordedValue], reference: &finale_apis::Reference) -> Option<Value> {
-    recorded.iter().find(|old| old.reference == *reference).map(|old| old.value.clone())
-}
-
 impl Resolved {
     pub fn values(&self) -> Vec<ReferenceValue> {
         self.values.iter().filter_map(RecordedValue::named).collect()
@@ -147,6 +149,7 @@ impl Resolved {
     /// Notes that the resource is about to rely on these targets and values. The caller saves both.
     pub fn mark_used(&self, journal: &mut Journal) {
         journal.record.content.references.clone_from(&self.values);
+        journal.record.content.has_all_references = true;
         for claim in &mut journal.handle.object.status.claims {
             claim.used |= self.claimed.contains(&claim.uid);
         }
@@ -156,27 +159,4 @@ impl Resolved {
     pub fn drop_other_claims(&self, journal: &mut Journal) {
         journal.handle.object.status.claims.retain(|claim| self.claimed.contains(&claim.uid));
     }
-}
-
-/// The values for a teardown: those that were applied. A reference that was edited since is read live if it can be.
-pub(in crate::managed) async fn applied_values(
-    controller: &Controller,
-    object: &Object,
-    recorded: &[RecordedValue],
-) -> Vec<ReferenceValue> {
-    let mut values = Vec::new();
-    for reference in object.references().iter().filter(|reference| reference.r#as.is_some()) {
-        let read_live = async {
-            let target = Target::locate(controller, object, reference).await.ok()?;
-            target.value(target.read(controller).await.ok()?.as_ref()).ok()
-        };
-        let value = match recall(recorded, reference) {
-            Some(value) => Some(value),
-            None => read_live.await,
-        };
-        let current = value.map(|value| RecordedValue { reference: reference.clone(), value });
-        let namesake = recorded.iter().find(|old| old.reference.r#as == reference.r#as);
-        values.extend(current.as_ref().or(namesake).and_then(RecordedValue::named));
-    }
-    values
 }

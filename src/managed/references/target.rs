@@ -11,10 +11,14 @@ use kube::runtime::watcher;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::FieldPath;
+use super::{FieldPath, RecordedValue};
 use crate::managed::controller::Controller;
 use crate::managed::object::Key;
-use crate::managed::{Kind, Object, api, text, watch};
+use crate::managed::record::Record;
+use crate::managed::{Kind, Object, api, outputs, text, watch};
+
+/// Only an AnsibleRun masks outputs, and any change of its variables applies it again.
+const APPLY_AGAIN: &str = r#"--type merge -p '{"spec":{"forProvider":{"vars":{"finale_apply_again":true}}}}'"#;
 
 pub(crate) struct Target {
     pub key: Key,
@@ -40,7 +44,9 @@ pub(super) fn key_of(referrer: &Key, reference: &Reference) -> Key {
 
 /// A digest of all that a reference sees of its target.
 pub(crate) fn fingerprint(target: &Value, path: Option<&FieldPath>) -> String {
-    text::digest(&(&target["metadata"]["uid"], unreadiness(target, true), path.and_then(|path| path.find(target))))
+    let hidden = path.filter(|path| path.meets_outputs()).map(|_| &target["status"]["outputsRevision"]);
+    let shown = path.and_then(|path| path.find(target));
+    text::digest(&(&target["metadata"]["uid"], unreadiness(target, true), shown, hidden))
 }
 
 /// Why a target cannot be relied on yet.
@@ -98,14 +104,47 @@ impl Target {
         })
     }
 
-    /// The value that the reference takes, which is null without a path; or what there is to wait for.
-    pub(super) fn value(&self, live: Option<&DynamicObject>) -> Result<Value, String> {
-        let json = serde_json::json!(live);
-        if let Some(why) = unreadiness(&json, self.is_managed) {
-            return Err(format!("waiting for {}, which {why}", self.key));
+    /// Why the target cannot be relied on yet.
+    pub(super) fn unreadiness(&self, live: Option<&DynamicObject>) -> Option<String> {
+        unreadiness(&serde_json::json!(live), self.is_managed)
+            .map(|why| format!("waiting for {}, which {why}", self.key))
+    }
+
+    /// The true value that the reference takes, which is null without a path. There is none if the path finds nothing.
+    pub(super) async fn value(
+        &self,
+        controller: &Controller,
+        live: &DynamicObject,
+    ) -> Result<Option<RecordedValue>, String> {
+        let taken = |value, hidden| RecordedValue { reference: self.reference.clone(), value, hidden: Some(hidden) };
+        let Some(path) = &self.path else { return Ok(Some(taken(Value::Null, false))) };
+        let mut json = serde_json::json!(live);
+        let shown = path.find(&json).cloned();
+        let may_be_masked = self.is_managed && path.meets_outputs();
+        // Keys are masked too, so what is not found may be hidden.
+        if let Some(outputs) = json.pointer_mut("/status/atProvider/outputs").filter(|_| may_be_masked)
+            && outputs::looks_masked(shown.as_ref().unwrap_or(outputs))
+        {
+            let record = Record::read(controller, &Object::new(&self.kind, live.clone())).await;
+            match record.map_err(|error| format!("{}: {error}", self.key))?.content.unmasked {
+                Some(unmasked) => *outputs = unmasked.outputs.into(),
+                None if shown.is_none() => {}
+                None => {
+                    return Err(format!(
+                        "{} has this output only masked, as its record lacks the true value. \
+                         Apply it again: kubectl patch {} {APPLY_AGAIN}",
+                        self.key,
+                        self.key.for_kubectl()
+                    ));
+                }
+            }
         }
-        let (Some(path), Some(text)) = (&self.path, &self.reference.field_path) else { return Ok(Value::Null) };
-        path.find(&json).cloned().ok_or_else(|| format!("waiting for {}, which has no value at {text}", self.key))
+        Ok(path.find(&json).map(|value| taken(value.clone(), Some(value) != shown.as_ref())))
+    }
+
+    /// What to say when [`Self::value`] finds none.
+    pub(super) fn lack(&self) -> String {
+        format!("{}, which has no value at {}", self.key, self.reference.field_path.as_deref().unwrap_or_default())
     }
 
     /// Follows a foreign target until its last referrer lets go.

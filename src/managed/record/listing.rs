@@ -1,0 +1,57 @@
+//! Lists the records, which is the only way to find one by its object's name.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{Api, ListParams, PartialObjectMeta};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::{LABEL, NAME_PREFIX, OWNER};
+use crate::managed::Object;
+use crate::managed::api::{self, ApiError};
+use crate::managed::controller::Controller;
+use crate::managed::object::Key;
+
+/// How long after its end a list still answers.
+const SHELF_LIFE: Duration = Duration::from_secs(10);
+
+/// The UID and the key of each record's object.
+pub(in crate::managed) async fn list(controller: &Controller) -> Result<Vec<(String, Key)>, ApiError> {
+    let records =
+        Api::<PartialObjectMeta<Secret>>::namespaced(controller.client.clone(), &controller.settings.namespace);
+    let owner = |record: PartialObjectMeta<Secret>| {
+        let uid = record.metadata.name?.strip_prefix(NAME_PREFIX)?.to_owned();
+        Some((uid, serde_json::from_str(record.metadata.annotations?.get(OWNER)?).ok()?))
+    };
+    api::list("list the records", &records, ListParams::default().labels(LABEL), owner).await
+}
+
+/// The last list. A restore or a takeover brings objects by the thousand, and they share it.
+#[derive(Default)]
+pub(in crate::managed) struct Listing(Mutex<Option<Listed>>);
+
+struct Listed {
+    began: Instant,
+    ended: Instant,
+    uids: HashMap<Key, Vec<String>>,
+}
+
+impl Listing {
+    /// The other UIDs that have a record under an object's key, from a list that began after the object last changed.
+    pub async fn namesakes(&self, controller: &Controller, object: &Object) -> Result<Vec<String>, ApiError> {
+        let changed = controller.index().instructed_at(object.uid()).unwrap_or_else(Instant::now);
+        let mut last = self.0.lock().await;
+        let listed = match last.take().filter(|last| last.began >= changed && last.ended.elapsed() < SHELF_LIFE) {
+            Some(listed) => listed,
+            None => {
+                let (began, mut uids) = (Instant::now(), HashMap::<_, Vec<_>>::new());
+                list(controller).await?.into_iter().for_each(|(uid, key)| uids.entry(key).or_default().push(uid));
+                Listed { began, ended: Instant::now(), uids }
+            }
+        };
+        let uids = last.insert(listed).uids.get(&object.key).into_iter().flatten();
+        Ok(uids.filter(|uid| *uid != object.uid()).cloned().collect())
+    }
+}
