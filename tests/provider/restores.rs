@@ -48,7 +48,7 @@ fn a_record_that_is_restored_first_waits_for_its_run_which_is_not_applied_again(
     world.create(record);
     world.lose(&bystander);
 
-    let _provider = world.start(&["--sync", "200ms"]);
+    let _provider = world.start(&["--sync", "1s"]);
     eventually("a stray is swept", || world.record(&bystander).is_null());
     let name = &world.record(&run)["metadata"]["name"];
     let looks = || world.provider_requests().iter().filter(|request| request["objectRef"]["name"] == *name).count();
@@ -114,7 +114,7 @@ fn a_namesake_that_was_not_restored_from_it_does_not_get_a_record() {
 }
 
 #[test]
-fn a_takeover_that_a_crash_cut_short_is_completed() {
+fn the_move_of_a_record_that_a_crash_cut_short_is_completed() {
     for old_is_left in [true, false] {
         let (world, backend) = (World::new(), Backend::default());
         let child = orphaned_child(&world, &backend);

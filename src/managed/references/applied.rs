@@ -16,32 +16,30 @@ pub(in crate::managed) async fn applied_values(
     record: &mut Record,
 ) -> Result<Result<Vec<ReferenceValue>, Blocker>, RecordError> {
     let (mut values, mut unknown, mut read) = (Vec::new(), Vec::new(), Vec::new());
-    for recorded in &record.content.references {
-        match recorded.named() {
-            Some(masked) if recorded.is_masked(controller, object) => {
-                unknown.push((masked.name, format!("it was recorded masked, as {}", masked.value)));
-            }
-            value => values.extend(value),
-        }
-    }
     let given = given(object);
-    for (name, reference) in unrecorded(object, &record.content) {
-        if let Some(value) = given.get(name) {
-            values.push(ReferenceValue { name: name.into(), value: value.clone(), is_secret: false });
-            continue;
-        }
-        match read_live(controller, object, reference).await {
-            Ok(value) => read.push(value),
-            Err(cause) => unknown.push((name.into(), format!("it is not recorded, and cannot be read: {cause}"))),
+    let as_given =
+        |name: &str| Some(ReferenceValue { name: name.into(), value: given.get(name)?.clone(), is_secret: false });
+    for recorded in &record.content.references {
+        let Some(named) = recorded.named() else { continue };
+        if !recorded.is_masked(controller, object) {
+            values.push(named);
+        } else if let Some(value) = as_given(&named.name) {
+            values.push(value);
+        } else {
+            unknown.push((named.name, format!("it was recorded masked, as {}", named.value)));
         }
     }
-    unknown.retain(|(name, _)| {
-        let value = given.get(name).cloned();
-        values.extend(value.map(|value| ReferenceValue { name: name.clone(), value, is_secret: false }));
-        !given.contains_key(name)
-    });
+    for (name, reference) in unrecorded(object, &record.content) {
+        match as_given(name) {
+            Some(value) => values.push(value),
+            None => match read_live(controller, object, reference).await {
+                Ok(value) => read.push(value),
+                Err(cause) => unknown.push((name.into(), format!("it is not recorded, and cannot be read: {cause}"))),
+            },
+        }
+    }
     if !unknown.is_empty() {
-        return Ok(Err(blocker(object, given, &unknown)));
+        return Ok(Err(blocker(object, &given, &unknown)));
     }
     // The checks must aim where the teardown did, even if the target changes or goes in between.
     if !read.is_empty() {
@@ -72,7 +70,7 @@ fn given(object: &Object) -> Map<String, Value> {
 }
 
 /// The placeholder is no JSON, so a command that is pasted unchanged aims nothing.
-fn blocker(object: &Object, given: Map<String, Value>, unknown: &[(String, String)]) -> Blocker {
+fn blocker(object: &Object, given: &Map<String, Value>, unknown: &[(String, String)]) -> Blocker {
     let causes = unknown.iter().map(|(name, cause)| format!("the applied value of {name:?} is unknown: {cause}\n"));
     let fields = given.iter().map(|(name, value)| format!("{}: {value}", json!(name)));
     let fields: Vec<_> = fields.chain(unknown.iter().map(|(name, _)| format!("{}: VALUE", json!(name)))).collect();
