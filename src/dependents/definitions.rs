@@ -1,6 +1,6 @@
 //! Whether a kind that is not served is gone. Its objects stay stored until its CRD is deleted.
 //!
-//! The provider reads CRDs in its own name, and only by listing, which every way of installing it allows.
+//! The provider reads CRDs in its own name, since a set's account seldom may.
 
 use std::collections::BTreeMap;
 
@@ -36,7 +36,11 @@ impl Definitions {
                 && let Some(kind) = account.kind(row).await?
             {
                 let name = format!("{}.{}", kind.plural, row.object.group);
-                self.0.insert(key(&row.object), !crd_names(own, named(&name)).await?.is_empty());
+                match crd_names(own, named(&name)).await {
+                    // Only a deletion that finds the kind unserved needs that right, and says so then.
+                    Err(refusal) if refusal.code() == Some(403) => break,
+                    found => self.0.insert(key(&row.object), !found?.is_empty()),
+                };
             }
         }
         Ok(self.0.len() > known)
@@ -68,9 +72,9 @@ fn named(name: &str) -> ListParams {
     ListParams::default().fields(&format!("metadata.name={name}"))
 }
 
-async fn crd_names(own: &kube::Client, params: ListParams) -> Result<Vec<String>, Problem> {
+async fn crd_names(own: &kube::Client, params: ListParams) -> Result<Vec<String>, api::ApiError> {
     let crds = Api::<Tolerant<PartialObjectMeta<Crd>>>::all(own.clone());
-    Ok(api::list("list CRDs", &crds, params, |Tolerant(crd)| crd.metadata.name).await?)
+    api::list("list CRDs", &crds, params, |Tolerant(crd)| crd.metadata.name).await
 }
 
 /// Schemas are large, so only the CRDs of the object's group are read whole.

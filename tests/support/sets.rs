@@ -67,6 +67,12 @@ impl Sets {
     /// Starts a provider that watches the sets' namespace, and has no right in any other but its own.
     #[must_use]
     pub fn start_confined(&self) -> ProviderProcess {
+        self.start_confined_with(&["list", "watch"])
+    }
+
+    /// The same, with only these verbs on CRDs.
+    #[must_use]
+    pub fn start_confined_with(&self, on_crds: &[&str]) -> ProviderProcess {
         let (rbac, user) = ("rbac.authorization.k8s.io/v1", World::unique("confined"));
         let subject = json!({"kind": "ServiceAccount", "namespace": self.namespace, "name": user});
         self.create(resource("v1", "ServiceAccount", Some(&self.namespace), &user, json!({})));
@@ -74,7 +80,7 @@ impl Sets {
             let body = json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
             self.create(resource(rbac, "RoleBinding", Some(namespace), &user, body));
         }
-        let crds = json!([{"apiGroups": ["apiextensions.k8s.io"], "resources": ["*"], "verbs": ["list", "watch"]}]);
+        let crds = json!([{"apiGroups": ["apiextensions.k8s.io"], "resources": ["*"], "verbs": on_crds}]);
         self.grant(Some(subject), crds.clone());
         self.until_allowed(&format!("system:serviceaccount:{}:{user}", self.namespace), &crds[0]);
 

@@ -205,12 +205,15 @@ impl<'a> Reader<'a> {
         api::check_name(&kind, &selector.name)?;
         let (name, key) = (format!("{kind} {namespace}/{}", selector.name), &selector.key);
         let objects = Api::<K>::namespaced(self.kube.clone(), namespace);
-        let found = match api::optional(format!("read {name}"), objects.get(&selector.name)).await? {
-            Some(object) => {
+        let found = match api::optional(format!("read {name}"), objects.get(&selector.name)).await {
+            // A namespace that is deleted takes the right to read it along.
+            Err(refusal) if refusal.code() == Some(403) => Err(refusal.to_string()),
+            Err(error) => return Err(error.into()),
+            Ok(Some(object)) => {
                 self.reads.note(object.meta());
                 pick(object).ok_or(format!("{name} has no key {key:?}; add that key, or name another"))
             }
-            None => Err(format!("{name} does not exist; create it, or name another")),
+            Ok(None) => Err(format!("{name} does not exist; create it, or name another")),
         };
         Ok((format!("key {key:?} of {name}"), found))
     }

@@ -41,7 +41,7 @@ pub(super) async fn hold(controller: &Controller, kind: &Kind, object: &Object) 
     Some(Blocker::new(reason, format!("{cause}{TO_TEAR_DOWN}: {command}")))
 }
 
-/// Whether the object went with its CRD. The CRD is listed by name, since `finale install` grants no `get`.
+/// Whether the object went with its CRD. A list, unlike a `get`, is granted by every release's `finale install`.
 async fn ask(client: &kube::Client, kind: &Kind, object: &Object) -> Result<bool, ApiError> {
     let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
     let only_it = ListParams::default().fields(&format!("metadata.name={kind}"));

@@ -26,7 +26,7 @@ use super::{Object, pace, text};
 pub(super) type Observed = BTreeMap<String, String>;
 
 /// A release raises this if a pass of its own would end otherwise, so that each object gets one after the upgrade.
-const EDITION: u32 = 1;
+const EDITION: u32 = 2;
 /// Time for the watches to show our own writes.
 const SHORTEST_CALM: Duration = Duration::from_secs(1);
 

@@ -19,7 +19,8 @@ fn a_teardown_has_the_config_the_name_and_the_var_files_that_were_applied() {
     let _provider = world.start(&[]);
     let name = "{{ ansible_provider_meta.managed_resource.external_name }}-{{ lookup('env', 'REGION') }}-{{ size }}";
     let [small, large] = ["small", "large"].map(|size| world.config_map(json!({"vars": format!("size: {size}")})));
-    let changes: [&dyn Fn(&Value, &Value); 4] = [
+    type Change<'a> = &'a dyn Fn(&Value, &Value);
+    let changes: [Change<'_>; 4] = [
         &|_, config| world.patch(config, json!({"spec": region("south")})),
         &|run, _| world.patch(run, using(&world.config(region("south")), json!({}))),
         &|run, _| world.annotate(run, EXTERNAL_NAME, Some("other")),

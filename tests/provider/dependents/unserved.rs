@@ -65,6 +65,16 @@ fn a_kind_goes_with_its_crd_though_another_of_its_group_stays() {
     sets.tear_down(&set);
 }
 
+#[test]
+fn a_provider_that_may_not_list_crds_still_keeps_and_deletes_objects_of_a_served_kind() {
+    let sets = Sets::new();
+    let _provider = sets.start_confined_with(&["watch"]);
+    let (crd, widget) = widgets(&sets.elsewhere);
+    sets.create(crd);
+    sets.tear_down(&sets.ready(sets.set(Sets::listing([&widget]))));
+    assert!(!sets.exists(&widget));
+}
+
 /// Another sandbox's API server stands behind an APIService, and has the kind's storage.
 #[test]
 fn an_aggregated_api_that_is_unregistered_for_now_still_has_its_objects() {

@@ -152,9 +152,11 @@ fn a_cluster_provider_config_is_read_with_secrets_from_the_namespaces_that_were_
     instance.install(&["--watch-namespace", &world.namespace, "--secret-namespace", &vault]).succeeded();
     world.request_reconcile(&run);
     world.ready(run.clone());
-    world.annotate(&run, names::DELETION_POLICY, Some("retain"));
+
+    world.delete(&resource("v1", "Namespace", None, &vault, json!({})));
+    eventually("the right has gone with the namespace", || !instance.may("get", "", "secrets", Some(&vault)));
     world.delete(&run);
-    world.gone(&run);
+    assert_eq!(world.confirmed(&run), "Removed");
     instance.uninstall(&[]).succeeded();
 }
 
