@@ -79,7 +79,7 @@ impl<'a> Finding<'a> {
     }
 
     pub fn fix(&self) -> &'static str {
-        let is_command = self.is(Flag::Opaque) && self.task.is_some_and(|task| !task.module.ends_with("uri"));
+        let is_command = self.is(Flag::Opaque) && self.task.is_some_and(Task::takes_files);
         match self.problem {
             Problem::BlindRemoval | Problem::BlindCreation if self.is(Flag::Quiet) => {
                 "If it only reads, give it `check_mode: false`"
@@ -87,6 +87,10 @@ impl<'a> Finding<'a> {
             Problem::BlindRemoval if is_command => "Give it `removes: PATH`, or a `when` that tests a probe",
             Problem::BlindCreation if is_command => {
                 "Give it `creates: PATH`, or a `when` that tests the same probe as its removal; \
+                 if it only reads, `changed_when: false`"
+            }
+            Problem::BlindRemoval | Problem::BlindCreation if self.task.is_some_and(|task| task.is_like("raw")) => {
+                "Give it and its counterpart a `when` that tests one probe, such as a command that lists what exists; \
                  if it only reads, `changed_when: false`"
             }
             Problem::BlindRemoval | Problem::BlindCreation => {

@@ -21,9 +21,10 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, ledger: &Ledger, content
         return Some(Blocker::new("Unobservable", explain::OVERFLOWED));
     }
     let unguarded = entries().filter(|e| e.task.is(Flag::Opaque) && !e.task.is(Flag::Guarded) && !e.is_probed);
+    let creates = if unguarded.clone().all(|entry| entry.task.takes_files()) { "`creates: PATH` or " } else { "" };
     let tasks = names(unguarded.map(|entry| &entry.task));
     let message = format!(
-        "no check can tell whether the work of {tasks} is gone. Give each such task `creates: PATH` or a `when` that \
+        "no check can tell whether the work of {tasks} is gone. Give each such task {creates}a `when` that \
          tests a probe; or add teardown.ignoreTasks, observe.playbookInline or teardown.confirm: Trust"
     );
     (!tasks.is_empty() && !spec.reports_leftovers()).then(|| Blocker::new("Unobservable", message))

@@ -23,7 +23,7 @@ pub(super) fn findings<'a>(facts: Facts<'a>, check: &'a Run) -> Vec<Finding<'a>>
             let problem = match result.outcome {
                 Outcome::Changed => Problem::WouldChange,
                 // A teardown's scratch folder is no part of what is being removed.
-                Outcome::Blind if result.task.module != "tempfile" => Problem::BlindRemoval,
+                Outcome::Blind if !result.task.is_like("tempfile") => Problem::BlindRemoval,
                 _ if fails && !was_cut_off => Problem::RemovalFails,
                 _ => continue,
             };

@@ -25,7 +25,7 @@ pub(in crate::ansible) fn probes_tested<'a>(results: &[&'a TaskResult]) -> Vec<B
         let task = &result.task;
         let set = match (result.outcome, task.arguments.as_deref()) {
             (Outcome::Blind, _) => Origin { is_made_up: true, ..Origin::default() },
-            (_, Some(_)) if task.module == "set_fact" => read.clone(),
+            (_, Some(_)) if task.is_like("set_fact") => read.clone(),
             (_, Some(probe)) if task.is(Flag::Quiet) || task.is(Flag::Reading) => {
                 Origin { probes: [probe].into(), is_made_up: false }
             }

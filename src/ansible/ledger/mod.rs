@@ -115,7 +115,7 @@ impl Ledger {
         self.quiet_tasks.intersection(&self.teardown.quiet_tasks).cloned().collect()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
         self.hosts.iter().flat_map(|(host, entries)| entries.iter().map(move |entry| (host.as_str(), entry)))
     }
 

@@ -17,7 +17,7 @@ pub(in crate::ansible) enum Flag {
     Handler,
     /// Has `state: absent` or `removes`.
     Removal,
-    /// Has `creates`.
+    /// Has a `creates` that a check tests.
     Guarded,
     /// Installs a package or makes a directory.
     Shareable,
@@ -55,7 +55,11 @@ pub(in crate::ansible) struct Task {
     pub location: String,
     /// A short name for the loop item.
     pub label: String,
+    /// The last part of the module's name, as written. It does not tell which module that is.
     pub module: String,
+    /// The built-in module whose rules it follows, going by its resolved full name. Older records have none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
     /// A digest of the rendered arguments. A task without one never got as far as its module.
     pub arguments: Option<String>,
     /// A digest of the thing that the task is about.
@@ -68,6 +72,16 @@ pub(in crate::ansible) struct Task {
 impl Task {
     pub fn is(&self, flag: Flag) -> bool {
         self.flags.contains(&flag)
+    }
+
+    /// Whether its module is that built-in, or a counterpart such as `win_file` for `file`.
+    pub fn is_like(&self, builtin: &str) -> bool {
+        builtin == if self.kind.is_empty() { &self.module } else { &self.kind }
+    }
+
+    /// Whether it is a command whose `creates` and `removes` a check tests.
+    pub fn takes_files(&self) -> bool {
+        ["command", "shell", "script", "expect"].iter().any(|builtin| self.is_like(builtin))
     }
 
     pub fn has_run(&self) -> bool {
@@ -103,7 +117,7 @@ impl Task {
 
     /// Whether this is `file` with `state: absent`, and so covers all below its path.
     pub fn removes_a_tree(&self) -> bool {
-        self.module == "file" && self.is(Flag::Removal)
+        self.is_like("file") && self.is(Flag::Removal)
     }
 }
 

@@ -3,11 +3,14 @@
 `ssh` takes the first value that it is given for an option. What must hold goes before the user's, a default after.
 """
 
+import inspect
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from ansible import constants
 
 from finale_ansible import supervisor, traits
 
@@ -17,12 +20,18 @@ CONTROL_PATH = re.compile(r"controlpath[=\s]+(.*)", re.IGNORECASE)
 
 
 def is_ssh(connection: Any) -> bool:
-    return getattr(connection, "transport", None) == "ssh" and hasattr(connection, "_build_command")
+    """Ansible's own plugin, or one that is built on it or copied from it. Any plugin may call its transport `ssh`."""
+    if getattr(connection, "transport", None) != "ssh" or not hasattr(type(connection), "_build_command"):
+        return False
+    builders = (vars(ancestor).get("_build_command") for ancestor in type(connection).__mro__)
+    builds_alike = any(build and "subsystem" in inspect.signature(build).parameters for build in builders)
+    options = constants.config.get_configuration_definitions("connection", connection._load_name)
+    return builds_alike and {"host", "port", "remote_user"} <= options.keys()
 
 
-def build_command(connection: Any, build: Callable[..., list[bytes]], binary: str, kind: str, *rest: Any) -> Any:
+def build_command(connection: Any, build: Callable[..., list[bytes]], binary: str, subsystem: str, *rest: Any) -> Any:
     """Moves the control socket into the run's own folder, wherever ansible.cfg or an inventory would have it."""
-    command = build(binary, kind, *DEFAULTS, *rest)
+    command = build(binary, subsystem, *DEFAULTS, *rest)
     start = command.index(os.fsencode(binary)) + 1
     settings = (CONTROL_PATH.search(os.fsdecode(word)) for word in command[start : len(command) - len(rest)])
     asked = next((setting[1].strip("\"'") for setting in settings if setting), "")

@@ -18,7 +18,20 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
-from finale_ansible import connections, events, internals, litter, old_templating, pipelining, results, traits, workers
+from finale_ansible import (
+    connections,
+    events,
+    internals,
+    litter,
+    looking,
+    old_templating,
+    pipelining,
+    resolver,
+    results,
+    traits,
+    workers,
+)
+from finale_ansible.modules import Module
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -71,10 +84,10 @@ def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
 
 
 def with_plain_state(
-    get_vars: Call, manager: Any, play: Any = None, host: Any = None, task: Any = None, **rest: Any
+    get_vars: Call, manager: Any, play: Any = None, host: Any = None, task: Any = None, *args: Any, **kwargs: Any
 ) -> Any:
     """No level of precedence suits `state`: it must beat a role's default `present`, but not a `directory`."""
-    variables = get_vars(manager, play=play, host=host, task=task, **rest)
+    variables = get_vars(manager, play, host, task, *args, **kwargs)
     is_for_hostvars = host is not None and play is None and task is None
     if not is_for_hostvars and variables.get("state", "present") == "present" and not is_parameter("state", task):
         state = manager.extra_vars["ansible_provider_meta"]["managed_resource"]["state"]
@@ -150,14 +163,17 @@ class Recorder:
         self, executor: Any, execution: results.Execution, fields: Mapping[str, Any], execute: Call | None
     ) -> None:
         self.execution, self.has_reported = None, True
-        task = executor._task
-        result = self.identity | results.describe(task, internals.variables_of(executor), execution, fields)
+        task, variables = executor._task, internals.variables_of(executor)
+        module = execution.module or resolver.module_of(task, variables)
+        result = self.identity | results.describe(task, module, variables, execution, fields)
         result["flags"] += self.flags
         if execute:
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
             has_looked = result["outcome"] in ("ok", "changed") and "guesses" not in result["flags"]
             unseen = [path for path in files if not (has_looked and path == result["file"])]
-            result["missing_files"] = [path for path in unseen if internals.is_missing(task, execute, path)]
+            result["missing_files"] = [
+                path for path in unseen if internals.is_missing(task, execute, path, module.is_for_windows)
+            ]
         events.emit("result", **result)
 
     def prepare_action(self, get_handler: Call, executor: Any, templar: Any) -> Any:
@@ -166,24 +182,27 @@ class Recorder:
         if (execution := self.execution) is None:
             return handler, context
         task = executor._task
-        module = traits.module_of(task.action)
+        module = execution.module = execution.module or resolver.module_of(task)
         if execution.digest is None:
             execution.args = copy.copy(task.args)
             if old_templating.IS_IN_USE:
                 execution.args = old_templating.final_arguments(task, context, templar, executor._job_vars)
-            execution.digest = traits.digest(module, execution.args, task.environment, task.delegate_to)
+            execution.digest = traits.digest(module.written, execution.args, task.environment, task.delegate_to)
             events.emit("begun")
             if self.request.check:
                 task.args = traits.arguments_to_check(module, task.args)
                 guard(task, handler, self.is_probe(task, module, execution), traits.is_reading(module))
 
         def run(original: Call, *args: Any, **kwargs: Any) -> Any:
-            # Waiting proves nothing, and `pause` waits in check mode too.
-            answer = {"skipped": True} if self.request.check and module == "pause" else original(*args, **kwargs)
+            if self.request.check and traits.is_held_back(module, execution.args, is_probe=not task.check_mode):
+                original = looking.instead(module, execution.args, handler)
+            elif execution.saw_file is None:
+                execution.saw_file = looking.sees_destination(module, execution.args, handler, kwargs.get("task_vars"))
+            answer = original(*args, **kwargs)
             execution.raw = dict(answer)
             return answer
 
-        if module == "file" and not traits.is_removal(execution.args):
+        if traits.tells_by_diff(module, execution.args):
             wrap(handler, "_update_module_args", with_diff)
         wrap(handler, "run", run)
         return handler, context
@@ -211,14 +230,14 @@ class Recorder:
             self.execution.raw = dict(internals.fields_of(result))
         return result
 
-    def is_probe(self, task: Any, module: str, execution: results.Execution) -> bool:
+    def is_probe(self, task: Any, module: Module, execution: results.Execution) -> bool:
         # In a check the keyword defaults to true, so false was written on the task or on a parent.
         is_vouched_for = task.check_mode is False or (bool(task.register) and execution.digest in self.probes)
         return is_vouched_for and traits.is_quiet(module, execution.args, task.changed_when)
 
 
 def with_diff(update: Call, module_name: str, module_args: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-    """Only in its diff does `file` say whether the path was there. The task's own `diff` would print it too."""
+    """Only in its diff does a module say whether its thing was there. The task's own `diff` would print it too."""
     update(module_name, module_args, *args, **kwargs)
     module_args["_ansible_diff"] = True
 

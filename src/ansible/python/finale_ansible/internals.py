@@ -9,6 +9,8 @@ from ansible import template
 from ansible.utils.unsafe_proxy import wrap_var
 
 SECONDS_TO_STAT = 60
+STAT = "ansible.builtin.stat"
+WINDOWS_STAT = "ansible.windows.win_stat"
 
 
 def fields_of(result: Any) -> Mapping[str, Any]:
@@ -65,25 +67,29 @@ def explain(error: Exception) -> str:
     return f"{text} ({os.path.basename(str(origin))})" if origin else text
 
 
-def is_missing(task: Any, execute: Callable[[], Any], path: str) -> bool:
+def is_missing(task: Any, execute: Callable[[], Any], path: str, is_on_windows: bool) -> bool:
     """Whether a file is surely not there, as seen with a task's own connection, delegation and `become`.
 
     The task's `become_user` may be among the things that are gone, and then root looks.
     """
+    if is_on_windows:
+        return stat(task, execute, path, task.become_user, WINDOWS_STAT) is False
     exists = stat(task, execute, path, task.become_user)
     if exists is None and task.become and task.become_user not in (None, "root") and os.path.isabs(path):
         exists = stat(task, execute, path, "root")
     return exists is False
 
 
-def stat(task: Any, execute: Callable[[], Any], path: str, become_user: str | None) -> bool | None:
+def stat(task: Any, execute: Callable[[], Any], path: str, become_user: str | None, module: str = STAT) -> bool | None:
     """Turns the task into `stat` in a fork, which leaves the real task and its registered result as they were."""
     if (child := os.fork()) == 0:
         try:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(SECONDS_TO_STAT)
-            task.action = task._resolved_action = "ansible.builtin.stat"
-            task.args = {"path": wrap_var(path), "get_checksum": False, "get_mime": False, "get_attributes": False}
+            task.action = task._resolved_action = module
+            task.args = {"path": wrap_var(path), "get_checksum": False}
+            if module == STAT:
+                task.args |= {"get_mime": False, "get_attributes": False}
             task.when = task.until = task.changed_when = task.failed_when = task.environment = []
             task.retries = task.async_val = 0
             task.check_mode, task._finalized = True, False

@@ -19,8 +19,11 @@ UNPACKING = "tempfile.mkdtemp(prefix='ansible_"
 def ends_with_run(action: Any) -> bool:
     """A background task may outlive its run, and with `become` the files are another user's."""
     connection = action._connection
-    is_here = getattr(connection, "transport", None) == "local" and connection.become is None
-    return is_here and not action._task.async_val and not constants.DEFAULT_KEEP_REMOTE_FILES
+    # The modules for a network device run here too.
+    is_here = getattr(connection, "transport", None) == "local" or getattr(connection, "_remote_is_local", False)
+    return (
+        is_here and connection.become is None and not action._task.async_val and not constants.DEFAULT_KEEP_REMOTE_FILES
+    )
 
 
 def note_folder(make: Callable[..., str], action: Any, *args: Any, **kwargs: Any) -> str:
@@ -35,10 +38,16 @@ def transfer(send: Callable[..., Any], action: Any, remote_path: Any, data: Any)
     return send(action, remote_path, redirected(action, data) if "AnsiballZ_" in str(remote_path) else data)
 
 
-def pipe(run: Callable[..., Any], action: Any, *args: Any, **kwargs: Any) -> Any:
-    if kwargs.get("in_data"):
-        kwargs["in_data"] = redirected(action, kwargs["in_data"])
-    return run(action, *args, **kwargs)
+def pipe(
+    run: Callable[..., Any],
+    action: Any,
+    cmd: Any,
+    sudoable: bool = True,
+    in_data: Any = None,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    return run(action, cmd, sudoable, in_data and redirected(action, in_data), *args, **kwargs)
 
 
 def redirected(action: Any, wrapper: str | bytes) -> str | bytes:

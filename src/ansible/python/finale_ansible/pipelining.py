@@ -5,23 +5,32 @@ hang-up that ends a command when its run is ended. So this is for modules that a
 """
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
+import ansible
 from ansible import constants
 
-from finale_ansible import connections, traits
+from finale_ansible import connections
 
 BRIEF = {"blockinfile", "copy", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat", "tempfile", "uri"}
+BUILTINS = Path(ansible.__file__).with_name("modules")
 
 
-def is_brief(module_name: str, module_args: Mapping[str, Any]) -> bool:
-    return traits.module_of(module_name) in BRIEF and not module_args.get("validate")
+def builtin_in(configured: tuple[Any, ...]) -> str | None:
+    """The name of the module that `_configure_module` has found, if it is Ansible's own. Its path comes last."""
+    path = Path(configured[-1])
+    return path.stem if path.parent == BUILTINS else None
+
+
+def is_brief(configured: tuple[Any, ...], module_args: Mapping[str, Any]) -> bool:
+    return builtin_in(configured) in BRIEF and not module_args.get("validate")
 
 
 def leave_undecided(connection: Any) -> None:
     """Tells the default apart from a user's `false`."""
     options = constants.config.get_configuration_definitions("connection", connection._load_name)
-    if "pipelining" in options:
+    if "pipelining" in options and not options["pipelining"].get("default"):
         options["pipelining"]["default"] = None
 
 
@@ -29,9 +38,12 @@ def configure_module(
     configure: Callable[..., Any], action: Any, module_name: str, module_args: Any, task_vars: Any
 ) -> Any:
     connection = action._connection
-    is_harmless = is_brief(module_name, module_args) or traits.module_of(module_name) == "setup"
-    action.is_best_piped = connections.is_ssh(connection) and connection.become is None and is_harmless
-    return configure(action, module_name, module_args, task_vars)
+    # A warm process has its own reason to set this, from within.
+    action.is_best_piped = False
+    configured = configure(action, module_name, module_args, task_vars)
+    is_harmless = is_brief(configured, module_args) or builtin_in(configured) == "setup"
+    action.is_best_piped |= connections.is_ssh(connection) and connection.become is None and is_harmless
+    return configured
 
 
 def is_enabled(ask_ansible: Callable[..., bool], action: Any, *args: Any, **kwargs: Any) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from finale_ansible import events, traits
+from finale_ansible.modules import Module
 
 # Far above what the provider shows, which masks secrets first and then cuts, so that no half of one is left.
 TEXT_LIMIT = 16 * 1024
@@ -20,6 +21,8 @@ Fields = Mapping[str, Any]
 class Execution:
     """What is learnt about one execution while it happens."""
 
+    # Known once the task has got as far as its module.
+    module: Module | None = None
     # The rendered arguments and their digest, from before the module ran, since action plugins change them.
     args: Fields = field(default_factory=dict)
     digest: str | None = None
@@ -54,11 +57,11 @@ def printed_name(task: Any) -> str:
     return str(task.get_name())[:TEXT_LIMIT]
 
 
-def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) -> str:
+def outcome(module: Module, execution: Execution, result: Fields, has_acted: bool) -> str:
     if result.get("unreachable"):
         return "unreachable"
     # Such as a `debug` below its verbosity.
-    if result.get("skipped") and module in traits.BOOKKEEPING:
+    if result.get("skipped") and module.kind in traits.BOOKKEEPING:
         return "skipped"
     if result.get("skipped") and is_stopped_by_its_file(module, execution):
         return "ok"
@@ -69,28 +72,36 @@ def outcome(module: str, execution: Execution, result: Fields, is_opaque: bool) 
         return "failed"
     if result.get("skipped"):
         return "blind" if execution.digest else "skipped"
-    if module in traits.BOOKKEEPING:
+    if module.kind in traits.BOOKKEEPING:
         return "ok"
-    # `uri` never reports a change by itself.
-    return "changed" if result.get("changed") or (is_opaque and module in traits.REQUESTS) else "ok"
+    return "changed" if result.get("changed") or has_acted else "ok"
 
 
-def is_stopped_by_its_file(module: str, execution: Execution) -> bool:
-    """Where `creates` or `removes` makes a command ok, it makes these two skip, before they look at anything else."""
-    is_guarded = bool(execution.args.get("creates") or execution.args.get("removes"))
-    return module in ("script", "unarchive") and is_guarded and execution.saw_file is None
+def acts_unreported(module: Module, execution: Execution, changed_when: object) -> bool:
+    """Whether a command or request that ran has acted, whatever it says. `uri` and `eos_command` report no change."""
+    if module.kind == "uri":
+        return True
+    return not (module.is_builtin or changed_when or is_stopped_by_its_file(module, execution))
 
 
-def describe(task: Any, variables: Fields, execution: Execution, result: Fields) -> dict[str, Any]:
-    module = traits.module_of(task.action)
+def is_stopped_by_its_file(module: Module, execution: Execution) -> bool:
+    """Where `creates` or `removes` makes a command ok, it makes these skip, before they look at anything else."""
+    if not (execution.args.get("creates") or execution.args.get("removes")):
+        return False
+    if module.is_for_windows and module.kind in ("command", "shell"):
+        return str(execution.raw.get("msg")).startswith("skipped, since")
+    return module.kind in ("script", "unarchive") and execution.saw_file is None
+
+
+def describe(task: Any, module: Module, variables: Fields, execution: Execution, result: Fields) -> dict[str, Any]:
     args = execution.args if execution.digest else task.args
     is_hidden = bool(task.no_log or result.get("_ansible_no_log"))
     is_opaque = traits.is_opaque(module, args, task.changed_when)
-    ended = outcome(module, execution, result, is_opaque)
+    ended = outcome(module, execution, result, is_opaque and acts_unreported(module, execution, task.changed_when))
     has_item = variables.get("ansible_loop_var") in variables
     item = traits.identity_of_item(variables[variables["ansible_loop_var"]]) if has_item else None
     raw_failed = execution.raw.get("failed", execution.raw.get("rc", 0) not in (0, "0"))
-    facts = execution.args.keys() if module == "set_fact" else ()
+    facts = execution.args.keys() if module.kind == "set_fact" else ()
     inputs = [*task.when, task.loop, *(task.get_ds().values() if facts else ())]
     flags = {
         "quiet": traits.is_quiet(module, args, task.changed_when),
@@ -98,8 +109,8 @@ def describe(task: Any, variables: Fields, execution: Execution, result: Fields)
         "opaque": is_opaque,
         "chore": traits.is_chore(module, args),
         "tagged_ignore": IGNORE_TAG in (task.tags or ()),
-        "removal": traits.is_removal(args),
-        "guarded": bool(args.get("creates")),
+        "removal": traits.is_removal(module, args),
+        "guarded": traits.is_guarded(module, args),
         "shareable": traits.is_shareable(module, args),
         "installs_file": traits.installs_a_file(module, args),
         "writes_file": traits.writes_a_file(module, args),
@@ -110,13 +121,14 @@ def describe(task: Any, variables: Fields, execution: Execution, result: Fields)
     }
     return {
         "outcome": ended,
+        "kind": module.kind,
         "shown_name": "" if is_hidden else str(task.name or "")[:TEXT_LIMIT],
         "item": traits.digest(item) if has_item else "",
         "label": traits.label_of_item(item)[:TEXT_LIMIT] if has_item and not is_hidden else "",
         "arguments": execution.digest,
         "subject": traits.subject(module, execution.args),
         "file": traits.own_file(module, execution.args, result) if execution.digest else None,
-        "found": execution.saw_file if module in ("copy", "template") else traits.has_found(module, execution.raw),
+        "found": traits.has_found(module, execution.raw, execution.saw_file),
         "delegate": str(task.delegate_to or ""),
         "reads": traits.variables_in(inputs, variables),
         "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],
@@ -126,7 +138,7 @@ def describe(task: Any, variables: Fields, execution: Execution, result: Fields)
         else "hidden by no_log"
         if is_hidden
         else message(result),
-        **(report(execution.raw) if module == "set_stats" else {}),
+        **(report(execution.raw) if module.kind == "set_stats" else {}),
     }
 
 

@@ -23,6 +23,10 @@ LIFELINE = 0
 # A provider that is frozen cannot renew its Lease, and another takes that 15 s after the last renewal.
 SECONDS_OF_SILENCE = 9.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
+PERSISTENT_SOCKETS_VARIABLE = "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR"
+# The program that holds a connection such as httpapi open, by its new name and its old. Ansible ends only some.
+PERSISTENT_CONNECTIONS = ("/ansible_connection_cli_stub.py\0", "/ansible-connection\0")
+EVERYTHING = ("",)
 # A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
 SHARED_MEMORY = "shm-"
 # A link of this name among them leads to a folder that is to go with the job.
@@ -43,12 +47,12 @@ def fork_and_watch() -> int | None:
         signal.signal(signal.SIGRTMIN, lambda *_: stand_in(sockets))
         prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
         close(LIFELINE)
-        os.environ[SOCKETS_VARIABLE] = sockets
+        os.environ[SOCKETS_VARIABLE] = os.environ[PERSISTENT_SOCKETS_VARIABLE] = sockets
         return None
     with signals_as_bytes() as signals:
         code = wait_for(job, signals)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
-        end(naming=sockets if code >= 0 else "")
+        end(naming=(sockets, *PERSISTENT_CONNECTIONS) if code >= 0 else EVERYTHING)
         clear(sockets)
     return code if code >= 0 else 128 - code
 
@@ -56,7 +60,7 @@ def fork_and_watch() -> int | None:
 def stand_in(sockets: str) -> None:
     """Ends a job from within once its supervisor was killed. There is no grace, as the provider takes it for ended."""
     prctl(PR_SET_CHILD_SUBREAPER, 1)
-    end(naming="", grace=0)
+    end(naming=EVERYTHING, grace=0)
     clear(sockets)
     os._exit(1)
 
@@ -132,13 +136,13 @@ def has_children() -> bool:
     return True
 
 
-def end(naming: str, grace: float = SECONDS_TO_STOP) -> None:
-    """Ends the descendants whose command line holds `naming`. One that `become` made another user's may survive."""
+def end(naming: tuple[str, ...], grace: float = SECONDS_TO_STOP) -> None:
+    """Ends the descendants whose command line holds any of `naming`. One that `become` made another user's may survive."""
     for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, SECONDS_TO_DIE)):
         deadline = time.monotonic() + seconds
         signalled: set[int] = set()
         while has_children() and time.monotonic() < deadline:
-            alive = {pid for pid in descendants() if pid in signalled or naming in read(pid, "cmdline")}
+            alive = {pid for pid in descendants() if pid in signalled or is_named(pid, naming)}
             if not alive:
                 return
             for pid in alive - signalled:
@@ -147,6 +151,11 @@ def end(naming: str, grace: float = SECONDS_TO_STOP) -> None:
             signalled |= alive
             time.sleep(0.01)
             reap()
+
+
+def is_named(pid: int, naming: tuple[str, ...]) -> bool:
+    line = read(pid, "cmdline")
+    return any(name in line for name in naming)
 
 
 def descendants() -> list[int]:

@@ -11,14 +11,17 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from finale_ansible.events import plain
+from finale_ansible.modules import CHORE, Module
 
 Arguments = Mapping[str, Any]
 
-COMMANDS = {"command", "shell", "raw", "script", "expect", "win_command", "win_shell"}
-REQUESTS = {"uri", "win_uri"}
-SERVICES = {"service", "systemd", "systemd_service", "sysvinit", "supervisorctl", "win_service"}
+# These sets hold kinds, so each name also stands for its counterparts.
+COMMANDS = {"command", "shell", "raw", "script", "expect"}
+SERVICES = {"service", "systemd", "systemd_service", "sysvinit"}
 RESTARTS = ("restarted", "reloaded")
-PACKAGES = {"package", "apt", "yum", "dnf", "dnf5", "apk", "pacman", "zypper", "pkgng", "homebrew", "pip"}
+# The last two are the words of network modules.
+REMOVED = ("absent", "removed", "deleted", "purged")
+PACKAGES = {"package", "apt", "yum", "dnf", "dnf5", "pip"}
 # These act on Ansible's own memory, whatever they report.
 BOOKKEEPING = {
     *("debug", "fail", "assert", "set_fact", "set_stats", "add_host", "group_by", "validate_argument_spec"),
@@ -29,16 +32,18 @@ WAITS = {"wait_for", "wait_for_connection", "async_status", "pause", "reboot"}
 # All that one of these makes is in its own file, so it is gone when that is.
 FILE_WRITERS = {
     *("file", "copy", "template", "assemble", "get_url", "unarchive", "git", "tempfile"),
-    *("lineinfile", "blockinfile", "replace", "ini_file", "authorized_key"),
+    *("lineinfile", "blockinfile", "replace"),
 }
 CHORE_COMMAND = re.compile(
     r"(/\S+/)?(systemctl (--user )?(daemon-reload|(restart|reload)( [\w@.-]+)+)|service [\w@.-]+ (restart|reload)"
     r"|apt(-get)?( -\w+)* update( -\w+)*|sleep [\d.]+)"
+    r"|(?i:restart-service( -name| -force| [\w.-]+)+|start-sleep( -\w+)? [\d.]+|iisreset(\.exe)?( /restart)?)"
 )
 PIP_ELSEWHERE = re.compile(r"(^|\s)(-t|--target|--prefix|--root|--python)([\s=/]|$)")
 
 
 def module_of(action: str) -> str:
+    """The last part of a name as it is written. It is for digests, and tells nothing about the module."""
     return action.rpartition(".")[2]
 
 
@@ -52,120 +57,184 @@ def is_false(condition: object) -> bool:
     return any(str(term).strip().lower() in ("false", "no") for term in terms)
 
 
-def is_quiet(module: str, args: Arguments, changed_when: object) -> bool:
-    if module in REQUESTS and not changed_when and not args.get("dest"):
-        return str(args.get("method") or "GET").upper() in ("GET", "HEAD")
-    return is_false(changed_when)
+def is_quiet(module: Module, args: Arguments, changed_when: object) -> bool:
+    return is_false(changed_when) or (not changed_when and only_fetches(module, args))
 
 
-def is_opaque(module: str, args: Arguments, changed_when: object) -> bool:
-    return module in COMMANDS | REQUESTS and not is_quiet(module, args, changed_when)
+def only_fetches(module: Module, args: Arguments) -> bool:
+    method = next((args[key] for key in ("method", "url_method", "action") if args.get(key)), "GET")
+    return module.kind == "uri" and not args.get("dest") and str(method).upper() in ("GET", "HEAD")
 
 
-def is_reading(module: str) -> bool:
-    return module in BOOKKEEPING | READERS or module.endswith(("_info", "_facts"))
+def is_opaque(module: Module, args: Arguments, changed_when: object) -> bool:
+    return module.kind in COMMANDS | {"uri"} and not is_quiet(module, args, changed_when)
 
 
-def is_chore(module: str, args: Arguments) -> bool:
-    if module in SERVICES:
-        return not has_lasting_effect(args) and args.get("state") in (None, *RESTARTS)
-    if module in PACKAGES:
+def is_held_back(module: Module, args: Arguments, is_probe: bool) -> bool:
+    """Whether a check must not run it at all. Of commands, only the built-ins are trusted with check mode."""
+    # Waiting proves nothing, and `pause` waits in check mode too.
+    if module.kind == "pause":
+        return True
+    if is_probe or only_fetches(module, args):
+        return False
+    if module.is_builtin:
+        # It has no check mode, so not even its `creates` would be tested.
+        return module.kind == "expect"
+    # win_tempfile would report a change in every check of a teardown.
+    return module.kind in COMMANDS | WAITS | {"uri", "tempfile", CHORE}
+
+
+def is_guarded(module: Module, args: Arguments) -> bool:
+    """Whether it has a `creates` that a check tests."""
+    return module.kind in COMMANDS - {"raw"} | {"unarchive"} and bool(args.get("creates"))
+
+
+def is_reading(module: Module) -> bool:
+    return module.kind in BOOKKEEPING | READERS or module.name.endswith(("_info", "_facts"))
+
+
+def is_chore(module: Module, args: Arguments) -> bool:
+    if module.kind in SERVICES:
+        return not has_lasting_effect(module, args) and args.get("state") in (None, *RESTARTS)
+    if module.kind in PACKAGES:
         named = any(args.get(key) for key in ("name", "pkg", "package", "deb", "upgrade", "autoremove"))
         return not named and any(args.get(key) for key in ("update_cache", "update-cache", "cache_valid_time"))
-    if module in COMMANDS:
-        return CHORE_COMMAND.fullmatch(str(args.get("_raw_params") or args.get("cmd")).strip()) is not None
-    return module in WAITS
+    if module.kind in COMMANDS:
+        line = next((args[key] for key in ("_raw_params", "cmd", "command", "script") if args.get(key)), "")
+        return CHORE_COMMAND.fullmatch(str(line).strip()) is not None
+    return module.kind in WAITS | {CHORE}
 
 
-def has_lasting_effect(service: Arguments) -> bool:
+def has_lasting_effect(module: Module, service: Arguments) -> bool:
+    if module.is_for_windows:
+        # These also make a service, and set all about it.
+        passing = ("name", "state", "force_dependent_services")
+        return any(value is not None for key, value in service.items() if key not in passing)
     return service.get("enabled") is not None or service.get("masked") is not None
 
 
-def is_removal(args: Arguments) -> bool:
-    return args.get("state") in ("absent", "removed") or bool(args.get("removes"))
+def is_removal(module: Module, args: Arguments) -> bool:
+    if module.name == "ansible.netcommon.restconf_config":
+        return args.get("method") == "delete"
+    return args.get("state") in REMOVED or bool(args.get("removes"))
 
 
-def is_shareable(module: str, args: Arguments) -> bool:
+def is_shareable(module: Module, args: Arguments) -> bool:
     """Whether it sets up something that other work is likely to need too."""
-    return module in PACKAGES or (module == "file" and args.get("state") == "directory")
+    return module.kind in PACKAGES or (module.kind == "file" and args.get("state") == "directory")
 
 
-def installs_a_file(module: str, args: Arguments) -> bool:
+def installs_a_file(module: Module, args: Arguments) -> bool:
     """Whether it installs a package from a file, without which it cannot even tell the package's name."""
+    if module.name == "ansible.windows.win_package":
+        return not any(args.get(key) for key in ("product_id", "creates_path", "creates_service"))
     names = args.get("name") if isinstance(args.get("name"), list) else [args.get("name")]
-    return module in PACKAGES and (bool(args.get("deb")) or any(str(name).endswith(".rpm") for name in names or ()))
+    return module.kind in PACKAGES and (
+        bool(args.get("deb")) or any(str(name).endswith(".rpm") for name in names or ())
+    )
 
 
-def writes_a_file(module: str, args: Arguments) -> bool:
-    return module in FILE_WRITERS or (module == "pip" and bool(args.get("virtualenv")))
+def writes_a_file(module: Module, args: Arguments) -> bool:
+    return module.kind in FILE_WRITERS or (module.kind == "pip" and bool(args.get("virtualenv")))
 
 
-def arguments_to_check(module: str, args: Arguments) -> Arguments:
+def arguments_to_check(module: Module, args: Arguments) -> Arguments:
     """The arguments without those for which a check reports a change without looking."""
-    if module in SERVICES and has_lasting_effect(args) and args.get("state") in RESTARTS:
+    if module.kind in SERVICES and has_lasting_effect(module, args) and args.get("state") in RESTARTS:
         return {key: value for key, value in args.items() if key != "state"}
     # Few of pip's bear on where to look.
-    if module == "pip" and not PIP_ELSEWHERE.search(str(args.get("extra_args"))):
+    if module.kind == "pip" and not PIP_ELSEWHERE.search(str(args.get("extra_args"))):
         return {key: value for key, value in args.items() if key != "extra_args"}
     return args
 
 
-def guesses(module: str, args: Arguments) -> bool:
+def guesses(module: Module, args: Arguments) -> bool:
     """Whether a check reports a change without looking, for a task whose own file can be looked for instead."""
-    if module != "pip" or not args.get("virtualenv"):
+    if module.kind != "pip" or not args.get("virtualenv"):
         return False
     is_vague = args.get("requirements") or args.get("state") == "latest" or not args.get("name")
     return bool(is_vague or arguments_to_check(module, args).get("extra_args"))
 
 
-def own_file(module: str, args: Arguments, result: Arguments) -> str | None:
+def own_file(module: Module, args: Arguments, result: Arguments) -> str | None:
     """The file that a task makes or removes. What a module returns is exact; an argument may name only its folder."""
-    named = (args.get("dest"), args.get("path"), args.get("name") if module in ("file", "lineinfile") else None)
+    if has_other_path(module):
+        return None
+    is_named = module.kind in ("file", "lineinfile")
+    named = (args.get("dest"), args.get("path"), args.get("name") if is_named else None)
     # The `path` of tempfile is the folder to make something in.
     candidates = (
         promised_file(module, args),
         result.get("keyfile"),
         result.get("dest"),
         result.get("path"),
-        *(() if module == "tempfile" else named),
+        *(() if module.kind == "tempfile" else named),
     )
-    return next((str(path) for path in candidates if isinstance(path, str) and 0 < len(path) <= 4096), None)
+    path = next((str(path) for path in candidates if isinstance(path, str) and 0 < len(path) <= 4096), None)
+    return path and with_slashes(module, path)
 
 
-def promised_file(module: str, args: Arguments) -> str | None:
+def has_other_path(module: Module) -> bool:
+    """Whether its `path` is no file that it makes, but a program to run or part of a URL."""
+    if module.is_for_windows:
+        return module.kind in ("package", "service") or module.name == "ansible.windows.win_powershell"
+    return module.name == "ansible.netcommon.restconf_config" or (module.kind == "uri" and not module.is_builtin)
+
+
+def with_slashes(module: Module, path: str) -> str:
+    """Windows takes either kind, and with these the provider can tell what lies in a folder."""
+    return path.replace("\\", "/") if module.is_for_windows and not path.startswith("\\\\?") else path
+
+
+def file_to_look_for(module: Module, args: Arguments) -> str | None:
+    """The file that a Windows module is about to write, if the rules ask whether it was there."""
+    is_asked = module.is_for_windows and module.kind in ("file", "copy", "template", "get_url")
+    return own_file(module, args, {}) if is_asked and not is_removal(module, args) else None
+
+
+def promised_file(module: Module, args: Arguments) -> str | None:
     """The file of `creates`, or pip's environment. A task that fails for want of its `chdir` never looks for it."""
-    if not (creates := str(args.get("virtualenv" if module == "pip" else "creates") or "")):
+    if not (creates := str(args.get("virtualenv" if module.kind == "pip" else "creates") or "")):
         return None
-    if module == "unarchive":
+    if module.kind == "unarchive":
         # Its `dest` is often shared, like /opt. A `creates` outside that is the work of some later task.
-        return creates if PurePosixPath(creates).is_relative_to(str(args.get("dest"))) else None
-    folder = "" if creates.startswith("~") else str(args.get("chdir") or "")
-    return str(PurePosixPath(folder, creates)) if module in COMMANDS | {"pip"} else None
+        inner, outer = (with_slashes(module, path) for path in (creates, str(args.get("dest"))))
+        return creates if PurePosixPath(inner).is_relative_to(outer) else None
+    folder = "" if creates.startswith("~") or module.is_for_windows else str(args.get("chdir") or "")
+    return str(PurePosixPath(folder, creates)) if is_guarded(module, args) or module.kind == "pip" else None
 
 
-def has_found(module: str, answer: Arguments) -> bool | None:
-    """Whether the thing that a task makes was there before it ran, for modules whose answer tells.
+def tells_by_diff(module: Module, args: Arguments) -> bool:
+    return module.name in ("ansible.builtin.file", "ansible.windows.win_user") and not is_removal(module, args)
+
+
+def has_found(module: Module, answer: Arguments, saw_file: bool | None) -> bool | None:
+    """Whether the thing that a task makes was there before it ran, for modules whose answer or own look tells.
 
     A change alone does not tell: a download, a checkout or an account can exist and still differ.
     """
-    if module == "user":
+    if module.kind == "user" and module.is_for_windows:
+        return bool(answer["diff"].get("before")) if isinstance(answer.get("diff"), Mapping) else None
+    if module.kind in ("copy", "template") or module.is_for_windows:
+        return saw_file
+    if module.kind == "user":
         # A check of an account that is not there ends early, and cannot fail.
         return "append" in answer or bool(answer.get("failed"))
     if answer.get("failed"):
         return None
-    if module == "get_url":
+    if module.kind == "get_url":
         return bool(answer.get("checksum_dest")) or not answer.get("checksum_src")
-    if module == "git" and "before" in answer:
+    if module.kind == "git" and "before" in answer:
         return answer["before"] is not None
-    if module == "file" and isinstance(answer.get("diff"), Mapping):
+    if module.kind == "file" and isinstance(answer.get("diff"), Mapping):
         return bool(answer["diff"].get("before", {}).get("state") != "absent")
     return None
 
 
-def subject(module: str, args: Arguments) -> str | None:
+def subject(module: Module, args: Arguments) -> str | None:
     """A digest of the thing that a task is about, by which it is known again after an edit."""
     name = next((args[key] for key in ("dest", "path", "name", "cmd", "_raw_params") if args.get(key)), None)
-    return digest(module, name, args.get("line")) if name else None
+    return digest(module.written, name, args.get("line")) if name else None
 
 
 def identity_of_item(item: object) -> object:

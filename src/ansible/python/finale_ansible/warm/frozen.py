@@ -13,8 +13,8 @@ from ansible.config.manager import find_ini_config_file
 from ansible.constants import config
 from ansible.utils import vars as unique_ids
 
-# The settings that the provider points into the run's own folder.
-OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP")
+# The settings that the provider or the supervisor points into the run's own folder.
+OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP", "PERSISTENT_CONTROL_PATH_DIR")
 
 
 class Snapshot:

@@ -49,17 +49,17 @@ class Cache:
         # These are about the module that is being prepared.
         self.runs_here = self.is_linked = self.is_for_this_python = self.is_for_interpreter = False
 
-    def configure_module(self, configure: Call, action: Any, name: str, arguments: Any, variables: Any) -> Any:
+    def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
         connection = action._connection
         self.runs_here = connection.ansible_name == "ansible.builtin.local" and connection.become is None
-        configured = configure(action, name, arguments, variables)
-        is_plain = pipelining.is_brief(name, arguments) and not any(action._task.environment or ())
+        configured = configure(action, module_name, module_args, task_vars)
+        is_plain = pipelining.is_brief(configured, module_args) and not any(action._task.environment or ())
         self.is_for_interpreter = self.is_linked and self.is_for_this_python and is_plain
         action.is_best_piped |= self.is_for_interpreter
         return configured
 
     def build(self, build: Call, **request: Any) -> Any:
-        is_shared = Path(request["module_path"]).parent == INSTALLED / "modules" and not has_own_module_utils()
+        is_shared = Path(request["module_path"]).parent == pipelining.BUILTINS and not has_own_module_utils()
         self.is_linked = False
         if is_shared and self.runs_here:
             setting = constants.config.get_config_value("INTERPRETER_PYTHON", variables=request["task_vars"])
@@ -75,9 +75,11 @@ class Cache:
         finally:
             constants.DEFAULT_LOCAL_TMP = own
 
-    def add_imports(self, add: Call, name: str, full_name: str, source: bytes, payload: Any, *rest: Any) -> Any:
-        hooks.wrap(payload, "writestr", self.add_file)
-        return add(name, full_name, source, payload, *rest)
+    def add_imports(
+        self, add: Call, name: str, module_fqn: str, module_data: bytes, zf: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        hooks.wrap(zf, "writestr", self.add_file)
+        return add(name, module_fqn, module_data, zf, *args, **kwargs)
 
     def add_file(self, add: Call, entry: zipfile.ZipInfo, content: bytes) -> None:
         if entry.filename == ROOT:
@@ -85,12 +87,15 @@ class Cache:
         elif not self.is_linked:
             add(entry, content)
 
-    def execute(self, execute: Call, connection: Any, command: str, in_data: bytes | None = None, **rest: Any) -> Any:
+    def execute(
+        self, execute: Call, connection: Any, cmd: str, in_data: bytes | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        # A module that is piped is the very next command. What an action pipes later may be anything.
+        is_for_interpreter, self.is_for_interpreter = self.is_for_interpreter, False
         answer = None
-        if in_data and self.is_for_interpreter:
-            self.is_for_interpreter = False
+        if in_data and is_for_interpreter:
             answer = self.interpreter.run(in_data, os.fsdecode(connection.cwd), constants.DEFAULT_LOCAL_TMP)
-        return answer or execute(connection, command, in_data, **rest)
+        return answer or execute(connection, cmd, in_data, *args, **kwargs)
 
 
 def has_own_module_utils() -> bool:
