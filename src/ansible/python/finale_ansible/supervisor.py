@@ -137,7 +137,7 @@ def has_children() -> bool:
 
 
 def end(naming: tuple[str, ...], grace: float = SECONDS_TO_STOP) -> None:
-    """Ends the descendants whose command line holds any of `naming`. One that `become` made another user's may survive."""
+    """Ends the descendants whose command line holds any of `naming`. One that `become` gave away may survive."""
     for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, SECONDS_TO_DIE)):
         deadline = time.monotonic() + seconds
         signalled: set[int] = set()

@@ -159,7 +159,7 @@ def guesses(module: Module, args: Arguments) -> bool:
 def own_file(module: Module, args: Arguments, result: Arguments) -> str | None:
     """The file that a task makes or removes. What a module returns is exact; an argument may name only its folder."""
     if has_other_path(module):
-        return None
+        return (promised := promised_file(module, args)) and with_slashes(module, promised)
     is_named = module.kind in ("file", "lineinfile")
     named = (args.get("dest"), args.get("path"), args.get("name") if is_named else None)
     # The `path` of tempfile is the folder to make something in.

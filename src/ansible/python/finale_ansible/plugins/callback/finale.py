@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 from finale_ansible import events, internals, results
@@ -30,5 +31,5 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         """An included file is loaded, and can fail, after its worker has reported success."""
         task, host, fields = internals.unpack(result)
-        if "include" in task.action and not ignore_errors:
+        if task.action in constants._ACTION_ALL_INCLUDES and not ignore_errors:
             events.emit("include_failed", message=f'task "{task.get_name()}" on {host.name}: {results.message(fields)}')
