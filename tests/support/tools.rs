@@ -18,6 +18,12 @@ impl World {
         self.pip(&format!("ansible-{version}"), python, &[&format!("ansible-core=={version}")])
     }
 
+    /// The same, with the libraries that `network_cli` and `expect` need.
+    pub fn ansible_with_extras(&self) -> PathBuf {
+        let packages = ["ansible-core==2.20.3", "ansible-pylibssh==1.4.0", "pexpect==4.9.0"];
+        self.pip("ansible-2.20.3-pylibssh-1.4.0-pexpect-4.9.0", "3.14.8", &packages)
+    }
+
     /// The folder of programs of an environment with pinned Python packages. Its name must change with them.
     pub fn pip(&self, name: &str, python: &str, packages: &[&str]) -> PathBuf {
         let prefix = self.conda(name, &[&format!("python={python}"), "pip"]);

@@ -162,6 +162,18 @@ cases:
       - "{{ 0 | acme.shelved.word }}"
     see: [first, "09", 7, minimal, shelved, imported]
 
+  - name: an action that pipes text of its own, after a brief module that was not piped
+    files:
+      action_plugins/echo.py: |
+        from ansible.plugins.action import ActionBase
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                self._execute_module("ansible.builtin.ping", {}, task_vars=task_vars)
+                return self._low_level_execute_command("cat", True, b"no Python")
+    tasks: [{echo: {}, register: echoed, vars: {ansible_pipelining: false}}]
+    look: "{{ echoed.stdout }}"
+    see: no Python
+
   - name: another environment
     environment: {WORD: second, TZ: EAST-3, ANSIBLE_INVENTORY: hosts}
     look: &another ["{{ lookup('env', 'WORD') }}", "{{ '%H' | strftime(0) }}", "{{ ansible_forks }}"]
