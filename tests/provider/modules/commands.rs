@@ -97,10 +97,13 @@ fn a_command_that_reports_no_change_has_acted_unless_the_playbook_says_otherwise
 fn a_check_tests_the_files_of_expect_though_that_has_no_check_mode() {
     let world = World::new();
     let _provider = world.start_with_tools(&[&world.ansible_with_extras()]);
-    let playbook = local_play(&[
-        "{expect: {command: touch made, chdir: '{{ dir }}', creates: made, responses: {}}, when: state == 'present'}",
-        "{expect: {command: rm made, chdir: '{{ dir }}', removes: made, responses: {}}, when: state == 'absent'}",
-    ]);
+    // The shell holds the terminal to the end. `expect` hangs up on a program that closes it before it exits.
+    let task = |program, guard: &str, state| {
+        let command = format!("sh -c '{program} made; true'");
+        let arguments = json!({"command": command, "chdir": "{{ dir }}", guard: "made", "responses": {}});
+        json!({"expect": arguments, "when": format!("state == '{state}'")}).to_string()
+    };
+    let playbook = local_play(&[&task("touch", "creates", "present"), &task("rm", "removes", "absent")]);
     let run = world.ready(world.run(&playbook, json!({})));
     assert!(world.has("made"));
     world.delete(&run);
