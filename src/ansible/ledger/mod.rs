@@ -202,10 +202,9 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
 
 /// Whether an edited task is surely about what it was. Few modules are known to name all of that in their subject.
 fn is_same_thing(old: &Task, new: &Task) -> bool {
-    let module = new.module.as_str();
     let is_named = new.is(Flag::Shareable)
-        || (new.is(Flag::WritesFile) && !["authorized_key", "blockinfile", "ini_file"].contains(&module))
-        || ["user", "group", "service", "systemd", "systemd_service"].contains(&module);
+        || (new.is(Flag::WritesFile) && !["authorized_key", "blockinfile", "ini_file"].contains(&&*new.module))
+        || ["user", "group", "service", "systemd", "systemd_service"].iter().any(|builtin| new.is_like(builtin));
     let (before, now) = ((&old.subject, &old.file, &old.delegate), (&new.subject, &new.file, &new.delegate));
     old.arguments == new.arguments || (is_named && new.subject.is_some() && before == now)
 }

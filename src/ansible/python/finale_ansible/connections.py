@@ -51,6 +51,11 @@ def with_options(command: list[bytes], binary: str, options: list[str]) -> list[
     return [*command[:start], *(os.fsencode(word) for option in options for word in ("-o", option)), *command[start:]]
 
 
+def option(connection: Any, name: str) -> Any:
+    """None if the plugin has no such option."""
+    return connection.get_option(name) if connection.has_option(name) else None
+
+
 def share_password(connection: Any, share: Callable[[], Any]) -> Any:
     """Ansible passes a password to ssh in shared memory, which a worker that is killed would leave there."""
     answer = share()

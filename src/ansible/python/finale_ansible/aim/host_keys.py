@@ -24,7 +24,8 @@ class SshLink:
         self.settings = effective_settings(connection, build)
         name, port = connection.get_option("host"), connection.get_option("port") or 22
         self.address = f"ssh://{self.settings.get('hostname', name)}:{self.settings.get('port', port)}"
-        checking, strictness = connection.get_option("host_key_checking"), self.settings.get("stricthostkeychecking")
+        checking = connections.option(connection, "host_key_checking")
+        strictness = self.settings.get("stricthostkeychecking")
         self.is_unset = checking is None and strictness in ("ask", None)
         self.expected = aim.expected(host, self.address, self.is_unset or strictness == "accept-new")
         keys = [machine.key for machine in aim.known(host, self.address) if "-cert-" not in machine.key]
@@ -34,7 +35,7 @@ class SshLink:
         socket = self.settings.get("controlpath") or (self.address, self.settings.get("proxyjump"))
         self.offers = connections.folder() / f"offers-{traits.digest(socket)}"
 
-    def build_command(self, build: Callable[..., list[bytes]], binary: str, kind: str, *rest: Any) -> list[bytes]:
+    def build_command(self, build: Callable[..., list[bytes]], binary: str, subsystem: str, *rest: Any) -> list[bytes]:
         is_any = Machine(self.address, self.address).is_among(self.expected)
         expected = "" if is_any else note("".join(f"{machine.id}\n" for machine in self.expected or ()))
         ours = shlex.join(map(str, ["/bin/sh", SCRIPT, self.offers, expected, self.order])).replace("%", "%%")
@@ -43,7 +44,7 @@ class SshLink:
             # ssh adds a new key to the first file. The record remembers it, and no file that objects share.
             files = self.settings.get("userknownhostsfile", "").replace("%", "%%").removeprefix("none")
             options += ["StrictHostKeyChecking=accept-new", f"UserKnownHostsFile={os.devnull} {files}"]
-        return connections.with_options(build(binary, kind, *rest), binary, options)
+        return connections.with_options(build(binary, subsystem, *rest), binary, options)
 
     def machine(self, has_answered: bool) -> Machine | None:
         if self.offers.exists() and (offers := self.offers.read_text().splitlines()):
@@ -54,9 +55,10 @@ class SshLink:
 
 def effective_settings(connection: Any, build: Callable[..., list[bytes]]) -> dict[str, str]:
     """What ssh makes of its options and its config files. It is asked once in a run."""
-    kept = connections.folder() / f"settings-{traits.digest(*map(connection.get_option, OPTIONS.split()))}"
+    options = [connections.option(connection, name) for name in OPTIONS.split()]
+    kept = connections.folder() / f"settings-{traits.digest(options)}"
     if not kept.exists():
-        binary = connection.get_option("ssh_executable")
+        binary = connections.option(connection, "ssh_executable") or "ssh"
         command = build(binary, "ssh", "-G", connection.get_option("host"), "true")
         answer = subprocess.run(
             command[command.index(os.fsencode(binary)) :],

@@ -26,9 +26,9 @@ class PlainLink:
 
     def __init__(self, aim: Aim, host: str, connection: Any) -> None:
         self.connection = connection
-        name = option(connection, "remote_addr") or option(connection, "host") or connection._play_context.remote_addr
-        port = option(connection, "port")
-        self.address = f"{connection.transport.rpartition('.')[2]}://{name}" + (f":{port}" if port else "")
+        address, name, port = (connections.option(connection, name) for name in ("remote_addr", "host", "port"))
+        place = f"{address or name or connection._play_context.remote_addr}" + (f":{port}" if port else "")
+        self.address = f"{str(connection.transport).rpartition('.')[2]}://{place}"
         self.expected = aim.expected(host, self.address, is_left_to_us=False)
         self.kept = connections.folder() / f"machine-{traits.digest(host, self.address)}"
 
@@ -43,10 +43,6 @@ class PlainLink:
                 return Machine(self.address, self.address)
             connections.share(self.kept, f"machine id {found[0].decode()}" if found else self.address)
         return Machine(self.address, self.kept.read_text())
-
-
-def option(connection: Any, name: str) -> Any:
-    return connection.get_option(name) if connection.has_option(name) else None
 
 
 def runs_modules_here(connection: Any) -> bool:
