@@ -13,7 +13,7 @@ use super::memory::Memory;
 use super::spec::Spec;
 use super::workdir::{self, Workdir};
 use super::{Shared, accept};
-use crate::managed::{Error, Journal};
+use crate::managed::{Error, Journal, text};
 
 /// Where a run finds its content.
 struct Places {
@@ -93,6 +93,7 @@ impl<'a> Runner<'a> {
             is_deletion,
             applied_hosts: ledger.applied_hosts(),
             has_all_machines: ledger.machines.is_complete,
+            salt: self.memory.password_seed.as_ref().map(text::digest),
         }
     }
 

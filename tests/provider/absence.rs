@@ -228,16 +228,14 @@ fn nothing_to_remove_is_told_apart_from_something_removed() {
 }
 
 #[test]
-fn a_host_that_left_the_inventory_holds_the_object_until_it_is_skipped() {
+fn a_host_that_the_teardown_does_not_target_holds_the_object_until_it_is_skipped() {
     let world = World::new();
     let _provider = world.start(&[]);
-    let playbook = play(&[MAKE, REMOVE]).replace("localhost", "all").replace("/thing", "/{{ inventory_hostname }}");
-    let inventory = |hosts: &str| format!("{hosts}\n[all:vars]\nansible_connection=local");
-    let run = world.ready(world.run(&playbook, json!({"inventoryInline": inventory("one\ntwo")})));
-    world.patch(&run, json!({"metadata": {"finalizers": [finale_apis::names::FINALIZER, "example.com/wait"]}}));
+    let on = |hosts| play(&[MAKE, REMOVE]).replace("localhost", hosts).replace("/thing", "/{{ inventory_hostname }}");
+    let inventory = "one\ntwo\n[all:vars]\nansible_connection=local";
+    let fields = json!({"inventoryInline": inventory, "teardown": {"playbookInline": on("one")}});
+    let run = world.ready(world.run(&on("all"), fields));
     world.delete(&run);
-    world.edit(&run, json!({"inventoryInline": inventory("one")}));
-    world.patch(&run, json!({"metadata": {"finalizers": [finale_apis::names::FINALIZER]}}));
     paste_fix(&world, &run, &world.blocked(&run, "HostNotObserved"));
     assert_eq!(world.confirmed(&run), "Removed");
     assert!(world.event(&run, "DeletionConfirmed").contains("skipped hosts: two"));

@@ -38,7 +38,7 @@ fn records(world: &World) -> Vec<Value> {
 }
 
 #[test]
-fn a_record_that_is_restored_first_waits_for_its_run_which_is_not_applied_again() {
+fn a_record_that_is_restored_first_waits_for_its_run_which_is_applied_once_more() {
     let world = World::new();
     let provider = world.start(&[]);
     let (run, bystander) = (world.ready(world.run(JOURNALLED, json!({}))), json!({"vars": {"label": "other"}}));
@@ -59,7 +59,8 @@ fn a_record_that_is_restored_first_waits_for_its_run_which_is_not_applied_again(
     assert!(world.record(&run).is_null());
     world.delete(&restored);
     assert_eq!(world.confirmed(&restored), "Removed");
-    assert_eq!(world.journal(), ["present thing", "present other", "absent thing"]);
+    assert!(world.event(&restored, "DeletionConfirmed").contains("the record is from a backup"));
+    assert_eq!(world.journal(), ["present thing", "present other", "present thing", "absent thing"]);
 }
 
 #[test]

@@ -29,12 +29,13 @@ pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> 
         let [absent, present] = [&absent, &present].map(|run| run.get(name).map_or(&[][..], Vec::as_slice));
         let host = Host::new(facts, name, absent, present);
         let paired = host.audit(facts.ledger.hosts.get(name).map_or(&[], Vec::as_slice), &mut audit);
-        if facts.ledger.history_is_unknown {
-            for (at, result) in present.iter().enumerate().filter(|(_, result)| facts.is_evidence(&result.task)) {
-                would_create |= host.would_create[at];
-                if result.outcome == Outcome::Blind && !host.would_create[at] && !paired.contains(&at) {
-                    audit.findings.push(Finding::of(Problem::BlindCreation, result));
-                }
+        let may_be_unlisted = |result| facts.ledger.history_is_unknown || facts.is_unlisted_command(result);
+        for (at, result) in
+            present.iter().enumerate().filter(|(_, it)| may_be_unlisted(it) && facts.is_evidence(&it.task))
+        {
+            would_create |= host.would_create[at];
+            if result.outcome == Outcome::Blind && !host.would_create[at] && !paired.contains(&at) {
+                audit.findings.push(Finding::of(Problem::BlindCreation, result));
             }
         }
     }

@@ -12,13 +12,15 @@ mod target;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use finale_apis::ansible::RunKind;
 
 use self::finding::{Finding, Problem};
 pub(super) use self::{foresight::foreseen_blocker, report::existence, target::Doubts};
 use super::accept::TARGET_CHANGED;
 use super::ledger::Ledger;
-use super::run::{Flag, Outcome, Run, Task};
+use super::run::{Flag, Outcome, Run, Task, TaskResult};
 use super::spec::Spec;
 use crate::managed::{Blocker, Evidence, LastDelete, text};
 
@@ -82,7 +84,10 @@ fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     }
     // From here on the playbook must never run for real: it would only create again.
     let counts = |host, task| !facts.is_skipped(host) && !facts.is_ignored(task);
-    if ledger.is_complete() && !ledger.entries().any(|(host, entry)| counts(host, &entry.task)) {
+    let unlisted = check.results.iter().filter(|result| facts.is_unlisted_command(result));
+    let listed = ledger.entries().map(|(host, entry)| (host, &entry.task));
+    let mut made = listed.chain(unlisted.map(|result| (result.host.as_str(), &result.task)));
+    if ledger.is_complete() && !made.any(|(host, task)| counts(host, task)) {
         return Ok(facts.absent("NothingCreated", "no apply changed anything that would have to be removed"));
     }
     match report::by_observe_playbook(facts).and_then(|()| report::by_check(facts, check)) {
@@ -216,21 +221,32 @@ impl<'a> Facts<'a> {
     }
 
     fn is_ignored(self, task: &Task) -> bool {
-        let has_skipped_delegate =
-            self.is_skipped(&task.delegate) || self.spec.teardown.skip_hosts.contains(&task.delegate);
-        task.is_ignored(self.ignored_names) || has_skipped_delegate
+        task.is_ignored(self.ignored_names) || self.is_skipped(&task.delegate)
+    }
+
+    /// Whether a check has held back a command that may have run in an apply, and that the ledger would then lack.
+    fn is_unlisted_command(self, result: &TaskResult) -> bool {
+        let task = &result.task;
+        self.ledger.may_lack_commands()
+            && result.outcome == Outcome::Blind
+            && task.is_like("raw")
+            && task.is(Flag::Opaque)
     }
 
     fn is_evidence(self, task: &Task) -> bool {
         !task.is_incidental() && !self.is_ignored(task)
     }
 
-    fn skipped_hosts(self) -> &'a std::collections::BTreeSet<String> {
-        self.runs.last().map_or(&self.ledger.teardown.skipped_hosts, |(_, run)| &run.skipped_hosts)
+    /// Any edit of `skipHosts` is followed by a new teardown, so what that has skipped is never out of date.
+    fn skipped_hosts(self) -> impl Iterator<Item = &'a BTreeSet<String>> {
+        let in_teardown =
+            (self.runs.is_empty() || self.last != LastDelete::NotStarted).then_some(&self.ledger.teardown);
+        let in_checks = self.runs.iter().map(|(_, run)| &run.skipped_hosts);
+        in_teardown.map(|teardown| &teardown.skipped_hosts).into_iter().chain(in_checks)
     }
 
     fn is_skipped(self, host: &str) -> bool {
-        self.skipped_hosts().contains(host)
+        self.skipped_hosts().any(|hosts| hosts.contains(host))
     }
 
     fn skips_every_host(self) -> bool {
@@ -251,7 +267,7 @@ impl<'a> Facts<'a> {
         let mut caveats = vec![
             ("ignored tasks", names(ignored)),
             ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
-            ("skipped hosts", text::enumerate(self.skipped_hosts(), 20)),
+            ("skipped hosts", text::enumerate(self.skipped_hosts().flatten().collect::<BTreeSet<_>>(), 20)),
             ("hosts dropped by an earlier apply", text::enumerate(&self.ledger.dropped_hosts, 20)),
             ("hosts from add_host", added.into()),
             ("the history is unknown", unknown.into()),

@@ -50,14 +50,23 @@ pub(super) fn same_login(facts: Facts<'_>) -> Ruling {
 }
 
 /// What a receipt has to say of where the teardown was aimed.
-pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 6] {
+pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 8] {
     let Facts { ledger, doubts, .. } = facts;
     let mut unrecorded = doubts.unrecorded_inputs.clone();
-    if !ledger.machines.is_complete && ledger.teardown.has_left_this_machine {
+    if !ledger.machines.is_complete && !ledger.teardown.reached.is_empty() {
         unrecorded.push("the machines behind the hosts");
     }
     let tasks = ledger.reaimed_tasks.iter().map(|name| format!("\"{name}\""));
+    let is_named_already = |host: &str| facts.is_skipped(host) || ledger.dropped_hosts.contains(host);
+    let unreached = ledger.machines.remote().filter(|(host, machine)| {
+        ledger.teardown.succeeded_as.is_some()
+            && !ledger.teardown.reached.contains(&machine.id)
+            && !is_named_already(host)
+    });
+    let restored = if ledger.was_restored { "what later applies made is not on record" } else { "" };
     [
+        ("the record is from a backup", restored.into()),
+        ("machines that the teardown did not reach", text::enumerate(unreached.map(|(_, machine)| &machine.shown), 20)),
         ("earlier work of tasks that an edit may have aimed elsewhere", text::enumerate(tasks, 20)),
         ("work from before a change of", text::enumerate(&ledger.changed_settings, 20)),
         ("machines that no host stands for now", text::enumerate(ledger.machines.former(), 20)),

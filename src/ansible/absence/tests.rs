@@ -20,6 +20,7 @@ struct Case {
     last: LastDelete,
     history_is_unknown: bool,
     rotated_credentials: Vec<String>,
+    is_of_version_1: bool,
 }
 
 fn removal(outcome: Outcome) -> TaskResult {
@@ -42,6 +43,7 @@ impl Case {
             last: LastDelete::Done,
             history_is_unknown: false,
             rotated_credentials: Vec::new(),
+            is_of_version_1: false,
         }
     }
 
@@ -86,6 +88,7 @@ impl Case {
         ledger.teardown.record(&self.teardown);
         ledger.teardown.succeeded_as = (self.last == LastDelete::Done).then(|| spec.teardown_digest());
         ledger.history_is_unknown = self.history_is_unknown;
+        ledger.machines.is_complete = !self.is_of_version_1;
         let doubts = Doubts { rotated_credentials: self.rotated_credentials.clone(), ..Doubts::default() };
         loop {
             let (ignored_names, last) = (&spec.teardown.ignore_tasks, self.last);
@@ -218,7 +221,7 @@ fn another_machine_proves_nothing_in_any_run_whatever_the_playbook_ignores() {
         Case::new().observed([report(Exists::No)]).but(|case| meet(&mut case.observe)),
     ] {
         let message = case.is("TargetChanged");
-        assert!(message.contains("accept-host-key=web ") && message.ends_with(r#"skipHosts: ["web"]"#), "{message}");
+        assert!(message.contains("accept-host-key=web\n") && message.ends_with(r#"skipHosts: ["web"]"#), "{message}");
     }
 }
 
@@ -231,6 +234,20 @@ fn after_a_rotation_only_a_removal_or_the_users_word_is_proof() {
     idle().observed([report(Exists::No)]).is("TargetChanged");
     idle().setting("confirm", json!("Trust")).is("Trusted");
     rotated().observed([report(Exists::No)]).is("Reported");
+}
+
+#[test]
+fn a_command_that_an_older_ledger_would_lack_is_not_taken_for_one_that_never_ran() {
+    let command = || task("add", Blind).with(Flag::Opaque).but(|result| result.task.kind = "raw".into());
+    let torn_down = Case::new().but(|case| case.present.results.push(command()));
+    let without_teardown =
+        Case::new().ignoring_the_state().also_absent(command()).but(|c| c.apply.results[0].outcome = Ok);
+    for (case, now, then) in
+        [(torn_down, "Removed", "Unobservable"), (without_teardown, "NothingCreated", "NoTeardown")]
+    {
+        case.is(now);
+        case.but(|case| case.is_of_version_1 = true).is(then);
+    }
 }
 
 #[test]

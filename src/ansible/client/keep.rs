@@ -101,7 +101,7 @@ impl Client {
     async fn check(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
         let run = self.run(kind, journal).await?;
         self.memory.ledger.machines.record_check(&run);
-        self.accept_machines(&run.machines, journal).await?;
+        self.accept_machines(&run, journal).await?;
         self.refuse_changed_keys(&run, journal).await.map(|()| run)
     }
 
@@ -127,16 +127,16 @@ impl Client {
         let listing = self.runner(&earlier).workdir().take_listing().await;
         self.memory.inputs.keep_listing(listing);
         self.memory.passwords.append(&mut run.passwords);
-        if self.memory.ledger.has_run && run.counts().changed > 0 {
-            let rotated = earlier.with_credentials_of(&self.memory.inputs).rotated();
-            let settings = earlier.changed_settings(&self.memory.inputs);
-            self.memory.ledger.changed_settings.extend(settings.into_iter().chain(rotated));
-        }
+        let had_run = self.memory.ledger.has_run;
         let content_digest = self.content_digest();
         let dropped = self.memory.ledger.record_apply(&run, &content_digest);
         // The work is then still as the earlier inputs made it, so those are what a teardown has to aim with.
         let is_untouched = ledger::touched_nothing(&run) && (self.memory.exists || self.memory.ledger.has_run);
-        let reached = run.machines.clone();
+        if had_run && !is_untouched {
+            self.note_changed_settings(&earlier, &run);
+        }
+        let accepted =
+            Run { machines: run.machines.clone(), accepted_hosts: run.accepted_hosts.clone(), ..Run::default() };
         let outcome = match (self.refuse_changed_keys(&run, journal).await, run.failure()) {
             (Err(refusal), _) => Err(refusal),
             (_, Some(failure)) => Err(failure.into()),
@@ -152,7 +152,7 @@ impl Client {
         if is_untouched {
             journal.take_back_references().await?;
         }
-        self.accept_machines(&reached, journal).await?;
+        self.accept_machines(&accepted, journal).await?;
         journal.set_status("commit", serde_json::json!(self.memory.inputs.commit(&self.spec)));
         if !dropped.is_empty() {
             let hosts = text::enumerate(&dropped, 20);
@@ -161,6 +161,18 @@ impl Client {
             journal.warn("HostsDropped", &message).await;
         }
         outcome.map(|()| self.with_report(Presence::up_to_date()))
+    }
+
+    /// Only an apply that finds all its work in place shows that other settings lead to the same.
+    fn note_changed_settings(&mut self, earlier: &Inputs, apply: &Run) {
+        let (rotated, has_failed) = (earlier.with_credentials_of(&self.memory.inputs), apply.failure().is_some());
+        if has_failed || apply.counts().changed > 0 {
+            let settings = earlier.changed_settings(&self.memory.inputs);
+            self.memory.ledger.changed_settings.extend(settings.into_iter().chain(rotated.rotated()));
+        }
+        if has_failed {
+            self.memory.inputs.keep_rotations_of(rotated);
+        }
     }
 
     async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Job), Error> {

@@ -4,23 +4,20 @@ use std::collections::BTreeSet;
 
 use super::Client;
 use crate::ansible::accept::{self, TARGET_CHANGED};
-use crate::ansible::run::{ByHost, Run};
+use crate::ansible::run::Run;
 use crate::managed::{Error, Journal, text};
 
 impl Client {
     /// Saves the machines that the user has vouched for, and only then withdraws that word.
-    pub(super) async fn accept_machines(&mut self, found: &ByHost, journal: &mut Journal) -> Result<(), Error> {
-        let accepted = accept::hosts(&self.spec.object);
-        let mut reached = found.clone();
-        reached.retain(|host, _| accepted.contains(host.as_str()));
-        if reached.is_empty() {
+    pub(super) async fn accept_machines(&mut self, run: &Run, journal: &mut Journal) -> Result<(), Error> {
+        if run.accepted_hosts.is_empty() {
             return Ok(());
         }
-        self.memory.ledger.machines.replace(&reached);
+        self.memory.ledger.machines.accept(run);
         self.memory.save(journal).await?;
         let [of_cluster, of_namespace] = crate::ansible::kinds();
         let kind = if self.spec.object.namespace().is_some() { of_namespace } else { of_cluster };
-        let used: BTreeSet<_> = reached.keys().map(String::as_str).collect();
+        let used: BTreeSet<_> = run.accepted_hosts.values().map(String::as_str).collect();
         accept::use_up(&self.shared.kube, &kind, &self.spec.object, &used).await;
         Ok(())
     }

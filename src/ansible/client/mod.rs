@@ -71,6 +71,10 @@ impl Client {
             memory.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
             memory
         });
+        if journal.ledger_is_restored() {
+            // The work may have been changed, or torn down, since the backup.
+            (memory.applied, memory.ledger.was_restored) = (None, true);
+        }
         let (mut repairs, mut restored_fields) = Default::default();
         if object.is_terminating() {
             let sources = Sources::of(&spec);

@@ -43,7 +43,7 @@ impl Client {
             }) {
                 Verdict::Needs(kind) => match self.run(kind, journal).await {
                     Ok(run) => {
-                        self.accept_machines(&run.machines, journal).await?;
+                        self.accept_machines(&run, journal).await?;
                         runs.push((kind, run));
                     }
                     // What keeps a check from starting has most likely failed the teardown too, which says so.
@@ -81,7 +81,7 @@ impl Client {
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
         let failure = shortfall.filter(|_| !is_left_to_checks);
         self.memory.save(journal).await?;
-        self.accept_machines(&run.machines, journal).await?;
+        self.accept_machines(&run, journal).await?;
         failure.map_or(Ok(Deleted::Done), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 

@@ -34,6 +34,7 @@ pub(in crate::ansible) struct Aim {
     pub is_deletion: bool,
     pub applied_hosts: Option<Vec<String>>,
     pub has_all_machines: bool,
+    pub salt: Option<String>,
 }
 
 #[derive(Serialize)]

@@ -66,8 +66,10 @@ struct ResultEvent {
 #[derive(Deserialize)]
 struct MachineEvent {
     host: String,
-    /// Whether the inventory has the host. Any other name may be made from a secret.
-    is_listed: bool,
+    /// For a host that the inventory lacks, whose name may be made from a secret.
+    alias: Option<String>,
+    /// The word by which the user has accepted it.
+    accepted_as: Option<String>,
     machine: Machine,
 }
 
@@ -114,6 +116,7 @@ impl Collector {
             Event::SkippedHosts { hosts } => self.run.skipped_hosts.extend(hosts),
             Event::SparedHosts { hosts } => self.run.spared_hosts.extend(hosts),
             Event::Machine(event) => {
+                self.run.accepted_hosts.extend(event.accepted_as.clone().map(|word| (event.host.clone(), word)));
                 let (host, (_, found)) = (event.host.clone(), self.shown(event));
                 let known = self.run.machines.entry(host).or_default();
                 known.retain(|other| other.address != found.address);
@@ -181,8 +184,8 @@ impl Collector {
     }
 
     /// The host and the machine, as a message may name them.
-    fn shown(&self, MachineEvent { host, is_listed, machine }: MachineEvent) -> (String, Machine) {
-        let host = if is_listed { host } else { self.clean(&host, NAME_LIMIT) };
+    fn shown(&self, MachineEvent { host, alias, machine, .. }: MachineEvent) -> (String, Machine) {
+        let host = alias.filter(|_| self.clean(&host, NAME_LIMIT) != host).unwrap_or(host);
         let shown = format!("{host} at {}", self.clean(&machine.address, NAME_LIMIT));
         (host, Machine { shown, ..machine })
     }

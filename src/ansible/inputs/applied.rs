@@ -123,6 +123,11 @@ impl Inputs {
         Ok(())
     }
 
+    /// For the inputs of an apply that has failed: the work may still be as the earlier credentials made it.
+    pub fn keep_rotations_of(&mut self, earlier: Self) {
+        self.rotated = earlier.rotated;
+    }
+
     /// The credentials that are not as they were applied.
     pub fn rotated(&self) -> Vec<String> {
         self.rotated.keys().map(|name| format!("credential {name:?}")).collect()

@@ -1,10 +1,10 @@
 //! The machines behind the hosts. A name or an address may come to stand for another, and a host key does not.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ansible::run::{ByHost, Run};
+use crate::ansible::run::{ByHost, Machine, Run};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,6 +15,8 @@ pub(in crate::ansible) struct Machines {
     observed: ByHost,
     /// Machines that were applied to and that no host stands for now: their ids, by their descriptions.
     former: BTreeMap<String, String>,
+    /// The hosts that the user has vouched for.
+    pub accepted: BTreeSet<String>,
     /// Whether no apply of the present inputs has reached a machine that is not listed.
     pub is_complete: bool,
 }
@@ -32,8 +34,15 @@ impl Machines {
         }
     }
 
+    pub fn accept(&mut self, run: &Run) {
+        let mut found = run.machines.clone();
+        found.retain(|host, _| run.accepted_hosts.contains_key(host));
+        self.replace(&found);
+        self.accepted.extend(found.into_keys());
+    }
+
     /// Takes these machines for the ones that their hosts stand for.
-    pub fn replace(&mut self, found: &ByHost) {
+    fn replace(&mut self, found: &ByHost) {
         for (host, found) in found {
             self.observed.remove(host);
             let known = self.applied.entry(host.clone()).or_default();
@@ -58,6 +67,12 @@ impl Machines {
         self.former.keys()
     }
 
+    /// The machines that were applied to, other than the provider's own, each with its host.
+    pub fn remote(&self) -> impl Iterator<Item = (&String, &Machine)> {
+        let all = self.applied.iter().flat_map(|(host, machines)| machines.iter().map(move |machine| (host, machine)));
+        all.filter(|(_, machine)| !machine.is_local())
+    }
+
     /// Whether a host would be known again at another address.
     pub fn can_follow(&self, host: &str) -> bool {
         let known = self.applied.get(host).or(self.observed.get(host));
@@ -68,8 +83,8 @@ impl Machines {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ansible::run::Outcome;
     use crate::ansible::run::tests::{run, task};
-    use crate::ansible::run::{Machine, Outcome};
 
     fn reaching(machines: &[(&str, &str)]) -> Run {
         let machine = |(address, id): &(&str, &str)| Machine {

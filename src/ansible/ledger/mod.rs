@@ -47,6 +47,8 @@ pub(super) struct Ledger {
     pub has_changed_added_hosts: bool,
     /// Something may have been made that is not listed here.
     pub history_is_unknown: bool,
+    /// It comes from a backup, which later applies may have followed.
+    pub was_restored: bool,
     /// The entries did not fit in the record, and were given up.
     pub has_overflowed: bool,
     /// The digest of the last content that was applied, and whether it read the state.
@@ -98,12 +100,17 @@ impl Ledger {
     /// The inventory hosts that applies targeted, unless there may be others.
     pub fn applied_hosts(&self) -> Option<Vec<String>> {
         let is_known = !self.history_is_unknown || self.machines.is_complete;
-        is_known.then(|| self.hosts.keys().chain(&self.dropped_hosts).cloned().collect())
+        is_known.then(|| self.hosts.keys().chain(&self.dropped_hosts).chain(&self.machines.accepted).cloned().collect())
     }
 
     /// Whether the entries are all that applies made.
     pub fn is_complete(&self) -> bool {
         !self.history_is_unknown && !self.has_changed_added_hosts
+    }
+
+    /// A ledger that has yet to note machines lacks the commands, other than Ansible's own, that reported no change.
+    pub fn may_lack_commands(&self) -> bool {
+        !self.machines.is_complete && !self.history_is_unknown
     }
 
     pub fn has_read_state(&self, content_digest: &str) -> bool {

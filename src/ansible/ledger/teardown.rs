@@ -21,8 +21,8 @@ pub(in crate::ansible) struct TeardownLog {
     /// As the last teardown's [`Run`] has them.
     pub spared_hosts: BTreeSet<String>,
     pub wrong_machines: BTreeMap<String, String>,
-    /// Whether a teardown has reached any machine but the provider's.
-    pub has_left_this_machine: bool,
+    /// The ids and the addresses of the machines that teardowns have reached, other than the provider's own.
+    pub reached: BTreeSet<String>,
     /// The digest of the last teardown that succeeded.
     pub succeeded_as: Option<String>,
 }
@@ -45,7 +45,8 @@ impl TeardownLog {
         self.quiet_tasks.extend(super::quiet_tasks(run));
         self.skipped_hosts.clone_from(&run.skipped_hosts);
         (self.spared_hosts, self.wrong_machines) = (run.spared_hosts.clone(), run.wrong_machines.clone());
-        self.has_left_this_machine |= !run.machines.is_empty();
+        let remote = run.machines.values().flatten().filter(|machine| !machine.is_local());
+        self.reached.extend(remote.flat_map(|machine| [machine.id.clone(), machine.address.clone()]));
         self.hosts = run.reachability();
         for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {
             let has_changed = result.outcome == Outcome::Changed;

@@ -23,6 +23,10 @@ impl Machine {
         self.address.split(':').next().unwrap_or_default()
     }
 
+    pub fn is_local(&self) -> bool {
+        self.transport() == "local"
+    }
+
     /// One that had no id is known by its address.
     pub fn is(&self, earlier: &Self) -> bool {
         earlier.id == self.id || earlier.id == self.address

@@ -87,8 +87,10 @@ pub(super) struct Run {
     pub skipped_hosts: BTreeSet<String>,
     /// Hosts that a play of a deletion targets, and that it left alone since no apply came to them.
     pub spared_hosts: BTreeSet<String>,
-    /// What answered for each host or delegate, other than the provider's own machine.
+    /// What answered for each host or delegate, other than `localhost`.
     pub machines: ByHost,
+    /// Those of them that the user has accepted, each with the word for it in the annotation.
+    pub accepted_hosts: BTreeMap<String, String>,
     /// The hosts that were refused for being another machine than expected, each with what was found.
     pub wrong_machines: BTreeMap<String, String>,
     /// The files of the `password` lookup that are not on record as they are.

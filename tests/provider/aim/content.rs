@@ -131,7 +131,8 @@ pub fn an_inline_playbook_sees_what_the_plays_of_the_repository_see(tools: &[Pat
             ("deploy/store/roles/store/defaults/main.yml", "{kind: default, size: default}"),
             ("deploy/store/roles/store/tasks/main.yml", &tasks("{{ kind | loud }}-{{ size }}")),
             ("deploy/other/play.yml", &local_play(&["debug: {}"])),
-            ("deploy/other/group_vars/all.yml", "disputed: two"),
+            ("deploy/other/host_vars/localhost.yml", "disputed: two"),
+            ("deploy/other/group_vars/all.yml", "unused: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3031\n"),
         ],
     );
     let report = r#"set_stats: {data: {finale_exists: "{{ [dir, kind | loud ~ '-' ~ size] | path_join is exists }}"}}"#;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{delete_after, folder, receipt, theirs};
 use crate::support::inputs::{credential, local_play, using, var_file};
-use crate::support::{World, eventually};
+use crate::support::{World, eventually, merged};
 
 fn region(name: &str) -> Value {
     json!({"vars": [{"key": "REGION", "value": name}]})
@@ -118,6 +118,44 @@ fn a_teardown_that_targets_more_hosts_than_the_apply_leaves_those_alone() {
 }
 
 #[test]
+fn a_host_that_was_taken_out_and_hosts_that_were_only_looked_up_or_delegated_to_are_torn_down_as_applied() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let inventory = |web| {
+        format!("lb\n[web]\n{web}\n[vms]\nvm\n[all:vars]\nansible_connection=local\nansible_python_interpreter=python3")
+    };
+    let for_each_vm = "run_once: true, delegate_to: lb, loop: \"{{ query('inventory_hostnames', 'vms') }}\"";
+    let tasks = [&*folder("{{ inventory_hostname }}"), &folder("{{ item }}").replace("name: Folder", for_each_vm)];
+    let on = |hosts| local_play(&tasks).replace("localhost", hosts);
+    let fields = json!({"inventoryInline": inventory("one\ntwo"), "teardown": {"playbookInline": on("web:lb")}});
+    let run = world.ready(world.run(&on("web"), fields));
+    theirs(&world, "lb");
+    delete_after(&world, &run, || world.edit(&run, json!({"inventoryInline": inventory("one")})));
+    assert!(receipt(&world, &run).ends_with("hosts left alone, since no apply reached them: lb"));
+    assert_eq!(["one", "two", "vm", "lb"].map(|name| world.has(name)), [false, false, false, true]);
+}
+
+#[test]
+fn an_apply_that_fails_with_another_credential_does_not_vouch_for_it() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let secret = world.secret(json!({"account": "ours"}));
+    let config = world.config(json!({"credentials": [credential(&secret, "account")]}));
+    let playbook = local_play(&[
+        "assert: {that: state == 'absent' or ansible_check_mode or broken is undefined}",
+        &folder("thing"),
+    ]);
+    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({})))));
+    world.patch(&secret, json!({"stringData": {"account": "empty"}}));
+    world.edit(&run, json!({"vars": {"broken": true}}));
+    world.fails_with(&run, "Assertion failed");
+    // As it looks from the other account.
+    std::fs::remove_dir(world.dir.join("thing")).unwrap();
+    world.delete(&run);
+    assert!(world.blocked(&run, "TargetChanged").contains(r#"credential "account""#));
+}
+
+#[test]
 fn an_inventory_script_cannot_aim_a_teardown_elsewhere() {
     a_script_lists_what_it_listed_in_the_apply(&[]);
 }
@@ -127,8 +165,12 @@ pub fn a_script_lists_what_it_listed_in_the_apply(tools: &[PathBuf]) {
     let _provider = world.start_with(|command| world.put_first_on_path(command, tools));
     let list = |host: &str, label: &str| {
         let group = json!({"ansible_connection": "local", "ansible_python_interpreter": "python3"});
-        let own = json!({"label": "{{ stem }}", "stem": label, "note": {"__ansible_unsafe": "{{ no template }}"}});
-        let listing = json!({"apps": {"hosts": [host], "vars": group}, "_meta": {"hostvars": {host: own}}});
+        let own = json!({"label": "{{ stem }}", "note": {"__ansible_unsafe": "{{ no template }}"}});
+        let listing = json!({
+            "ahead": {"hosts": [host], "vars": {"stem": label, "ansible_group_priority": 2}},
+            "apps": {"hosts": [host], "vars": merged(group, json!({"stem": "overruled"}))},
+            "_meta": {"hostvars": {host: own}},
+        });
         world.write("listing", &listing.to_string());
     };
     list("one", "applied");

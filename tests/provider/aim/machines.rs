@@ -7,8 +7,8 @@ use finale_apis::names::DELETION_POLICY;
 use serde_json::{Value, json};
 
 use super::{delete_after, folder, receipt, theirs};
-use crate::support::inputs::{credential, local_play, source, using};
-use crate::support::{ProviderProcess, Repository, SshHost, World, eventually, merged};
+use crate::support::inputs::{credential, local_play, source, using, var_file};
+use crate::support::{ProviderProcess, Repository, SshHost, World, merged, write_files};
 
 fn start(world: &World, host: &SshHost, tools: &[PathBuf]) -> ProviderProcess {
     world.start_with(|command| world.put_first_on_path(command, &[tools, &[host.client()]].concat()))
@@ -175,37 +175,126 @@ fn the_applied_address_comes_first_and_takes_a_new_login() {
     assert!(!world.has("thing") && !clone.has_let_anyone_in());
 }
 
-/// Like those for containers, it runs a program here. The machine's id is in `DIR/machine-id`.
+#[test]
+fn accepting_a_host_means_the_machine_that_the_block_has_named() {
+    let world = World::new();
+    let [old, rebuilt] = [(); 2].map(|()| SshHost::start(&world));
+    let _provider = start(&world, &old, &[]);
+    let own_notes =
+        json!({"ansible_ssh_common_args": "-o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=notes"});
+    let secret =
+        world.secret(json!({"notes": old.known_host().replace(&old.port().to_string(), &rebuilt.port().to_string())}));
+    let config = world.config(json!({"credentials": [credential(&secret, "notes")]}));
+    let fields = json!({"inventoryInline": inventory(&old, own_notes.clone())});
+    let run = world.ready(world.create(using(&config, world.manifest(&play(&folder("thing")), fields))));
+
+    old.change_host_key();
+    delete_after(&world, &run, || world.edit(&run, json!({"inventoryInline": inventory(&rebuilt, own_notes)})));
+    assert!(world.blocked(&run, "TargetChanged").contains(&format!("127.0.0.1:{}", rebuilt.port())));
+    world.annotate(&run, ACCEPT_HOST_KEY, Some("web"));
+    world.request_reconcile(&run);
+    assert!(receipt(&world, &run).contains(&format!("no host stands for now: web at ssh://127.0.0.1:{}", old.port())));
+    assert!(!world.has("thing") && rebuilt.has_let_anyone_in());
+}
+
+#[test]
+fn an_edit_cannot_turn_a_teardown_on_the_providers_own_machine() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let _provider = start(&world, &host, &[]);
+    let run = world.ready(world.run(&play(&folder("thing")), json!({"inventoryInline": inventory(&host, json!({}))})));
+    delete_after(&world, &run, || world.edit(&run, json!({"vars": {"ansible_connection": "local"}})));
+    assert!(world.blocked(&run, "TargetChanged").contains("web at local://") && world.has("thing"));
+    world.edit(&run, json!({"vars": {"ansible_connection": null}}));
+    assert_eq!(world.confirmed(&run), "Removed");
+}
+
+#[test]
+fn an_added_host_with_a_secret_name_is_skipped_by_its_alias_and_then_sent_nothing() {
+    let world = World::new();
+    let [ours, stranger] = [(); 2].map(|()| SshHost::start(&world));
+    let _provider = start(&world, &ours, &[]);
+    let secret = world.secret(json!({"vars": "{first: hidden-one, second: hidden-two}"}));
+    let adding = |name: &str, host: &SshHost| {
+        let login = json!({"name": name, "groups": "added", "ansible_ssh_private_key_file": host.key_file()});
+        let add = json!({"add_host": merged(host.variables(), login)}).to_string();
+        local_play(&[&add, &folder("here")]) + &local_play(&[&folder("there")]).replace("localhost", "added")
+    };
+    let teardown = json!({"playbookInline": adding("{{ second }}", &stranger)});
+    let fields = json!({"varFiles": [var_file(&secret, "vars")], "teardown": teardown});
+    let run = world.ready(world.run(&adding("{{ first }}", &ours), fields));
+    world.delete(&run);
+    let message = world.blocked(&run, "TargetChanged");
+    let aliases: Value =
+        serde_json::from_str(message.split("skipHosts: ").nth(1).unwrap().lines().next().unwrap()).unwrap();
+    assert!(aliases[0].as_str().unwrap().starts_with("host-") && !message.contains("hidden"), "{message}");
+
+    world.edit(&run, json!({"teardown": {"skipHosts": aliases}}));
+    let receipt = receipt(&world, &run);
+    assert!(receipt.contains("did not reach: host-") && !receipt.contains("hidden"), "{receipt}");
+    assert!(!world.has("here") && world.has("there") && !stranger.has_let_anyone_in());
+}
+
+/// Like those for containers, it runs a program here. Each machine is a folder in `DIR`, which may have its id.
 const BOX_CONNECTION: &str = r#"
-from ansible.plugins.connection.local import DOCUMENTATION, Connection as Local
+DOCUMENTATION = """
+name: box
+options:
+  remote_addr: {vars: [{name: inventory_hostname}, {name: ansible_host}]}
+"""
+import os
+from ansible.plugins.connection.local import Connection as Local
 
 class Connection(Local):
     transport = "box"
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
-        return super().exec_command(cmd.replace("/etc/machine-id", "DIR/machine-id"), in_data, sudoable)
+        box = "DIR/" + self.get_option("remote_addr")
+        if not os.path.isdir(box):
+            return 125, b"", b"no such box"
+        return super().exec_command(cmd.replace("/etc/machine-id", box + "/id"), in_data, sudoable)
 "#;
+
+fn run_in_a_box(world: &World) -> Value {
+    let plugin = BOX_CONNECTION.replace("DIR", world.dir.to_str().unwrap());
+    let files = [("site.yml", &*play(&folder("thing"))), ("connection_plugins/box.py", &plugin)];
+    let url = Repository::new(world.scratch("site"), &files).url();
+    world.ready(world.run("", json!({"git": {"url": url}, "playbook": "site.yml", "inventoryInline": boxed("first")})))
+}
+
+fn boxed(name: &str) -> String {
+    format!("app ansible_host={name} ansible_connection=box ansible_python_interpreter=python3")
+}
 
 #[test]
 fn a_machine_without_a_host_key_is_known_by_its_machine_id() {
     let world = World::new();
     let _provider = world.start(&[]);
-    let plugin = BOX_CONNECTION.replace("DIR", world.dir.to_str().unwrap());
-    let files = [("site.yml", &*play(&folder("thing"))), ("connection_plugins/box.py", &plugin)];
-    let fields = json!({
-        "git": {"url": Repository::new(world.scratch("site"), &files).url()},
-        "playbook": "site.yml",
-        "inventoryInline": "app ansible_connection=box ansible_python_interpreter=python3",
-    });
-    world.write("machine-id", &"a".repeat(32));
-    let run = world.ready(world.run("", fields));
+    write_files(&world.dir, &[("first/id", &"a".repeat(32))]);
+    let run = run_in_a_box(&world);
 
-    world.write("machine-id", &"b".repeat(32));
+    std::fs::rename(world.dir.join("first"), world.dir.join("moved")).unwrap();
     world.delete(&run);
-    assert!(world.blocked(&run, "TargetChanged").contains("app at box://app (machine id bbbb"));
-    assert!(world.has("thing"));
-    world.write("machine-id", &"a".repeat(32));
+    assert!(world.blocked(&run, "HostNotObserved").contains("no such box"));
+    write_files(&world.dir, &[("first/id", &"b".repeat(32))]);
     world.request_reconcile(&run);
-    eventually("the teardown has run", || !world.has("thing"));
+    assert!(world.blocked(&run, "TargetChanged").contains("app at box://first (machine id bbbb"));
+    assert!(world.has("thing"));
+    world.edit(&run, json!({"inventoryInline": boxed("moved")}));
+    assert_eq!(world.confirmed(&run), "Removed");
+}
+
+#[test]
+fn a_machine_that_is_known_only_by_its_address_is_followed_on_the_users_word() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    write_files(&world.dir, &[("first/id", "")]);
+    let run = run_in_a_box(&world);
+
+    std::fs::rename(world.dir.join("first"), world.dir.join("moved")).unwrap();
+    delete_after(&world, &run, || world.edit(&run, json!({"inventoryInline": boxed("moved")})));
+    assert!(world.blocked(&run, "HostNotObserved").contains("accept-host-key=app") && world.has("thing"));
+    world.annotate(&run, ACCEPT_HOST_KEY, Some("app"));
+    world.request_reconcile(&run);
     assert_eq!(world.confirmed(&run), "Removed");
 }

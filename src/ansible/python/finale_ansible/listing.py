@@ -24,7 +24,7 @@ def listing(inventory: Any) -> dict[str, object]:
         name: {
             "hosts": [host.name for host in group.hosts],
             "children": [child.name for child in group.child_groups],
-            "vars": marked(group.vars),
+            "vars": marked(group.vars | ({} if group.priority == 1 else {"ansible_group_priority": group.priority})),
         }
         for name, group in inventory.groups.items()
     }

@@ -12,6 +12,8 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.executor.playbook_executor import PlaybookExecutor
+from ansible.inventory.helpers import sort_groups
+from ansible.inventory.host import Host
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.utils.collection_loader._collection_finder import _get_collection_playbook_path
 from ansible.vars import manager
@@ -34,11 +36,18 @@ def lend_to(inline: str, playbooks: list[str]) -> None:
             add_all_plugin_dirs(str(folder))
         return run_plainly(executor)
 
-    def get_vars(get: Call, loader: Any, path: str, *rest: Any) -> Any:
-        own = get(loader, path, *rest)
+    def get_vars(get: Call, loader: Any, path: str, entities: list[Any], stage: str) -> Any:
+        variables = dict(get(loader, path, entities, stage))
         if folders == [home] or Path(path).resolve() != home:
-            return own
-        return {**own, **agreed([get(loader, str(folder), *rest) for folder in folders])}
+            return variables
+        for folder in folders:
+            variables |= get(loader, str(folder), entities, stage)
+        # A host's own variables come last, so this wins over what each level has given.
+        for host in entities if folders[1:] else ():
+            if isinstance(host, Host):
+                levels = [*sort_groups(host.get_groups()), host]
+                variables |= disputes([get(loader, str(folder), levels, stage) for folder in folders])
+        return variables
 
     wrap(PlaybookExecutor, "run", run)
     wrap(manager, "get_vars_from_path", get_vars)
@@ -59,12 +68,22 @@ def play_folders(loader: Any, name: str, base: Path, importers: tuple[Path, ...]
             yield path.parent
 
 
-def agreed(sources: list[Mapping[str, Any]]) -> dict[str, Any]:
+def disputes(sources: list[Mapping[str, Any]]) -> dict[str, Any]:
     """A variable on which two folders differ fails the task that uses it. Either value could be the wrong one."""
-    variables: dict[str, Any] = {}
+    first: dict[str, Any] = {}
+    failing = {}
     for source in sources:
         for name, value in source.items():
-            if variables.setdefault(name, value) != value:
+            if name in first and not is_same(first[name], value):
                 problem = f"the plays of the main content have several values of {name}; set it in the inline playbook"
-                variables[name] = internals.as_template(f"{{{{ undef() | mandatory({json.dumps(problem)}) }}}}")
-    return variables
+                failing[name] = internals.as_template(f"{{{{ undef() | mandatory({json.dumps(problem)}) }}}}")
+            first.setdefault(name, value)
+    return failing
+
+
+def is_same(one: object, other: object) -> bool:
+    """Comparing opens a vault, whose password only a task that uses the value needs."""
+    try:
+        return bool(one == other)
+    except AnsibleError:
+        return False

@@ -1,4 +1,4 @@
-"""Puts a guard on each connection that leaves this machine."""
+"""Puts a guard on each connection."""
 
 import functools
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible import constants
 from ansible.cli import CLI
+from ansible.errors import AnsibleError
 from ansible.executor.playbook_executor import PlaybookExecutor
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.manager import InventoryManager
@@ -14,7 +15,8 @@ from ansible.plugins.loader import connection_loader
 
 from finale_ansible import connections, traits
 from finale_ansible.aim.host_keys import SshLink
-from finale_ansible.aim.links import Guard, Link, PlainLink, runs_modules_here
+from finale_ansible.aim.links import Guard, Link, LocalLink, PlainLink, runs_modules_here
+from finale_ansible.aim.machines import OWN_NAMES
 from finale_ansible.aim.routes import Routes, Variables
 from finale_ansible.aim.scope import Scope
 from finale_ansible.hooks import wrap
@@ -76,26 +78,37 @@ class Guards:
             finally:
                 templar.available_variables = before
 
-        routes = self.routes.to(host, variables, self.request.aim.may_move(host))
-        names, guard = take(routes[choose(host, executor._connection, routes, take)] if routes[1:] else variables)
+        aim = self.request.aim
+        routes, live = self.routes.to(host, variables)
+        if live is not None and aim.may_move(host):
+            # What the user accepts is the machine at the live address, which is the one that a block has named.
+            routes = [live] if host in aim.accepted else [*routes, live]
+        route = routes[choose(host, executor._connection, routes, take)] if routes[1:] else routes[0]
+        names, guard = take(route)
         if guard and runs_modules_here(guard.connection):
             guard.check(has_answered=True)
-        # It runs rsync here, which opens a connection of its own.
+        # It runs rsync here, which opens a connection of its own, to the address in the inventory.
         if guard and connections.is_ssh(guard.connection) and executor._task.action.endswith("synchronize"):
+            if route is live:
+                raise AnsibleError(f"synchronize cannot follow {host} to a new address; set that in teardown.vars")
             guard.run_command(guard.knock)
         return names
 
     def guard(self, host: str, connection: Any) -> Guard | None:
-        if connection.transport == "local":
-            return None
+        aim = self.request.aim
         link: Link
-        if connections.is_ssh(connection):
+        if connection.transport == "local":
+            if host in OWN_NAMES:
+                vars(connection).pop("finale_guard", None)
+                return None
+            link = LocalLink(aim, host)
+        elif connections.is_ssh(connection):
             build = vars(connection).setdefault("finale_unguarded_build", connection._build_command)
-            link = ssh = SshLink(self.request.aim, host, connection, build)
+            link = ssh = SshLink(aim, host, connection, build)
             connection._build_command = functools.partial(ssh.build_command, build)
         else:
-            link = PlainLink(self.request.aim, host, connection)
-        guard = connection.finale_guard = Guard(host, host in self.inventory_hosts, connection, link)
+            link = PlainLink(aim, host, connection)
+        guard = connection.finale_guard = Guard(aim, host, host in self.inventory_hosts, connection, link)
         return guard
 
 

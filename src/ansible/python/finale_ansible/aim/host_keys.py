@@ -26,8 +26,13 @@ class SshLink:
         self.address = f"ssh://{self.settings.get('hostname', name)}:{self.settings.get('port', port)}"
         checking = connections.option(connection, "host_key_checking")
         strictness = self.settings.get("stricthostkeychecking")
-        self.is_unset = checking is None and strictness in ("ask", None)
-        self.expected = aim.expected(host, self.address, self.is_unset or strictness == "accept-new")
+        self.is_left_to_us = strictness == "accept-new" or (checking is None and strictness in ("ask", None))
+        self.expected = aim.expected(host, self.address, self.is_left_to_us)
+        self.files = self.settings.get("userknownhostsfile", "").removeprefix("none")
+        # Once the record knows the host, a key that ssh once noted by itself would only stand in the way.
+        were_noted_by_ssh = strictness == "accept-new" or self.files.endswith("/.ssh/known_hosts2")
+        if were_noted_by_ssh and (aim.known(host, self.address) or aim.named(host, aim.accepted)):
+            self.files = ""
         keys = [machine.key for machine in aim.known(host, self.address) if "-cert-" not in machine.key]
         # The user's own list of keys may lack that type.
         self.order = keys[0] if keys and checking is not True and strictness != "true" else ""
@@ -40,10 +45,10 @@ class SshLink:
         expected = "" if is_any else note("".join(f"{machine.id}\n" for machine in self.expected or ()))
         ours = shlex.join(map(str, ["/bin/sh", SCRIPT, self.offers, expected, self.order])).replace("%", "%%")
         options = [f"KnownHostsCommand={ours} %I %H %f %t %K {self.settings.get('knownhostscommand', '')}"]
-        if self.is_unset:
+        if self.is_left_to_us:
             # ssh adds a new key to the first file. The record remembers it, and no file that objects share.
-            files = self.settings.get("userknownhostsfile", "").replace("%", "%%").removeprefix("none")
-            options += ["StrictHostKeyChecking=accept-new", f"UserKnownHostsFile={os.devnull} {files}"]
+            files = f"{os.devnull} {self.files}".replace("%", "%%")
+            options += ["StrictHostKeyChecking=accept-new", f"UserKnownHostsFile={files}"]
         return connections.with_options(build(binary, subsystem, *rest), binary, options)
 
     def machine(self, has_answered: bool) -> Machine | None:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.common.text.converters import to_text
 
 from finale_ansible import connections, events, traits
-from finale_ansible.aim.machines import Aim, Machine
+from finale_ansible.aim.machines import LOCAL, Aim, Machine
 
-READ_MACHINE_ID = "/bin/sh -c 'cat /etc/machine-id 2>/dev/null'"
+READ_MACHINE_ID = "/bin/sh -c 'cat /etc/machine-id 2>/dev/null; true'"
 
 
 class Link(Protocol):
@@ -19,6 +20,14 @@ class Link(Protocol):
 
     def machine(self, has_answered: bool) -> Machine | None:
         """The machine at the other end, if that can be told yet."""
+
+
+class LocalLink:
+    def __init__(self, aim: Aim, host: str) -> None:
+        self.address, self.expected = LOCAL, aim.expected(host, LOCAL, is_left_to_us=False)
+
+    def machine(self, has_answered: bool) -> Machine:
+        return Machine(LOCAL, LOCAL)
 
 
 class PlainLink:
@@ -36,12 +45,14 @@ class PlainLink:
         if runs_modules_here(self.connection) or getattr(self.connection._shell, "_IS_WINDOWS", False):
             return Machine(self.address, self.address)
         if not self.kept.exists():
-            code, said, _ = self.connection.exec_command(READ_MACHINE_ID, sudoable=False)
-            found = re.search(rb"\b[0-9a-f]{32}\b", said if isinstance(said, bytes) else str(said).encode())
-            # A container that does not run yet may have an id once it does.
-            if code != 0:
+            code, said, complaint = self.connection.exec_command(READ_MACHINE_ID, sudoable=False)
+            # As for a container that does not run, or has no shell.
+            if code != 0 and Machine(self.address, self.address).is_among(self.expected):
                 return Machine(self.address, self.address)
-            connections.share(self.kept, f"machine id {found[0].decode()}" if found else self.address)
+            if code != 0:
+                raise AnsibleConnectionFailure(to_text(complaint))
+            found = re.search(r"\b[0-9a-f]{32}\b", to_text(said))
+            connections.share(self.kept, f"machine id {found[0]}" if found else self.address)
         return Machine(self.address, self.kept.read_text())
 
 
@@ -51,8 +62,10 @@ def runs_modules_here(connection: Any) -> bool:
 
 
 class Guard:
-    def __init__(self, host: str, is_listed: bool, connection: Any, link: Link) -> None:
-        self.host, self.is_listed, self.connection, self.link = host, is_listed, connection, link
+    def __init__(self, aim: Aim, host: str, is_listed: bool, connection: Any, link: Link) -> None:
+        self.connection, self.link = connection, link
+        alias = None if is_listed else aim.alias(host)
+        self.names = {"host": host, "alias": alias, "accepted_as": aim.named(host, aim.accepted)}
         self.reported: Machine | None = None
 
     def run_command(self, run: Callable[[], Any]) -> Any:
@@ -69,7 +82,7 @@ class Guard:
         """The event is what counts, since a playbook may ignore the error."""
         if (found := self.link.machine(has_answered)) is None:
             return
-        fields = {"host": self.host, "is_listed": self.is_listed, "machine": dataclasses.asdict(found)}
+        fields = {**self.names, "machine": dataclasses.asdict(found)}
         if not found.is_among(self.link.expected):
             events.emit("wrong_machine", **fields)
             raise AnsibleConnectionFailure("it is not the machine that was expected, so it was sent nothing")

@@ -30,15 +30,14 @@ class Routes:
                     keys = [key for key in applied | live if applied.get(key, REMOVED) != live.get(key, REMOVED)]
                     self.changes[name] = applied, {key: live.get(key, REMOVED) for key in keys}
 
-    def to(self, host: str, variables: Variables, may_move: bool) -> list[Variables]:
-        """The variables to connect with, in the order to try them: a new login, the old one, and all that is new."""
+    def to(self, host: str, variables: Variables) -> tuple[list[Variables], Variables | None]:
+        """The variables to connect with: as applied, first with a new login if there is one; and all that is new."""
         applied, changes = self.changes.get(host, ({}, {}))
         # What the playbook has put in place of the inventory's value stays.
         changes = {key: new for key, new in changes.items() if key not in applied or variables.get(key) == applied[key]}
         login = {key: new for key, new in changes.items() if LOGIN.search(key)}
         first = [overlaid(variables, login)] if login else []
-        last = [overlaid(variables, changes)] if may_move and len(changes) > len(login) else []
-        return [*first, variables, *last]
+        return [*first, variables], overlaid(variables, changes) if len(changes) > len(login) else None
 
 
 def variables_of(host: Any) -> dict[str, Any]:
