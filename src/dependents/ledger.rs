@@ -114,6 +114,11 @@ impl Ledger {
         Ok(Self { rows: rows.collect(), is_begun: saved.ledger_version.is_some() })
     }
 
+    /// Other sets take one that has started without a ledger for a restored one, which may have all that it lists.
+    pub fn begin_unless_lost(&mut self, journal: &Journal) {
+        self.is_begun |= !journal.history_is_unknown();
+    }
+
     /// Takes over what the spec now says of each row's fate, even if that spec is never applied.
     ///
     /// A Namespace or a CRD is retained with anything in it. Once the teardown has begun it stays so, since what it was

@@ -42,6 +42,9 @@ impl Client {
     }
 
     pub(super) async fn observe_kept(&mut self, journal: &mut Journal) -> Result<Observation, Problem> {
+        if self.given.set.has_started() {
+            self.ledger.begin_unless_lost(journal);
+        }
         let read = self.read_spec(journal);
         let account = self.given.account(None).await?;
         let plan = self.given.plan(&account, read).await?;
@@ -73,8 +76,9 @@ impl Client {
         let (account, plan, mut findings) = self.surveyed.take().ok_or("nothing was observed first".to_owned())?;
         let strays = self.strays(&plan);
         let Self { given, memory, ledger, .. } = self;
+        ledger.begin_unless_lost(journal);
         // Restored without its status, the set may have all that its spec lists, however far this apply gets.
-        if !ledger.is_begun && journal.history_is_unknown() {
+        if !ledger.is_begun {
             ledger.rows = plan.iter().map(|wanted| (ledger::id(&wanted.row), wanted.row.clone())).collect();
         }
         for (wanted, finding) in plan.iter().zip(&mut findings).filter(|_| !given.set.may(Update)) {

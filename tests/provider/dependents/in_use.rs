@@ -145,3 +145,18 @@ fn a_provider_that_cannot_list_all_sets_asks_as_the_account() {
     sets.blocked(&set, "InUse");
     assert!(!is_terminating(&sets, &namespace));
 }
+
+#[test]
+fn a_set_that_was_refused_and_has_made_nothing_holds_no_namespace() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let (namespace, config) = place();
+    let set = sets.ready(sets.set(Sets::listing([&namespace])));
+    sets.create(config.clone());
+    let refused = sets.set(Sets::listing([&config]));
+    sets.fails_with(&refused, "this set did not make it");
+    assert!(sets.get(&refused)["metadata"]["annotations"][names::STARTED].is_string());
+
+    sets.tear_down(&set);
+    assert!(!sets.exists(&namespace));
+}
