@@ -8,8 +8,9 @@ use super::account::Account;
 use super::kinds::{self, Served};
 use super::ledger::{self, contains, is_container, is_crd};
 use super::problem::Problem;
+use super::rights::Rights;
 use super::spec::{self, Content, Wanted};
-use crate::managed::Object;
+use crate::managed::{Object, ReferenceValue};
 
 /// The objects and entries in the order of their stages, each with a namespace exactly if its kind has one.
 pub(super) async fn make(
@@ -38,17 +39,41 @@ pub(super) async fn make(
 }
 
 /// The provider resolves references with its own rights. A set gets only the values that its account could read.
-pub(super) async fn check_references(account: &Account, set: &Object) -> Result<(), Problem> {
+pub(super) async fn check_references(
+    account: &Account,
+    set: &Object,
+    values: &[ReferenceValue],
+) -> Result<(), Problem> {
+    let (home, mut rights) = (set.namespace().unwrap_or_default(), Rights::of(account));
     for (position, reference) in set.references().iter().enumerate().filter(|(_, it)| it.r#as.is_some()) {
         let api_version = reference.api_version.as_ref().unwrap_or(&set.key.api_version);
         let kind = reference.kind.as_ref().unwrap_or(&set.key.kind);
+        let is_secret = values.iter().any(|value| value.is_secret && reference.r#as.as_ref() == Some(&value.name));
         let read = async {
-            let row = spec::row(api_version, kind, set.namespace().unwrap_or_default(), &reference.name)?;
-            account.get_metadata(&served(account, &row).await?, &row.object).await
+            let row = spec::row(api_version, kind, home, &reference.name)?;
+            account.get_metadata(&served(account, &row).await?, &row.object).await?;
+            // Reading a Secret shows its value. Reading a run shows only the mask.
+            if is_secret && !kind.eq_ignore_ascii_case("Secret") {
+                check_unmasking(account, &mut rights, home).await?;
+            }
+            Ok::<_, Problem>(())
         };
         read.await.map_err(|problem| problem.about(format!("spec.references[{position}]")))?;
     }
     Ok(())
+}
+
+async fn check_unmasking(account: &Account, rights: &mut Rights<'_>, home: &str) -> Result<(), Problem> {
+    let mut any_secret = spec::row("v1", "Secret", home, "any")?;
+    any_secret.object.name.clear();
+    if rights.allows("get", &served(account, &any_secret).await?, &any_secret.object).await? {
+        return Ok(());
+    }
+    Err(Problem::forbidden(format!(
+        "its target masks this value, and {} is forbidden to get every Secret in {home}; \
+         grant it get on secrets there, or refer to an output that holds no secret",
+        account.title
+    )))
 }
 
 /// Refuses to prune a Namespace or a CRD that would take along what the set still lists.

@@ -38,7 +38,7 @@ impl<'a> Rights<'a> {
     }
 
     /// The widest question comes first, since its answer serves every object of the kind.
-    async fn allows(&mut self, verb: &str, kind: &Served, object: &ObjectName) -> Result<bool, Problem> {
+    pub async fn allows(&mut self, verb: &str, kind: &Served, object: &ObjectName) -> Result<bool, Problem> {
         let namespace = object.namespace.as_deref().unwrap_or_default();
         // A request about a Namespace counts as one within it.
         let own = if is_namespace(object) { &object.name } else { namespace };

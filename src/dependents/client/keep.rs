@@ -45,9 +45,8 @@ impl Client {
         if self.given.set.has_started() {
             self.ledger.begin_unless_lost(journal);
         }
-        let read = self.read_spec(journal);
         let account = self.given.account(None).await?;
-        let plan = self.given.plan(&account, read).await?;
+        let plan = self.given.plan(&account, journal).await?;
         self.learn_definitions(&account, &plan, journal).await?;
         let Self { given, memory, ledger, .. } = &*self;
         let findings = survey::take(&given.session(&account, memory), ledger, &memory.salt, &plan).await;

@@ -51,10 +51,14 @@ impl Given {
         Ok(Account::new(self.clients.bare.clone(), &self.marks, name))
     }
 
-    async fn plan(&self, account: &Account, read: Vec<Result<Wanted, String>>) -> Result<Vec<Wanted>, Problem> {
+    async fn plan(&self, account: &Account, journal: &Journal) -> Result<Vec<Wanted>, Problem> {
         self.marks.check()?;
-        plan::check_references(account, &self.set).await?;
-        plan::make(account, &self.set, read).await
+        plan::check_references(account, &self.set, journal.references()).await?;
+        plan::make(account, &self.set, self.read_spec(journal)).await
+    }
+
+    fn read_spec(&self, journal: &Journal) -> Vec<Result<Wanted, String>> {
+        spec::read(&self.spec, &self.marks, journal.references())
     }
 }
 
@@ -78,14 +82,10 @@ impl Client {
     pub fn heed_spec(&mut self, journal: &Journal) {
         // A restore gives the owner a new UID too, so it is pinned again.
         self.memory.owner.take_if(|_| journal.ledger_is_restored());
-        let read = self.read_spec(journal);
+        let read = self.given.read_spec(journal);
         let rows: Vec<_> = read.iter().flatten().map(|wanted| &wanted.row).collect();
         let deletion = self.given.set.status.deletion.as_ref();
         self.ledger.heed(&rows, deletion.is_some_and(|deletion| deletion.attempts > 0));
-    }
-
-    fn read_spec(&self, journal: &Journal) -> Vec<Result<Wanted, String>> {
-        spec::read(&self.given.spec, &self.given.marks, journal.references())
     }
 }
 

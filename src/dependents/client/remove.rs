@@ -13,7 +13,7 @@ impl Client {
     async fn doomed(&mut self, journal: &Journal) -> Result<(Vec<Row>, Vec<Row>), Problem> {
         // A set that was restored without its status may have all that its spec lists. The marks will tell.
         if !self.ledger.is_begun && journal.history_is_unknown() {
-            let plan = self.given.plan(&self.given.account(None).await?, self.read_spec(journal)).await?;
+            let plan = self.given.plan(&self.given.account(None).await?, journal).await?;
             self.ledger.rows = plan.into_iter().map(|wanted| (ledger::id(&wanted.row), wanted.row)).collect();
             self.ledger.is_begun = true;
         }

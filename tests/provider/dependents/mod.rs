@@ -7,6 +7,7 @@ mod examples;
 mod foreground;
 mod in_use;
 mod objects;
+mod references;
 mod unserved;
 
 use serde_json::{Value, json};
