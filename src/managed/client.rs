@@ -23,6 +23,13 @@ pub trait Connector: Send + Sync {
     /// resource: that needs no client.
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error>;
 
+    /// Whether a teardown needs the values of `spec.references`.
+    ///
+    /// If so, a value that is unknown blocks the deletion. If not, the client is then given none of them.
+    fn needs_values_to_delete(&self, _object: &Object) -> bool {
+        true
+    }
+
     /// Takes the object's marks off a resource that the user has chosen to retain.
     ///
     /// It has ten seconds, and the object is released whatever it answers: an error only becomes a Warning Event.

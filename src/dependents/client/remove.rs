@@ -2,13 +2,22 @@
 
 use finale_apis::dependents::Row;
 
-use super::Client;
+use super::{Client, Given};
 use crate::dependents::problem::Problem;
 use crate::dependents::sweep::{self, Left};
-use crate::dependents::{ledger, sets};
-use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presence, text};
+use crate::dependents::{ledger, sets, spec};
+use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presence, ReferenceValue, text};
 
 impl Client {
+    /// The ledger tells what to remove. But the spec has the last word on `wave` and `retain`, so its rows must be known.
+    pub fn needs_values_to_delete(&self) -> bool {
+        let Given { set, spec, marks, .. } = &self.given;
+        let names = set.references().iter().filter_map(|reference| reference.r#as.clone());
+        // What tells one row from another refuses a secret.
+        let stand_ins: Vec<_> = names.map(|name| ReferenceValue { name, value: "".into(), is_secret: true }).collect();
+        !self.ledger.is_begun || spec::read(spec, marks, &stand_ins).iter().any(Result::is_err)
+    }
+
     /// The rows that a deletion has to see gone, and those that go with the set's own namespace.
     async fn doomed(&mut self, journal: &Journal) -> Result<(Vec<Row>, Vec<Row>), Problem> {
         // A set that was restored without its status may have all that its spec lists. The marks will tell.

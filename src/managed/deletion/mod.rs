@@ -72,7 +72,8 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
 async fn aim(pass: &Pass<'_>, object: &Object) -> Result<(Record, Result<Vec<ReferenceValue>, Blocker>), RecordError> {
     let mut record = Record::open(pass.controller, object).await?;
     let values = references::applied_values(pass.controller, object, &mut record).await?;
-    Ok((record, values))
+    let can_do_without = values.is_err() && !pass.registration.connector.needs_values_to_delete(object);
+    Ok((record, if can_do_without { Ok(Vec::new()) } else { values }))
 }
 
 /// Blocks for a cause that no call of the client could change.

@@ -45,3 +45,31 @@ fn a_masked_output_is_only_for_an_account_that_may_read_the_secrets_of_its_names
     sets.ready(set);
     assert_eq!(sets.get(&masked)["data"]["got"], "at-hidden-word");
 }
+
+#[test]
+fn an_unknown_value_blocks_only_a_set_that_needs_it_to_tell_what_it_lists() {
+    let sets = Sets::new();
+    let provider = sets.start(&[]);
+    let source = sets.config_map(json!({"id": "named"}));
+    let [filled, unlisted] = ["filled", "unlisted"].map(|name| sets.config(name, json!({"got": "$(id)"})));
+    let (template, named) = (sets.config("$(id)", json!({})), sets.config("named", json!({})));
+    let all =
+        [&filled, &unlisted, &template].map(|it| sets.ready(taking(&sets, &source, "data.id", Sets::listing([it]))));
+    let [filling, without_ledger, naming] = &all;
+    sets.crash(provider);
+    sets.delete(&source);
+    sets.patch_status(without_ledger, json!({"atProvider": null}));
+    sets.edit(naming, json!({"objects": [{"manifest": template, "retain": true}]}));
+    for set in &all {
+        sets.lose(&sets.record(set));
+        sets.delete(set);
+    }
+
+    let _provider = sets.start(&[]);
+    assert_eq!(sets.confirmed(filling), "NotFound");
+    for set in [without_ledger, naming] {
+        sets.follow(&sets.blocked(set, "ValueUnknown").replace(": VALUE}", ": \"named\"}"));
+        assert_eq!(sets.confirmed(set), "NotFound");
+    }
+    assert_eq!([&filled, &unlisted, &named].map(|it| sets.exists(it)), [false, false, true]);
+}
