@@ -1,6 +1,6 @@
 //! Which kinds the cluster serves, and at which paths.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use finale_apis::dependents::{ObjectName, Row};
@@ -141,30 +141,17 @@ impl Account {
         Err(unserved(row).into())
     }
 
-    /// Each kind that the garbage collector watches, and a problem for each version that did not answer.
-    pub async fn collected_kinds(&self) -> Vec<Result<Served, Problem>> {
-        let groups = match self.read::<APIGroupList>("look up the API groups".into(), "/apis", None).await {
-            Ok(list) => list.groups,
-            Err(error) => return vec![Err(error.into())],
-        };
+    /// Each group and version that the cluster lists, the core group first.
+    pub async fn versions(&self) -> Result<Vec<(String, String)>, Problem> {
+        let list = self.read::<APIGroupList>("look up the API groups".into(), "/apis", None).await?;
         let mut versions = vec![(String::new(), "v1".to_owned())];
-        for group in groups {
+        for group in list.groups {
             versions.extend(group.versions.into_iter().map(|it| (group.name.clone(), it.version)));
         }
-        let (mut kinds, mut seen) = (Vec::new(), HashSet::new());
-        for (group, version) in &versions {
-            match self.kinds_in(group, version).await {
-                Ok(served) => {
-                    let is_new = |kind: &Served| kind.is_collected && seen.insert((group, kind.plural.clone()));
-                    kinds.extend(served.into_iter().filter(is_new).map(Ok));
-                }
-                Err(problem) => kinds.push(Err(problem)),
-            }
-        }
-        kinds
+        Ok(versions)
     }
 
-    async fn kinds_in(&self, group: &str, version: &str) -> Result<Vec<Served>, Problem> {
+    pub async fn kinds_in(&self, group: &str, version: &str) -> Result<Vec<Served>, Problem> {
         let root = root(group, version)?;
         let all = |resources: &[APIResource]| {
             let whole = resources.iter().filter(|resource| check_name("resource", &resource.name).is_ok());

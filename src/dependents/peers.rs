@@ -58,14 +58,16 @@ impl Peer {
                 &target.name,
             )
         });
-        let (listed, is_whole) = listed(set);
-        let rows: Vec<_> = match Ledger::of(set) {
-            Ok(ledger) if ledger.is_begun => ledger.rows.into_values().collect(),
+        let (rows, wanted): (Vec<_>, _) = match Ledger::of(set) {
+            Ok(ledger) if ledger.is_begun => {
+                let may_prune = set.may(Delete) && !set.is_terminating() && !ledger.rows.is_empty();
+                (ledger.rows.into_values().collect(), may_prune.then(|| wanted(set)).flatten())
+            }
             // Restored without its status, it may have all that its spec lists.
-            _ if set.annotation(names::STARTED).is_some() && set.may(Create) => listed.clone(),
-            _ => Vec::new(),
+            _ if set.annotation(names::STARTED).is_some() && set.may(Create) => (listed(set).0, None),
+            _ => (Vec::new(), None),
         };
-        let is_stray = |row: &Row| is_whole && !listed.iter().any(|wanted| may_be(&row.object, &wanted.object));
+        let is_stray = |row: &Row| wanted.as_ref().is_some_and(|wanted| !wanted.contains(&row.object));
         let is_leaving = |row: &&Row| set.may(Delete) && (set.is_terminating() || is_stray(row));
         let leaving: Vec<_> = rows.iter().filter(is_leaving).cloned().collect();
         Self {
@@ -119,6 +121,17 @@ fn listed(set: &Object) -> (Vec<Row>, bool) {
     let read = spec::read(&for_provider, &Marks::of(set, &for_provider), &[]);
     let is_whole = read.iter().all(Result::is_ok);
     (read.into_iter().flatten().map(|wanted| wanted.row).collect(), is_whole)
+}
+
+/// Each name that a set's spec may mean, as [`may_be`] has it. Nothing unless all are known.
+fn wanted(set: &Object) -> Option<BTreeSet<ObjectName>> {
+    let (rows, is_whole) = listed(set);
+    let both = |Row { object, .. }| {
+        let mut unscoped = object.clone();
+        unscoped.namespace = None;
+        [object, unscoped]
+    };
+    is_whole.then(|| rows.into_iter().flat_map(both).collect())
 }
 
 /// What the set with this UID has to wait for, before it deletes a Namespace or a CRD.

@@ -74,7 +74,7 @@ impl Client {
     pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Problem> {
         let (account, plan, mut findings) = self.surveyed.take().ok_or("nothing was observed first".to_owned())?;
         let strays = self.strays(&plan);
-        let Self { given, memory, ledger, .. } = self;
+        let Self { given, memory, ledger, others, .. } = self;
         ledger.begin_unless_lost(journal);
         // Restored without its status, the set may have all that its spec lists, however far this apply gets.
         if !ledger.is_begun {
@@ -108,11 +108,11 @@ impl Client {
             apply::stage(&session, ledger, &memory.salt, (stage, findings), journal).await?;
         }
         // Last, so that a renamed object never leaves a gap.
-        if sweep::remove(&session, ledger, strays.clone(), journal).await?.is_none() {
+        if sweep::remove(&session, ledger, others, strays.clone(), journal).await?.is_none() {
             return Ok(Presence::up_to_date());
         }
         let strays = strays.into_iter().filter(|row| ledger.rows.contains_key(&ledger::id(row))).collect();
-        match sweep::observe(&session, ledger, strays).await {
+        match sweep::observe(&session, ledger, others, strays).await {
             Left::Nothing => Ok(Presence::up_to_date()),
             Left::Work(progress) => Ok(Presence::outdated().unavailable().because(format!("pruning {progress}"))),
             Left::Held(blocker) => Err(format!("{}: pruning {}", blocker.reason, blocker.message).into()),

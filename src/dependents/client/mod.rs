@@ -29,6 +29,7 @@ pub(super) struct Client {
     given: Given,
     memory: Memory,
     ledger: Ledger,
+    others: sweep::Others,
     /// What the last observation found, for the apply that follows it.
     surveyed: Option<(Account, Vec<Wanted>, Vec<Finding>)>,
     /// The last `delete` was forbidden, which no read would show.
@@ -67,7 +68,14 @@ impl Client {
         let spec = set.spec::<DependentSetSpec>()?.for_provider;
         let marks = Marks::of(set, &spec);
         let given = Given { clients, set: set.clone(), spec, marks };
-        Ok(Self { given, memory: Memory::recall(recorded)?, ledger: Ledger::of(set)?, surveyed: None, refusal: None })
+        Ok(Self {
+            given,
+            memory: Memory::recall(recorded)?,
+            ledger: Ledger::of(set)?,
+            others: sweep::Others::default(),
+            surveyed: None,
+            refusal: None,
+        })
     }
 
     pub async fn disown(self) -> Result<(), Problem> {

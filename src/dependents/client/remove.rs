@@ -46,7 +46,7 @@ impl Client {
             Left::Nothing
         } else {
             let account = self.given.account(self.memory.account.as_ref()).await?;
-            sweep::observe(&self.given.session(&account, &self.memory), &mut self.ledger, rows).await
+            sweep::observe(&self.given.session(&account, &self.memory), &mut self.ledger, &mut self.others, rows).await
         };
         Ok(match left {
             Left::Nothing => Observation::Absent(evidence(&with_namespace)),
@@ -62,7 +62,8 @@ impl Client {
     pub(super) async fn remove(&mut self, journal: &mut Journal) -> Result<Deleted, Problem> {
         let (rows, _) = self.doomed(journal).await?;
         let account = self.given.account(self.memory.account.as_ref()).await?;
-        let left = sweep::remove(&self.given.session(&account, &self.memory), &mut self.ledger, rows, journal).await?;
+        let session = self.given.session(&account, &self.memory);
+        let left = sweep::remove(&session, &mut self.ledger, &mut self.others, rows, journal).await?;
         Ok(left.map_or(Deleted::Done, Deleted::InProgress))
     }
 }

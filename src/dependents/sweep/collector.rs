@@ -20,7 +20,7 @@ pub(super) const FINALIZER: &str = "foregroundDeletion";
 pub(crate) enum Awaited {
     /// It has not been looked for.
     Unasked,
-    /// None was found, but not every kind could be listed.
+    /// None was found, but not every kind was listed.
     Unseen,
     /// The dependents at the ends of the chains, such as a Deployment's pods.
     Dependents(String),
@@ -38,27 +38,49 @@ pub(super) struct Dependents {
     is_partial: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Search<'a> {
+    /// Lists all that it can.
+    Thorough,
+    /// Lists one kind at a time, until a list fails or an object with one of these UIDs has a dependent.
+    UntilInDoubt(&'a [String]),
+}
+
 fn awaiting_owners(object: &ObjectMeta) -> impl Iterator<Item = &OwnerReference> {
     object.owner_references.iter().flatten().filter(|owner| owner.block_owner_deletion == Some(true))
 }
 
 impl Dependents {
     /// Lists as the account, so a message names nothing that the account could not see.
-    pub async fn find(account: &Account, namespace: Option<&str>) -> Self {
-        let (mut found, mut kinds) = (Self::default(), Vec::new());
-        for kind in account.collected_kinds().await {
-            match kind {
-                Ok(kind) if kind.is_namespaced || namespace.is_none() => kinds.push(kind),
-                Ok(_) => {}
-                Err(_) => found.is_partial = true,
+    pub async fn find(account: &Account, namespace: Option<&str>, search: Search<'_>) -> Self {
+        let Ok(versions) = account.versions().await else { return Self { is_partial: true, ..Self::default() } };
+        let (mut found, mut seen) = (Self::default(), BTreeSet::new());
+        let at_once = if matches!(search, Search::Thorough) { usize::MAX } else { 1 };
+        for (group, version) in &versions {
+            let kinds = account.kinds_in(group, version).await;
+            found.is_partial |= kinds.is_err();
+            let mut kinds = kinds.unwrap_or_default();
+            kinds.retain(|kind| kind.is_collected && (kind.is_namespaced || namespace.is_none()));
+            kinds.retain(|kind| seen.insert((group, kind.plural.clone())));
+            // Most waits are for pods.
+            kinds.sort_by_key(|kind| kind.plural != "pods");
+            for kinds in kinds.chunks(at_once) {
+                let lists = concurrently(kinds.iter().map(|kind| list(account, kind, namespace)).collect()).await;
+                for (kind, listed) in kinds.iter().zip(lists) {
+                    found.is_partial |= listed.is_err();
+                    listed.iter().flatten().for_each(|object| found.add(&kind.kind, object));
+                }
+                if found.ends(search) {
+                    return Self { is_partial: true, ..found };
+                }
             }
         }
-        let lists = concurrently(kinds.iter().map(|kind| list(account, kind, namespace)).collect()).await;
-        for (kind, listed) in kinds.iter().zip(lists) {
-            found.is_partial |= listed.is_err();
-            listed.iter().flatten().for_each(|object| found.add(&kind.kind, object));
-        }
         found
+    }
+
+    fn ends(&self, search: Search<'_>) -> bool {
+        let Search::UntilInDoubt(uids) = search else { return false };
+        self.is_partial || uids.iter().any(|uid| self.by_owner.contains_key(uid))
     }
 
     fn add(&mut self, kind: &str, object: &ObjectMeta) {

@@ -6,10 +6,11 @@ use std::time::Duration;
 use finale_apis::dependents::Row;
 use kube::api::ObjectMeta;
 
-use super::collector::{self, Awaited, Dependents};
-use super::standing::Standing;
+use super::collector::{self, Awaited, Dependents, Search};
+use super::standing::{LINGERING, Standing};
 use crate::dependents::entry::{self, writer};
 use crate::dependents::marks::Holder;
+use crate::dependents::peers::Peer;
 use crate::dependents::problem::Problem;
 use crate::dependents::session::Session;
 use crate::dependents::{ledger, peers, reader, sets};
@@ -17,6 +18,19 @@ use crate::managed::text;
 
 /// A search for dependents lists every kind, so only so many namespaces are searched at once.
 const MOST_SEARCHES: usize = 4;
+/// How long the garbage collector has before the set looks for an object's dependents itself.
+const COLLECTORS_TURN: Duration = Duration::from_secs(2);
+
+/// The other sets, as far as this reconcile has listed them. That reads every set in the cluster, so it is done seldom.
+#[derive(Default)]
+pub(crate) struct Others(Option<Result<Vec<Peer>, Problem>>);
+
+/// What the standings are wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Delete,
+    Report,
+}
 
 /// Where each row stands.
 pub(super) async fn look(session: &Session<'_>, rows: &[Row]) -> Vec<Standing> {
@@ -62,15 +76,22 @@ pub(super) async fn look(session: &Session<'_>, rows: &[Row]) -> Vec<Standing> {
     standings
 }
 
-/// As [`look`], and with what holds each row. The collector is left alone with an object for as long as `patience`.
-pub(super) async fn examine(session: &Session<'_>, rows: &[Row], patience: Duration) -> Vec<Standing> {
+/// As [`look`], and with what holds each row.
+pub(super) async fn examine(
+    session: &Session<'_>,
+    rows: &[Row],
+    others: &mut Others,
+    purpose: Purpose,
+) -> Vec<Standing> {
     let mut standings = look(session, rows).await;
+    let patience = if purpose == Purpose::Delete { COLLECTORS_TURN } else { LINGERING };
     ask_what_is_awaited(session, &mut standings, patience).await;
     // Last, to leave another set the least time to move in before the delete.
-    ask_who_uses(session, rows, &mut standings).await;
+    ask_who_uses(session, rows, &mut standings, others, purpose).await;
     standings
 }
 
+/// The collector is left alone with an object for as long as `patience`.
 async fn ask_what_is_awaited(session: &Session<'_>, standings: &mut [Standing], patience: Duration) {
     let endings =
         standings.iter_mut().filter_map(|it| if let Standing::Terminating(it) = it { Some(it) } else { None });
@@ -79,29 +100,45 @@ async fn ask_what_is_awaited(session: &Session<'_>, standings: &mut [Standing], 
         return;
     }
     let (owners, mut searches) = (collector::owners_of_the_set(session).await, BTreeMap::new());
+    // Until there is a block to explain, all that matters is whether the set may end the wait itself.
+    let is_thorough = endings.iter().any(|ending| ending.has_lasted(LINGERING, text::now()));
+    let uids: Vec<_> = endings.iter().filter_map(|ending| ending.live.uid.clone()).collect();
+    let search = if is_thorough { Search::Thorough } else { Search::UntilInDoubt(&uids) };
     for ending in endings {
         let (uid, namespace) = (ending.live.uid.as_deref().unwrap_or_default(), &ending.live.namespace);
         if let Some(reference) = owners.get(uid) {
             ending.awaited = Awaited::ThisSet(Box::new(reference.clone()));
         } else if ending.other_finalizers().is_empty() && ending.has_lasted(patience, text::now()) {
             if searches.len() < MOST_SEARCHES && !searches.contains_key(namespace) {
-                searches.insert(namespace.clone(), Dependents::find(session.account, namespace.as_deref()).await);
+                searches
+                    .insert(namespace.clone(), Dependents::find(session.account, namespace.as_deref(), search).await);
             }
             ending.awaited = searches.get(namespace).map_or(Awaited::Unasked, |found| found.awaited_by(uid));
         }
     }
 }
 
-async fn ask_who_uses(session: &Session<'_>, rows: &[Row], standings: &mut [Standing]) {
+async fn ask_who_uses(
+    session: &Session<'_>,
+    rows: &[Row],
+    standings: &mut [Standing],
+    others: &mut Others,
+    purpose: Purpose,
+) {
     let is_doomed = |row: &Row| ledger::is_container(row) && row.retain.is_none();
     let doomed = rows.iter().zip(standings).filter(|(row, it)| is_doomed(row) && matches!(it, Standing::Ours(_)));
     let doomed: Vec<_> = doomed.collect();
     if doomed.is_empty() {
         return;
     }
-    let sets = sets::peers(session.own, session.account).await;
+    // A report can leave it to the delete that follows, unless it has to tell whether a block still stands.
+    let is_blocked = session.set.status.deletion.as_ref().is_some_and(|deletion| deletion.blocked_by.is_some());
+    if purpose == Purpose::Delete || (is_blocked && others.0.is_none()) {
+        others.0 = Some(sets::peers(session.own, session.account).await);
+    }
+    let Some(sets) = &others.0 else { return };
     for (container, standing) in doomed {
-        let sets = match &sets {
+        let sets = match sets {
             Ok(sets) => sets,
             Err(problem) => {
                 let subject = format!("other sets may have objects in {}", container.object);

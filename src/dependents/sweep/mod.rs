@@ -13,9 +13,10 @@ use kube::api::ObjectMeta;
 use serde_json::json;
 
 use self::collector::Awaited;
-use self::look::{examine, look};
+pub(super) use self::look::Others;
+use self::look::{Purpose, examine, look};
 pub(super) use self::standing::Left;
-use self::standing::{Ending, LINGERING, Standing, judge, progress};
+use self::standing::{Ending, Standing, judge, progress};
 use super::account::Patch;
 use super::entry::writer;
 use super::ledger::{self, Ledger, Stage};
@@ -26,13 +27,11 @@ use crate::managed::{Journal, text};
 
 /// The pauses, in milliseconds, in which a stage may vanish without costing the set another pass.
 const PAUSES: [u64; 4] = [50, 150, 400, 900];
-/// How long the garbage collector has before the set looks for an object's dependents itself.
-const COLLECTORS_TURN: Duration = Duration::from_secs(2);
 
 /// What is left of the highest stage that is not gone. It changes nothing but the ledger.
-pub(super) async fn observe(session: &Session<'_>, ledger: &mut Ledger, rows: Vec<Row>) -> Left {
+pub(super) async fn observe(session: &Session<'_>, ledger: &mut Ledger, others: &mut Others, rows: Vec<Row>) -> Left {
     for (stage, rows) in stages(rows) {
-        let standings = examine(session, &rows, LINGERING).await;
+        let standings = examine(session, &rows, others, Purpose::Report).await;
         match judge(stage, &rows, &standings, text::now()) {
             Left::Nothing => strike(ledger, &rows),
             Left::Held(mut blocker) => {
@@ -65,6 +64,7 @@ async fn advice_on_lost_namespaces(session: &Session<'_>, rows: &[Row], standing
 pub(super) async fn remove(
     session: &Session<'_>,
     ledger: &mut Ledger,
+    others: &mut Others,
     rows: Vec<Row>,
     journal: &mut Journal,
 ) -> Result<Option<String>, Problem> {
@@ -74,7 +74,7 @@ pub(super) async fn remove(
         if journal.is_superseded() {
             return Ok(Some(format!("{stage}: not begun")));
         }
-        let standings = examine(session, &rows, COLLECTORS_TURN).await;
+        let standings = examine(session, &rows, others, Purpose::Delete).await;
         stop_holding_owners(&standings, journal).await?;
         let_go(session, stage, &rows, standings).await?;
         let mut standings = look(session, &rows).await;

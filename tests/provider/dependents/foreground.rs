@@ -114,3 +114,33 @@ fn a_set_that_deletes_its_own_owner_or_the_owner_of_that_does_not_wait_for_itsel
         assert!(!sets.exists(&top) && !sets.exists(&owner));
     }
 }
+
+#[test]
+fn an_early_search_for_dependents_ends_at_the_first_refusal_or_the_first_that_it_finds() {
+    for (resources, code) in [(json!(["deployments"]), 403), (json!(["*"]), 200)] {
+        let sets = Sets::without_rights(World::new());
+        sets.equip_provider();
+        sets.allow(json!([{"apiGroups": ["apps", ""], "resources": resources, "verbs": ["*"]}]));
+        let _provider = sets.start(&[]);
+        let deployment = workload(&sets, "Deployment");
+        let set = sets.ready(sets.set(Sets::listing([&deployment])));
+        let spec = merged(deployment["spec"]["template"]["spec"].clone(), json!({"nodeName": "node"}));
+        let pod = resource("v1", "Pod", Some(&sets.elsewhere), "web-0", json!({ "spec": spec }));
+        let pod = owned_by(&sets, &deployment, pod);
+        eventually("the namespace has its default account", || sets.try_create(pod.clone(), "tests").ok());
+
+        sets.delete(&set);
+        let is_search = |it: &Value| it["verb"] == "list" && it["objectRef"]["namespace"] == *sets.elsewhere;
+        let lists = eventually("the set has made two lists", || {
+            Some(sets.provider_requests().into_iter().filter(is_search).collect::<Vec<_>>()).filter(|it| it.len() >= 2)
+        });
+        for list in &lists[..2] {
+            assert_eq!(
+                (&list["objectRef"]["resource"], &list["responseStatus"]["code"]),
+                (&json!("pods"), &json!(code))
+            );
+        }
+        end(&sets, &pod);
+        assert_eq!(sets.confirmed(&set), "NotFound");
+    }
+}

@@ -160,3 +160,18 @@ fn a_set_that_was_refused_and_has_made_nothing_holds_no_namespace() {
     sets.tear_down(&set);
     assert!(!sets.exists(&namespace));
 }
+
+#[test]
+fn a_namespace_that_nobody_uses_costs_one_list_of_the_sets() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let set = sets.ready(sets.set(Sets::listing([&place().0])));
+    let is_of_all_sets = |request: &&Value| {
+        let (asked, is_own) = (&request["objectRef"], request["impersonatedUser"].is_null());
+        is_own && request["verb"] == "list" && asked["resource"] == "dependentsets" && asked["namespace"].is_null()
+    };
+    let lists = || sets.provider_requests().iter().filter(is_of_all_sets).count();
+    let before = lists();
+    sets.tear_down(&set);
+    assert_eq!(lists() - before, 1);
+}
