@@ -53,7 +53,9 @@ impl Definitions {
     }
 
     fn judge(&self, object: &ObjectName, crd: Option<&str>) -> Result<(), String> {
-        let (kind, leave) = (key(object), "or give its objects and entries retain: true");
+        let kind = key(object);
+        let leave = "or list its objects and entries with retain: true; \
+            in a set that stays, take them out again once status.atProvider shows that";
         match crd {
             Some(crd) => Err(format!(
                 "no version of {kind} is served, but its objects stay stored while the CRD {crd} exists; \

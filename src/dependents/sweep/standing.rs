@@ -16,7 +16,8 @@ use crate::managed::text;
 /// down, may linger before that is worth a warning.
 pub(super) const LINGERING: Duration = Duration::from_secs(30);
 const UNSEEN: &str = "\nNot every kind could be listed. If the account may list them all and every API answers, \
-    the set names the dependents, and needs no garbage collector where there are none";
+    the set names the dependents, and needs no garbage collector where there are none. \
+    But the right to list Secrets lets it, and whoever may use it in a set, read every one of them";
 
 #[derive(Debug)]
 pub(crate) enum Standing {

@@ -65,6 +65,7 @@ fn a_pruning_waits_for_pods_that_the_account_cannot_see_and_retain_ends_the_wait
 
     sets.edit(&set, json!({"objects": []}));
     let failure = sets.fails_with(&set, "waits for its dependents");
+    assert!(failure.contains("the right to list Secrets"), "{failure}");
     assert!(!failure.contains("web-0") && sets.exists(&deployment), "{failure}");
     sets.delete(&set);
     sets.blocked(&set, "StillPresent");

@@ -112,3 +112,22 @@ fn an_aggregated_api_that_is_unregistered_for_now_still_has_its_objects() {
     assert!(!backend.exists(&widget));
     sets.delete(&registration);
 }
+
+#[test]
+fn the_pruning_of_a_kind_that_is_not_served_ends_by_retaining_and_removing_again() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let (crd, widget) = widgets(&sets.elsewhere);
+    sets.create(crd.clone());
+    let set = sets.ready(sets.set(Sets::listing([&widget])));
+    serve(&sets, &crd, false);
+    sets.edit(&set, json!({"objects": []}));
+    sets.fails_with(&set, "take them out again");
+
+    sets.edit(&set, json!({"objects": [{"manifest": widget, "retain": true}]}));
+    eventually("the ledger shows it", || sets.get(&set)["status"]["atProvider"]["objects"][0]["retain"] == true);
+    sets.edit(&set, json!({"objects": []}));
+    sets.tear_down(&sets.ready(set));
+    serve(&sets, &crd, true);
+    assert!(sets.exists(&widget));
+}
