@@ -36,6 +36,9 @@ pub struct Deletion {
     /// The value of the annotation crossplane.io/reconcile-requested-at that the last teardown ran with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_request: Option<String>,
+    /// Digests of the named references that were in the spec when the provider first saw the deletion.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_references: Option<Vec<String>>,
     /// What holds the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<Blocker>,

@@ -698,6 +698,14 @@ spec:
                     - message
                     - reason
                     type: object
+                  earlierReferences:
+                    description: >-
+                      Digests of the named references that were in the spec when the provider first
+                      saw the deletion.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
                   evidence:
                     description: What proves that the external resource is gone.
                     nullable: true
@@ -1678,6 +1686,14 @@ spec:
                     - message
                     - reason
                     type: object
+                  earlierReferences:
+                    description: >-
+                      Digests of the named references that were in the spec when the provider first
+                      saw the deletion.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
                   evidence:
                     description: What proves that the external resource is gone.
                     nullable: true
@@ -2746,6 +2762,14 @@ spec:
                     - message
                     - reason
                     type: object
+                  earlierReferences:
+                    description: >-
+                      Digests of the named references that were in the spec when the provider first
+                      saw the deletion.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
                   evidence:
                     description: What proves that the external resource is gone.
                     nullable: true

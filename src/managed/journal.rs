@@ -21,6 +21,8 @@ pub struct Journal {
     pub(super) references: Vec<ReferenceValue>,
     /// What the record said of references when it was read, if it said anything: the values, and whether they are all.
     pub(super) earlier_references: Option<(Vec<RecordedValue>, bool)>,
+    /// The same for [`Content::was_never_applied`](super::record::Content::was_never_applied).
+    pub(super) was_never_applied: bool,
     pub(super) deadline: Deadline,
 }
 
@@ -109,8 +111,12 @@ impl Journal {
 
     /// Has a teardown aim with the values of the last apply again, since this one has touched nothing.
     pub(crate) async fn take_back_references(&mut self) -> Result<(), Error> {
-        let Some(earlier) = self.earlier_references.clone() else { return Ok(()) };
-        (self.record.content.references, self.record.content.has_all_references) = earlier;
+        self.record.content.was_never_applied = self.was_never_applied;
+        match self.earlier_references.clone() {
+            Some(earlier) => (self.record.content.references, self.record.content.has_all_references) = earlier,
+            None if !self.record.exists() => return Ok(()),
+            None => {}
+        }
         Ok(self.record.save().await?)
     }
 

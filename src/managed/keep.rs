@@ -118,11 +118,13 @@ async fn sync(
             if let Some(in_sync_at) = pass.pace.in_sync_at {
                 pass.controller.metrics.observe_drift(&journal.handle.object.key, in_sync_at.elapsed());
             }
+            // There is work to aim at, even if this update comes to nothing.
+            journal.was_never_applied = false;
             apply(Change::Update, resolved, client, journal).await?
         }
         Observation::Present(seen) => {
-            // What a forbidden update left in place was made with the values that are recorded already.
-            if !seen.is_outdated {
+            // What a forbidden update left in place was made with the values that are recorded already, if any are.
+            if !seen.is_outdated || journal.was_never_applied {
                 resolved.mark_used(journal);
             }
             take_charge(journal).await?;

@@ -128,7 +128,8 @@ impl Pass<'_> {
         let content = &record.content;
         let earlier_references = (!content.references.is_empty() || record.exists() && content.knows_all_references())
             .then(|| (content.references.clone(), content.has_all_references));
-        Journal { handle, record, events: self.events.clone(), references, earlier_references, deadline }
+        let (events, was_never_applied) = (self.events.clone(), content.was_never_applied);
+        Journal { handle, record, events, references, earlier_references, was_never_applied, deadline }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {

@@ -70,6 +70,9 @@ pub(super) struct Content {
     /// `references` were written for this very UID, so they are all that was applied, even with an unknown history.
     #[serde(default)]
     pub has_all_references: bool,
+    /// No apply has run, and nothing was found in place, so there is no work that a value could aim at.
+    #[serde(default)]
+    pub was_never_applied: bool,
     /// The object's annotation `started`, which a restore keeps and a new namesake does not have.
     #[serde(default)]
     pub started: Option<String>,
@@ -142,7 +145,7 @@ impl Record {
                 annotations: Some([(OWNER.into(), serde_json::json!(object.key).to_string())].into()),
                 ..ObjectMeta::default()
             };
-            content.begun_at = Some(Utc::now());
+            (content.begun_at, content.was_never_applied) = (Some(Utc::now()), !object.has_started());
             content.started = object.annotation(names::STARTED).map(Into::into).or(content.started);
             return Ok(Self { api: api.clone(), metadata, content, saved: Vec::new(), saved_digest: None });
         };

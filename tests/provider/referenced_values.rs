@@ -1,6 +1,6 @@
 //! A referrer gets true values, and its teardown those that were applied.
 
-use finale_apis::names::{APPLIED_VALUES, DELETION_POLICY, PAUSED, POLL_INTERVAL, SYNCED};
+use finale_apis::names::{APPLIED_VALUES, DELETION_POLICY, FINALIZER, PAUSED, POLL_INTERVAL, SYNCED};
 use serde_json::{Value, json};
 
 use crate::support::inputs::local_play;
@@ -90,13 +90,18 @@ fn what_an_earlier_release_kept_only_masked_is_neither_applied_nor_torn_down_wit
 fn an_edit_of_the_references_that_was_never_applied_does_not_aim_the_teardown() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);
-    let added = [reference("parent", "id", "of"), reference("parent", "other", "new"), reference("nobody", "id", "x")];
+    let added = [reference("parent", "other", "new"), reference("parent", "id", "of"), reference("nobody", "id", "x")];
     for references in [json!([reference("parent", "other", "of")]), json!([]), json!(added)] {
         let (parent, child) = family(&world);
         world.annotate(&child, PAUSED, Some("true"));
         world.patch(&child, json!({"spec": {"references": references}}));
         world.delete(&child);
         world.annotate(&child, PAUSED, None);
+        if references == json!(added) {
+            let message = world.blocked(&child, "ValueUnknown");
+            assert!(message.contains("\"new\"") && message.contains("\"x\"") && backend.has("child"), "{message}");
+            world.follow(message.split_once("never applied").unwrap().1);
+        }
         world.confirmed(&child);
         assert_eq!(json!(backend.state().deleted_with.remove("child")), json!({"of": "one"}), "{references}");
         world.delete(&parent);
@@ -158,4 +163,68 @@ fn a_value_that_is_neither_recorded_nor_readable_blocks_until_it_is_given_or_the
         let aimed_with = json!(backend.state().deleted_with.get("child"));
         assert_eq!(aimed_with, json!((!is_retained).then(|| json!({"of": "one"}))));
     }
+}
+
+#[test]
+fn a_variable_that_was_moved_to_a_reference_and_never_applied_leaves_the_default_alone() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let run = world.ready(world.run(JOURNALLED, json!({"vars": {"label": "mine"}})));
+    world.write("thing", "someone else's, under the playbook's default name");
+    let moved = json!({"references": [reference("nobody", "id", "label")], "forProvider": {"vars": {"label": null}}});
+    world.patch(&run, json!({"spec": moved, "metadata": {"finalizers": [FINALIZER, "example.com/first"]}}));
+    world.fails_with(&run, "waiting for AnsibleRun nobody");
+    // The first block of the deletion comes before any look at the record.
+    world.delete(&run);
+    world.blocked(&run, "Finalizers");
+    world.patch(&run, json!({"metadata": {"finalizers": [FINALIZER]}}));
+
+    let message = world.blocked(&run, "ValueUnknown");
+    assert!(message.contains("added after the last apply") && world.runs("absent") == 0, "{message}");
+    world.follow(&message.replace(": VALUE}", ": \"mine\"}"));
+    assert_eq!(world.confirmed(&run), "Removed");
+    assert!(world.has("thing") && !world.has("mine"));
+}
+
+#[test]
+fn a_reference_that_is_added_during_the_deletion_is_a_repair_and_is_read_live() {
+    let (world, backend) = (World::new(), Backend::default());
+    let _provider = backend.start(&world);
+    let thing = world.ready(world.create(Thing::manifest("a", json!({}))));
+    backend.state().is_down = true;
+    world.delete(&thing);
+    world.blocked(&thing, "ObserveFailed");
+
+    let secret = world.secret(json!({"wrong": "no", "right": "yes"}));
+    let repair = |key: &str| {
+        let reference = json!({
+            "apiVersion": "v1", "kind": "Secret", "namespace": world.namespace, "name": secret["metadata"]["name"],
+            "fieldPath": format!("data.{key}"), "as": "token",
+        });
+        world.patch(&thing, json!({"spec": {"references": [reference]}}));
+    };
+    repair("missing");
+    assert!(world.blocked(&thing, "ValueUnknown").contains("no value at data.missing"));
+    repair("wrong");
+    world.blocked(&thing, "ObserveFailed");
+    repair("right");
+    backend.state().is_down = false;
+    world.confirmed(&thing);
+    assert_eq!(backend.state().deleted_with["a"]["token"], "eWVz");
+}
+
+#[test]
+fn a_reference_blocks_nothing_if_no_apply_ever_ran() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let missing = format!("- {{name: gone, src: 'git+file://{}'}}", world.scratch("none").display());
+    let config = json!({"name": world.config(json!({"requirements": missing}))["metadata"]["name"]});
+    let run =
+        world.create(merged(world.manifest(JOURNALLED, json!({})), json!({"spec": {"providerConfigRef": config}})));
+    world.fails_with(&run, "create failed");
+    assert_eq!(world.get(&run)["metadata"]["finalizers"], json!([FINALIZER]));
+    world.patch(&run, json!({"spec": {"references": [reference("nobody", "id", "label")]}}));
+    world.fails_with(&run, "waiting for AnsibleRun nobody");
+    world.delete(&run);
+    world.confirmed(&run);
 }

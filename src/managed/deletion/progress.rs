@@ -7,7 +7,7 @@ use finale_apis::{Blocker, DeleteOutcome, Deletion, Evidence, Phase};
 
 use crate::managed::phrases::TO_RETAIN;
 use crate::managed::text::{MESSAGE_LIMIT, shorten};
-use crate::managed::{Deleted, LastDelete, Object, pace};
+use crate::managed::{Deleted, LastDelete, Object, pace, references};
 
 pub(super) const BACKOFF_LIMIT: Duration = Duration::from_secs(300);
 
@@ -36,6 +36,7 @@ pub(super) fn time_to_retry(saved: &Deletion, retry_after: Duration, now: DateTi
 }
 
 pub(super) fn begin_attempt(deletion: &mut Deletion, object: &Object, now: DateTime<Utc>) {
+    references::note_earlier(deletion, object);
     if last_delete(deletion, object) == LastDelete::NotStarted {
         (deletion.successes, deletion.blocked_by) = (0, None);
     }
@@ -68,6 +69,7 @@ pub(super) fn end_attempt(deletion: &mut Deletion, outcome: Result<Deleted, Stri
 
 /// Tells whether the reason is a new one.
 pub(super) fn block(deletion: &mut Deletion, object: &Object, blocker: &Blocker) -> bool {
+    references::note_earlier(deletion, object);
     if last_delete(deletion, object) == LastDelete::NotStarted {
         deletion.phase = Phase::Waiting;
     }

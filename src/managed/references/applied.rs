@@ -1,13 +1,24 @@
 //! The values that a teardown aims with: those that were applied, whatever has become of the spec and the targets.
 
-use finale_apis::{Blocker, Reference, names};
+use finale_apis::{Blocker, Deletion, Reference, names};
 use serde_json::{Map, Value, json};
 
 use super::{RecordedValue, ReferenceValue, Target};
-use crate::managed::Object;
 use crate::managed::controller::Controller;
 use crate::managed::phrases::VALUE_UNKNOWN;
 use crate::managed::record::{Content, Record, RecordError};
+use crate::managed::{Object, text};
+
+/// Why the record has no value for a named reference of the spec.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Gap {
+    /// It was added or edited during the deletion, for the teardown to use.
+    Repair,
+    /// An apply may have used it, but the record was lost or restored.
+    Lost,
+    /// No apply has used it. Its live value may be someone else's, and so may the default that it replaces.
+    Unapplied,
+}
 
 /// Without one of its values a teardown would aim at a default, so one that cannot be had blocks.
 pub(in crate::managed) async fn applied_values(
@@ -29,17 +40,27 @@ pub(in crate::managed) async fn applied_values(
             unknown.push((named.name, format!("it was recorded masked, as {}", named.value)));
         }
     }
-    for (name, reference) in unrecorded(object, &record.content) {
+    let mut unapplied = Vec::new();
+    for (position, reference) in object.references().iter().enumerate() {
+        let Some((name, gap)) = reference.r#as.as_deref().zip(gap(object, &record.content, reference)) else {
+            continue;
+        };
         match as_given(name) {
             Some(value) => values.push(value),
+            None if gap == Gap::Unapplied => {
+                unknown.push((name.into(), "its reference was added after the last apply".into()));
+                unapplied.push((position, name));
+            }
             None => match read_live(controller, object, reference).await {
+                // It is not recorded, so that a repair can itself be corrected.
+                Ok(value) if gap == Gap::Repair => values.extend(value.named()),
                 Ok(value) => read.push(value),
                 Err(cause) => unknown.push((name.into(), format!("it is not recorded, and cannot be read: {cause}"))),
             },
         }
     }
     if !unknown.is_empty() {
-        return Ok(Err(blocker(object, &given, &unknown)));
+        return Ok(Err(blocker(object, &given, &unknown, &unapplied)));
     }
     // The checks must aim where the teardown did, even if the target changes or goes in between.
     if !read.is_empty() {
@@ -50,11 +71,29 @@ pub(in crate::managed) async fn applied_values(
     Ok(Ok(values))
 }
 
-/// The references of the spec that an apply may have used, although the record has no value of their name.
-fn unrecorded<'a>(object: &'a Object, record: &Content) -> Vec<(&'a str, &'a Reference)> {
-    let is_recorded = |new: &Reference| record.references.iter().any(|old| old.reference.r#as == new.r#as);
-    let references = object.references().iter().filter(|new| !record.knows_all_references() && !is_recorded(new));
-    references.filter_map(|reference| Some((reference.r#as.as_deref()?, reference))).collect()
+/// There is none if the value is recorded, or nothing was made with any.
+fn gap(object: &Object, record: &Content, reference: &Reference) -> Option<Gap> {
+    let earlier = object.status.deletion.as_ref().and_then(|deletion| deletion.earlier_references.as_ref());
+    if record.was_never_applied || record.references.iter().any(|old| old.reference.r#as == reference.r#as) {
+        None
+    } else if earlier.is_some_and(|earlier| !earlier.contains(&digest(reference))) {
+        Some(Gap::Repair)
+    } else {
+        Some(if record.knows_all_references() { Gap::Unapplied } else { Gap::Lost })
+    }
+}
+
+/// Notes the references that a deletion began with, for a write that is made anyway. Any other is then a repair.
+pub(in crate::managed) fn note_earlier(deletion: &mut Deletion, object: &Object) {
+    // A spec that does not decode hides its references.
+    let Ok(spec) = &object.common else { return };
+    let named: Vec<_> = spec.references.iter().filter(|reference| reference.r#as.is_some()).map(digest).collect();
+    deletion.earlier_references.get_or_insert_with(|| named.clone()).retain(|earlier| named.contains(earlier));
+}
+
+/// It is stored, so it names its fields: a new one must not turn every reference into a repair.
+fn digest(of: &Reference) -> String {
+    text::digest(&(&of.api_version, &of.kind, &of.namespace, &of.name, &of.field_path, &of.r#as))
 }
 
 /// A target that is not Ready, or is being deleted, still tells its value.
@@ -70,17 +109,40 @@ fn given(object: &Object) -> Map<String, Value> {
 }
 
 /// The placeholder is no JSON, so a command that is pasted unchanged aims nothing.
-fn blocker(object: &Object, given: &Map<String, Value>, unknown: &[(String, String)]) -> Blocker {
+fn blocker(
+    object: &Object,
+    given: &Map<String, Value>,
+    unknown: &[(String, String)],
+    unapplied: &[(usize, &str)],
+) -> Blocker {
     let causes = unknown.iter().map(|(name, cause)| format!("the applied value of {name:?} is unknown: {cause}\n"));
     let fields = given.iter().map(|(name, value)| format!("{}: {value}", json!(name)));
     let fields: Vec<_> = fields.chain(unknown.iter().map(|(name, _)| format!("{}: VALUE", json!(name)))).collect();
     let message = format!(
         "{}Say what the teardown is to use, with JSON such as \"text\" for VALUE: \
-         kubectl annotate --overwrite {} {}='{{{}}}'",
+         kubectl annotate --overwrite {} {}='{{{}}}'{}",
         causes.collect::<String>(),
         object.key.for_kubectl(),
         names::APPLIED_VALUES,
         fields.join(", ").replace('\'', "\\u0027"),
+        removal(object, unapplied).unwrap_or_default(),
     );
     Blocker::new(VALUE_UNKNOWN, message)
+}
+
+/// The patch tests each name, so it removes no other reference if the list has changed.
+fn removal(object: &Object, unapplied: &[(usize, &str)]) -> Option<String> {
+    let steps = |(position, name): &(usize, &str)| {
+        let path = format!("/spec/references/{position}");
+        [json!({"op": "test", "path": format!("{path}/as"), "value": name}), json!({"op": "remove", "path": path})]
+    };
+    let patch: Vec<_> = unapplied.iter().rev().flat_map(steps).collect();
+    (!patch.is_empty()).then(|| {
+        format!(
+            "\nOr, if the teardown aims right without it, remove what was never applied: \
+             kubectl patch {} --type json -p '{}'",
+            object.key.for_kubectl(),
+            json!(patch).to_string().replace('\'', "\\u0027"),
+        )
+    })
 }

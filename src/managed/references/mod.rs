@@ -15,7 +15,7 @@ use finale_apis::Reference;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(super) use applied::applied_values;
+pub(super) use applied::{applied_values, note_earlier};
 pub(super) use field_path::FieldPath;
 pub(crate) use graph::{Graph, Node};
 pub(super) use referrers::{MOST_NAMED, referrers};

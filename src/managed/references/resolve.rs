@@ -150,6 +150,7 @@ impl Resolved {
     pub fn mark_used(&self, journal: &mut Journal) {
         journal.record.content.references.clone_from(&self.values);
         journal.record.content.has_all_references = true;
+        journal.record.content.was_never_applied = false;
         for claim in &mut journal.handle.object.status.claims {
             claim.used |= self.claimed.contains(&claim.uid);
         }
