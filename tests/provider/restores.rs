@@ -105,10 +105,13 @@ fn a_namesake_that_was_not_restored_from_it_does_not_get_a_record() {
     world.delete(&new);
     world.gone(&new);
 
-    let of_another_life = json!({"metadata": {"annotations": {STARTED: "2020-01-01T00:00:00Z"}}});
-    let other = restore_and_delete(&world, merged(backup.clone(), of_another_life));
-    world.blocked(&other, "ValueUnknown");
-    world.lose(&other);
+    for started in [Some("2020-01-01T00:00:00Z"), None] {
+        let mut of_another_life = backup.clone();
+        of_another_life["metadata"]["annotations"] = started.map_or(json!({}), |time| json!({STARTED: time}));
+        let other = restore_and_delete(&world, of_another_life);
+        world.blocked(&other, "ValueUnknown");
+        world.lose(&other);
+    }
 
     world.confirmed(&restore_and_delete(&world, backup));
     assert_eq!(backend.state().deleted_with["child"]["of"], "one");

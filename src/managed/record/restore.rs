@@ -32,9 +32,24 @@ pub(super) async fn find(controller: &Controller, object: &Object) -> Result<Opt
     Ok(best.pop())
 }
 
+async fn fitting(
+    controller: &Controller,
+    object: &Object,
+    uids: &[String],
+) -> Result<Vec<(String, Content)>, RecordError> {
+    let mut candidates = Vec::new();
+    for uid in uids {
+        let name = name(uid);
+        if let Some(secret) = get(&controller.records, &name).await? {
+            candidates.push((uid.clone(), decode(&name, data(&secret))?));
+        }
+    }
+    Ok(likeliest(object.annotation(names::STARTED), candidates))
+}
+
 /// Leaves out the records of other objects that had the name, and of the rest all but the last to be begun.
 fn likeliest(started: Option<&str>, mut candidates: Vec<(String, Content)>) -> Vec<(String, Content)> {
-    candidates.retain(|(_, record)| started.zip(record.started.as_deref()).is_none_or(|(ours, its)| ours == its));
+    candidates.retain(|(_, record)| record.started.is_none() || record.started.as_deref() == started);
     let rank = |record: &Content| (record.started.is_some(), record.begun_at);
     let best = candidates.iter().map(|(_, record)| rank(record)).max();
     candidates.retain(|(_, record)| Some(rank(record)) == best);
@@ -79,7 +94,8 @@ mod tests {
     fn the_last_record_of_the_same_object_is_chosen_and_never_that_of_another() {
         let records = [("a", Some("may"), Some(1)), ("b", Some("may"), Some(2)), ("c", Some("june"), Some(3))];
         assert_eq!(["may", "june", "july"].map(|started| chosen(Some(started), &records)), ["b", "c", ""]);
-        assert_eq!(chosen(None, &records), "c");
+        assert_eq!(chosen(None, &records), "");
+        assert_eq!(chosen(None, &[("a", None, None), records[2]]), "a");
     }
 
     #[test]
