@@ -7,7 +7,8 @@ use finale_apis::Condition;
 use finale_apis::ansible::ConfigStatus;
 use finale_apis::names::CONFIG_FINALIZER as FINALIZER;
 use futures::StreamExt;
-use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::{Api, DynamicObject, ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -118,9 +119,25 @@ impl Protector<'_> {
         let usages = self.usages.api(self.client, config.namespace());
         let is_its = |usage| self.config_of(&usage).filter(|key| *key == config.key);
         match api::list(&format!("list {}", self.usages), &usages, ListParams::default(), is_its).await {
-            // When all CRDs are deleted, that of the usages goes first.
-            Err(error) if error.is_unserved() => Ok(false),
+            // When all CRDs are deleted, that of the usages goes first. But a starting API server answers the same.
+            Err(error) if error.is_unserved() && self.has_no_usage_crd().await? => Ok(false),
             listed => Ok(!listed?.is_empty()),
+        }
+    }
+
+    async fn has_no_usage_crd(self) -> Result<bool, ApiError> {
+        let crds = Api::<CustomResourceDefinition>::all(self.client.clone());
+        let only_it = ListParams::default().fields(&format!("metadata.name={}", self.usages));
+        match api::request(format!("read the CRD {}", self.usages), crds.list_metadata(&only_it)).await {
+            // Crossplane 1 lets a provider read no CRD, but anyone may ask what a group has.
+            Err(error) if error.code() == Some(403) => {
+                let group = &self.usages.resource.api_version;
+                let asked = self.client.list_api_group_resources(group);
+                let served = api::request(format!("look up the kinds of {group}"), asked).await?.resources;
+                let served: Vec<_> = served.iter().map(|resource| resource.name.as_str()).collect();
+                Ok(is_left_out(&served, &self.usages.resource.plural, &self.configs.resource.plural))
+            }
+            listed => Ok(listed?.items.is_empty()),
         }
     }
 
@@ -134,5 +151,21 @@ impl Protector<'_> {
         } else {
             api::request(action, api.patch(config.name(), &params, &patch)).await.map(drop)
         }
+    }
+}
+
+/// An API server publishes a group's CRDs together, so one that shows the configurations has got as far as the usages.
+fn is_left_out(served: &[&str], usages: &str, configs: &str) -> bool {
+    served.contains(&configs) && !served.contains(&usages)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_group_that_has_its_configurations_tells_that_the_usages_are_gone() {
+        let answers: [&[&str]; 3] = [&[], &["configs", "usages"], &["configs"]];
+        assert_eq!(answers.map(|served| is_left_out(served, "usages", "configs")), [false, false, true]);
     }
 }

@@ -4,7 +4,7 @@ use finale_apis::names::{DELETION_POLICY, PAUSED, SYNCED};
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, JOURNALLED, Sets, Thing, World, eventually, merged, resource};
+use crate::support::{Backend, CLUSTER_API, JOURNALLED, Sets, Thing, World, eventually, merged, resource};
 
 /// CRDs that a test may delete. They are put back for the world's own clearing up.
 struct Crds<'a> {
@@ -15,6 +15,11 @@ struct Crds<'a> {
 impl<'a> Crds<'a> {
     fn things(world: &'a World) -> Self {
         Self { world, crds: vec![json!(Thing::crd())] }
+    }
+
+    fn usages(world: &'a World) -> Self {
+        let is_it = |crd: &Value| crd["metadata"]["name"] == "providerconfigusages.ansible.crossplane.io";
+        Self { world, crds: finale_apis::crds().iter().map(|crd| json!(crd)).filter(is_it).collect() }
     }
 
     fn delete(&self) {
@@ -177,4 +182,51 @@ fn with_no_way_to_tell_a_deletion_blocks_until_the_object_says_delete() {
     assert!(message.contains("the right to list CRDs") && backend.has("a"), "{message}");
     world.follow(&message);
     assert_eq!(world.confirmed(&thing), "NotFound");
+}
+
+/// A ProviderConfig that a run uses, and a provider that is down.
+fn used_config(world: &World) -> Value {
+    let provider = world.start(&[]);
+    let config = world.create(resource(CLUSTER_API, "ProviderConfig", None, "used", json!({"spec": {}})));
+    world.create(merged(world.manifest("", json!({})), json!({"spec": {"providerConfigRef": {"name": "used"}}})));
+    eventually("its user is counted", || world.get(&config)["status"]["users"] == 1);
+    world.crash(provider);
+    config
+}
+
+#[test]
+fn a_config_in_use_stays_while_its_usages_are_not_served() {
+    let world = spare_world();
+    let (crds, config) = (Crds::usages(&world), used_config(&world));
+    let serve = |is_served: bool| {
+        let mut versions = crds.crds[0]["spec"]["versions"].clone();
+        versions[0]["served"] = is_served.into();
+        world.patch(&crds.crds[0], json!({"spec": {"versions": versions}}));
+        let usages = world.api(&resource(CLUSTER_API, "ProviderConfigUsage", None, "", json!({})));
+        eventually("it shows", || world.runtime.block_on(usages.list(&Default::default())).is_ok() == is_served);
+    };
+    serve(false);
+    world.delete(&config);
+
+    let provider = world.start(&[]);
+    let refusals = || provider.log().matches("cannot list providerconfigusages.ansible.crossplane.io").count();
+    eventually("it has decided, and again", || refusals() > 1 || !world.exists(&config));
+    let has_stayed = world.exists(&config);
+    serve(true);
+    assert!(has_stayed);
+    world.event(&config, "UsageAccounting");
+}
+
+#[test]
+fn a_config_goes_once_the_crd_of_its_usages_has_gone_with_or_without_the_right_to_read_crds() {
+    for verbs in [&["list", "watch"][..], &["watch"]] {
+        let world = spare_world();
+        let (crds, config) = (Crds::usages(&world), used_config(&world));
+        limit(&world, "customresourcedefinitions", verbs);
+        crds.delete();
+        world.gone(&crds.crds[0]);
+        world.delete(&config);
+        let _provider = world.start(&[]);
+        world.gone(&config);
+    }
 }
