@@ -155,6 +155,11 @@ impl Record {
         Ok(Self { api: api.clone(), content, metadata: secret.metadata, saved, saved_digest })
     }
 
+    /// The earlier UID whose record is still this object's, if there is one.
+    pub fn inherited_from(self) -> Option<String> {
+        self.content.copied_from
+    }
+
     pub fn exists(&self) -> bool {
         self.metadata.resource_version.is_some()
     }
