@@ -1,6 +1,6 @@
 //! Objects that come back from a backup, under new UIDs.
 
-use finale_apis::names::{PAUSED, STARTED, SYNCED};
+use finale_apis::names::{DELETION_POLICY, PAUSED, STARTED, SYNCED};
 use serde_json::{Value, json};
 
 use crate::support::{Backend, JOURNALLED, Sets, Thing, World, eventually, merged};
@@ -194,4 +194,47 @@ fn a_set_that_is_restored_with_its_record_has_its_objects_and_its_owner_again() 
     assert_eq!(sets.get(&pinned)["metadata"]["ownerReferences"][0]["uid"], owner["metadata"]["uid"]);
     sets.tear_down(&pinned);
     assert!(!sets.exists(&configs[1]));
+}
+
+/// Takes an object away from a provider that is down, restores its record, and returns its backup.
+fn restore_record(world: &World, object: &Value) -> Value {
+    let copy = json!({"metadata": {"annotations": {"finale.crossplane.io/record-stamp": "gone"}}});
+    world.create(merged(world.lose(&world.record(object)), copy));
+    world.lose(object)
+}
+
+#[test]
+fn a_restored_record_goes_with_an_object_that_is_retained_before_its_first_pass() {
+    let (world, backend) = (World::new(), Backend::default());
+    let backup = restore_record(&world, &orphaned_child(&world, &backend));
+    let retained = json!({"metadata": {"annotations": {DELETION_POLICY: "retain"}}});
+    let restored = restore_and_delete(&world, merged(backup, retained));
+
+    let _provider = backend.start(&world);
+    world.gone(&restored);
+    eventually("no record is left", || records(&world).is_empty());
+    assert!(backend.has("child"));
+}
+
+#[test]
+fn objects_that_are_restored_one_by_one_share_a_list_and_a_record_that_it_lacks_is_still_found() {
+    let (world, backend) = (World::new(), Backend::default());
+    let provider = backend.start(&world);
+    let things = ["a", "b", "c", "d", "e", "f"].map(|name| world.ready(world.create(Thing::manifest(name, json!({})))));
+    provider.crash();
+    let [first, rest @ .., late] = things.each_ref().map(|thing| restore_record(&world, thing));
+    let late_record = world.lose(&world.record(&things[5]));
+    let _provider = backend.start(&world);
+    world.ready(world.create(first));
+
+    let is_list = |request: &&Value| request["verb"] == "list" && request["objectRef"]["resource"] == "secrets";
+    let lists = || world.provider_requests().iter().filter(is_list).count() as u64;
+    let (before, began) = (lists(), std::time::Instant::now());
+    rest.into_iter().for_each(|backup| drop(world.ready(world.create(backup))));
+    // A list lasts ten seconds.
+    assert!(lists() - before <= 1 + began.elapsed().as_secs() / 10, "{} lists", lists() - before);
+
+    world.create(late_record);
+    world.ready(world.create(late));
+    assert!(things.iter().all(|thing| world.record(thing).is_null()), "each record is taken over");
 }

@@ -38,12 +38,28 @@ struct Listed {
     uids: HashMap<Key, Vec<String>>,
 }
 
+impl Listed {
+    fn is_recent(&self) -> bool {
+        self.ended.elapsed() < SHELF_LIFE
+    }
+
+    fn namesakes(&self, object: &Object) -> Vec<String> {
+        self.uids.get(&object.key).into_iter().flatten().filter(|uid| *uid != object.uid()).cloned().collect()
+    }
+}
+
 impl Listing {
+    /// As [`Self::namesakes`], from a recent list that may be older than the object. It makes no request.
+    pub async fn recent_namesakes(&self, object: &Object) -> Vec<String> {
+        let last = self.0.lock().await;
+        last.as_ref().filter(|last| last.is_recent()).map(|last| last.namesakes(object)).unwrap_or_default()
+    }
+
     /// The other UIDs that have a record under an object's key, from a list that began after the object last changed.
     pub async fn namesakes(&self, controller: &Controller, object: &Object) -> Result<Vec<String>, ApiError> {
         let changed = controller.index().instructed_at(object.uid()).unwrap_or_else(Instant::now);
         let mut last = self.0.lock().await;
-        let listed = match last.take().filter(|last| last.began >= changed && last.ended.elapsed() < SHELF_LIFE) {
+        let listed = match last.take().filter(|last| last.began >= changed && last.is_recent()) {
             Some(listed) => listed,
             None => {
                 let (began, mut uids) = (Instant::now(), HashMap::<_, Vec<_>>::new());
@@ -51,7 +67,6 @@ impl Listing {
                 Listed { began, ended: Instant::now(), uids }
             }
         };
-        let uids = last.insert(listed).uids.get(&object.key).into_iter().flatten();
-        Ok(uids.filter(|uid| *uid != object.uid()).cloned().collect())
+        Ok(last.insert(listed).namesakes(object))
     }
 }

@@ -17,14 +17,12 @@ const PATIENCE: TimeDelta = TimeDelta::days(7);
 
 /// The record that an object had under an earlier UID, with that UID.
 pub(super) async fn find(controller: &Controller, object: &Object) -> Result<Option<(String, Content)>, RecordError> {
-    let mut candidates = Vec::new();
-    for uid in controller.listing.namesakes(controller, object).await? {
-        let name = name(&uid);
-        if let Some(secret) = get(&controller.records, &name).await? {
-            candidates.push((uid, decode(&name, data(&secret))?));
-        }
+    let recent = controller.listing.recent_namesakes(object).await;
+    let mut best = fitting(controller, object, &recent).await?;
+    // Only a list that is newer than the object can say that there is none.
+    if best.is_empty() {
+        best = fitting(controller, object, &controller.listing.namesakes(controller, object).await?).await?;
     }
-    let mut best = likeliest(object.annotation(names::STARTED), candidates);
     if best.len() > 1 {
         let names = best.iter().map(|(uid, _)| name(uid)).collect();
         return Err(RecordError::Several { namespace: controller.settings.namespace.clone(), names });
