@@ -74,8 +74,9 @@ fn a_change_to_anything_that_it_rests_on_wakes_it_without_a_poll() {
         let token = world.get(&run)["metadata"]["annotations"][finale_apis::names::RECONCILE_REQUESTED_AT].take();
         eventually("it rests", || world.get(&run)["status"]["lastHandledReconcileAt"] == token);
     };
-    let more_vars = json!({"spec": {"vars": [{"key": "REGION", "value": "north"}]}});
-    for (input, edit) in [(&key, json!({"stringData": {"key": "new"}})), (&config, more_vars)] {
+    let another = credential(&world.secret(json!({"other": "value"})), "other");
+    let more_credentials = json!({"spec": {"credentials": [credential(&key, "key"), another]}});
+    for (input, edit) in [(&key, json!({"stringData": {"key": "new"}})), (&config, more_credentials)] {
         let record = world.record(&run);
         world.patch(input, edit);
         eventually("the record follows", || world.record(&run) != record);
