@@ -8,6 +8,7 @@ mod debian;
 mod galaxy;
 mod git;
 pub mod inputs;
+mod limit;
 mod listener;
 mod postgres;
 mod processes;
