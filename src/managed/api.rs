@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use kube::api::{Api, ListParams, PostParams};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::{Api, ListParams, ObjectMeta, PartialObjectMeta, PostParams};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -132,6 +133,13 @@ pub(crate) async fn list<K: Clone + DeserializeOwned + std::fmt::Debug + kube::R
             return Ok(kept);
         }
     }
+}
+
+/// A CRD's metadata. It is listed, since not every release's `finale install` grants a `get`.
+pub(crate) async fn crd(client: &kube::Client, name: &str) -> Result<Option<ObjectMeta>, ApiError> {
+    let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
+    let only_it = ListParams::default().fields(&format!("metadata.name={name}"));
+    Ok(request(format!("read the CRD {name}"), crds.list(&only_it)).await?.items.pop().map(|crd| crd.metadata))
 }
 
 /// The group, which is empty for the core one, and the version.

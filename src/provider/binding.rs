@@ -8,9 +8,8 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::api::rbac::v1::RoleBinding;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
-use kube::api::{Api, ApiResource, ListParams, Patch, PatchParams};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
 use serde_json::json;
 use tokio::time::sleep;
@@ -43,7 +42,7 @@ impl Binding<'_> {
     pub async fn protect(&self) {
         // Where the rights come from elsewhere, as under Crossplane, there is none that we may read.
         let mut pause = RETRY;
-        while !matches!(self.read().await, Ok(Some(_))) {
+        while api::request(format!("read {self}"), self.api().get(&self.name)).await.is_err() {
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
@@ -55,10 +54,12 @@ impl Binding<'_> {
             watch::of_kind(self.client, kind, Some(self.namespace)).map(move |event| (index, event)).boxed()
         }));
         let mut seen: Vec<Seen<()>> = self.kinds.iter().map(|_| Seen::new()).collect();
+        // A watch outlasts our rights, so it shows a new binding at once. A read would be refused until that counts.
+        let mut own = Seen::new();
         let (mut has_seen_objects, mut retry) = (false, None);
         loop {
             tokio::select! {
-                Some(_) = changes.next() => {}
+                Some(event) = changes.next() => own.absorb(event, Some),
                 Some((index, event)) = events.next() => {
                     seen[index].absorb(event, |_| Some(()));
                     let had = std::mem::replace(&mut has_seen_objects, seen.iter().any(|kind| !kind.items.is_empty()));
@@ -68,7 +69,11 @@ impl Binding<'_> {
                 }
                 () = sleep(retry.unwrap_or(RETRY)), if retry.is_some() => {}
             }
-            retry = self.settle(has_seen_objects).await.err().map(|error| {
+            let Some(binding) = own.items.values().next() else {
+                retry = None;
+                continue;
+            };
+            retry = self.settle(binding, has_seen_objects).await.err().map(|error| {
                 if !error.is_conflict() {
                     tracing::warn!("{error}");
                 }
@@ -77,8 +82,7 @@ impl Binding<'_> {
         }
     }
 
-    async fn settle(&self, has_seen_objects: bool) -> Result<(), ApiError> {
-        let Some(binding) = self.read().await? else { return Ok(()) };
+    async fn settle(&self, binding: &DynamicObject, has_seen_objects: bool) -> Result<(), ApiError> {
         let mut finalizers = binding.finalizers().to_vec();
         let is_held = finalizers.iter().any(|name| name == FINALIZER);
         // Whoever deletes the binding alone means to take the rights away, and may.
@@ -95,14 +99,6 @@ impl Binding<'_> {
         api::optional(format!("update {self}"), api.patch(&self.name, &params, &Patch::Merge(patch))).await.map(drop)
     }
 
-    async fn read(&self) -> Result<Option<RoleBinding>, ApiError> {
-        match api::optional(format!("read {self}"), self.api().get(&self.name)).await {
-            // The right to read it goes with it.
-            Err(error) if error.code() == Some(403) => Ok(None),
-            answer => answer,
-        }
-    }
-
     async fn is_terminating(&self) -> Result<bool, ApiError> {
         let namespaces = Api::<Namespace>::all(self.client.clone());
         let live = api::request(format!("read namespace {}", self.namespace), namespaces.get(self.namespace)).await?;
@@ -110,18 +106,14 @@ impl Binding<'_> {
     }
 
     async fn has_objects(&self) -> Result<bool, ApiError> {
-        let (crds, one) = (Api::<CustomResourceDefinition>::all(self.client.clone()), ListParams::default().limit(1));
+        let one = ListParams::default().limit(1);
         for kind in &self.kinds {
             let (objects, name) = (kind.api(self.client, Some(self.namespace)), kind.to_string());
             match api::request(format!("list {name}"), objects.list_metadata(&one)).await {
                 Ok(page) if page.items.is_empty() => {}
                 Ok(_) => return Ok(true),
                 // An API server that is starting does not serve a kind yet, although it has objects.
-                Err(error) if error.is_unserved() => {
-                    if api::optional(format!("read the CRD {name}"), crds.get_metadata(&name)).await?.is_some() {
-                        return Err(error);
-                    }
-                }
+                Err(error) if error.is_unserved() && api::crd(self.client, &name).await?.is_none() => {}
                 Err(error) => return Err(error),
             }
         }

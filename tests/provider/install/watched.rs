@@ -118,6 +118,29 @@ fn a_binding_that_is_pruned_or_revoked_does_not_linger() {
 }
 
 #[test]
+fn a_new_binding_is_held_though_its_rights_come_later() {
+    let world = World::new();
+    let (instance, binding) = watching(&world, &[]);
+    let provider = instance.start();
+    applied(&world);
+    eventually("the binding is held", || is_held(&world, &binding));
+    let role = resource(RBAC, "ClusterRole", None, binding["metadata"]["name"].as_str().unwrap(), json!({}));
+    let [new_binding, new_role] = [&binding, &role].map(|part| {
+        let server_set = json!({"uid": null, "resourceVersion": null, "finalizers": null});
+        let copy = merged(world.get(part), json!({ "metadata": server_set }));
+        world.delete(part);
+        world.gone(part);
+        copy
+    });
+    eventually("its rights are gone", || !instance.may("get", "", "secrets", Some(&world.namespace)));
+
+    world.create(new_binding);
+    eventually("it is refused", || provider.log().contains("cannot update RoleBinding"));
+    world.create(new_role);
+    eventually("the new binding is held", || is_held(&world, &binding));
+}
+
+#[test]
 fn an_upgrade_replaces_the_role_of_version_1_and_a_new_scope_takes_the_held_binding_away() {
     let world = World::new();
     let instance = Instance::new(&world, &World::unique("finale"));
