@@ -36,10 +36,10 @@ impl Definitions {
                 && let Some(kind) = account.kind(row).await?
             {
                 let name = format!("{}.{}", kind.plural, row.object.group);
-                match crd_names(own, named(&name)).await {
+                match api::crd(own, &name).await {
                     // Only a deletion that finds the kind unserved needs that right, and says so then.
                     Err(refusal) if refusal.code() == Some(403) => break,
-                    found => self.0.insert(key(&row.object), !found?.is_empty()),
+                    found => self.0.insert(key(&row.object), found?.is_some()),
                 };
             }
         }
@@ -70,22 +70,19 @@ impl Definitions {
     }
 }
 
-fn named(name: &str) -> ListParams {
-    ListParams::default().fields(&format!("metadata.name={name}"))
-}
-
-async fn crd_names(own: &kube::Client, params: ListParams) -> Result<Vec<String>, api::ApiError> {
+async fn crd_names(own: &kube::Client) -> Result<Vec<String>, api::ApiError> {
     let crds = Api::<Tolerant<PartialObjectMeta<Crd>>>::all(own.clone());
-    api::list("list CRDs", &crds, params, |Tolerant(crd)| crd.metadata.name).await
+    api::list("list CRDs", &crds, ListParams::default(), |Tolerant(crd)| crd.metadata.name).await
 }
 
 /// Schemas are large, so only the CRDs of the object's group are read whole.
 async fn crd_of(own: &kube::Client, object: &ObjectName) -> Result<Option<String>, Problem> {
     let crds = Api::<Tolerant>::all_with(own.clone(), &kube::api::ApiResource::erase::<Crd>(&()));
     let is_of_the_group = |name: &String| name.split_once('.').is_some_and(|(_, group)| group == object.group);
-    for name in crd_names(own, ListParams::default()).await?.into_iter().filter(is_of_the_group) {
+    for name in crd_names(own).await?.into_iter().filter(is_of_the_group) {
         let kind_of = |Tolerant(crd): Tolerant| crd.data["spec"]["names"]["kind"].as_str().map(String::from);
-        let kinds = api::list(&format!("read the CRD {name}"), &crds, named(&name), kind_of).await?;
+        let only_it = ListParams::default().fields(&format!("metadata.name={name}"));
+        let kinds = api::list(&format!("read the CRD {name}"), &crds, only_it, kind_of).await?;
         if kinds.iter().any(|kind| kind.eq_ignore_ascii_case(&object.kind)) {
             return Ok(Some(name));
         }

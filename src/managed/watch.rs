@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{Api, DynamicObject};
 use kube::runtime::wait::{await_condition, conditions::is_crd_established};
@@ -27,7 +27,19 @@ pub(crate) fn of_kind(
     kind: &Kind,
     namespace: Option<&str>,
 ) -> impl Stream<Item = Event> + Send + use<> {
-    without_errors(of_kind_with_errors(client, kind, namespace), kind.to_string())
+    let (client, kind, namespace, what) = (client.clone(), kind.clone(), namespace.map(String::from), kind.to_string());
+    // A watch that cannot resume may have missed the deletions of its objects, so it starts over with a list.
+    let watches = stream::iter([Duration::ZERO].into_iter().chain(std::iter::repeat(SERVING_LAG))).then(move |pause| {
+        let events = of_kind_with_errors(&client, &kind, namespace.as_deref());
+        tokio::time::sleep(pause).map(|()| events.take_while(|event| std::future::ready(!is_unserved_since(event))))
+    });
+    without_errors(watches.flatten(), what)
+}
+
+/// Whether the kind, which could be listed, is no longer served.
+fn is_unserved_since(event: &watcher::Result<Event>) -> bool {
+    use watcher::Error::{WatchFailed, WatchStartFailed};
+    matches!(event, Err(WatchStartFailed(kube::Error::Api(status)) | WatchFailed(kube::Error::Api(status))) if status.code == 404)
 }
 
 pub(super) fn of_kind_with_errors(

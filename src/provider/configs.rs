@@ -7,8 +7,7 @@ use finale_apis::Condition;
 use finale_apis::ansible::ConfigStatus;
 use finale_apis::names::CONFIG_FINALIZER as FINALIZER;
 use futures::StreamExt;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{Api, DynamicObject, ListParams, Patch, PatchParams};
+use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -126,9 +125,7 @@ impl Protector<'_> {
     }
 
     async fn has_no_usage_crd(self) -> Result<bool, ApiError> {
-        let crds = Api::<CustomResourceDefinition>::all(self.client.clone());
-        let only_it = ListParams::default().fields(&format!("metadata.name={}", self.usages));
-        match api::request(format!("read the CRD {}", self.usages), crds.list_metadata(&only_it)).await {
+        match api::crd(self.client, &self.usages.to_string()).await {
             // Crossplane 1 lets a provider read no CRD, but anyone may ask what a group has.
             Err(error) if error.code() == Some(403) => {
                 let group = &self.usages.resource.api_version;
@@ -137,7 +134,7 @@ impl Protector<'_> {
                 let served: Vec<_> = served.iter().map(|resource| resource.name.as_str()).collect();
                 Ok(is_left_out(&served, &self.usages.resource.plural, &self.configs.resource.plural))
             }
-            listed => Ok(listed?.items.is_empty()),
+            crd => Ok(crd?.is_none()),
         }
     }
 

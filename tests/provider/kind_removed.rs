@@ -2,9 +2,12 @@
 
 use finale_apis::names::{DELETION_POLICY, PAUSED, SYNCED};
 use kube::CustomResourceExt;
+use kube::runtime::wait::{Condition, conditions::is_crd_established};
 use serde_json::{Value, json};
 
 use crate::support::{Backend, CLUSTER_API, JOURNALLED, Sets, Thing, World, eventually, merged, resource};
+
+const EXTENSIONS: &str = "apiextensions.k8s.io";
 
 /// CRDs that a test may delete. They are put back for the world's own clearing up.
 struct Crds<'a> {
@@ -18,7 +21,11 @@ impl<'a> Crds<'a> {
     }
 
     fn usages(world: &'a World) -> Self {
-        let is_it = |crd: &Value| crd["metadata"]["name"] == "providerconfigusages.ansible.crossplane.io";
+        Self::named(world, "providerconfigusages.ansible.crossplane.io")
+    }
+
+    fn named(world: &'a World, name: &str) -> Self {
+        let is_it = |crd: &Value| crd["metadata"]["name"] == name;
         Self { world, crds: finale_apis::crds().iter().map(|crd| json!(crd)).filter(is_it).collect() }
     }
 
@@ -33,11 +40,23 @@ impl<'a> Crds<'a> {
             if !self.world.exists(crd) {
                 self.world.create(crd.clone());
             }
-            let (spec, world) = (&crd["spec"], self.world);
-            let api = format!("{}/{}", spec["group"].as_str().unwrap(), spec["versions"][0]["name"].as_str().unwrap());
-            let objects = world.api(&resource(&api, spec["names"]["kind"].as_str().unwrap(), None, "", json!({})));
-            eventually("the kind is served", || world.runtime.block_on(objects.list(&Default::default())).is_ok());
+            // Until then, a list may be answered for the CRD before.
+            eventually("the CRD is established", || {
+                let live = serde_json::from_value(self.world.get(crd)).ok();
+                is_crd_established().matches_object(live.as_ref())
+            });
+            self.serve(crd, true);
         }
+    }
+
+    fn serve(&self, crd: &Value, is_served: bool) {
+        let (spec, world) = (&crd["spec"], self.world);
+        let mut versions = spec["versions"].clone();
+        versions[0]["served"] = is_served.into();
+        world.patch(crd, json!({"spec": {"versions": versions}}));
+        let api = format!("{}/{}", spec["group"].as_str().unwrap(), versions[0]["name"].as_str().unwrap());
+        let objects = world.api(&resource(&api, spec["names"]["kind"].as_str().unwrap(), None, "", json!({})));
+        eventually("it shows", || world.runtime.block_on(objects.list(&Default::default())).is_ok() == is_served);
     }
 }
 
@@ -63,15 +82,6 @@ fn leave_behind(world: &World, object: &Value, field: &str) {
     let then: chrono::DateTime<chrono::Utc> =
         serde_json::from_value(world.get(object)["metadata"][field].take()).unwrap();
     eventually("two seconds have passed", || (chrono::Utc::now() - then).num_seconds() >= 2);
-}
-
-/// Takes away the provider's verbs on a resource, and leaves it these.
-fn limit(world: &World, what: &str, verbs: &[&str]) {
-    let role = resource("rbac.authorization.k8s.io/v1", "ClusterRole", None, "provider", json!({}));
-    let mut rules = world.get(&role)["rules"].take();
-    let rules = rules.as_array_mut().unwrap();
-    rules.iter_mut().filter(|rule| rule["resources"][0] == what).for_each(|rule| rule["verbs"] = json!(verbs));
-    world.patch(&role, json!({ "rules": rules }));
 }
 
 #[test]
@@ -148,7 +158,7 @@ fn objects_that_come_back_with_a_new_crd_are_still_not_torn_down() {
 fn without_the_right_to_read_crds_as_under_crossplane_1_a_dry_run_tells() {
     let (world, backend) = (spare_world(), Backend::default());
     let crds = Crds::things(&world);
-    limit(&world, "customresourcedefinitions", &["watch"]);
+    let _on_crds = world.limit(EXTENSIONS, "customresourcedefinitions", &["watch"]);
     let _provider = backend.start(&world);
     let [ordinary, parent] = ["ordinary", "parent"].map(|name| ready(&world, name, json!({})));
     let child = ready(&world, "child", json!({"references": [{"name": "parent"}]}));
@@ -168,8 +178,8 @@ fn without_the_right_to_read_crds_as_under_crossplane_1_a_dry_run_tells() {
 #[test]
 fn with_no_way_to_tell_a_deletion_blocks_until_the_object_says_delete() {
     let (world, backend) = (spare_world(), Backend::default());
-    limit(&world, "customresourcedefinitions", &["watch"]);
-    limit(&world, "things", &["get", "list", "watch", "update", "patch"]);
+    let _on_crds = world.limit(EXTENSIONS, "customresourcedefinitions", &["watch"]);
+    let _on_things = world.limit("test.example.com", "things", &["get", "list", "watch", "update", "patch"]);
     let _provider = backend.start(&world);
     let thing = ready(&world, "a", json!({}));
     let chosen = json!({"metadata": {"annotations": {DELETION_POLICY: "delete"}}});
@@ -182,6 +192,28 @@ fn with_no_way_to_tell_a_deletion_blocks_until_the_object_says_delete() {
     assert!(message.contains("the right to list CRDs") && backend.has("a"), "{message}");
     world.follow(&message);
     assert_eq!(world.confirmed(&thing), "NotFound");
+}
+
+#[test]
+fn a_target_stays_while_the_kind_of_its_referrer_is_not_served() {
+    let world = spare_world();
+    let (crds, provider) = (Crds::named(&world, "ansibleruns.ansible.crossplane.io"), world.start(&[]));
+    let parent = world.create(world.namespaced_manifest(JOURNALLED, json!({})));
+    let reference =
+        json!({"apiVersion": parent["apiVersion"], "namespace": world.namespace, "name": parent["metadata"]["name"]});
+    let child = world.manifest(JOURNALLED, json!({"vars": {"label": "child"}}));
+    let child = world.ready(world.create(merged(child, json!({"spec": {"references": [reference]}}))));
+    world.crash(provider);
+    crds.serve(&crds.crds[0], false);
+    world.delete(&parent);
+
+    let _provider = world.start(&[]);
+    let message = world.blocked(&parent, "Referenced");
+    assert!(message.contains("ansibleruns.ansible.crossplane.io is not served") && world.has("thing"), "{message}");
+    crds.reinstall();
+    world.delete(&child);
+    world.gone(&parent);
+    assert_eq!(world.journal()[2..], ["absent child", "absent thing"]);
 }
 
 /// A ProviderConfig that a run uses, and a provider that is down.
@@ -198,23 +230,28 @@ fn used_config(world: &World) -> Value {
 fn a_config_in_use_stays_while_its_usages_are_not_served() {
     let world = spare_world();
     let (crds, config) = (Crds::usages(&world), used_config(&world));
-    let serve = |is_served: bool| {
-        let mut versions = crds.crds[0]["spec"]["versions"].clone();
-        versions[0]["served"] = is_served.into();
-        world.patch(&crds.crds[0], json!({"spec": {"versions": versions}}));
-        let usages = world.api(&resource(CLUSTER_API, "ProviderConfigUsage", None, "", json!({})));
-        eventually("it shows", || world.runtime.block_on(usages.list(&Default::default())).is_ok() == is_served);
-    };
-    serve(false);
+    crds.serve(&crds.crds[0], false);
     world.delete(&config);
 
     let provider = world.start(&[]);
     let refusals = || provider.log().matches("cannot list providerconfigusages.ansible.crossplane.io").count();
     eventually("it has decided, and again", || refusals() > 1 || !world.exists(&config));
-    let has_stayed = world.exists(&config);
-    serve(true);
-    assert!(has_stayed);
+    assert!(world.exists(&config));
+    crds.reinstall();
     world.event(&config, "UsageAccounting");
+}
+
+#[test]
+fn a_config_goes_though_no_watch_has_seen_its_usages_go() {
+    let world = spare_world();
+    let (crds, config) = (Crds::usages(&world), used_config(&world));
+    let provider = world.start(&[]);
+    world.delete(&config);
+    world.event(&config, "UsageAccounting");
+    crds.serve(&crds.crds[0], false);
+    eventually("the watch has ended", || provider.log().contains("providerconfigusages.ansible.crossplane.io is not"));
+    crds.delete();
+    world.gone(&config);
 }
 
 #[test]
@@ -222,7 +259,7 @@ fn a_config_goes_once_the_crd_of_its_usages_has_gone_with_or_without_the_right_t
     for verbs in [&["list", "watch"][..], &["watch"]] {
         let world = spare_world();
         let (crds, config) = (Crds::usages(&world), used_config(&world));
-        limit(&world, "customresourcedefinitions", verbs);
+        let _on_crds = world.limit(EXTENSIONS, "customresourcedefinitions", verbs);
         crds.delete();
         world.gone(&crds.crds[0]);
         world.delete(&config);

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use finale_apis::{Blocker, names};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{Api, DynamicObject, ListParams, ObjectMeta, PartialObjectMeta, PostParams};
+use kube::api::{DynamicObject, ObjectMeta, PostParams};
 
 use crate::managed::api::{self, ApiError};
 use crate::managed::controller::Controller;
@@ -41,18 +40,18 @@ pub(super) async fn hold(controller: &Controller, kind: &Kind, object: &Object) 
     Some(Blocker::new(reason, format!("{cause}{TO_TEAR_DOWN}: {command}")))
 }
 
-/// Whether the object went with its CRD. A list, unlike a `get`, is granted by every release's `finale install`.
+/// Whether the object went with its CRD.
 async fn ask(client: &kube::Client, kind: &Kind, object: &Object) -> Result<bool, ApiError> {
-    let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
-    let only_it = ListParams::default().fields(&format!("metadata.name={kind}"));
-    match api::request(format!("read the CRD {kind}"), crds.list(&only_it)).await {
-        Ok(listed) => Ok(listed.items.iter().any(|crd| went_with(&crd.metadata, &object.metadata))),
+    match api::crd(client, &kind.to_string()).await {
+        Ok(crd) => Ok(went_with(crd.as_ref(), &object.metadata)),
         Err(refusal) if refusal.code() == Some(403) => refuses_creates(client, kind, object).await.ok_or(refusal),
         Err(error) => Err(error),
     }
 }
 
-fn went_with(crd: &ObjectMeta, object: &ObjectMeta) -> bool {
+fn went_with(crd: Option<&ObjectMeta>, object: &ObjectMeta) -> bool {
+    // It was forced out after the object was read.
+    let Some(crd) = crd else { return true };
     let times = |of: &ObjectMeta| [&of.creation_timestamp, &of.deletion_timestamp].map(|at| at.as_ref().map(text::utc));
     let ([crd_created, crd_deleted], [created, deleted]) = (times(crd), times(object));
     let under_an_earlier_crd = created < crd_created && deleted <= crd_created;
@@ -92,15 +91,16 @@ mod tests {
 
     #[test]
     fn only_a_deletion_that_clearly_came_before_the_crds_is_the_users_own() {
-        assert!(!went_with(&life(0, None), &life(0, Some(0))));
-        let verdicts = [18, 19, 20, 21].map(|deleted| went_with(&life(0, Some(20)), &life(1, Some(deleted))));
+        assert!(!went_with(Some(&life(0, None)), &life(0, Some(0))));
+        let verdicts = [18, 19, 20, 21].map(|deleted| went_with(Some(&life(0, Some(20))), &life(1, Some(deleted))));
         assert_eq!(verdicts, [false, true, true, true]);
     }
 
     #[test]
     fn a_deletion_under_an_earlier_crd_is_not_believed() {
-        assert!(went_with(&life(30, None), &life(1, Some(20))));
-        assert!(!went_with(&life(30, None), &life(1, Some(40))));
+        assert!(went_with(None, &life(1, Some(20))));
+        assert!(went_with(Some(&life(30, None)), &life(1, Some(20))));
+        assert!(!went_with(Some(&life(30, None)), &life(1, Some(40))));
     }
 
     #[test]

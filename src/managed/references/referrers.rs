@@ -4,10 +4,10 @@ use chrono::{DateTime, TimeDelta, Utc};
 use finale_apis::{Blocker, names};
 
 use super::{Graph, Node};
-use crate::managed::api::ApiError;
+use crate::managed::api;
 use crate::managed::controller::Controller;
 use crate::managed::phrases::REFERENCED;
-use crate::managed::{Object, text};
+use crate::managed::{Error, Kind, Object, text};
 
 /// How many referrers a message names.
 pub(in crate::managed) const MOST_NAMED: usize = 5;
@@ -62,14 +62,29 @@ fn blocker(graph: &Graph, object: &Object) -> Option<Blocker> {
 }
 
 /// Every object that could hold this one or another of its namespace, and those that could be waiting.
-async fn live_graph(controller: &Controller, object: &Object) -> Result<Graph, ApiError> {
+async fn live_graph(controller: &Controller, object: &Object) -> Result<Graph, Error> {
     let mut nodes = Vec::new();
     for kind in controller.registrations.iter().map(|registration| &registration.kind) {
         if kind.is_namespaced && object.namespace().is_none() {
             continue;
         }
         let relevant = |other: Object| Some(Node::of(&other)).filter(Node::is_part_of_a_wait);
-        nodes.extend(kind.list(&controller.client, object.namespace(), relevant).await?.unwrap_or_default());
+        match kind.list(&controller.client, object.namespace(), relevant).await? {
+            Some(listed) => nodes.extend(listed),
+            None => check_not_installed(&controller.client, kind).await?,
+        }
     }
     Ok(nodes.into_iter().collect())
+}
+
+/// The objects of a kind that is not served stay stored while it has a CRD.
+async fn check_not_installed(client: &kube::Client, kind: &Kind) -> Result<(), Error> {
+    match api::crd(client, &kind.to_string()).await {
+        Ok(Some(_)) => {
+            Err(format!("{kind} is not served, though it has a CRD; set served: true on its version").into())
+        }
+        // Crossplane 1 lets a provider read no CRD.
+        Err(error) if error.code() != Some(403) => Err(error.into()),
+        _ => Ok(()),
+    }
 }
