@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{JOURNALLED, ProviderProcess, World, eventually, resource, throughout};
 
+const COORDINATION: &str = "coordination.k8s.io";
 const SHARD: &str = "provider-ansible-lease-1";
 const LEADER: &str = "crossplane-leader-election-provider-ansible";
 
@@ -99,6 +100,30 @@ fn when_it_comes_back_runs_are_ended_until_it_has_gone_again() {
     drop(old);
     world.ready(run);
     assert!(world.has("thing"));
+}
+
+#[test]
+fn a_refusal_to_list_its_leases_is_neither_final_nor_a_sign_that_it_has_stopped() {
+    let world = World::new();
+    let name = World::unique("own-leases");
+    let role = json!({"rules": [{"apiGroups": [COORDINATION], "resources": ["leases"], "verbs": ["list", "watch"]}]});
+    let binding =
+        json!({"roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "User", "name": "provider"}]});
+    for (kind, body) in [("Role", role), ("RoleBinding", binding)] {
+        world.create(resource("rbac.authorization.k8s.io/v1", kind, Some(NAMESPACE), &name, body));
+    }
+    let refuse = || world.limit(COORDINATION, "leases", &["get", "create", "update"]);
+    let (mut old, refusal) = (OldPod::start(&world, "upbound-system", SHARD, 30), refuse());
+    let provider = world.start(&[]);
+    eventually("it works", || is_working(&provider));
+    drop(refusal);
+    old.renew_until_noticed(&provider);
+
+    let refusal = refuse();
+    // Longer than the wait after a Lease is deleted.
+    throughout(12, "it goes on waiting", || !is_working(&provider));
+    drop((old, refusal));
+    eventually("it works again", || is_working(&provider));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 mod sightings;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -29,17 +29,25 @@ const LIST_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct Predecessor {
     client: kube::Client,
-    namespaces: BTreeSet<String>,
+    namespaces: BTreeMap<String, Access>,
     /// A field selector that leaves out our own Lease, which changes all the time.
     selector: String,
     stale: BTreeSet<String>,
+}
+
+/// What became of our lists of a namespace's Leases.
+#[derive(PartialEq)]
+enum Access {
+    Unasked,
+    Refused,
+    Granted,
 }
 
 impl Predecessor {
     pub fn new(client: kube::Client, own_namespaces: [&str; 2], tenure: &Tenure) -> Self {
         Self {
             client,
-            namespaces: own_namespaces.into_iter().chain(NAMESPACES).map(Into::into).collect(),
+            namespaces: own_namespaces.into_iter().chain(NAMESPACES).map(|it| (it.into(), Access::Unasked)).collect(),
             selector: format!("metadata.name!={}", tenure.lease_name()),
             stale: tenure.annotation(STALE).split_terminator(',').map(Into::into).collect(),
         }
@@ -108,7 +116,7 @@ impl Predecessor {
             let what = format!("namespace {namespace} for the Leases of provider-ansible");
             watch::of_selection(leases, what, watcher::Config::default().fields(&self.selector)).boxed()
         };
-        let mut events = stream::select_all(self.namespaces.iter().map(follow));
+        let mut events = stream::select_all(self.namespaces.keys().map(follow));
         while let Some(event) = events.next().await {
             if let Event::Apply(raw) | Event::InitApply(raw) = event
                 && raw.try_parse().ok().as_ref().and_then(renewal).is_some_and(|it| !self.stale.contains(&it))
@@ -119,22 +127,27 @@ impl Predecessor {
         std::future::pending().await
     }
 
-    /// A namespace whose Leases are refused to us is left out from then on.
+    /// Leaves out a namespace whose Leases we have never been let to see.
     async fn list(&mut self) -> Result<Vec<Lease>, ApiError> {
         let mut leases = Vec::new();
-        for namespace in self.namespaces.clone() {
+        for (namespace, access) in &mut self.namespaces {
             let (api, action) =
-                (Api::namespaced(self.client.clone(), &namespace), format!("list the Leases in namespace {namespace}"));
+                (Api::namespaced(self.client.clone(), namespace), format!("list the Leases in namespace {namespace}"));
             match api::list(&action, &api, ListParams::default().fields(&self.selector), Some).await {
-                Ok(found) => leases.extend(found),
-                Err(error) if error.is_transient() => return Err(error),
-                Err(error) => {
+                Ok(found) => {
+                    leases.extend(found);
+                    *access = Access::Granted;
+                }
+                // Leaving them out now would read as their deletion.
+                Err(error) if error.is_transient() || *access == Access::Granted => return Err(error),
+                Err(error) if *access == Access::Unasked => {
                     tracing::warn!(
                         "a provider-ansible in namespace {namespace} would go unnoticed: {error}. \
-                         Grant list and watch on those Leases, and restart this pod"
+                         Grant list and watch on those Leases"
                     );
-                    self.namespaces.remove(&namespace);
+                    *access = Access::Refused;
                 }
+                Err(_) => {}
             }
         }
         Ok(leases)
