@@ -7,7 +7,8 @@ use finale_apis::names::RECONCILE_REQUESTED_AT;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use crate::managed::{Kind, Object, api};
+use crate::managed::api::{self, ApiError};
+use crate::managed::{Kind, Object};
 
 /// The reason of a block, and of an Event.
 pub(super) const TARGET_CHANGED: &str = "TargetChanged";
@@ -28,13 +29,18 @@ pub(super) fn command<'a>(object: &'a Object, more: impl IntoIterator<Item = &'a
 }
 
 /// Takes hosts off the annotation, which would otherwise accept their next key as well.
-pub(super) async fn use_up(kube: &kube::Client, kind: &Kind, object: &Object, used: &BTreeSet<&str>) {
-    let rest = Vec::from_iter(&hosts(object) - used).join(",");
-    let annotations = json!({ ACCEPT_HOST_KEY: Some(rest).filter(|rest| !rest.is_empty()) });
+pub(super) async fn take_off(
+    kube: &kube::Client,
+    kind: &Kind,
+    object: &mut Object,
+    used: &BTreeSet<String>,
+) -> Result<(), ApiError> {
+    let rest = hosts(object).into_iter().filter(|host| !used.contains(*host)).collect::<Vec<_>>().join(",");
+    let annotations = json!({ ACCEPT_HOST_KEY: Some(&rest).filter(|rest| !rest.is_empty()) });
     let patch = Patch::Merge(json!({"metadata": {"uid": object.uid(), "annotations": annotations}}));
     let (objects, params) = (kind.api(kube, object.namespace()), PatchParams::default());
     let action = format!("update the annotation {ACCEPT_HOST_KEY}");
-    if let Err(error) = api::request(action, objects.patch_metadata(object.name(), &params, &patch)).await {
-        tracing::warn!("{error}; the next run that reaches the host will try again");
-    }
+    api::request(action, objects.patch_metadata(object.name(), &params, &patch)).await?;
+    object.metadata.annotations.get_or_insert_default().insert(ACCEPT_HOST_KEY.into(), rest);
+    Ok(())
 }

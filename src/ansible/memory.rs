@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod format;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::inputs::{Inputs, Sources};
 use super::ledger::Ledger;
 use super::mask::Secrets;
+use super::run::Run;
 use crate::managed::{Error, Journal};
 
 const VERSION: u32 = 1;
@@ -37,6 +38,8 @@ pub(super) struct Memory {
     /// The files that the `password` lookup has written in applies, and the secret that it derives new ones from.
     pub passwords: BTreeMap<String, String>,
     pub password_seed: Option<String>,
+    /// The hosts of the annotation `accept-host-key` whose machines are in the ledger, until they are taken off it.
+    pub used_acceptances: BTreeSet<String>,
     /// As the deletion found them.
     pub sources_at_deletion: Option<Sources>,
 }
@@ -63,6 +66,12 @@ impl Memory {
         (memory.ledger.history_is_unknown, memory.ledger.machines.is_complete) =
             (history_is_unknown, !history_is_unknown);
         memory
+    }
+
+    /// Takes in the machines of a run that the user has vouched for.
+    pub fn accept_machines(&mut self, run: &Run) {
+        self.ledger.machines.accept(run);
+        self.used_acceptances.extend(run.accepted_hosts.values().cloned());
     }
 
     /// What earlier runs have reported or made up, and no message may show.

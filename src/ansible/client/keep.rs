@@ -101,7 +101,8 @@ impl Client {
     async fn check(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
         let run = self.run(kind, journal).await?;
         self.memory.ledger.machines.record_check(&run);
-        self.accept_machines(&run, journal).await?;
+        self.memory.accept_machines(&run);
+        self.use_up_acceptances(journal).await?;
         self.refuse_changed_keys(&run, journal).await.map(|()| run)
     }
 
@@ -135,8 +136,7 @@ impl Client {
         if had_run && !is_untouched {
             self.note_changed_settings(&earlier, &run);
         }
-        let accepted =
-            Run { machines: run.machines.clone(), accepted_hosts: run.accepted_hosts.clone(), ..Run::default() };
+        self.memory.accept_machines(&run);
         let outcome = match (self.refuse_changed_keys(&run, journal).await, run.failure()) {
             (Err(refusal), _) => Err(refusal),
             (_, Some(failure)) => Err(failure.into()),
@@ -152,7 +152,6 @@ impl Client {
         if is_untouched {
             journal.take_back_references().await?;
         }
-        self.accept_machines(&accepted, journal).await?;
         journal.set_status("commit", serde_json::json!(self.memory.inputs.commit(&self.spec)));
         if !dropped.is_empty() {
             let hosts = text::enumerate(&dropped, 20);
@@ -160,6 +159,7 @@ impl Client {
                 format!("no play targets {hosts} any more, so a teardown will not look for what was made there");
             journal.warn("HostsDropped", &message).await;
         }
+        self.use_up_acceptances(journal).await?;
         outcome.map(|()| self.with_report(Presence::up_to_date()))
     }
 

@@ -1,25 +1,22 @@
 //! What the client does about the machines that a run has met.
 
-use std::collections::BTreeSet;
-
 use super::Client;
 use crate::ansible::accept::{self, TARGET_CHANGED};
 use crate::ansible::run::Run;
 use crate::managed::{Error, Journal, text};
 
 impl Client {
-    /// Saves the machines that the user has vouched for, and only then withdraws that word.
-    pub(super) async fn accept_machines(&mut self, run: &Run, journal: &mut Journal) -> Result<(), Error> {
-        if run.accepted_hosts.is_empty() {
+    /// Saves the machines that the user has vouched for, and only then withdraws that word. No run starts before.
+    pub(super) async fn use_up_acceptances(&mut self, journal: &mut Journal) -> Result<(), Error> {
+        if self.memory.used_acceptances.is_empty() {
             return Ok(());
         }
-        self.memory.ledger.machines.accept(run);
         self.memory.save(journal).await?;
         let [of_cluster, of_namespace] = crate::ansible::kinds();
         let kind = if self.spec.object.namespace().is_some() { of_namespace } else { of_cluster };
-        let used: BTreeSet<_> = run.accepted_hosts.values().map(String::as_str).collect();
-        accept::use_up(&self.shared.kube, &kind, &self.spec.object, &used).await;
-        Ok(())
+        accept::take_off(&self.shared.kube, &kind, &mut self.spec.object, &self.memory.used_acceptances).await?;
+        self.memory.used_acceptances.clear();
+        self.memory.save(journal).await
     }
 
     /// Fails a run of a living object that has met a changed host key.

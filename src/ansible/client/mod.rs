@@ -35,6 +35,7 @@ pub(super) struct Client {
 #[async_trait]
 impl ExternalClient for Client {
     async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
+        self.use_up_acceptances(journal).await?;
         match intent {
             Intent::Keep => self.observe_to_keep(journal).await,
             Intent::Remove(last) => self.observe_to_remove(*last, journal).await,

@@ -43,7 +43,8 @@ impl Client {
             }) {
                 Verdict::Needs(kind) => match self.run(kind, journal).await {
                     Ok(run) => {
-                        self.accept_machines(&run, journal).await?;
+                        self.memory.accept_machines(&run);
+                        self.use_up_acceptances(journal).await?;
                         runs.push((kind, run));
                     }
                     // What keeps a check from starting has most likely failed the teardown too, which says so.
@@ -80,8 +81,9 @@ impl Client {
         // That it came to no host is no reason to run it again, if checks will follow to tell.
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
         let failure = shortfall.filter(|_| !is_left_to_checks);
+        self.memory.accept_machines(&run);
         self.memory.save(journal).await?;
-        self.accept_machines(&run, journal).await?;
+        self.use_up_acceptances(journal).await?;
         failure.map_or(Ok(Deleted::Done), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 

@@ -52,6 +52,30 @@ fn a_changed_host_key_fails_an_apply_until_it_is_accepted_and_that_holds_once() 
 }
 
 #[test]
+fn an_acceptance_that_cannot_be_taken_off_at_once_still_holds_only_once() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let provider = start(&world, &host, &[]);
+    let fields = json!({"inventoryInline": inventory(&host, json!({})), "vars": {"round": 1}});
+    let run = world.ready(world.run(&play(&folder("round-{{ round }}")), fields));
+    host.change_host_key();
+    let limit = world.limit("ansible.crossplane.io", "ansibleruns", &["get", "list", "watch"]);
+    world.annotate(&run, ACCEPT_HOST_KEY, Some("web"));
+    world.edit(&run, json!({"vars": {"round": 2}}));
+    world.fails_with(&run, &format!("cannot update the annotation {ACCEPT_HOST_KEY}"));
+    assert!(world.has("round-2"));
+
+    world.crash(provider);
+    drop(limit);
+    host.change_host_key();
+    world.edit(&run, json!({"vars": {"round": 3}}));
+    let _provider = start(&world, &host, &[]);
+    world.fails_with(&run, "TargetChanged: the host key has changed of web");
+    assert!(!world.has("round-3"));
+    assert_eq!(world.get(&run)["metadata"]["annotations"][ACCEPT_HOST_KEY], Value::Null);
+}
+
+#[test]
 fn strict_checking_wins_wherever_the_user_sets_it() {
     let world = World::new();
     let host = SshHost::start(&world);
