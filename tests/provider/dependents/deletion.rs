@@ -3,7 +3,7 @@
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{entry, widgets};
+use super::{entry, gadgets, widgets};
 use crate::support::{Sets, World, eventually, merged, promptly, resource};
 
 #[test]
@@ -210,9 +210,7 @@ fn a_crd_that_has_left_the_spec_stays_for_a_retained_object_and_its_sibling_goes
     let sets = Sets::new();
     let _provider = sets.start(&[]);
     let (crd, widget) = widgets(&sets.elsewhere);
-    let name = format!("gadgets.{}", crd["spec"]["group"].as_str().unwrap());
-    let names = json!({"kind": "Gadget", "plural": "gadgets"});
-    let sibling = merged(crd.clone(), json!({"metadata": {"name": name}, "spec": {"names": names}}));
+    let sibling = gadgets(&crd);
     let set = sets.ready(sets.set(Sets::listing([&crd, &sibling, &widget])));
 
     sets.edit(&set, Sets::listing([&widget]));

@@ -23,12 +23,27 @@ fn workload(sets: &Sets, kind: &str) -> Value {
     resource("apps/v1", kind, Some(&sets.elsewhere), "web", json!({ "spec": spec }))
 }
 
-/// Does what a Deployment's controllers would. With a node and no kubelet, the pod stays until it is ended by force.
+/// Does what a Deployment's controllers would.
 fn run_pod(sets: &Sets, deployment: &Value) -> Value {
-    let replicas = sets.create(owned_by(sets, deployment, workload(sets, "ReplicaSet")));
-    let spec = merged(deployment["spec"]["template"]["spec"].clone(), json!({"nodeName": "node"}));
-    let pod = owned_by(sets, &replicas, resource("v1", "Pod", Some(&sets.elsewhere), "web-0", json!({ "spec": spec })));
-    eventually("the namespace has its default account", || sets.try_create(pod.clone(), "tests").ok())
+    let replicas = create_in_sight(sets, owned_by(sets, deployment, workload(sets, "ReplicaSet")));
+    pod_of(sets, &replicas)
+}
+
+/// With a node and no kubelet, the pod stays until it is ended by force.
+fn pod_of(sets: &Sets, workload: &Value) -> Value {
+    let spec = merged(workload["spec"]["template"]["spec"].clone(), json!({"nodeName": "node"}));
+    let pod = resource("v1", "Pod", Some(&sets.elsewhere), "web-0", json!({ "spec": spec }));
+    create_in_sight(sets, owned_by(sets, workload, pod))
+}
+
+/// Returns once the collector knows of the object, whose watch of that kind may lag: it has collected a later one.
+fn create_in_sight(sets: &Sets, object: Value) -> Value {
+    let made = eventually("the namespace has its default account", || sets.try_create(object.clone(), "tests").ok());
+    let mut orphan = merged(object, json!({"metadata": {"name": "orphan"}}));
+    orphan["metadata"]["ownerReferences"][0]["uid"] = "of-nothing".into();
+    orphan["spec"].as_object_mut().unwrap().remove("nodeName");
+    sets.gone(&sets.create(orphan));
+    made
 }
 
 fn end(sets: &Sets, pod: &Value) {
@@ -125,10 +140,7 @@ fn an_early_search_for_dependents_ends_at_the_first_refusal_or_the_first_that_it
         let _provider = sets.start(&[]);
         let deployment = workload(&sets, "Deployment");
         let set = sets.ready(sets.set(Sets::listing([&deployment])));
-        let spec = merged(deployment["spec"]["template"]["spec"].clone(), json!({"nodeName": "node"}));
-        let pod = resource("v1", "Pod", Some(&sets.elsewhere), "web-0", json!({ "spec": spec }));
-        let pod = owned_by(&sets, &deployment, pod);
-        eventually("the namespace has its default account", || sets.try_create(pod.clone(), "tests").ok());
+        let pod = pod_of(&sets, &deployment);
 
         sets.delete(&set);
         let is_search = |it: &Value| it["verb"] == "list" && it["objectRef"]["namespace"] == *sets.elsewhere;

@@ -38,6 +38,13 @@ fn widgets(namespace: &str) -> (Value, Value) {
     (crd, resource(&format!("{group}/v1"), "Widget", Some(namespace), "widget", json!({})))
 }
 
+/// Another CRD of the same group.
+fn gadgets(widgets: &Value) -> Value {
+    let name = format!("gadgets.{}", widgets["spec"]["group"].as_str().unwrap());
+    let names = json!({"kind": "Gadget", "plural": "gadgets"});
+    merged(widgets.clone(), json!({"metadata": {"name": name}, "spec": {"names": names}}))
+}
+
 /// Takes a set away behind the provider's back, as the loss of a cluster would. Returns it as a backup has it.
 fn lose(sets: &Sets, set: &Value) -> Value {
     let mut backup = sets.get(set);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{entry, widgets};
+use super::{entry, gadgets, widgets};
 use crate::support::{Sets, World, eventually, merged, resource};
 
 fn until_listed(sets: &Sets, crd: &Value, is_listed: bool) {
@@ -55,9 +55,7 @@ fn a_kind_goes_with_its_crd_though_another_of_its_group_stays() {
     let sets = Sets::new();
     let _provider = sets.start(&[]);
     let (crd, widget) = widgets(&sets.elsewhere);
-    let name = format!("gadgets.{}", crd["spec"]["group"].as_str().unwrap());
-    let names = json!({"kind": "Gadget", "plural": "gadgets"});
-    sets.create(merged(crd.clone(), json!({"metadata": {"name": name}, "spec": {"names": names}})));
+    sets.create(gadgets(&crd));
     sets.create(crd.clone());
     let set = sets.ready(sets.set(Sets::listing([&widget])));
     sets.delete(&crd);
