@@ -24,6 +24,12 @@ pub(super) fn seen_in(facts: Facts<'_>, kind: RunKind, check: &Run) -> Ruling {
     }
 }
 
+/// The end of a sentence that says how to skip these hosts too.
+pub(super) fn to_skip<'a>(facts: Facts<'a>, more: impl Iterator<Item = &'a String>) -> String {
+    let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(more).collect();
+    format!("{ADD_TO_SPEC}  teardown:\n    skipHosts: {}", serde_json::json!(patterns))
+}
+
 fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>>, is_complete: bool) -> Ruling {
     let ledger = facts.ledger;
     let mut missed = BTreeMap::new();
@@ -40,7 +46,6 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
     if missed.is_empty() {
         return Ok(());
     }
-    let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(missed.keys().copied()).collect();
     let is_lost_if_moved = |host: &&String| hosts.contains_key(*host) && !ledger.machines.can_follow(host);
     let unknown: Vec<_> = missed.keys().copied().filter(is_lost_if_moved).collect();
     let moved = match unknown.is_empty() {
@@ -53,10 +58,10 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
     let message = format!(
         "{}.\nBring it back, or mend its address in the inventory, and have the teardown target it; a new value of \
          the annotation {} then runs that again at once.{moved}\n\
-         If it is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
+         If it is gone for good{}",
         text::enumerate(missed.values(), 5),
         finale_apis::names::RECONCILE_REQUESTED_AT,
-        serde_json::json!(patterns)
+        to_skip(facts, missed.keys().copied())
     );
     Err(blocked(REASON, message))
 }

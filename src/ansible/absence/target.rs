@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Facts, Ruling, blocked};
+use super::{Facts, Ruling, blocked, hosts};
 use crate::ansible::accept::{self, TARGET_CHANGED};
 use crate::managed::phrases::ADD_TO_SPEC;
 use crate::managed::{LastDelete, text};
@@ -21,14 +21,13 @@ pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
     if wrong.is_empty() {
         return Ok(());
     }
-    let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(wrong.keys().copied()).collect();
     let message = format!(
         "no apply reached the machine that now answers for {}, so nothing was run there.\n\
          If the right machine has moved, mend its address in the inventory. If this is the one to tear down: {}\n\
-         If the right one is gone for good{ADD_TO_SPEC}  teardown:\n    skipHosts: {}",
+         If the right one is gone for good{}",
         text::enumerate(wrong.values(), 5),
         accept::command(&facts.spec.object, wrong.keys().copied()),
-        serde_json::json!(patterns)
+        hosts::to_skip(facts, wrong.keys().copied())
     );
     Err(blocked(TARGET_CHANGED, message))
 }

@@ -25,8 +25,12 @@ def is_ssh(connection: Any) -> bool:
         return False
     builders = (vars(ancestor).get("_build_command") for ancestor in type(connection).__mro__)
     builds_alike = any(build and "subsystem" in inspect.signature(build).parameters for build in builders)
-    options = constants.config.get_configuration_definitions("connection", connection._load_name)
-    return builds_alike and {"host", "port", "remote_user"} <= options.keys()
+    return builds_alike and {"host", "port", "remote_user"} <= definitions(connection).keys()
+
+
+def definitions(connection: Any) -> Any:
+    """Those of the plugin's options, by name. Ansible goes by a change to them."""
+    return constants.config.get_configuration_definitions("connection", connection._load_name)
 
 
 def build_command(connection: Any, build: Callable[..., list[bytes]], binary: str, subsystem: str, *rest: Any) -> Any:

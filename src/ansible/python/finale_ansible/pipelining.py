@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import ansible
-from ansible import constants
 
 from finale_ansible import connections
 
@@ -29,7 +28,7 @@ def is_brief(configured: tuple[Any, ...], module_args: Mapping[str, Any]) -> boo
 
 def leave_undecided(connection: Any) -> None:
     """Tells the default apart from a user's `false`."""
-    options = constants.config.get_configuration_definitions("connection", connection._load_name)
+    options = connections.definitions(connection)
     if "pipelining" in options and not options["pipelining"].get("default"):
         options["pipelining"]["default"] = None
 

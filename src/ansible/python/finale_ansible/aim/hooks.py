@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ansible import constants
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.executor.playbook_executor import PlaybookExecutor
@@ -41,7 +40,7 @@ def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
     """Nobody is there to accept a new host key. For ssh, no default at all tells whether the user has chosen."""
     loaded = load(*args, **kwargs)
     if (connection := loaded.object) is not None and not kwargs.get("class_only"):
-        options = constants.config.get_configuration_definitions("connection", connection._load_name)
+        options = connections.definitions(connection)
         if "host_key_checking" in options:
             options["host_key_checking"]["default"] = None if connections.is_ssh(connection) else False
     return loaded
