@@ -69,6 +69,8 @@ impl Client {
     }
 
     pub(super) async fn tear_down(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
+        // A retry comes with no observation before it.
+        self.use_up_acceptances(journal).await?;
         self.memory.ledger.teardown.hosts.clear();
         self.memory.ledger.teardown.wrong_machines.clear();
         let run = self.run(RunKind::Teardown, journal).await?;
@@ -83,7 +85,6 @@ impl Client {
         let failure = shortfall.filter(|_| !is_left_to_checks);
         self.memory.accept_machines(&run);
         self.memory.save(journal).await?;
-        self.use_up_acceptances(journal).await?;
         failure.map_or(Ok(Deleted::Done), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{delete_after, folder, receipt, theirs};
 use crate::support::inputs::{credential, local_play, source, using, var_file};
-use crate::support::{ProviderProcess, Repository, SshHost, World, merged, write_files};
+use crate::support::{ProviderProcess, Repository, SshHost, World, eventually, merged, write_files};
 
 fn start(world: &World, host: &SshHost, tools: &[PathBuf]) -> ProviderProcess {
     world.start_with(|command| world.put_first_on_path(command, &[tools, &[host.client()]].concat()))
@@ -73,6 +73,33 @@ fn an_acceptance_that_cannot_be_taken_off_at_once_still_holds_only_once() {
     world.fails_with(&run, "TargetChanged: the host key has changed of web");
     assert!(!world.has("round-3"));
     assert_eq!(world.get(&run)["metadata"]["annotations"][ACCEPT_HOST_KEY], Value::Null);
+}
+
+#[test]
+fn a_teardown_is_not_retried_with_an_acceptance_that_could_not_be_taken_off() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let provider = start(&world, &host, &[]);
+    let gate = "{name: Gate, command: 'test ! -e {{ dir }}/closed', changed_when: false}";
+    let playbook = local_play(&[gate, &folder("thing")]).replace("localhost", "all");
+    let fields = json!({"inventoryInline": inventory(&host, json!({})), "teardown": {"confirm": "Trust"}});
+    let run = world.ready(world.run(&playbook, fields));
+    world.write("closed", "");
+    host.change_host_key();
+    let limit = world.limit("ansible.crossplane.io", "ansibleruns", &["get", "list", "watch"]);
+    world.annotate(&run, ACCEPT_HOST_KEY, Some("web"));
+    world.delete(&run);
+    eventually("it is refused", || provider.log().contains("cannot update the annotation"));
+
+    host.change_host_key();
+    world.remove("closed");
+    let attempts = || world.deletion(&run)["attempts"].as_u64().unwrap();
+    let before = attempts();
+    eventually("a whole retry has passed", || attempts() > before + 1);
+    drop(limit);
+    world.request_reconcile(&run);
+    world.blocked(&run, "TargetChanged");
+    assert!(world.has("thing"));
 }
 
 #[test]
