@@ -7,6 +7,8 @@ use kube::api::{Api, ListParams, ObjectMeta, PartialObjectMeta, PostParams};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::tolerant::Tolerant;
+
 /// kube sets no read timeout, since one would cut quiet watches.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const PAGE_SIZE: u32 = 200;
@@ -137,9 +139,9 @@ pub(crate) async fn list<K: Clone + DeserializeOwned + std::fmt::Debug + kube::R
 
 /// A CRD's metadata. It is listed, since not every release's `finale install` grants a `get`.
 pub(crate) async fn crd(client: &kube::Client, name: &str) -> Result<Option<ObjectMeta>, ApiError> {
-    let crds = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client.clone());
+    let crds = Api::<Tolerant<PartialObjectMeta<CustomResourceDefinition>>>::all(client.clone());
     let only_it = ListParams::default().fields(&format!("metadata.name={name}"));
-    Ok(request(format!("read the CRD {name}"), crds.list(&only_it)).await?.items.pop().map(|crd| crd.metadata))
+    Ok(list(&format!("read the CRD {name}"), &crds, only_it, |Tolerant(crd)| Some(crd.metadata)).await?.pop())
 }
 
 /// The group, which is empty for the core one, and the version.
