@@ -128,6 +128,12 @@ impl Cluster {
         unless_gone(self.runtime.block_on(self.api(object).delete(name(object), params)));
     }
 
+    /// What the authorizer says to the spec of a SubjectAccessReview.
+    pub fn is_allowed(&self, asked: &Value) -> bool {
+        let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", json!({ "spec": asked }));
+        self.create(review)["status"]["allowed"] == true
+    }
+
     /// Runs kubectl as the admin, and returns what it printed.
     #[track_caller]
     pub fn kubectl(&self, words: &[&str]) -> String {

@@ -36,9 +36,8 @@ impl World {
 impl Limit<'_> {
     fn enforce(&self, rules: &Value, is_allowed: bool) {
         self.world.patch(&role(), json!({ "rules": rules }));
-        let spec = json!({"spec": {"user": "provider", "resourceAttributes": self.refused}});
-        let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec);
-        eventually("the rules are in force", || self.world.create(review.clone())["status"]["allowed"] == is_allowed);
+        let asked = json!({"user": "provider", "resourceAttributes": self.refused});
+        eventually("the rules are in force", || self.world.is_allowed(&asked) == is_allowed);
     }
 }
 

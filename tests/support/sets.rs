@@ -59,9 +59,7 @@ impl Sets {
 
     fn until_allowed(&self, user: &str, rule: &Value) {
         let asked = json!({"group": rule["apiGroups"][0], "resource": rule["resources"][0], "verb": rule["verbs"][0]});
-        let spec = json!({"spec": {"user": user, "resourceAttributes": asked}});
-        let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec);
-        eventually("the grant is in force", || self.create(review.clone())["status"]["allowed"] == true);
+        eventually("the grant is in force", || self.is_allowed(&json!({"user": user, "resourceAttributes": asked})));
     }
 
     /// Starts a provider that watches the sets' namespace, and has no right in any other but its own.

@@ -112,9 +112,7 @@ impl Drop for Instance<'_> {
 
 fn is_allowed(world: &World, account: &str, verb: &str, group: &str, what: &str, namespace: Option<&str>) -> bool {
     let request = json!({"verb": verb, "group": group, "resource": what, "namespace": namespace});
-    let spec = json!({"spec": {"user": format!("system:serviceaccount:{account}"), "resourceAttributes": request}});
-    world.create(resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec))["status"]["allowed"]
-        == true
+    world.is_allowed(&json!({"user": format!("system:serviceaccount:{account}"), "resourceAttributes": request}))
 }
 
 fn kubeconfig_of(world: &World, namespace: &str, account: &str) -> PathBuf {

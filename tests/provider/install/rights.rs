@@ -212,7 +212,6 @@ fn the_manual_lets_a_provider_of_crossplane_1_read_its_crds() {
         world.kubectl(&["create"].into_iter().chain(command.split_whitespace()).collect::<Vec<_>>());
     }
     let request = json!({"verb": "get", "group": "apiextensions.k8s.io", "resource": "customresourcedefinitions"});
-    let spec = json!({"spec": {"groups": ["system:serviceaccounts:crossplane-system"], "resourceAttributes": request}});
-    let review = resource("authorization.k8s.io/v1", "SubjectAccessReview", None, "", spec);
-    eventually("it may", || world.create(review.clone())["status"]["allowed"] == true);
+    let asked = json!({"groups": ["system:serviceaccounts:crossplane-system"], "resourceAttributes": request});
+    eventually("it may", || world.is_allowed(&asked));
 }
