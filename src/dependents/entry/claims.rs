@@ -6,9 +6,12 @@ use finale_apis::dependents::{CLAIMS, EntryName};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Part;
 use super::place::{self, Place};
+use crate::managed::text::digest;
 
-const VERSION: u32 = 1;
+/// Version 1 has no salts. It is read, but would drop them if it wrote.
+const VERSION: u32 = 2;
 const ANNOTATIONS: &str = "/metadata/annotations";
 
 /// A set, by name: one that is restored from a backup has its claims again.
@@ -29,11 +32,34 @@ pub(super) struct Claim {
     #[serde(flatten)]
     pub entry: EntryName,
     /// A digest of the content that all its sets want.
-    pub content: String,
+    content: String,
+    /// Keeps a table of digests from giving the content away, and two equal secrets from looking alike.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    salt: Option<String>,
     pub sets: BTreeSet<Claimant>,
     /// The entry was there first, or was retained, so no set removes or changes it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stays: bool,
+}
+
+impl Claim {
+    pub fn new(part: &Part) -> Self {
+        let content = digest(&(&part.salt, &part.content));
+        Self { entry: part.name.clone(), content, salt: Some(part.salt.clone()), sets: BTreeSet::new(), stays: false }
+    }
+
+    /// Whether it can stand for a part as it is, with no write. Only a Secret hides more than its annotations show.
+    pub fn suits(&self, part: &Part, target: &Value) -> bool {
+        self.is_for(part) && (self.salt.is_some() || !place::is_core(target, "Secret"))
+    }
+
+    pub fn held_by(self, sets: BTreeSet<Claimant>, stays: bool) -> Self {
+        Self { sets, stays, ..self }
+    }
+
+    pub fn is_for(&self, part: &Part) -> bool {
+        self.content == self.salt.as_ref().map_or_else(|| digest(&part.content), |salt| digest(&(salt, &part.content)))
+    }
 }
 
 #[derive(Deserialize, Serialize)]
@@ -51,7 +77,8 @@ impl Claims {
         let Some(text) = target["metadata"]["annotations"][CLAIMS].as_str() else {
             return Ok(Self { version: VERSION, entries: Vec::new() });
         };
-        serde_json::from_str(text).ok().filter(|claims: &Self| claims.version == VERSION).ok_or(format!(
+        let known = serde_json::from_str(text).ok().filter(|claims: &Self| (1..=VERSION).contains(&claims.version));
+        known.map(|claims| Self { version: VERSION, ..claims }).ok_or(format!(
             "the annotation {CLAIMS} is damaged, or from a newer Finale; restore it, or upgrade the provider"
         ))
     }
@@ -95,7 +122,7 @@ impl Claims {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dependents::entry::{Part, claim, withdraw};
+    use crate::dependents::entry::{claim, withdraw};
 
     fn after(target: &Value, steps: Result<Vec<Value>, String>) -> Value {
         let (mut target, patch) = (target.clone(), json_patch::Patch::deserialize(json!(steps.unwrap())).unwrap());

@@ -22,6 +22,8 @@ use crate::managed::text::{self, digest};
 pub(super) struct Part {
     pub name: EntryName,
     content: Value,
+    /// For its claim, if that has to be written anew.
+    salt: String,
 }
 
 impl Part {
@@ -43,7 +45,7 @@ impl Part {
     fn new(path: &str, key: Option<String>, digest: Option<String>, content: Value) -> Self {
         let mut name = EntryName::default();
         (name.path, name.key, name.digest) = (path.into(), key, digest);
-        Self { name, content }
+        Self { name, content, salt: uuid::Uuid::new_v4().simple().to_string() }
     }
 
     pub fn is_in(&self, target: &Value) -> bool {
@@ -69,14 +71,14 @@ pub(super) fn claimants(target: &Value, entry: &EntryName) -> Result<Vec<Claiman
 /// The steps after which the target has the entry, and the set's claim on it. None, if it has both.
 fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> Result<Vec<Value>, String> {
     let (claims, place) = (Claims::of(target)?, Place::find(target, &part.name)?);
-    let (content, is_equal) = (digest(&part.content), place.has(&part.content));
+    let is_equal = place.has(&part.content);
     let (own, standing) = (claims.get(&part.name), claims.on(target, &part.name));
     // If what was there first is gone, what is written now is the sets' own.
     let stays = is_equal.is_some() && (standing.is_empty() || standing.iter().any(|claim| claim.stays));
     let may_replace = !stays && standing.iter().any(|claim| claim.sets.contains(set));
-    let is_changed = own.or(standing.first()).is_some_and(|claim| claim.content != content);
+    let is_changed = own.or(standing.first()).is_some_and(|claim| !claim.is_for(part));
     let is_another = |other: &&Claimant| *other != set && !vanished.contains(other);
-    let differing = standing.iter().filter(|claim| claim.content != content);
+    let differing = standing.iter().filter(|claim| !claim.is_for(part));
     let others = text::enumerate(differing.flat_map(|claim| &claim.sets).filter(is_another), 3);
     if !others.is_empty() {
         return Err(format!("conflict: {others} claims another value there; use the same value, or another key"));
@@ -92,7 +94,8 @@ fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> 
         check_mutable(target, &part.name)?;
     }
     let sets = own.iter().flat_map(|claim| &claim.sets).filter(is_another).chain([set]).cloned().collect();
-    Ok(claims.write(target, vec![Claim { entry: part.name.clone(), content, sets, stays }], edits))
+    let claim = own.filter(|claim| claim.suits(part, target)).cloned().unwrap_or_else(|| Claim::new(part));
+    Ok(claims.write(target, vec![claim.held_by(sets, stays)], edits))
 }
 
 /// The steps that withdraw the set's claim and, with the last one, remove the entry. None, if it has no claim.

@@ -127,7 +127,7 @@ pub(super) fn has_data(target: &Value) -> bool {
     is_core(target, "ConfigMap") || is_core(target, "Secret")
 }
 
-fn is_core(target: &Value, kind: &str) -> bool {
+pub(super) fn is_core(target: &Value, kind: &str) -> bool {
     target["apiVersion"] == "v1" && target["kind"] == kind
 }
 

@@ -107,10 +107,30 @@ fn a_retained_entry_outlasts_the_last_claim_and_a_vanished_claim_holds_nothing()
 
 #[test]
 fn claims_that_cannot_be_read_are_not_taken_for_none() {
-    for text in ["{", r#"{"version": 2, "entries": []}"#] {
+    for text in ["{", r#"{"version": 3, "entries": []}"#] {
         let target = json!({"metadata": {"annotations": {finale_apis::dependents::CLAIMS: text}}});
         assert!(claimants(&target, &EntryName::default()).unwrap_err().contains("damaged, or from a newer"));
     }
+}
+
+#[test]
+fn equal_secrets_have_different_digests_and_one_of_version_1_gets_its_salt_once() {
+    let part = || Part::value("/data/password", json!("hunter2"));
+    let old = json!({"version": 1, "entries": [{"path": "/data/password", "content": digest(&"hunter2"), "sets": [set("a")]}]});
+    let mut old = json!({
+        "apiVersion": "v1", "kind": "Secret", "data": {"password": BASE64_STANDARD.encode("hunter2")},
+        "metadata": {"annotations": {finale_apis::dependents::CLAIMS: old.to_string()}},
+    });
+    let mut new = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {}, "data": {}});
+    for target in [&mut old, &mut new] {
+        add(target, &part(), "a");
+        assert!(!target.to_string().contains(&digest(&"hunter2")), "{target}");
+        assert_eq!(claim(target, &part(), &set("a"), &[]), Ok(Vec::new()));
+        add(target, &part(), "b");
+        assert_eq!(claimants(target, &part().name), Ok(vec![set("a"), set("b")]));
+        assert!(claim(target, &Part::value("/data/password", json!("other")), &set("c"), &[]).is_err());
+    }
+    assert_ne!(old["metadata"], new["metadata"]);
 }
 
 #[test]
