@@ -35,6 +35,10 @@ pub mod names {
     pub const SYNCED: &str = "Synced";
     /// The condition that says what deleting the object would do.
     pub const TEARDOWN_READY: &str = "TeardownReady";
+    /// The condition that is there while an apply is under way, or the provider will try again.
+    pub const RECONCILING: &str = "Reconciling";
+    /// The condition that is there while the provider has given up, until the spec is edited.
+    pub const STALLED: &str = "Stalled";
 }
 
 /// The spec fields of a cluster-scoped managed kind. Flatten it into the kind's spec, beside `forProvider`.
@@ -157,13 +161,16 @@ pub struct Claim {
 /// The observed state of a managed object.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+// kstatus takes an object without a status for a healthy one.
+#[schemars(extend("default" = {"observedGeneration": -1}))]
 #[non_exhaustive]
 pub struct ManagedStatus<Observed> {
     /// What is known of the external resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_provider: Option<Observed>,
     /// Ready: the resource can be used. Synced: the last reconcile succeeded.
-    /// TeardownReady: what deleting this object would do.
+    /// TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
+    /// Stalled: the provider has given up.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -179,8 +186,9 @@ pub struct ManagedStatus<Observed> {
     /// Set while atProvider.outputs hides a secret. It changes whenever the true outputs do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outputs_revision: Option<String>,
-    /// The last metadata.generation that was reconciled successfully.
+    /// The last metadata.generation that was reconciled successfully, or given up on. Before that it is -1.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("default" = -1))]
     pub observed_generation: Option<i64>,
     /// The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
     /// unchanged, need not reconcile this one.

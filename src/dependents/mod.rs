@@ -55,6 +55,10 @@ impl Connector for DependentsConnector {
         Ok(Box::new(client))
     }
 
+    fn can_be_suspended(&self) -> bool {
+        true
+    }
+
     fn needs_values_to_delete(&self, object: &Object) -> bool {
         Client::new(self.clone(), object, None).map_or(true, |client| client.needs_values_to_delete())
     }

@@ -9,7 +9,6 @@ use serde::de::DeserializeOwned;
 
 use super::tolerant::Tolerant;
 
-/// kube sets no read timeout, since one would cut quiet watches.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const PAGE_SIZE: u32 = 200;
 /// How etcd, and the API server's client of it, refuse an object. That comes as 500, although no retry can help.

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use finale_apis::{Blocker, Evidence};
 use serde_json::{Map, Value};
 
+use super::connection::Details;
 use super::outputs::Outputs;
 use super::{Journal, Object, Reads};
 
@@ -28,6 +29,14 @@ pub trait Connector: Send + Sync {
     /// If so, a value that is unknown blocks the deletion. If not, the client is then given none of them.
     fn needs_values_to_delete(&self, _object: &Object) -> bool {
         true
+    }
+
+    /// Whether all the work of its clients stands still while their futures are not polled.
+    ///
+    /// If every connector of a provider says so, calls wait out a control plane that is away for up to two minutes.
+    /// Otherwise they are dropped after ten seconds, since another replica may then take over.
+    fn can_be_suspended(&self) -> bool {
+        false
     }
 
     /// Takes the object's marks off a resource that the user has chosen to retain.
@@ -152,7 +161,7 @@ pub struct Presence {
     pub(super) is_unavailable: bool,
     pub(super) detail: Option<String>,
     pub(super) outputs: Option<Outputs>,
-    pub(super) connection_details: BTreeMap<String, Vec<u8>>,
+    pub(super) connection_details: Details,
     pub(super) rests_on: Option<Reads>,
 }
 
@@ -191,10 +200,16 @@ impl Presence {
         Self { outputs: Some(Outputs { shown, unmasked }), ..self }
     }
 
-    /// Values for the connection Secret.
+    /// Values to add to the connection Secret. Its other keys stay, so a password need be told only once.
     #[must_use]
-    pub fn with_connection_details(self, connection_details: BTreeMap<String, Vec<u8>>) -> Self {
-        Self { connection_details, ..self }
+    pub fn with_connection_details(self, values: BTreeMap<String, Vec<u8>>) -> Self {
+        Self { connection_details: Details { values, are_all: false }, ..self }
+    }
+
+    /// All that the connection Secret is to hold. Its other keys are removed.
+    #[must_use]
+    pub fn with_all_connection_details(self, values: BTreeMap<String, Vec<u8>>) -> Self {
+        Self { connection_details: Details { values, are_all: true }, ..self }
     }
 
     /// Says that `observe` would answer the same, and save nothing, until the object or one of these changes.

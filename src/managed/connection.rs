@@ -4,41 +4,118 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Api, ObjectMeta};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::ResourceExt;
+use kube::api::{Api, DeleteParams, ObjectMeta, Preconditions};
+use serde::{Deserialize, Serialize};
 
-use super::object::Named;
-use super::{Error, Object, api};
+use super::object::CommonSpec;
+use super::{Error, Journal, Object, api};
 
 const TYPE: &str = "connection.crossplane.io/v1alpha1";
 
-/// Writes details into the Secret, where older keys survive. The garbage collector removes it with its object.
+type Data = BTreeMap<String, ByteString>;
+
+/// What a client has reported.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Details {
+    pub values: BTreeMap<String, Vec<u8>>,
+    /// If not, earlier keys stay: many systems tell a password only once.
+    pub are_all: bool,
+}
+
+/// The record stores this, so its fields are a format.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(super) struct SecretName {
+    namespace: String,
+    name: String,
+}
+
+impl SecretName {
+    fn api(&self, client: &kube::Client) -> Api<Secret> {
+        Api::namespaced(client.clone(), &self.namespace)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        api::check_name("namespace", &self.namespace).and(api::check_name("Secret", &self.name))
+    }
+}
+
+impl std::fmt::Display for SecretName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "connection Secret {}/{}", self.namespace, self.name)
+    }
+}
+
+/// The Secret that the spec names. It is noted in the record, so that it is found once the spec names another.
+pub(super) fn announce(spec: &CommonSpec, journal: &mut Journal) -> Option<SecretName> {
+    let named = spec.write_connection_secret_to_ref.as_ref()?;
+    let namespace = journal.handle.object.namespace().or(named.namespace.as_deref()).unwrap_or_default();
+    let wanted = SecretName { namespace: namespace.into(), name: named.name.clone() };
+    let known = &mut journal.record.content.connection_secrets;
+    if wanted.check().is_ok() && !known.contains(&wanted) {
+        known.push(wanted.clone());
+    }
+    Some(wanted)
+}
+
+/// Writes the details into the Secret that is wanted, and then removes those that held them before.
 pub(super) async fn publish(
     client: &kube::Client,
-    object: &Object,
-    target: &Named,
-    details: &BTreeMap<String, Vec<u8>>,
-) -> Result<ObjectMeta, Error> {
-    let namespace = object.namespace().or(target.namespace.as_deref()).unwrap_or_default();
-    api::check_name("namespace", namespace)?;
-    api::check_name("Secret", &target.name)?;
-    let api = Api::<Secret>::namespaced(client.clone(), namespace);
-    let name = format!("connection Secret {namespace}/{}", target.name);
-    let action = format!("write the {name}");
-    let found = api::optional(&action, api.get(&target.name)).await?;
+    journal: &mut Journal,
+    wanted: Option<SecretName>,
+    details: Details,
+) -> Result<Option<ObjectMeta>, Error> {
+    let (object, known) = (&journal.handle.object, &mut journal.record.content.connection_secrets);
+    let mut earlier = Vec::new();
+    for name in known.iter().filter(|name| Some(*name) != wanted.as_ref()) {
+        let found = api::optional(format!("read the earlier {name}"), name.api(client).get(&name.name)).await?;
+        let is_ours = |secret: &Secret| controller(secret).is_some_and(|owner| owner.uid == object.uid());
+        earlier.extend(found.filter(is_ours).map(|secret| (name, secret)));
+    }
+    let inherited = earlier.iter().flat_map(|(_, secret)| secret.data.clone().unwrap_or_default()).collect();
+    let written = match &wanted {
+        Some(name) => Some(write(client, object, name, inherited, details).await?),
+        None => None,
+    };
+    for (name, secret) in earlier {
+        let only_it = Preconditions { uid: secret.uid(), resource_version: secret.resource_version() };
+        let params = DeleteParams::default().preconditions(only_it);
+        api::optional(format!("remove the earlier {name}"), name.api(client).delete(&name.name, &params)).await?;
+    }
+    *known = Vec::from_iter(wanted);
+    journal.record.save().await?;
+    Ok(written)
+}
 
+/// The garbage collector removes the Secret with its object.
+async fn write(
+    client: &kube::Client,
+    object: &Object,
+    name: &SecretName,
+    mut data: Data,
+    details: Details,
+) -> Result<ObjectMeta, Error> {
+    name.check()?;
+    let (api, action) = (name.api(client), format!("write the {name}"));
+    let found = api::optional(&action, api.get(&name.name)).await?;
     let mut secret = found.clone().unwrap_or_else(|| Secret {
-        metadata: ObjectMeta { name: Some(target.name.clone()), ..ObjectMeta::default() },
+        metadata: ObjectMeta { name: Some(name.name.clone()), ..ObjectMeta::default() },
         type_: Some(TYPE.into()),
         ..Secret::default()
     });
-    let owners = secret.metadata.owner_references.get_or_insert_default();
-    match owners.iter().find(|owner| owner.controller == Some(true)) {
+    match controller(&secret) {
         Some(owner) if owner.uid == object.uid() => {}
-        None if secret.type_.as_deref() == Some(TYPE) => owners.push(object.as_owner()),
+        None if secret.type_.as_deref() == Some(TYPE) => secret.owner_references_mut().push(object.as_owner()),
         _ => return Err(format!("the {name} belongs to someone else; change spec.writeConnectionSecretToRef").into()),
     }
-    for (key, value) in details {
-        secret.data.get_or_insert_default().insert(key.clone(), ByteString(value.clone()));
-    }
+    data.extend(secret.data.unwrap_or_default());
+    data.retain(|_, _| !details.are_all);
+    data.extend(details.values.into_iter().map(|(key, value)| (key, ByteString(value))));
+    secret.data = Some(data).filter(|data| !data.is_empty());
     Ok(api::save(&action, &api, found, &secret).await?.metadata)
+}
+
+fn controller(secret: &Secret) -> Option<&OwnerReference> {
+    secret.owner_references().iter().find(|owner| owner.controller == Some(true))
 }

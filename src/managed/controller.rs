@@ -18,6 +18,7 @@ use super::policy::Choice;
 use super::record::Listing;
 use super::rest::{self, Mirror, Rest, Versions};
 use super::shard::Shard;
+use super::term::Term;
 use super::turns::Turns;
 use super::watch::{self, ErrorLog, Event, Renewed};
 use super::worker::Worker;
@@ -77,6 +78,7 @@ pub(crate) struct Controller {
     pub(super) inputs_listed: CancellationToken,
     pub(super) shutdown: Shutdown,
     pub(super) metrics: Metrics,
+    pub(super) term: Term,
     shard: Shard,
     /// Drops every task wherever it is.
     abort: CancellationToken,
@@ -92,7 +94,7 @@ pub(crate) async fn run(
     settings: Settings,
     registrations: &[Arc<Registration>],
     config_kinds: &[(Kind, Kind)],
-    shard: Shard,
+    (shard, term): (Shard, Term),
     metrics: Metrics,
     shutdown: Shutdown,
 ) {
@@ -114,6 +116,7 @@ pub(crate) async fn run(
             .collect(),
         client,
         settings,
+        term,
         shard,
         metrics,
         shutdown,
@@ -140,7 +143,7 @@ impl Controller {
     }
 
     pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.abort.clone().run_until_cancelled_owned(task));
+        self.tasks.spawn(self.abort.clone().run_until_cancelled_owned(self.term.clone().within(Box::pin(task))));
     }
 
     pub(super) async fn has_listed(&self, kind: &Kind) {

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::Error;
 use super::controller::Shutdown;
+use super::term::Term;
 
 /// How long a client has, past its deadline, to stop its work and save what it knows.
 const GRACE: Duration = Duration::from_secs(10);
@@ -18,14 +19,16 @@ const GRACE: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct Deadline {
     timeout: Duration,
+    /// By the clock of the term.
     at: Instant,
+    pub(crate) term: Term,
     shutdown: Shutdown,
     is_retained: watch::Receiver<bool>,
 }
 
 impl Deadline {
-    pub(super) fn new(timeout: Duration, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
-        Self { timeout, at: Instant::now() + timeout, shutdown, is_retained }
+    pub(super) fn new(timeout: Duration, term: Term, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
+        Self { timeout, at: term.now() + timeout, term, shutdown, is_retained }
     }
 
     /// Whether no further call should begin.
@@ -38,7 +41,7 @@ impl Deadline {
         let mut is_retained = self.is_retained.clone();
         let retained = async move { is_retained.wait_for(|is_retained| *is_retained).await.is_ok() };
         tokio::select! {
-            () = tokio::time::sleep_until(self.at) => {
+            () = self.term.sleep_until(self.at) => {
                 format!("timed out after {:?}; make it faster, or raise the provider's --timeout", self.timeout)
             }
             () = self.shutdown.grace_is_over.cancelled() => "stopped because the provider is shutting down".into(),
@@ -48,7 +51,7 @@ impl Deadline {
 
     /// Starts the clock again, for the next call.
     pub(super) fn restart(&mut self) -> Self {
-        self.at = Instant::now() + self.timeout;
+        self.at = self.term.now() + self.timeout;
         self.clone()
     }
 

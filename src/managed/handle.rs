@@ -11,6 +11,9 @@ use super::object::Status;
 use super::text::{self, MESSAGE_LIMIT};
 use super::{Kind, Object, Tolerant, guards, pace};
 
+pub(super) const OWN_CONDITIONS: [&str; 5] =
+    [names::READY, names::SYNCED, names::TEARDOWN_READY, names::RECONCILING, names::STALLED];
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum WriteError {
     #[error("the object has changed since it was read")]
@@ -68,6 +71,18 @@ impl Handle {
         condition.observed_generation = self.object.metadata.generation;
         condition.message = condition.message.map(|message| text::shorten(&message, MESSAGE_LIMIT));
         condition.set_in(&mut self.object.status.conditions, text::now())
+    }
+
+    /// Says how an apply stands, in the conditions that kstatus reads. They are there only while they hold.
+    pub fn set_progress(&mut self, progress: Option<Condition>) {
+        let is_outdated = |old: &Condition| {
+            [names::RECONCILING, names::STALLED].contains(&old.r#type.as_str())
+                && progress.as_ref().is_none_or(|new| new.r#type != old.r#type)
+        };
+        self.object.status.conditions.retain(|old| !is_outdated(old));
+        if let Some(progress) = progress {
+            self.set(progress);
+        }
     }
 
     /// Saves a decision. It is lost if the object has changed, and then nothing may be done on its ground.
@@ -155,9 +170,7 @@ impl Handle {
         if !guards::may_land(&self.object, &self.saved, &live) {
             return Err(WriteError::Stale);
         }
-        let is_ours = |condition: &Condition| {
-            [names::READY, names::SYNCED, names::TEARDOWN_READY].contains(&condition.r#type.as_str())
-        };
+        let is_ours = |condition: &Condition| OWN_CONDITIONS.contains(&condition.r#type.as_str());
         let status = &mut self.object.status;
         status.conditions.retain(is_ours);
         status.conditions.extend(live.status.conditions.iter().filter(|condition| !is_ours(condition)).cloned());

@@ -26,7 +26,7 @@ pub(super) async fn run(pass: &mut Pass<'_>, mut handle: Handle) -> Result<Next,
         Ok(spec) => spec.clone(),
         Err(message) => {
             pass.pace.reset();
-            let setback = Setback::Failed { event: "CannotUseInvalidManagementPolicy", message };
+            let setback = Setback::Stalled { event: "CannotUseInvalidManagementPolicy", message };
             return conclude(pass, &mut handle, Err(setback), None).await.map(|_| Next::OnChange);
         }
     };
@@ -104,6 +104,7 @@ async fn sync(
     mut reads: Reads,
 ) -> Result<Reads, Setback> {
     let observe_failed = failed("CannotObserveExternalResource", "observe");
+    let connection_secret = connection::announce(spec, journal);
     let presence = match pass::observe(client, &Intent::Keep, journal).await {
         Observation::Unknown(blocker) => return Err(observe_failed(blocker.message)),
         Observation::Absent(_) if policy::allows(spec, ManagementAction::Create) => {
@@ -137,16 +138,16 @@ async fn sync(
     if let Some(reported) = presence.outputs {
         outputs::publish(journal, reported).await.map_err(failed("CannotUpdateManagedResource", "publish"))?;
     }
+    let published =
+        connection::publish(&pass.controller.client, journal, connection_secret, presence.connection_details);
+    if let Some(secret) = published.await.map_err(failed("CannotPublishConnectionDetails", "publish"))? {
+        reads.note(&secret);
+    }
     reads.note(&journal.record.metadata);
     reads.note_unversioned(resolved.noticed);
     match presence.rests_on {
         Some(inputs) => reads.extend(inputs),
         None => reads.note_unversioned(Noticed::Never),
-    }
-    if let Some(target) = &spec.write_connection_secret_to_ref {
-        let published =
-            connection::publish(&pass.controller.client, &journal.handle.object, target, &presence.connection_details);
-        reads.note(&published.await.map_err(failed("CannotPublishConnectionDetails", "publish"))?);
     }
     journal.handle.set(match (presence.is_unavailable, presence.detail) {
         (false, _) => Condition::new(names::READY, true, "Available"),
@@ -199,6 +200,9 @@ async fn clear_to_apply(journal: &mut Journal) -> Result<(), Setback> {
     take_charge(journal).await?;
     if journal.handle.object.status.condition(names::READY).is_none() {
         journal.handle.set(Condition::new(names::READY, false, "Creating"));
+    }
+    if journal.handle.object.status.condition(names::RECONCILING).is_none() {
+        journal.handle.set_progress(Some(Condition::new(names::RECONCILING, true, "Applying")));
     }
     journal.handle.commit().await?;
     // The observation took time, and nothing may be applied once a deletion has been asked for.

@@ -137,7 +137,7 @@ impl Census {
             is_synced: holds(names::SYNCED),
             has_status: !object.status.conditions.is_empty(),
             has_been_ready: holds(names::READY)
-                || before.map_or(object.status.observed_generation.is_some(), |before| before.has_been_ready),
+                || before.map_or(object.status.observed_generation > Some(0), |before| before.has_been_ready),
             deletion: requested.map(|time| (utc(time), saved.phase, saved.blocked_by.map(|blocker| blocker.reason))),
         };
         if let (Some(before), Some(created)) = (before, &object.metadata.creation_timestamp) {

@@ -34,6 +34,7 @@ pub(crate) mod retry;
 pub(crate) mod shard;
 mod sweep;
 mod teardown_ready;
+pub(crate) mod term;
 pub(crate) mod text;
 mod tolerant;
 mod turns;

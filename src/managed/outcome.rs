@@ -14,6 +14,11 @@ pub(super) enum Setback {
         event: &'static str,
         message: String,
     },
+    /// The same, but it is not tried again until the spec is edited.
+    Stalled {
+        event: &'static str,
+        message: String,
+    },
     Write(WriteError),
 }
 
@@ -34,9 +39,20 @@ pub(super) async fn conclude(
     outcome: Result<Reads, Setback>,
     foreseen: Foreseen,
 ) -> Result<Option<Observed>, WriteError> {
+    handle.set_progress(match &outcome {
+        Ok(_) => None,
+        Err(Setback::Stalled { message, .. }) => {
+            Some(Condition::new(names::STALLED, true, "InvalidSpec").because(message))
+        }
+        Err(_) => Some(Condition::new(names::RECONCILING, true, "Retrying").because("see the condition Synced")),
+    });
+    // kstatus heeds `Stalled` only for the generation that was observed.
+    if matches!(outcome, Ok(_) | Err(Setback::Stalled { .. })) {
+        handle.object.status.observed_generation = handle.object.metadata.generation;
+    }
     let mut reads = match outcome {
         Err(Setback::Write(error)) => return Err(error),
-        Err(Setback::Failed { event, message }) => {
+        Err(Setback::Failed { event, message } | Setback::Stalled { event, message }) => {
             if handle.set(Condition::new(names::SYNCED, false, "ReconcileError").because(&message)) {
                 pass.events.warn(event, &message).await;
             }
@@ -44,7 +60,6 @@ pub(super) async fn conclude(
         }
         Ok(reads) => {
             handle.set(Condition::new(names::SYNCED, true, "ReconcileSuccess"));
-            handle.object.status.observed_generation = handle.object.metadata.generation;
             reads
         }
     };

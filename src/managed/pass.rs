@@ -124,7 +124,8 @@ impl Pass<'_> {
         // An apply is left to finish, whatever is to become of its work.
         let is_retained =
             if handle.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
-        let deadline = Deadline::new(self.controller.settings.timeout, self.controller.shutdown.clone(), is_retained);
+        let Controller { settings, term, shutdown, .. } = self.controller.as_ref();
+        let deadline = Deadline::new(settings.timeout, term.clone(), shutdown.clone(), is_retained);
         let content = &record.content;
         let earlier_references = (!content.references.is_empty() || record.exists() && content.knows_all_references())
             .then(|| (content.references.clone(), content.has_all_references));

@@ -22,6 +22,7 @@ use serde_json::value::RawValue;
 
 pub(super) use self::listing::{Listing, list};
 use super::api::{self, ApiError};
+use super::connection::SecretName;
 use super::controller::Controller;
 use super::outputs::Unmasked;
 use super::references::RecordedValue;
@@ -88,6 +89,9 @@ pub(super) struct Content {
     /// For referrers, if the status shows the outputs masked.
     #[serde(default)]
     pub unmasked: Option<Unmasked>,
+    /// Where connection details may have been written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connection_secrets: Vec<SecretName>,
     /// The client's own part.
     pub ledger: Option<Box<RawValue>>,
 }

@@ -14,14 +14,21 @@ use tower::retry::RetryLayer;
 
 use super::{Error, api};
 
-/// Well over the minute after which the API server gives a list up.
-const LIST_TIMEOUT: Duration = Duration::from_secs(90);
+/// A connection on which nothing comes for this long is dropped, in use or not. A firewall may have forgotten it.
+const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+/// The API server ends each watch this soon, so that a quiet one can be told from a dead one. It resumes with no list.
+const WATCH_SECONDS: u32 = 20;
+
+pub(crate) fn noticing_silence(mut config: kube::Config) -> kube::Config {
+    (config.read_timeout, config.reset_reader_on_write) = (Some(SILENCE_LIMIT), true);
+    config
+}
 
 /// A client that repeats a request after 429, 503 or 504, but so briefly that the caller still gets that answer.
 pub(crate) fn client(mut config: kube::Config) -> Result<kube::Client, Error> {
     let policy = RetryPolicy::new(Duration::from_millis(25), Duration::from_secs(1), 5, true)?;
     config.default_retry = false;
-    let builder = ClientBuilder::try_from(config)?;
+    let builder = ClientBuilder::try_from(noticing_silence(config))?;
     Ok(builder.with_layer(&BufferLayer::new(1024)).with_layer(&RetryLayer::new(policy)).build())
 }
 
@@ -30,49 +37,26 @@ pub(super) fn watch<K>(objects: Api<K>, config: watcher::Config) -> impl Stream<
 where
     K: Resource + Clone + DeserializeOwned + std::fmt::Debug + Send + 'static,
 {
-    let start = move || watcher::watcher(objects.clone(), config.clone().page_size(api::PAGE_SIZE));
-    persist(start, LIST_TIMEOUT, watcher::DefaultBackoff::default())
+    let events = watcher::watcher(objects, config.page_size(api::PAGE_SIZE).timeout(WATCH_SECONDS));
+    backing_off(events, watcher::DefaultBackoff::default())
 }
 
-/// The events of a watcher, which is started again if a page of its list takes longer than `list_timeout`.
-///
-/// It pauses after each error. Only a whole list, or a change, ends the back-off: `Init` comes before a failing list too.
-fn persist<K, Events: Stream<Item = watcher::Result<Event<K>>>>(
-    start: impl Fn() -> Events,
-    list_timeout: Duration,
+/// Pauses after each error. Only a whole list, or a change, ends the back-off: `Init` comes before a failing list too.
+fn backing_off<K>(
+    events: impl Stream<Item = watcher::Result<Event<K>>>,
     backoff: impl Backoff,
 ) -> impl Stream<Item = watcher::Result<Event<K>>> {
-    let state = (Box::pin(start()), start, backoff, Last::Other);
-    stream::unfold(state, move |(mut events, start, mut backoff, last)| async move {
-        let event = match last {
-            Last::Listing => tokio::time::timeout(list_timeout, events.next()).await.unwrap_or_else(|_| {
-                events.set(start());
-                let cause = format!("no answer to its list within {list_timeout:?}");
-                Some(Err(watcher::Error::InitialListFailed(kube::Error::Service(cause.into()))))
-            }),
-            Last::Error => {
-                tokio::time::sleep(backoff.next()?).await;
-                events.next().await
-            }
-            Last::Other => events.next().await,
-        }?;
-        let last = match &event {
-            Ok(Event::Init | Event::InitApply(_)) => Last::Listing,
-            Ok(_) => {
-                backoff.reset();
-                Last::Other
-            }
-            Err(_) => Last::Error,
-        };
-        Some((event, (events, start, backoff, last)))
+    stream::unfold((Box::pin(events), backoff, false), |(mut events, mut backoff, has_failed)| async move {
+        if has_failed {
+            tokio::time::sleep(backoff.next()?).await;
+        }
+        let event = events.next().await?;
+        if matches!(event, Ok(Event::InitDone | Event::Apply(_) | Event::Delete(_))) {
+            backoff.reset();
+        }
+        let has_failed = event.is_err();
+        Some((event, (events, backoff, has_failed)))
     })
-}
-
-/// What a watch gave last.
-enum Last {
-    Listing,
-    Error,
-    Other,
 }
 
 #[cfg(test)]
@@ -100,22 +84,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_list_that_hangs_is_started_again_and_backs_off_until_one_is_whole() {
-        let (starts, pauses) = (AtomicU32::new(0), AtomicU32::new(0));
-        let start = || {
-            let done = (starts.fetch_add(1, Relaxed) == 3).then_some(Event::InitDone);
-            stream::iter([Event::Init, Event::InitApply(())].into_iter().chain(done).map(Ok)).chain(stream::pending())
-        };
-        let events = persist(start, Duration::from_millis(1), Pauses(&pauses));
-        let noted = events.map(|event| (event.is_ok(), pauses.load(Relaxed)));
-        let mut noted = std::pin::pin!(noted);
-
-        let seen: Vec<_> = noted.by_ref().take(12).collect().await;
-        assert_eq!(
-            seen.iter().filter(|(is_ok, _)| !is_ok).collect::<Vec<_>>(),
-            [&(false, 0), &(false, 1), &(false, 2)]
-        );
-        assert_eq!(seen[10..], [(true, 3), (true, 0)]);
-        assert!(tokio::time::timeout(Duration::from_millis(20), noted.next()).await.is_err(), "a quiet watch was cut");
+    async fn a_list_that_fails_backs_off_until_one_is_whole() {
+        let pauses = AtomicU32::new(0);
+        let list = |end| [Ok(Event::Init), Ok(Event::InitApply(())), end];
+        let failure = || Err(watcher::Error::NoResourceVersion);
+        let events = stream::iter([failure(), failure(), Ok(Event::InitDone)].into_iter().flat_map(list));
+        let seen: Vec<_> = backing_off(events, Pauses(&pauses)).map(|_| pauses.load(Relaxed)).collect().await;
+        assert_eq!(seen, [0, 0, 0, 1, 1, 1, 2, 2, 0]);
     }
 }

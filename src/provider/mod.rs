@@ -27,6 +27,7 @@ use crate::managed::controller::{self, Registration, Settings, Shutdown};
 use crate::managed::metrics::Metrics;
 use crate::managed::policy::Choice;
 use crate::managed::shard::Shard;
+use crate::managed::term::Term;
 use crate::managed::{Connector, Error, Kind, retry};
 
 /// How long calls that were stopped have to save their results. With the default grace before it, a shutdown fits in
@@ -138,12 +139,13 @@ impl Provider {
         let client = self.client(true)?;
         let elector = Elector::new(self.client(false)?, &self.lease_namespace, &self.name, self.shards, health.clone());
         health.shards.set(self.shards.get().into());
+        let can_suspend = self.registrations.iter().all(|registration| registration.connector.can_be_suspended());
         let mut has_started = false;
         while let Some(tenure) = shutdown.begun.run_until_cancelled(elector.acquire(has_started)).await {
             let mut tenure = tenure.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
             has_started = true;
-            let (shard, predecessor) = (tenure.shard, self.predecessor(&client, &tenure));
-            let work = |steps| self.work(&client, shard, &health, &metrics, steps);
+            let (shard, term, predecessor) = (tenure.shard, tenure.term.clone(), self.predecessor(&client, &tenure));
+            let work = |steps| self.work(&client, (shard, term.clone()), &health, &metrics, steps);
             let work = async {
                 match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
                     Some(true) => match predecessor {
@@ -155,9 +157,10 @@ impl Provider {
                 }
             };
             tokio::select! {
-                () = work => elector.release(tenure).await,
-                // Leaving this block drops every call, and with it every run, before another can take the Lease.
-                cause = elector.hold(&mut tenure) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
+                () = term.clone().within(Box::pin(work)) => elector.release(tenure).await,
+                // Leaving this block drops every call, and with it every run. Another has not worked beside them: they
+                // are suspended, or dropped, before the Lease can be taken.
+                cause = elector.hold(&mut tenure, can_suspend) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
             }
             health.shards_held.set(0);
             shutdown.begun.run_until_cancelled(tokio::time::sleep(lease::COOL_DOWN)).await;
@@ -172,12 +175,19 @@ impl Provider {
             .then(|| Predecessor::new(client.clone(), [&self.settings.namespace, &self.lease_namespace], tenure))
     }
 
-    async fn work(&self, client: &kube::Client, shard: Shard, health: &Health, metrics: &Metrics, shutdown: Shutdown) {
+    async fn work(
+        &self,
+        client: &kube::Client,
+        (shard, term): (Shard, Term),
+        health: &Health,
+        metrics: &Metrics,
+        shutdown: Shutdown,
+    ) {
         tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
         health.shards_held.set(1);
         let (configs, settings, metrics) = (&self.config_kinds, self.settings.clone(), metrics.clone());
         tokio::select! {
-            () = controller::run(client.clone(), settings, &self.registrations, configs, shard, metrics, shutdown) => {}
+            () = controller::run(client.clone(), settings, &self.registrations, configs, (shard, term), metrics, shutdown) => {}
             () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
             // By every shard, since any may be the only one that has a pod.
             () = self.protect_binding(client) => {}
@@ -207,7 +217,11 @@ impl Provider {
         config.default_retry = false;
         // The API server names the field manager after it.
         config.headers.push(("user-agent".parse()?, self.name.parse()?));
-        let client = if retries { retry::client(config) } else { config.try_into().map_err(Error::from) };
+        let client = if retries {
+            retry::client(config)
+        } else {
+            retry::noticing_silence(config).try_into().map_err(Error::from)
+        };
         Ok(client.map_err(|error| format!("cannot use the cluster's configuration: {error}"))?)
     }
 }

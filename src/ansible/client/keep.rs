@@ -204,7 +204,7 @@ impl Client {
         let details =
             self.memory.connection_details.iter().map(|(key, value)| (key.clone(), value.clone().into_bytes()));
         let presence = presence.with_masked_outputs(self.memory.outputs.clone(), self.memory.unmasked_outputs.clone());
-        let presence = presence.with_connection_details(details.collect());
+        let presence = presence.with_all_connection_details(details.collect());
         if self.observes_without_a_run() { presence.resting_on(self.reads.clone()) } else { presence }
     }
 

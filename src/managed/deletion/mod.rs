@@ -193,6 +193,7 @@ fn change<T>(handle: &mut Handle, edit: impl FnOnce(&mut Deletion, &Object) -> T
     deletion.started_at.get_or_insert_with(text::now);
     let answer = edit(&mut deletion, &handle.object);
     handle.set(Condition::new(names::READY, false, "Deleting"));
+    handle.set_progress(None);
     handle.set(match &deletion.blocked_by {
         Some(blocker) => Condition::new(names::SYNCED, false, "ReconcileError")
             .because(format!("delete failed: blocked by {}; see status.deletion.blockedBy", blocker.reason)),

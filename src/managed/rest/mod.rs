@@ -12,7 +12,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use finale_apis::names;
 use tokio::time::Instant;
 
 pub(super) use self::feeds::follow_inputs;
@@ -20,20 +19,21 @@ pub(crate) use self::reads::{Noticed, Reads};
 use self::versions::Listener;
 pub(super) use self::versions::{Mirror, Versions};
 use super::controller::Settings;
+use super::handle::OWN_CONDITIONS;
 use super::{Object, pace, text};
 
 /// Versions by UID.
 pub(super) type Observed = BTreeMap<String, String>;
 
 /// A release raises this if a pass of its own would end otherwise, so that each object gets one after the upgrade.
-const EDITION: u32 = 2;
+const EDITION: u32 = 3;
 /// Time for the watches to show our own writes.
 const SHORTEST_CALM: Duration = Duration::from_secs(1);
 
 /// The version of a managed object: a digest of all that a pass reads of it, or would repair, and of the flags.
 pub(super) fn own_version(object: &Object, settings: &Settings) -> String {
     let status = &object.status;
-    let conditions = [names::READY, names::SYNCED, names::TEARDOWN_READY].map(|r#type| status.condition(r#type));
+    let conditions = OWN_CONDITIONS.map(|r#type| status.condition(r#type));
     let mut outputs = status.at_provider.as_ref().and_then(|fields| fields.get("outputs")).cloned().unwrap_or_default();
     outputs.sort_all_objects();
     let written = (conditions, outputs, &status.claims, status.observed_generation);

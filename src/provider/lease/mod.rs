@@ -9,6 +9,7 @@ use std::num::NonZeroU16;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::ResourceExt;
@@ -19,11 +20,14 @@ use self::survey::Survey;
 use super::health::Health;
 use crate::managed::api::{self, ApiError};
 use crate::managed::shard::Shard;
+use crate::managed::term::Term;
 
 /// A standby takes a Lease that it has seen unchanged for this long.
 const DURATION: Duration = Duration::from_secs(15);
-/// A holder stops this long after its last renewal, which leaves its runs five seconds to die.
+/// A holder suspends its work this long after its last renewal, which leaves its runs five seconds to stand still.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+/// And this long after, it ends that work. A command that a suspended run has begun on a host goes on until then.
+const SUSPENSION_LIMIT: Duration = Duration::from_secs(120);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
@@ -48,6 +52,7 @@ pub(super) struct Elector {
 /// The right to work on a shard.
 pub(super) struct Tenure {
     pub shard: Shard,
+    pub term: Term,
     /// As we wrote it last.
     lease: Lease,
     /// When we set out to.
@@ -114,11 +119,15 @@ impl Elector {
             match self.write(lease).await {
                 // An answer that took this long leaves no time to work in.
                 Ok(lease) => {
-                    return Ok((renewed_at.elapsed() < RENEW_DEADLINE).then_some(Tenure { shard, lease, renewed_at }));
+                    let term = Term::until(renewed_at + RENEW_DEADLINE);
+                    return Ok((!term.left().is_zero()).then_some(Tenure { shard, term, lease, renewed_at }));
                 }
                 Err(error) if error.is_conflict() => {}
                 // The server has just answered. If this write has landed after all, the next survey shows it as ours.
-                Err(error) if error.is_transient() => tracing::warn!("{error}"),
+                Err(error) if error.is_transient() => {
+                    tracing::warn!("{error}");
+                    survey.note_outage();
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -138,11 +147,12 @@ impl Elector {
                     let (alive, dead): (Vec<_>, Vec<_>) =
                         survey.rivals(self.shards.get(), &self.identity, now).partition(|(_, is_alive)| *is_alive);
                     if alive.is_empty() {
-                        // Left as they are, the Leases of dead rivals would make every later start wait as well.
-                        for lease in dead.iter().filter_map(|(name, _)| survey.lease(name)) {
-                            drop(self.write(vacated(lease.clone())).await);
+                        // A rival that is only suspended would resume if its Lease were left as it is.
+                        let leases = dead.iter().filter_map(|(name, _)| survey.lease(name));
+                        match try_join_all(leases.map(|lease| self.write(vacated(lease.clone())))).await {
+                            Ok(_) => return true,
+                            Err(error) => tracing::warn!("{error}"),
                         }
-                        return true;
                     }
                     if alive.iter().any(|(name, _)| self.shard_index(name) < Some(shard.index)) {
                         return false;
@@ -153,21 +163,34 @@ impl Elector {
         }
     }
 
-    /// Renews the Lease for as long as that works. Returns why it no longer does.
-    pub async fn hold(&self, tenure: &mut Tenure) -> String {
-        let mut cause = "the API server did not answer in time".to_owned();
+    /// Renews the Lease, and with it the term, for as long as that works. Returns why it no longer does.
+    ///
+    /// A renewal lands only if nobody else has held the Lease meanwhile, so it is safe to resume on.
+    pub async fn hold(&self, tenure: &mut Tenure, can_suspend: bool) -> String {
+        let patience = if can_suspend { SUSPENSION_LIMIT } else { RENEW_DEADLINE };
+        let (mut cause, mut is_suspended) = ("the API server did not answer in time".to_owned(), false);
         loop {
             let renew = async {
                 sleep_until(tenure.renewed_at + RENEW_INTERVAL).await;
                 (Instant::now(), self.rewrite(tenure, |lease| lease).await)
             };
-            match timeout_at(tenure.renewed_at + RENEW_DEADLINE, renew).await {
-                Ok((renewed_at, Ok(lease))) => (tenure.renewed_at, tenure.lease) = (renewed_at, lease),
-                Ok((_, Err(error))) if error.is_transient() => {
+            match timeout_at(tenure.renewed_at + patience, renew).await {
+                Ok((renewed_at, Ok(lease))) => {
+                    (tenure.renewed_at, tenure.lease) = (renewed_at, lease);
+                    tenure.term.extend(renewed_at + RENEW_DEADLINE);
+                    if std::mem::take(&mut is_suspended) {
+                        tracing::info!("all work is resumed, as the Lease is renewed");
+                    }
+                }
+                Ok((_, Err(error))) if error.is_conflict() || error.is_not_found() => return error.to_string(),
+                // Even a refusal may pass: an API server that has just started knows no roles yet.
+                Ok((_, Err(error))) => {
                     cause = error.to_string();
+                    if tenure.term.left().is_zero() && !std::mem::replace(&mut is_suspended, true) {
+                        tracing::warn!("all work is suspended until the Lease is renewed: {cause}");
+                    }
                     sleep(RETRY_PAUSE).await;
                 }
-                Ok((_, Err(error))) => return error.to_string(),
                 Err(_) => return cause,
             }
         }
@@ -211,8 +234,8 @@ impl Elector {
     /// Returns when the request was sent: what it shows was unchanged at least until then.
     async fn survey(&self, survey: &mut Survey) -> Result<Instant, ApiError> {
         let (asked_at, action) = (Instant::now(), format!("list the Leases in namespace {}", self.namespace));
-        let mut leases =
-            api::request_within(REQUEST_TIMEOUT, action, self.api.list(&ListParams::default())).await?.items;
+        let listed = api::request_within(REQUEST_TIMEOUT, action, self.api.list(&ListParams::default())).await;
+        let mut leases = listed.inspect_err(|_| survey.note_outage())?.items;
         leases.retain(|lease| lease.metadata.name.as_deref().and_then(|name| self.shard_index(name)).is_some());
         self.health.note_contact();
         survey.update(leases, Instant::now());

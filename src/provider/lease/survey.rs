@@ -1,11 +1,15 @@
 //! Which Leases are alive, judged by whether they change and by this process's own clock alone. No I/O.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::Lease;
 use tokio::time::Instant;
 
 use super::{DURATION, holder, shard_count};
+
+/// What a holder gets after an outage. Its request may have to time out first, and then meet its own late write.
+const TIME_TO_RETURN: Duration = Duration::from_secs(10);
 
 struct Sighting {
     /// As it was last seen. It stays when the Lease is deleted, since that does not tell its holder at once.
@@ -18,10 +22,21 @@ struct Sighting {
 pub(super) struct Survey {
     /// By name.
     sightings: BTreeMap<String, Sighting>,
+    has_met_outage: bool,
+    /// No Lease is taken from its holder before this.
+    truce: Option<Instant>,
 }
 
 impl Survey {
+    /// What has failed for us has most likely kept the holders from renewing too.
+    pub fn note_outage(&mut self) {
+        self.has_met_outage = true;
+    }
+
     pub fn update(&mut self, leases: Vec<Lease>, now: Instant) {
+        if std::mem::take(&mut self.has_met_outage) {
+            self.truce = Some(now + TIME_TO_RETURN);
+        }
         let mut before = std::mem::take(&mut self.sightings);
         for lease in leases {
             let name = lease.metadata.name.clone().unwrap_or_default();
@@ -44,7 +59,8 @@ impl Survey {
     /// Whether a process other than `identity` may be working under the Lease of a name.
     pub fn is_taken(&self, name: &str, identity: &str, now: Instant) -> bool {
         self.sightings.get(name).is_some_and(|sighting| {
-            holder(&sighting.lease).is_some_and(|holder| holder != identity) && now < sighting.changed_at + DURATION
+            let is_fresh = now < sighting.changed_at + DURATION || Some(now) < self.truce;
+            holder(&sighting.lease).is_some_and(|holder| holder != identity) && is_fresh
         })
     }
 
@@ -58,8 +74,6 @@ impl Survey {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use serde_json::json;
 
     use super::*;
@@ -84,6 +98,16 @@ mod tests {
             survey.update(vec![lease(version, holder, "1")], at(seconds));
             assert_eq!(survey.is_taken("a", "me", at(seconds)), is_taken, "at {seconds} s");
         }
+    }
+
+    #[test]
+    fn after_an_outage_a_holder_has_time_to_return() {
+        let (mut survey, start) = (Survey::default(), Instant::now());
+        survey.update(vec![lease("1", Some("other"), "1")], start);
+        survey.note_outage();
+        let back = start + 4 * DURATION;
+        survey.update(vec![lease("1", Some("other"), "1")], back);
+        assert_eq!([back, back + TIME_TO_RETURN].map(|now| survey.is_taken("a", "me", now)), [true, false]);
     }
 
     #[test]
