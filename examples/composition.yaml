@@ -1,5 +1,6 @@
 # A platform API for Crossplane v2: each Workspace composes an AnsibleRun in its own namespace.
 # It needs function-patch-and-transform, and a ClusterProviderConfig named default.
+# The run is confined, so the provider has to be started with --allow-path for the root of the workspaces.
 #
 # Delete a Workspace with `kubectl delete --cascade=foreground`, and it stays until its teardown is confirmed.
 apiVersion: apiextensions.crossplane.io/v2

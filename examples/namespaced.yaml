@@ -1,4 +1,5 @@
 # A team's own AnsibleRun, of Crossplane v2's namespaced kind. It reads Secrets and ConfigMaps of its namespace only.
+# It is confined, so the provider has to be started with --allow-path /srv/shared.
 # Finale records its inputs, so it is torn down even if they go first, as they may when the namespace is deleted.
 apiVersion: v1
 kind: ConfigMap

@@ -153,6 +153,22 @@ fn the_example_ends_in_confirmed_and_a_kept_sandbox_lasts_until_ctrl_c() {
 }
 
 #[test]
+fn a_namespaced_run_is_confined_to_the_paths_that_are_allowed() {
+    let desk = Desk::new();
+    let beside = "{name: reach further, command: 'touch {{ thing | dirname }}-not', when: state == 'present'}";
+    let mut manifest = desk.manifest(&[MAKE, beside, REMOVE]);
+    manifest["apiVersion"] = json!("ansible.m.crossplane.io/v1alpha1");
+    manifest["spec"]["forProvider"]["vars"]["thing"] = json!(desk.path("open/thing"));
+    fs::create_dir(desk.path("open")).unwrap();
+    fs::write(desk.path("run.yaml"), manifest.to_string()).unwrap();
+
+    let rehearsal = Rehearsal::start(desk.command(&["--yes", "--allow-path", "open", "run.yaml"]));
+
+    rehearsal.ends(1, &["reach further", "confined", "--allow-path"]);
+    assert!(!desk.path("open-not").exists());
+}
+
+#[test]
 fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
     let desk = Desk::new();
     let forgotten = "{name: make a key, copy: {dest: '{{ thing }}.key', content: x}, when: state == 'present'}";

@@ -479,6 +479,8 @@ spec:
             - forProvider
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: The observed state of a managed object.
             nullable: true
             properties:
@@ -638,7 +640,8 @@ spec:
               conditions:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
-                  TeardownReady: what deleting this object would do.
+                  TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
+                  Stalled: the provider has given up.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -783,7 +786,10 @@ spec:
                 nullable: true
                 type: string
               observedGeneration:
-                description: The last metadata.generation that was reconciled successfully.
+                default: -1
+                description: >-
+                  The last metadata.generation that was reconciled successfully, or given up on.
+                  Before that it is -1.
                 format: int64
                 nullable: true
                 type: integer
@@ -847,6 +853,15 @@ spec:
           spec:
             description: What every run that uses this ProviderConfig gets.
             properties:
+              confinement:
+                description: |-
+                  Confined keeps a run to its own folder, and is the default for a namespaced run. Provider, the default for a
+                  cluster-scoped one, gives the provider's token, files and environment to whoever may name this configuration.
+                enum:
+                - Confined
+                - Provider
+                nullable: true
+                type: string
               credentials:
                 description: >-
                   Files to write into the working directory, where playbooks name them by
@@ -925,12 +940,29 @@ spec:
                     key:
                       description: Its name.
                       type: string
+                    secretRef:
+                      description: "In place of value: the key of a Secret that holds it. It is masked, and a teardown gets it as it is then."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
+                      type: object
                     value:
-                      description: Its value.
+                      description: Its value. A teardown gets the one that was applied.
                       type: string
                   required:
                   - key
-                  - value
                   type: object
                 type: array
             type: object
@@ -1467,6 +1499,8 @@ spec:
             - forProvider
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: The observed state of a managed object.
             nullable: true
             properties:
@@ -1626,7 +1660,8 @@ spec:
               conditions:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
-                  TeardownReady: what deleting this object would do.
+                  TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
+                  Stalled: the provider has given up.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -1771,7 +1806,10 @@ spec:
                 nullable: true
                 type: string
               observedGeneration:
-                description: The last metadata.generation that was reconciled successfully.
+                default: -1
+                description: >-
+                  The last metadata.generation that was reconciled successfully, or given up on.
+                  Before that it is -1.
                 format: int64
                 nullable: true
                 type: integer
@@ -1909,12 +1947,25 @@ spec:
                     key:
                       description: Its name.
                       type: string
+                    secretRef:
+                      description: "In place of value: the key of a Secret that holds it. It is masked, and a teardown gets it as it is then."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object, which is in this namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
                     value:
-                      description: Its value.
+                      description: Its value. A teardown gets the one that was applied.
                       type: string
                   required:
                   - key
-                  - value
                   type: object
                 type: array
             type: object
@@ -2004,6 +2055,15 @@ spec:
           spec:
             description: What every run that uses this ClusterProviderConfig gets.
             properties:
+              confinement:
+                description: |-
+                  Confined keeps a run to its own folder, and is the default for a namespaced run. Provider, the default for a
+                  cluster-scoped one, gives the provider's token, files and environment to whoever may name this configuration.
+                enum:
+                - Confined
+                - Provider
+                nullable: true
+                type: string
               credentials:
                 description: >-
                   Files to write into the working directory, where playbooks name them by
@@ -2082,12 +2142,29 @@ spec:
                     key:
                       description: Its name.
                       type: string
+                    secretRef:
+                      description: "In place of value: the key of a Secret that holds it. It is masked, and a teardown gets it as it is then."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
+                      type: object
                     value:
-                      description: Its value.
+                      description: Its value. A teardown gets the one that was applied.
                       type: string
                   required:
                   - key
-                  - value
                   type: object
                 type: array
             type: object
@@ -2487,6 +2564,8 @@ spec:
             - forProvider
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: The observed state of a managed object.
             nullable: true
             properties:
@@ -2702,7 +2781,8 @@ spec:
               conditions:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
-                  TeardownReady: what deleting this object would do.
+                  TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
+                  Stalled: the provider has given up.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -2847,7 +2927,10 @@ spec:
                 nullable: true
                 type: string
               observedGeneration:
-                description: The last metadata.generation that was reconciled successfully.
+                default: -1
+                description: >-
+                  The last metadata.generation that was reconciled successfully, or given up on.
+                  Before that it is -1.
                 format: int64
                 nullable: true
                 type: integer

@@ -6,8 +6,10 @@
 mod absence;
 mod accept;
 mod client;
+mod confinement;
 mod content;
 mod drift;
+mod environment;
 mod executor;
 mod inputs;
 mod layout;
@@ -22,6 +24,7 @@ mod takeover;
 mod variables;
 mod workdir;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,6 +43,10 @@ pub(crate) struct Options {
     pub artifacts_history_limit: usize,
     pub roles_path: Option<String>,
     pub collections_path: Option<String>,
+    /// What confined runs may read and write beside their own folder. Absolute paths.
+    pub allowed_paths: Vec<PathBuf>,
+    /// The provider's own.
+    pub home: Option<PathBuf>,
     /// How long a warm process outlasts its last run. With none, every run is cold.
     pub keep_warm_for: Option<Duration>,
 }
@@ -48,6 +55,8 @@ pub(crate) struct Options {
 struct Shared {
     kube: kube::Client,
     options: Options,
+    /// The provider's own.
+    environment: BTreeMap<String, String>,
     runtime: executor::Runtime,
     content: content::Cache,
     metrics: metrics::Metrics,
@@ -59,10 +68,29 @@ pub(crate) struct AnsibleConnector(Arc<Shared>);
 impl AnsibleConnector {
     pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
         let metrics = metrics::Metrics::new(registry);
-        let runtime = executor::Runtime::new(options.work_dir.join(".python"), options.keep_warm_for, metrics.clone());
+        let runtime = executor::Runtime::new(&options.work_dir, options.keep_warm_for, metrics.clone());
         let content = content::Cache::new(options.work_dir.join(".content"));
-        Self(Arc::new(Shared { kube, options, runtime, content, metrics }))
+        for path in &options.allowed_paths {
+            if let Some(private) =
+                [&options.work_dir, &runtime.runs].into_iter().find(|private| private.starts_with(path))
+            {
+                let (path, private) = (path.display(), private.display());
+                tracing::warn!(
+                    "--allow-path {path} opens other objects' files in {private} to tenants; name a folder beside that"
+                );
+            }
+        }
+        let environment = own_environment(&options);
+        Self(Arc::new(Shared { kube, options, environment, runtime, content, metrics }))
     }
+}
+
+fn own_environment(options: &Options) -> BTreeMap<String, String> {
+    let text =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    // Ansible itself may be among what `pip install --user` has put there, and runs have another HOME.
+    let packages = options.home.iter().map(|home| home.join(".local")).filter(|base| base.join("lib").is_dir());
+    packages.map(|base| ("PYTHONUSERBASE".into(), base.to_string_lossy().into())).chain(text).collect()
 }
 
 /// AnsibleRun, in both scopes.
@@ -94,6 +122,11 @@ fn config_kind(named: Option<&str>) -> Kind {
 impl Connector for AnsibleConnector {
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
         Ok(Box::new(client::Client::new(self.0.clone(), object, journal)?))
+    }
+
+    fn can_be_suspended(&self) -> bool {
+        // Each supervisor is told how much of the term is left.
+        true
     }
 
     async fn forget(&self, uid: &str) {

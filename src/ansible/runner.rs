@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use finale_apis::ansible::RunKind;
 
 use super::content::Installer;
+use super::environment::Environment;
 use super::executor::{Aim, Job, Launcher, Passwords, Request};
 use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
 use super::memory::Memory;
 use super::spec::Spec;
 use super::workdir::{self, Workdir};
-use super::{Shared, accept};
+use super::{Shared, accept, confinement};
 use crate::managed::{Error, Journal, text};
 
 /// Where a run finds its content.
@@ -46,8 +47,8 @@ impl<'a> Runner<'a> {
         spec.check_skipped_hosts()?;
         let mut layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), kind)?;
         workdir.lay_out(&spec.object, std::mem::take(&mut layout.files)).await?;
-        let installer = self.installer(journal).await?;
-        let places = self.install(&installer, &layout).await?;
+        let mut installer = self.installer(journal).await?;
+        let places = self.install(&mut installer, &layout).await?;
 
         let (ledger, is_deletion) = (&self.memory.ledger, spec.object.is_terminating());
         let keeps_listing = kind == RunKind::Apply && self.inputs.has_inventory_script(spec);
@@ -56,10 +57,12 @@ impl<'a> Runner<'a> {
             main_playbooks: layout.main_playbooks,
             inventories: layout.inventories,
             live_inventories: layout.live_inventories,
+            public_inventory: self.inputs.public_inventory(spec),
             listing: keeps_listing.then(|| workdir.path.join(workdir::LISTING)),
             var_files: layout.var_files,
             roles_paths: places.roles,
             collections_paths: places.collections,
+            ansible_home: self.shared.options.home.as_ref().map(|home| home.join(".ansible")),
             check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck),
             plain_state: spec.parameters.state_variable.is_none(),
             probes: ledger.probes(),
@@ -98,12 +101,15 @@ impl<'a> Runner<'a> {
     }
 
     /// The repository's own content is found first, then the requirements, then what was on the disk already.
-    async fn install(self, installer: &Installer<'_>, layout: &Layout) -> Result<Places, Error> {
+    async fn install(self, installer: &mut Installer<'_>, layout: &Layout) -> Result<Places, Error> {
         let playbooks = if layout.main_playbooks.is_empty() { &layout.playbooks } else { &layout.main_playbooks };
         let (options, workdir) = (&self.shared.options, self.workdir());
         let mut roles = self.search_path("ANSIBLE_ROLE_PATH", &options.roles_path);
         let mut collections = self.search_path("ANSIBLE_COLLECTION_PATH", &options.collections_path);
         let installed = installer.requirements(&self.spec.parameters.roles, &roles).await?;
+        if let Some(rules) = &mut installer.launcher.rules {
+            rules.let_read(installed.roles.iter().chain(&installed.collections));
+        }
         roles.splice(0..0, installed.roles);
         collections.splice(0..0, installed.collections);
         let mut directory = workdir.path.clone();
@@ -115,15 +121,20 @@ impl<'a> Runner<'a> {
             roles.insert(0, directory.join("roles"));
             collections.insert(0, directory.join("collections"));
         }
-        self.copy_collections_of(playbooks, &collections).await?;
+        self.copy_collections_of(playbooks, &collections, &installer.launcher).await?;
         collections.insert(0, workdir.path.join(workdir::COLLECTIONS));
         Ok(Places { directory, roles, collections, locks: installed.locks })
     }
 
     /// A collection's playbook runs from a private copy, as a repository's does, with the credentials beside it.
-    async fn copy_collections_of(self, playbooks: &[PathBuf], search_path: &[PathBuf]) -> Result<(), String> {
+    async fn copy_collections_of(
+        self,
+        playbooks: &[PathBuf],
+        search_path: &[PathBuf],
+        launcher: &Launcher,
+    ) -> Result<(), String> {
         for (collection, playbooks) in layout::by_collection(playbooks) {
-            if let Some(source) = search_path.iter().map(|folder| folder.join(&collection)).find(|path| path.is_dir()) {
+            if let Some(source) = search_path.iter().find_map(|folder| launcher.open(&folder.join(&collection))) {
                 let credentials = layout::credentials_beside(self.inputs, &playbooks);
                 self.workdir().copy_in(source, Path::new(workdir::COLLECTIONS).join(collection), credentials).await?;
             }
@@ -136,48 +147,31 @@ impl<'a> Runner<'a> {
     }
 
     async fn installer(self, journal: &Journal) -> Result<Installer<'a>, Error> {
-        let folder = self.workdir().path;
-        let launcher = Launcher {
-            program: self.shared.runtime.program().await?.clone(),
-            directory: folder.clone(),
-            environment: self.environment(),
-            paths: BTreeMap::from([
-                ("ANSIBLE_INVENTORY", folder.join(workdir::INVENTORY)),
-                ("ANSIBLE_LOCAL_TEMP", folder.join(workdir::SCRATCH)),
-                ("GIT_CRED_DIR", folder),
-            ]),
-        };
-        let (cache, inputs) = (&self.shared.content, self.inputs);
-        let secrets = inputs.secrets(self.spec, journal.references());
-        Ok(Installer { cache, inputs, launcher, secrets, deadline: journal.deadline() })
-    }
-
-    /// What is laid over the provider's own environment. Objects with the same share a warm process.
-    fn environment(self) -> BTreeMap<String, String> {
-        let mut vars = self.inputs.environment();
-        let current = |vars: &BTreeMap<String, String>, key: &str| vars.get(key).cloned().or(std::env::var(key).ok());
-        for (key, default) in [
-            // Otherwise a broken inventory is only a warning, and the play runs on fewer hosts.
-            ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "True"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-        ] {
-            vars.insert(key.into(), current(&vars, key).unwrap_or(default.into()));
-        }
-        if self.inputs.credentials().any(|(name, _)| name == ".git-credentials") {
-            // The empty helper first clears any other, which git would hand the password to for keeping.
-            let count = current(&vars, "GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
-            for (at, helper) in (u32::from(count)..).zip(["", "store --file \"$GIT_CRED_DIR/.git-credentials\""]) {
-                vars.insert(format!("GIT_CONFIG_KEY_{at}"), "credential.helper".into());
-                vars.insert(format!("GIT_CONFIG_VALUE_{at}"), helper.into());
-                vars.insert("GIT_CONFIG_COUNT".into(), (at + 1).to_string());
-            }
-        }
-        vars
+        let (folder, inputs, object) = (self.workdir().path, self.inputs, &self.spec.object);
+        let (program, is_confined) = (self.shared.runtime.program().await?.clone(), inputs.is_confined(self.spec));
+        let environment = Environment::new(&self.shared.environment, inputs, &folder, is_confined);
+        let rules = is_confined
+            .then(|| confinement::rules(&self.shared.options, &program.files, &environment.trusted, &folder));
+        Ok(Installer {
+            cache: &self.shared.content,
+            inputs,
+            tenant: is_confined.then(|| object.namespace().unwrap_or(object.uid())),
+            launcher: Launcher {
+                program,
+                payloads: folder.join(workdir::PAYLOADS),
+                directory: folder,
+                environment,
+                rules,
+            },
+            secrets: inputs.secrets(self.spec, journal.references()),
+            deadline: journal.deadline(),
+        })
     }
 
     /// The folders that provider-ansible's variable, its flag, and the provider's environment name, in that order.
     fn search_path(self, variable: &str, flag: &Option<String>) -> Vec<PathBuf> {
-        let lists = [self.inputs.environment().remove(variable), flag.clone(), std::env::var(variable).ok()];
+        let lists =
+            [self.inputs.environment().remove(variable), flag.clone(), self.shared.environment.get(variable).cloned()];
         let folders = lists.iter().flatten().flat_map(|list| list.split(':')).filter(|folder| !folder.is_empty());
         folders.map(|folder| self.workdir().path.join(folder)).collect()
     }

@@ -26,6 +26,12 @@ pub(super) struct ConfigName {
     pub name: String,
 }
 
+impl ConfigName {
+    pub fn is_namespaced(&self) -> bool {
+        self.kind.as_deref() == Some("ProviderConfig")
+    }
+}
+
 impl std::fmt::Display for ConfigName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", self.kind.as_deref().unwrap_or("ProviderConfig"), self.name)

@@ -1,9 +1,14 @@
 //! The private folder of one object, laid out as provider-ansible's. It lasts until the object is gone.
+//!
+//! Runs write in it, so any path there may be a link. Each is resolved by the kernel within an open [`Dir`].
 
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt as _;
 use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
 
 use super::Options;
 use super::spec::leaves_its_folder;
@@ -22,13 +27,20 @@ pub(super) const CHECKOUT: &str = "git";
 pub(super) const SCRATCH: &str = "env/tmp";
 /// Within the scratch folder, so that it is emptied before each run.
 pub(super) const COLLECTIONS: &str = "env/tmp/collections";
+pub(super) const PAYLOADS: &str = "env/payloads";
+pub(super) const HOME: &str = ".home";
+/// A confined run's TMPDIR.
+pub(super) const TEMPORARY: &str = ".tmp";
 const ARTIFACTS: &str = "artifacts";
+const OWN_FOLDERS: [&str; 4] = ["env", ARTIFACTS, HOME, TEMPORARY];
 /// Lists the files of the last run, so that a credential that was taken away does not linger.
 const WRITTEN: &str = "env/written";
 /// Beside the folders, with a file for each that says whose it is. That is written first, and removed last.
 const BOOKMARKS: &str = ".bookmarks";
 /// The most bytes that Linux allows in a file's name.
 const NAME_LIMIT: usize = 255;
+/// Of a file that a job has written for us to read.
+const READ_LIMIT: u64 = 64 * 1024 * 1024;
 
 /// `hosts`, `hosts-2`, and so on.
 pub(super) fn inventory_name(position: usize) -> String {
@@ -44,7 +56,8 @@ pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
     } else if name.len() > NAME_LIMIT {
         Err("is longer than a file's name may be; shorten it")
     } else if is_inventory
-        || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, INVENTORY, CHECKOUT, ARTIFACTS, "env"].contains(&name)
+        || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, INVENTORY, CHECKOUT].contains(&name)
+        || OWN_FOLDERS.contains(&name)
     {
         Err("would overwrite one of the provider's own files; give it another name")
     } else {
@@ -68,7 +81,7 @@ impl File {
 #[derive(Clone)]
 pub(super) struct Workdir {
     pub path: PathBuf,
-    bookmark: PathBuf,
+    bookmarks: PathBuf,
     artifacts_limit: usize,
 }
 
@@ -84,39 +97,43 @@ pub(super) async fn bookmarks(options: &Options) -> Vec<String> {
 
 impl Workdir {
     pub fn of(options: &Options, uid: &str) -> Self {
-        let (path, bookmark) = (options.work_dir.join(uid), options.work_dir.join(BOOKMARKS).join(uid));
-        Self { path, bookmark, artifacts_limit: options.artifacts_history_limit }
+        let (path, bookmarks) = (options.work_dir.join(uid), options.work_dir.join(BOOKMARKS));
+        Self { path, bookmarks, artifacts_limit: options.artifacts_history_limit }
     }
 
     /// Replaces the files of the last run. What playbooks wrote here stays.
     pub async fn lay_out(&self, object: &Object, files: Vec<File>) -> Result<(), String> {
-        let bookmark = File::new(&self.bookmark, object.bookmark());
-        self.blocking(move |folder| {
-            if !fs::read(&bookmark.path).is_ok_and(|content| content == bookmark.content) {
-                write(Path::new(""), &bookmark)?;
+        let (bookmarks, bookmark) = (self.bookmarks.clone(), File::new(object.uid(), object.bookmark()));
+        self.blocking(move |path| {
+            let bookmarks = open(&bookmarks)?;
+            if !bookmarks.read(&bookmark.path).is_ok_and(|content| content == bookmark.content) {
+                write(&bookmarks, &bookmark)?;
             }
-            for stale in fs::read_to_string(folder.join(WRITTEN)).unwrap_or_default().lines() {
-                ignore_missing(fs::remove_file(folder.join(stale)))?;
+            let folder = open(path)?;
+            for name in
+                OWN_FOLDERS.into_iter().filter(|name| !folder.symlink_metadata(name).is_ok_and(|it| it.is_dir()))
+            {
+                remove(&folder, name)?;
+                create_within(&folder, Path::new(name))?;
             }
-            ignore_missing(fs::remove_dir_all(folder.join(SCRATCH)))?;
+            // A line that a run has put there costs it only its own files.
+            read(&folder, WRITTEN).unwrap_or_default().lines().for_each(|stale| drop(folder.remove_file(stale)));
+            remove(&folder, SCRATCH)?;
             let names: String = files.iter().map(|file| format!("{}\n", file.path.display())).collect();
-            [File::new(WRITTEN, names)].iter().chain(&files).try_for_each(|file| write(folder, file))
+            [File::new(WRITTEN, names)].iter().chain(&files).try_for_each(|file| write(&folder, file))
         })
         .await
     }
 
     /// Copies shared content to `target`, since playbooks write beside themselves, and adds `files` to the copy.
-    pub async fn copy_in(&self, source: PathBuf, target: PathBuf, files: Vec<File>) -> Result<(), String> {
-        self.blocking(move |folder| {
-            let copy = folder.join(target);
-            ignore_missing(fs::remove_dir_all(&copy))?;
+    pub async fn copy_in(&self, source: Dir, target: PathBuf, files: Vec<File>) -> Result<(), String> {
+        self.blocking(move |path| {
+            let folder = open(path)?;
+            remove(&folder, &target)?;
+            let copy = create_within(&folder, &target)?;
             copy_tree(&source, &copy)?;
-            let root = copy.canonicalize()?;
             // A link in the content must not lead a credential out of it.
-            let is_inside = |file: &&File| {
-                let parent = copy.join(&file.path).parent().map(Path::canonicalize);
-                parent.is_some_and(|parent| parent.is_ok_and(|parent| parent.starts_with(&root)))
-            };
+            let is_inside = |file: &&File| copy.is_dir(Path::new(".").join(&file.path).with_file_name("."));
             files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
         .await
@@ -124,21 +141,22 @@ impl Workdir {
 
     /// What the inventory script has listed in the apply that has just ended.
     pub async fn take_listing(&self) -> Option<String> {
-        let path = self.path.join(LISTING);
-        let listing = tokio::fs::read_to_string(&path).await.ok()?;
-        drop(tokio::fs::remove_file(path).await);
-        Some(listing)
+        let take = |path: &Path| {
+            let folder = open(path)?;
+            read(&folder, LISTING).inspect(|_| drop(folder.remove_file(LISTING)))
+        };
+        self.blocking(take).await.ok()
     }
 
     /// Keeps what Ansible printed, and drops the oldest such files past the limit.
     pub async fn archive(&self, name: String, output: String) {
         let limit = self.artifacts_limit;
-        let archived = self.blocking(move |folder| {
-            write(folder, &File::new(Path::new(ARTIFACTS).join(name).join("stdout"), output))?;
-            let mut runs =
-                fs::read_dir(folder.join(ARTIFACTS))?.map(|run| Ok(run?.path())).collect::<io::Result<Vec<_>>>()?;
+        let archived = self.blocking(move |path| {
+            let artifacts = create_within(&open(path)?, Path::new(ARTIFACTS))?;
+            write(&artifacts, &File::new(Path::new(&name).join("stdout"), output))?;
+            let mut runs = artifacts.entries()?.map(|run| Ok(run?.file_name())).collect::<io::Result<Vec<_>>>()?;
             runs.sort();
-            runs.iter().rev().skip(limit).try_for_each(fs::remove_dir_all)
+            runs.iter().rev().skip(limit).try_for_each(|run| remove(&artifacts, run))
         });
         if let Err(problem) = archived.await {
             tracing::warn!("{problem}");
@@ -146,7 +164,7 @@ impl Workdir {
     }
 
     pub async fn remove(&self) {
-        let bookmark = self.bookmark.clone();
+        let bookmark = self.bookmarks.join(self.path.file_name().unwrap_or_default());
         let removed = self.blocking(|folder| {
             ignore_missing(fs::remove_dir_all(folder))?;
             ignore_missing(fs::remove_file(bookmark))
@@ -156,7 +174,10 @@ impl Workdir {
         }
     }
 
-    async fn blocking(&self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<(), String> {
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, String> {
         let folder = self.path.clone();
         let done = tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or_else(|panic| Err(panic.into()));
         done.map_err(|error| {
@@ -166,29 +187,57 @@ impl Workdir {
 }
 
 pub(super) fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-pub(super) fn write(folder: &Path, file: &File) -> io::Result<()> {
-    let path = folder.join(&file.path);
-    create_private(path.parent().unwrap_or(folder))?;
+/// Opens a folder that no job can replace, and makes it if it is missing.
+pub(super) fn open(folder: &Path) -> io::Result<Dir> {
+    create_private(folder)?;
+    Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+}
+
+fn create_within(folder: &Dir, path: &Path) -> io::Result<Dir> {
+    folder.create_dir_with(path, DirBuilder::new().recursive(true).mode(0o700))?;
+    folder.open_dir(path)
+}
+
+pub(super) fn write(folder: &Dir, file: &File) -> io::Result<()> {
+    if let Some(parent) = file.path.parent().filter(|parent| *parent != Path::new("")) {
+        create_within(folder, parent)?;
+    }
     // Made anew, so that neither a link nor a mode is inherited from what was there.
-    ignore_missing(fs::remove_file(&path))?;
+    ignore_missing(folder.remove_file(&file.path))?;
     let mode = if file.is_executable { 0o700 } else { 0o600 };
-    OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?.write_all(&file.content)
+    folder.open_with(&file.path, OpenOptions::new().write(true).create_new(true).mode(mode))?.write_all(&file.content)
 }
 
-fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
-    create_private(target)?;
-    for entry in fs::read_dir(source)? {
+/// Reads what a job has written. That may be a pipe, which is not waited for.
+pub(super) fn read(folder: &Dir, path: &str) -> io::Result<String> {
+    let file =
+        folder.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()))?;
+    let mut text = String::new();
+    match file.take(READ_LIMIT).read_to_string(&mut text)? as u64 {
+        READ_LIMIT => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Ok(text),
+    }
+}
+
+/// Whatever it is. A link is not followed.
+fn remove(folder: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
+    let is_folder = folder.symlink_metadata(&path).is_ok_and(|found| found.is_dir());
+    ignore_missing(if is_folder { folder.remove_dir_all(path) } else { folder.remove_file(path) })
+}
+
+fn copy_tree(source: &Dir, target: &Dir) -> io::Result<()> {
+    for entry in source.entries()? {
         let entry = entry?;
-        let (from, to, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
         if kind.is_dir() {
-            copy_tree(&from, &to)?;
+            copy_tree(&entry.open_dir()?, &create_within(target, name.as_ref())?)?;
         } else if kind.is_symlink() {
-            std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
-        } else {
-            fs::copy(from, to)?;
+            target.symlink_contents(source.read_link_contents(&name)?, name)?;
+        } else if kind.is_file() {
+            source.copy(&name, target, &name)?;
         }
     }
     Ok(())
@@ -215,13 +264,33 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn nothing_that_a_run_has_left_in_its_folder_leads_out_of_it() {
+        let [outside, folder, bookmarks] = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        let workdir = Workdir { path: folder.path().into(), bookmarks: bookmarks.path().into(), artifacts_limit: 0 };
+        let object = crate::managed::object::tests::object(serde_json::json!({"metadata": {"uid": "a"}}));
+        let (theirs, own) = (outside.path().join("theirs"), |path| folder.path().join(path));
+        fs::write(&theirs, "secret").unwrap();
+        fs::create_dir(own("env")).unwrap();
+        fs::write(own(WRITTEN), format!("{}\nlink/theirs\n", theirs.display())).unwrap();
+        for (link, target) in [(LISTING, &*theirs), ("link", outside.path()), (ARTIFACTS, outside.path())] {
+            std::os::unix::fs::symlink(target, own(link)).unwrap();
+        }
+
+        assert_eq!(workdir.take_listing().await, None);
+        workdir.archive("run".into(), String::new()).await;
+        workdir.lay_out(&object, vec![File::new(LISTING, "")]).await.unwrap();
+        assert_eq!(fs::read_to_string(theirs).unwrap(), "secret");
+        assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
+    }
+
+    #[tokio::test]
     async fn a_link_in_copied_content_leads_no_credential_out() {
         let [source, outside, folder] = [(); 3].map(|()| tempfile::tempdir().unwrap());
         std::os::unix::fs::symlink(outside.path(), source.path().join("plays")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("key"), source.path().join("key")).unwrap();
-        let workdir = Workdir { path: folder.path().into(), bookmark: PathBuf::new(), artifacts_limit: 0 };
+        let workdir = Workdir { path: folder.path().into(), bookmarks: PathBuf::new(), artifacts_limit: 0 };
         let files = ["plays/key", "key"].map(|path| File::new(path, "secret"));
-        workdir.copy_in(source.path().into(), CHECKOUT.into(), files.into()).await.unwrap();
+        workdir.copy_in(open(source.path()).unwrap(), CHECKOUT.into(), files.into()).await.unwrap();
         assert_eq!(fs::read_to_string(folder.path().join("git/key")).unwrap(), "secret");
         assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
     }

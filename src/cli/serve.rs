@@ -1,5 +1,6 @@
 //! `finale` without a command: the provider.
 
+use std::ffi::OsString;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
@@ -58,6 +59,8 @@ pub(super) struct Args {
     /// Folders with collections that are already installed, separated by colons
     #[arg(long, value_name = "DIRS")]
     ansible_collections_path: Option<String>,
+    #[command(flatten)]
+    allowed: AllowedPaths,
     /// How often objects and their inputs are listed afresh, in case a watch has missed a change
     #[arg(long, short, default_value = "1h", value_name = "DURATION", value_parser = positive_duration)]
     sync: Duration,
@@ -87,6 +90,13 @@ pub(super) struct Args {
     debug: bool,
     #[command(flatten)]
     accepted: Accepted,
+}
+
+#[derive(clap::Args)]
+pub(super) struct AllowedPaths {
+    /// A folder that confined runs may read and write beside their own. It may be repeated
+    #[arg(long = "allow-path", env = "FINALE_ALLOW_PATHS", value_name = "DIR", value_delimiter = ':')]
+    pub paths: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -140,6 +150,9 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         artifacts_history_limit: args.artifacts_history_limit,
         roles_path: args.ansible_roles_path,
         collections_path: args.ansible_collections_path,
+        // An empty one, as after a last colon, has no absolute form.
+        allowed_paths: args.allowed.paths.iter().filter_map(|path| std::path::absolute(path).ok()).collect(),
+        home: std::env::home_dir(),
         keep_warm_for: (args.executor == Executor::Warm).then_some(args.warm_idle_timeout),
     };
     let mut provider = Provider::new("finale", &namespace, config).poll_every(args.poll);

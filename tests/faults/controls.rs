@@ -17,7 +17,7 @@ struct Control {
     case: &'static str,
 }
 
-const CONTROLS: [Control; 7] = [
+const CONTROLS: [Control; 8] = [
     Control {
         promise: Promise::NoLeak,
         file: "src/managed/deletion/step.rs",
@@ -29,8 +29,15 @@ const CONTROLS: [Control; 7] = [
         promise: Promise::NoLeak,
         file: "src/provider/lease/mod.rs",
         guard: "Err(_) => return cause,",
-        without: "Err(_) => tenure.renewed_at = Instant::now(),",
+        without: "Err(_) => { tenure.renewed_at = Instant::now(); tenure.term.extend(Instant::now() + DURATION) }",
         case: "thing/partition-in-update",
+    },
+    Control {
+        promise: Promise::NoLeak,
+        file: "src/ansible/executor/process.rs",
+        guard: "term.left().as_secs()",
+        without: "term.left().as_secs().max(9)",
+        case: "ansible/partition-in-apply",
     },
     Control {
         promise: Promise::NoLateApply,

@@ -1,19 +1,23 @@
-//! Lifecycles that bring their own fault: a partition longer than the Lease, and a full disk.
+//! Lifecycles that bring their own fault: a partition or a pause longer than the Lease, silence, and a full disk.
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use finale_apis::names;
 use serde_json::json;
 
 use crate::outside::RUN;
-use crate::promises::Verdict;
+use crate::promises::{Promise, Verdict};
 use crate::proxy::Line;
 use crate::replica::Program;
 use crate::scenarios::{Scenario, THING, create_run, create_thing};
 use crate::trial::{Trial, reason};
 
-pub const OUTAGES: [Scenario; 4] = [
+pub const OUTAGES: [Scenario; 7] = [
+    Scenario { name: "ansible/pause-in-apply", program: Program::Finale, play: pause_in_apply },
+    Scenario { name: "ansible/pause-in-teardown", program: Program::Finale, play: pause_in_teardown },
+    Scenario { name: "thing/silent-connections", program: Program::Things, play: silent_connections },
     Scenario { name: "ansible/partition-in-apply", program: Program::Finale, play: partition_in_apply },
     Scenario { name: "ansible/full-disk", program: Program::FinaleOnSmallDisk, play: full_disk },
     Scenario { name: "thing/partition-in-update", program: Program::Things, play: partition_in_update },
@@ -45,9 +49,63 @@ fn partition_in_apply(trial: &mut Trial<'_>) -> Verdict {
     trial.until_history("the apply has begun", |history| history.calls == 1)?;
     trial.delete(RUN);
     partition(trial)?;
+    Promise::NoLeak.requires(!trial.replicas[0].has_a_run_at_work(), "the apply goes on beside the standby")?;
     trial.until_released(RUN)?;
     trial.scene.outside.hold_runs("present", false);
     heal(trial)
+}
+
+/// The control plane is away for the holder and a standby alike. It comes back for the standby first.
+fn pause(trial: &mut Trial<'_>, seconds: u64) -> Verdict {
+    let tenures = trial.scene.history().tenures.len();
+    trial.add_replica();
+    trial.until("a second replica stands by", |trial| trial.replicas[1].log().contains("standing by"))?;
+    trial.replicas.iter().for_each(|replica| replica.set_line(Line::Partitioned));
+    let since = Instant::now();
+    for (replica, away) in [(1, seconds - 2), (0, seconds)] {
+        trial.until("the pause is over", |_| since.elapsed() >= Duration::from_secs(away))?;
+        Promise::NoLeak.requires(!trial.replicas[0].has_a_run_at_work(), "a run goes on without the Lease")?;
+        trial.replicas[replica].set_line(Line::Open);
+    }
+    trial.until("the run is resumed", |trial| trial.replicas[0].has_a_run_at_work())?;
+    Promise::Finishes.requires(trial.scene.history().tenures.len() == tenures, "the Lease has changed hands")
+}
+
+fn pause_in_apply(trial: &mut Trial<'_>) -> Verdict {
+    trial.scene.outside.hold_runs("present", true);
+    create_run(trial)?;
+    trial.until_history("the apply has begun", |history| history.calls == 1)?;
+    pause(trial, 60)?;
+    trial.scene.outside.hold_runs("present", false);
+    trial.until_ready(RUN, 1)?;
+    Promise::Finishes.requires(trial.scene.history().calls == 1, "the apply was cut short, and ran again")?;
+    trial.delete(RUN);
+    Ok(())
+}
+
+/// With no change of the Lease's holder, the referee excuses no second teardown.
+fn pause_in_teardown(trial: &mut Trial<'_>) -> Verdict {
+    trial.scene.outside.hold_runs("absent", true);
+    create_run(trial)?;
+    trial.until_ready(RUN, 1)?;
+    trial.delete(RUN);
+    trial.until_history("the teardown has begun", |history| history.calls == 2)?;
+    pause(trial, 20)?;
+    trial.scene.outside.hold_runs("absent", false);
+    Ok(())
+}
+
+/// Only its watch can tell the provider of the deletion.
+fn silent_connections(trial: &mut Trial<'_>) -> Verdict {
+    let thing = create_thing(trial, THING, json!({}))?;
+    trial.world.annotate(&thing, names::PAUSED, Some("true"));
+    trial.until_status(THING, "is paused", |status| reason(status, names::SYNCED) == "ReconcilePaused")?;
+    trial
+        .until_history("its last write has landed", |history| history.count("event-thing-ReconciliationPaused") > 0)?;
+    trial.replicas[0].silence_connections();
+    trial.delete(THING);
+    trial.world.annotate(&thing, names::PAUSED, None);
+    Ok(())
 }
 
 fn partition_in_update(trial: &mut Trial<'_>) -> Verdict {

@@ -10,8 +10,9 @@ use axum::response::Response;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, RETRY_AFTER, TRANSFER_ENCODING};
 use http::request::Parts;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::faults::Mishap;
@@ -37,7 +38,8 @@ pub struct Proxy {
     pub address: SocketAddr,
     pub line: watch::Sender<Line>,
     pub has_written: Arc<AtomicBool>,
-    _server: AbortOnDropHandle<()>,
+    pub silence: Arc<Notify>,
+    _tasks: [AbortOnDropHandle<()>; 2],
 }
 
 #[derive(Clone)]
@@ -49,13 +51,30 @@ struct Relay {
 
 impl Proxy {
     pub async fn start(scene: Arc<Scene>) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
-        let (address, line) = (listener.local_addr().unwrap(), watch::Sender::new(Line::Open));
+        let bind = async || TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+        let (front, listener, silence) = (bind().await, bind().await, Arc::new(Notify::new()));
+        let (address, line) = (front.local_addr().unwrap(), watch::Sender::new(Line::Open));
+        let firewall = tokio::spawn(firewall(front, listener.local_addr().unwrap(), silence.clone()));
         let has_written = Arc::<AtomicBool>::default();
         let relay = Relay { scene, line: line.clone(), has_written: has_written.clone() };
         let router = axum::Router::new().fallback(move |request: Request| relay.clone().answer(request));
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { address, line, has_written, _server: AbortOnDropHandle::new(server) }
+        Self { address, line, has_written, silence, _tasks: [server, firewall].map(AbortOnDropHandle::new) }
+    }
+}
+
+/// Passes connections on. Those that it forgets stay open, and carry nothing.
+async fn firewall(front: TcpListener, behind: SocketAddr, forget: Arc<Notify>) {
+    let mut connections = JoinSet::new();
+    while let Ok((mut near, _)) = front.accept().await {
+        let (mut far, forget) = (TcpStream::connect(behind).await.unwrap(), forget.clone());
+        [&near, &far].iter().for_each(|end| drop(end.set_nodelay(true)));
+        connections.spawn(async move {
+            tokio::select! {
+                _ = tokio::io::copy_bidirectional(&mut near, &mut far) => {}
+                () = forget.notified() => std::future::pending().await,
+            }
+        });
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::proxy::{Line, Proxy};
 use crate::scene::Scene;
-use crate::support::{ProviderProcess, Thing, World, eventually, processes_naming};
+use crate::support::{Process, ProviderProcess, Thing, World, eventually, processes_naming};
 
 const MOUNT: &str = r#"mkdir "$HOME/work" && mount -t tmpfs -o size=8m tmpfs "$HOME/work" && exec "$@""#;
 
@@ -57,6 +57,7 @@ impl Replica {
         let through = |launcher| {
             Running::Process(ProviderProcess::start(world, &home, launcher, |command| {
                 command.env("KUBECONFIG", &kubeconfig).env_remove("HTTP_PROXY").env_remove("http_proxy");
+                command.arg("--allow-path").arg(&scene.outside.folder);
                 command.args(["--namespace", namespace, "--watch-namespace", namespace]);
             }))
         };
@@ -79,6 +80,19 @@ impl Replica {
 
     pub fn set_line(&self, line: Line) {
         self.proxy.line.send_replace(line);
+    }
+
+    /// Nothing more is heard on the connections that it has now, and nothing tells it so.
+    pub fn silence_connections(&self) {
+        self.proxy.silence.notify_waiters();
+    }
+
+    /// Whether a process of a run, other than a supervisor, could act.
+    pub fn has_a_run_at_work(&self) -> bool {
+        let Running::Process(provider) = &self.running else { return false };
+        let own = provider.work_dir.join(".python");
+        let is_of_a_run = |process: &&Process| process.directory().is_some_and(|folder| !folder.starts_with(&own));
+        provider.descendants().iter().filter(is_of_a_run).any(|process| !process.is_stopped)
     }
 
     pub fn has_written(&self) -> bool {

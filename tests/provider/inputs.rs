@@ -87,9 +87,12 @@ fn later_var_files_win_and_vars_win_over_all_and_a_secret_is_never_a_template() 
     }));
     let secret = world.secret(json!({"vars": "\u{feff}b: 2\r\nc: 2\r\nwords: ['{{ 6 * 7 }}', '0123', '{% if']\r\n"}));
     let files = [var_file(&map, "first"), var_file(&map, "empty"), var_file(&secret, "vars"), var_file(&map, "last")];
-    let playbook = reporting(&[("all", "[a, b, c, d, sum | int, answer]"), ("words", "words | join('|') | b64encode")]);
+    let playbook = reporting(&[
+        ("all", "[a, b, c, d, sum | int, answer]"),
+        ("words", "words | join('|') | list | reverse | join"),
+    ]);
     let run = world.run(&playbook, json!({"varFiles": files, "vars": {"d": 4}}));
-    let words = BASE64_STANDARD.encode("{{ 6 * 7 }}|0123|{% if");
+    let words = String::from_iter("{{ 6 * 7 }}|0123|{% if".chars().rev());
     assert_eq!(world.outputs(&run), json!({"all": [1, 2, 3, 4, 2, "n"], "words": words}));
 }
 

@@ -12,6 +12,7 @@ mod api_reference;
 mod bad_input;
 mod content;
 mod contract;
+mod defaults;
 mod dependents;
 mod examples;
 mod inputs;

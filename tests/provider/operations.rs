@@ -7,7 +7,7 @@ use crate::support::{JOURNALLED, ProviderProcess, World, eventually, throughout}
 
 /// Notes the provider that runs it, and costs little.
 const SIGNS: &str = "- hosts: localhost\n  gather_facts: false\n  tasks:\n    \
-                     - debug: {msg: \"{{ lookup('pipe', 'echo $HOME >> ' ~ dir ~ '/' ~ label) }}\"}\n";
+                     - debug: {msg: \"{{ lookup('pipe', 'echo ${HOME%/*/*} >> ' ~ dir ~ '/' ~ label) }}\"}\n";
 
 fn signing_runs(world: &World, labels: &[&str]) -> Vec<Value> {
     let create = |label: &&str| {

@@ -39,17 +39,18 @@ fn a_run_dies_with_the_provider() {
 #[test]
 fn a_run_dies_with_its_supervisor_and_leaves_no_temporary_file() {
     let world = World::new();
-    let temporary = world.scratch("tmp");
+    let (temporary, work) = (world.scratch("tmp"), tempfile::tempdir_in("/tmp").unwrap());
     let provider = world.start_with(|command| {
         command.args(["--executor", "cold"]).env("TMPDIR", &temporary).env("ANSIBLE_REMOTE_TMP", &temporary);
+        command.arg("--work-dir").arg(work.path());
     });
     let run = lingering_run(&world);
     world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
-    let files = || temporary.read_dir().unwrap().count();
-    assert!(files() > 0, "the module has its folder");
+    let files = || [&temporary, &work.path().join(".runs")].map(|folder| folder.read_dir().unwrap().count());
+    assert_eq!(files(), [0, 1], "the module has its files in the run's folder");
     let supervisor = rustix::process::Pid::from_raw(provider.descendants()[0].id.cast_signed()).unwrap();
     rustix::process::kill_process(supervisor, rustix::process::Signal::KILL).unwrap();
-    eventually("no process and no file is left", || !is_lingering(&world) && files() == 0);
+    eventually("no process and no file is left", || !is_lingering(&world) && files() == [0, 0]);
 }
 
 #[test]

@@ -36,10 +36,21 @@ fn a_teardown_is_aimed_on_the_newest_ansible() {
     crate::aim::exercise(ansible);
 }
 
+#[test]
+fn a_tenant_works_over_ssh_with_the_oldest_landlock_and_either_ansible() {
+    for (version, python) in [OLDEST, NEWEST] {
+        let world = World::new();
+        crate::defaults::lives_over_ssh(&world, Some("2"), Some(&world.ansible(version, python)));
+    }
+}
+
 fn exercise((version, python): (&str, &str), executor: &str) {
     let world = World::new();
     let host = SshHost::start(&world);
-    let provider = world.start_with_tools(&[&world.ansible(version, python), &host.client()]);
+    let provider = world.start_with(|command| {
+        world.put_first_on_path(command, &[world.ansible(version, python), host.client()]);
+        command.arg("--allow-path").arg(host.programs()).arg("--allow-path").arg(host.key_file());
+    });
     let run = apply_and_see_every_effect(&world, &host);
     delete_and_be_told_what_was_forgotten(&world, &run);
     a_playbook_that_never_reads_the_state_goes_by_its_report(&world);
@@ -48,6 +59,7 @@ fn exercise((version, python): (&str, &str), executor: &str) {
     assert!(provider.log().contains(&format!("using ansible-core {minor} ")));
     let starts = |label| provider.metric("finale_run_starts_total", label);
     assert_eq!(starts(executor), starts(""), "every run is {executor}");
+    crate::defaults::hides_what_only_ansible_reads(&world, &provider);
     a_killed_worker_fails_its_run(&world);
 }
 
@@ -143,7 +155,7 @@ fn a_killed_worker_fails_its_run(world: &World) {
 
 /// Two roles that note the `state` that they see, each named for its default.
 fn roles(world: &World) -> PathBuf {
-    let folder = world.scratch("roles");
+    let folder = world.dir.join("roles");
     let task = r#"- set_fact: {noted: "{{ lookup('pipe', 'echo %s: %s >> %s/states' % (label, state, local_dir)) }}"}"#;
     for default in ["present", "started"] {
         for (part, text) in [("defaults", format!("state: {default}")), ("tasks", task.into())] {

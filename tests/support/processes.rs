@@ -7,6 +7,7 @@ use std::time::Duration;
 pub struct Process {
     pub id: u32,
     parent: u32,
+    pub is_stopped: bool,
     /// The CPU time of itself, and of the children that it has waited for.
     pub cpu: [Duration; 2],
 }
@@ -18,7 +19,7 @@ impl Process {
         let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
         let ticks = |position: usize| fields[position].parse::<u64>().unwrap();
         let cpu = [11, 13].map(|user| Duration::from_millis((ticks(user) + ticks(user + 1)) * 10));
-        Some(Self { id, parent: fields[1].parse().ok()?, cpu })
+        Some(Self { id, parent: fields[1].parse().ok()?, is_stopped: fields[0] == "T", cpu })
     }
 
     /// A zombie has none.

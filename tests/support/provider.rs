@@ -23,17 +23,23 @@ pub struct ProviderProcess {
 impl ProviderProcess {
     /// `launcher` is a command that ends by executing its last arguments, or nothing.
     pub fn start(cluster: &Cluster, home: &Path, launcher: &[&str], adjust: impl FnOnce(&mut Command)) -> Self {
-        let (log, work_dir) = (home.join("provider.log"), home.join("work"));
+        let log = home.join("provider.log");
         std::fs::create_dir_all(home).unwrap();
         let words = [launcher, &[env!("CARGO_BIN_EXE_finale")]].concat();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).env("POD_NAMESPACE", NAMESPACE);
-        command.args(["--metrics-bind-address", "127.0.0.1:0", "--work-dir"]).arg(&work_dir);
+        command.args(["--metrics-bind-address", "127.0.0.1:0"]);
         command.arg("--log-format=text");
         command.env("KUBECONFIG", cluster.sandbox().provider_kubeconfig()).env("PATH", cluster.sandbox().path());
+        command.env("FINALE_ALLOW_PATHS", home.with_file_name("outside"));
         command.env("HOME", home).env_remove("HTTPS_PROXY").env_remove("https_proxy");
         command.stdin(Stdio::null()).stderr(std::fs::File::create(&log).unwrap());
         adjust(&mut command);
+        let chosen = command.get_args().skip_while(|word| *word != "--work-dir").nth(1).map(PathBuf::from);
+        let work_dir = chosen.unwrap_or_else(|| {
+            command.arg("--work-dir").arg(home.join("work"));
+            home.join("work")
+        });
         Self { child: command.spawn().unwrap(), log, work_dir }
     }
 

@@ -65,6 +65,11 @@ impl SshHost {
         self.folder.join("client")
     }
 
+    /// Where the programs are that this client runs. A confined run has to be allowed them.
+    pub fn programs(&self) -> &Path {
+        self.tools.parent().unwrap()
+    }
+
     /// Its variables in an inventory, but for a key.
     pub fn variables(&self) -> Value {
         json!({
@@ -118,7 +123,11 @@ impl SshHost {
     }
 
     pub fn has_let_anyone_in(&self) -> bool {
-        fs::read_to_string(self.folder.join("log")).unwrap_or_default().contains("Accepted publickey")
+        self.sign_ins() > 0
+    }
+
+    pub fn sign_ins(&self) -> usize {
+        fs::read_to_string(self.folder.join("log")).unwrap_or_default().matches("Accepted publickey").count()
     }
 
     /// How many connections are being served.

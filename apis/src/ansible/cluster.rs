@@ -8,7 +8,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AtProvider, ConfigStatus, Parameters, Settings, UsageTarget};
+use super::{AtProvider, ConfigStatus, Confinement, Parameters, Settings, UsageTarget};
 use crate::{ClusterSpec, KeySelector, ManagedStatus};
 
 /// The desired state of an AnsibleRun.
@@ -38,6 +38,9 @@ pub struct AnsibleRunSpec {
 #[kube(doc = "Credentials, requirements and environment variables for cluster-scoped AnsibleRuns.")]
 #[non_exhaustive]
 pub struct ProviderConfigSpec {
+    /// What its runs may reach in the provider's pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Confinement>,
     #[serde(flatten)]
     pub settings: Settings<KeySelector>,
 }

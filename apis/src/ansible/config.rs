@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::Condition;
+use crate::{Condition, KeySelector};
 
 /// What every run that uses a ProviderConfig gets.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -19,7 +19,7 @@ pub struct Settings<Selector> {
     pub requirements: Option<String>,
     /// Environment variables for Ansible, ansible-galaxy and git. Of two with one key, the last wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub vars: Vec<EnvironmentVariable>,
+    pub vars: Vec<EnvironmentVariable<Selector>>,
 }
 
 /// A file in the working directory.
@@ -35,12 +35,34 @@ pub struct Credential<Selector> {
 
 /// An environment variable.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct EnvironmentVariable {
+pub struct EnvironmentVariable<Selector = KeySelector> {
     /// Its name.
     pub key: String,
-    /// Its value.
+    /// Its value. A teardown gets the one that was applied.
+    #[serde(default)]
+    #[schemars(transform = without_default)]
     pub value: String,
+    /// In place of value: the key of a Secret that holds it. It is masked, and a teardown gets it as it is then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<Selector>,
+}
+
+/// The API server would write it into each variable that has a `secretRef`.
+fn without_default(schema: &mut schemars::Schema) {
+    schema.remove("default");
+}
+
+/// Confined keeps a run to its own folder, and is the default for a namespaced run. Provider, the default for a
+/// cluster-scoped one, gives the provider's token, files and environment to whoever may name this configuration.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum Confinement {
+    /// The system's programs, and the object's own folder.
+    Confined,
+    /// All that the provider can: its token, its environment, and the folders of other objects.
+    Provider,
 }
 
 /// The observed state of a ProviderConfig.

@@ -9,7 +9,7 @@ mod parameters;
 mod source;
 mod status;
 
-pub use config::{ConfigStatus, Credential, EnvironmentVariable, Settings, UsageTarget};
+pub use config::{ConfigStatus, Confinement, Credential, EnvironmentVariable, Settings, UsageTarget};
 pub use parameters::{Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
 pub use source::{EnvironmentSelector, FileSelector, Source, SourceKind, VarFile, VarFileKind};
 pub use status::{AtProvider, Counts, Failure, LastRun, RunKind};

@@ -6,7 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AtProvider, ConfigStatus, Parameters, Settings, UsageTarget};
+use super::{AtProvider, ConfigStatus, Confinement, Parameters, Settings, UsageTarget};
 use crate::{KeySelector, LocalKeySelector, ManagedStatus, NamespacedSpec};
 
 /// The desired state of an AnsibleRun.
@@ -45,6 +45,9 @@ pub struct ProviderConfigSpec {
 #[kube(doc = "Credentials, requirements and environment variables for the AnsibleRuns of every namespace.")]
 #[non_exhaustive]
 pub struct ClusterProviderConfigSpec {
+    /// What its runs may reach in the provider's pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Confinement>,
     #[serde(flatten)]
     pub settings: Settings<KeySelector>,
 }

@@ -20,16 +20,23 @@ pub(in crate::ansible) struct Cache {
     locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
+/// The folders of an install. It may write within them and not above, so it cannot put a link in their place.
+pub(super) struct Scratch {
+    /// What becomes the folder of the key.
+    pub content: PathBuf,
+    pub work: PathBuf,
+}
+
 impl Cache {
     pub fn new(root: PathBuf) -> Self {
         Self { root, opened_at: SystemTime::now(), locks: Mutex::default() }
     }
 
-    /// The folder of a key. If it is missing, `install` fills `content` within a scratch folder that it is given.
-    pub async fn folder<F: Future<Output = Result<(), String>>>(
+    /// The folder of a key. If it is missing, `install` fills it.
+    pub(super) async fn folder<F: Future<Output = Result<(), String>>>(
         &self,
         key: &str,
-        install: impl FnOnce(PathBuf) -> F,
+        install: impl FnOnce(Scratch) -> F,
     ) -> Result<PathBuf, String> {
         let folder = self.root.join(key);
         let unwritable =
@@ -41,9 +48,9 @@ impl Cache {
             let (root, opened_at) = (self.root.clone(), self.opened_at);
             drop(tokio::task::spawn_blocking(move || prune(&root, opened_at)).await);
             let scratch = tempfile::tempdir_in(&self.root).map_err(unwritable)?;
-            let content = scratch.path().join("content");
-            workdir::create_private(&content).map_err(unwritable)?;
-            install(scratch.path().to_owned()).await?;
+            let [content, work] = ["content", "work"].map(|name| scratch.path().join(name));
+            workdir::create_private(&content).and(workdir::create_private(&work)).map_err(unwritable)?;
+            install(Scratch { content: content.clone(), work }).await?;
             std::fs::rename(content, &folder).map_err(unwritable)?;
         }
         std::fs::File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())).map_err(unwritable)?;

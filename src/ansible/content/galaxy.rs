@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use finale_apis::ansible::Role;
 use serde_json::{Value, json};
 
-use super::Installer;
+use super::{Installer, Scratch};
 use crate::ansible::inputs::{Lock, Locks, parse_document};
+use crate::ansible::workdir;
 
 /// Within the folder of an install. `galaxy.py` writes it.
 const LOCK_FILE: &str = ".lock.json";
@@ -55,11 +56,11 @@ impl Installer<'_> {
         let (applied, mut installed) = (self.inputs.locks.clone().unwrap_or_default(), Installed::default());
         if !wanted.collections.is_empty() {
             let folder = self.install("collection", wanted.collections, &applied.collections).await?;
-            (installed.locks.collections, installed.collections) = (read_lock(&folder).await?, vec![folder]);
+            (installed.locks.collections, installed.collections) = (read_lock(&folder)?, vec![folder]);
         }
         if !wanted.roles.is_empty() {
             let folder = self.install("role", wanted.roles, &applied.roles).await?;
-            (installed.locks.roles, installed.roles) = (read_lock(&folder).await?, vec![folder]);
+            (installed.locks.roles, installed.roles) = (read_lock(&folder)?, vec![folder]);
         }
         Ok(installed)
     }
@@ -69,12 +70,12 @@ impl Installer<'_> {
         let key = |lock: &Lock| self.key(&(&requirements, lock));
         // As a rule, what an apply installed is still there.
         if let Some(folder) = self.cache.existing(&key(&Lock::new())).await
-            && read_lock(&folder).await? == *applied
+            && read_lock(&folder)? == *applied
         {
             return Ok(folder);
         }
-        let install = async |scratch: PathBuf| {
-            let (file, folder) = (scratch.join("requirements.yml"), scratch.join("content"));
+        let install = async |scratch: Scratch| {
+            let (file, folder) = (scratch.work.join("requirements.yml"), &scratch.content);
             tokio::fs::write(&file, requirements.to_string())
                 .await
                 .map_err(|e| format!("cannot write {}: {e}", file.display()))?;
@@ -91,15 +92,16 @@ impl Installer<'_> {
                 }
             };
             let action = format!("install {kind}s with ansible-galaxy");
-            self.run_job(&action, fields, &json!({ "install": job })).await.map(drop)
+            self.run(&action, fields, &json!({ "install": job }), Some(&scratch)).await.map(drop)
         };
         self.cache.folder(&key(applied), install).await
     }
 }
 
-async fn read_lock(folder: &Path) -> Result<Lock, String> {
+fn read_lock(folder: &Path) -> Result<Lock, String> {
     let path = folder.join(LOCK_FILE);
-    let lock = tokio::fs::read(&path).await.and_then(|json| Ok(serde_json::from_slice(&json)?));
+    let json = workdir::open(folder).and_then(|folder| workdir::read(&folder, LOCK_FILE));
+    let lock = json.and_then(|json| Ok(serde_json::from_str(&json)?));
     lock.map_err(|error| format!("cannot read {}: {error}; check the provider's --work-dir", path.display()))
 }
 

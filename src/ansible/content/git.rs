@@ -1,14 +1,15 @@
 //! A repository to run from.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
 
+use cap_std::fs::Dir;
 use finale_apis::ansible::Git;
+use serde_json::json;
 
-use super::Installer;
+use super::{Installer, Scratch};
 use crate::ansible::inputs::Pin;
 use crate::ansible::spec::refuse_option;
+use crate::ansible::workdir;
 
 const ACCESS: &str = "spec.forProvider.git.url, and the ProviderConfig's .git-credentials";
 
@@ -19,38 +20,39 @@ impl Installer<'_> {
         refuse_option("git.url", &git.url)?;
         refuse_option("git.ref", name)?;
         let peeled = format!("{name}^{{}}");
-        let command = ["git", "ls-remote", "--", &git.url, name, &peeled].map(OsStr::new);
-        let listing = self.run("read the repository", ACCESS, &command).await?;
+        let command = json!({"command": ["git", "ls-remote", "--", git.url, name, peeled]});
+        let listing = self.run("read the repository", ACCESS, &command, None).await?;
         let commit = pick(&listing, name).map(Into::into);
         commit.ok_or_else(|| format!("the repository has no branch, tag or commit {name:?}; correct git.ref"))
     }
 
     /// The files of a commit.
-    pub async fn checkout(&self, pin: &Pin) -> Result<PathBuf, String> {
+    pub async fn checkout(&self, pin: &Pin) -> Result<Dir, String> {
         let (url, commit) = (&pin.field.url, &pin.commit);
-        let install = async |scratch: PathBuf| {
-            let (mirror, files) = (scratch.join("mirror"), scratch.join("content"));
-            let word = OsStr::new;
+        let install = async |scratch: Scratch| {
+            let [mirror, files] = [&scratch.work, &scratch.content].map(|path| path.to_string_lossy());
             tracing::info!("fetching commit {commit}");
-            let clone =
-                [word("git"), word("clone"), word("--quiet"), word("--mirror"), word("--"), word(url), mirror.as_ref()];
-            self.run("clone the repository", ACCESS, &clone).await?;
-            let place = [word("git"), word("--git-dir"), mirror.as_ref(), word("--work-tree"), files.as_ref()];
-            let checkout = [&place[..], &["checkout", "--quiet", "--force", "--detach", commit].map(word)].concat();
+            let clone = json!({"command": ["git", "clone", "--quiet", "--mirror", "--", url, mirror]});
+            self.run("clone the repository", ACCESS, &clone, Some(&scratch)).await?;
+            let checkout = json!({"command": [
+                "git", "--git-dir", mirror, "--work-tree", files, "checkout", "--quiet", "--force", "--detach", commit,
+            ]});
             let fields = "that the repository still has it, or edit spec.forProvider.git.ref";
-            self.run(&format!("check out commit {commit}"), fields, &checkout).await?;
-            remove_submodules(&files).map_err(|error| format!("cannot write in {}: {error}", files.display()))
+            self.run(&format!("check out commit {commit}"), fields, &checkout, Some(&scratch)).await?;
+            let tidied = workdir::open(&scratch.content).and_then(|files| remove_submodules(&files));
+            tidied.map_err(|error| format!("cannot write in {files}: {error}"))
         };
-        self.cache.folder(&self.key(&(url, commit)), install).await
+        let folder = self.cache.folder(&self.key(&(url, commit)), install).await?;
+        workdir::open(&folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))
     }
 }
 
 /// Each is an empty folder, which Ansible would take for a role without tasks. A commit has no other empty folder.
-fn remove_submodules(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
+fn remove_submodules(folder: &Dir) -> io::Result<()> {
+    for entry in folder.entries()? {
         let entry = entry?;
-        if entry.file_type()?.is_dir() && fs::remove_dir(entry.path()).is_err() {
-            remove_submodules(&entry.path())?;
+        if entry.file_type()?.is_dir() && entry.remove_dir().is_err() {
+            remove_submodules(&entry.open_dir()?)?;
         }
     }
     Ok(())

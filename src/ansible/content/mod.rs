@@ -4,15 +4,15 @@ mod cache;
 mod galaxy;
 mod git;
 
-use std::ffi::OsStr;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub(super) use self::cache::Cache;
+use self::cache::Scratch;
+use super::confinement;
 use super::executor::Launcher;
 use super::inputs::Inputs;
-use super::mask::Secrets;
+use super::mask::{self, Secrets};
 use crate::managed::{Deadline, text};
 
 /// The beginnings of environment variables that decide what an install can fetch, or finds that it need not.
@@ -25,6 +25,8 @@ const INSTALL_FILES: [&str; 4] = [".git-credentials", ".gitconfig", ".netrc", "a
 pub(super) struct Installer<'a> {
     pub cache: &'a Cache,
     pub inputs: &'a Inputs,
+    /// Who may have tampered with an install, if it is confined. Nobody else is given its content.
+    pub tenant: Option<&'a str>,
     pub launcher: Launcher,
     pub secrets: Secrets,
     pub deadline: Deadline,
@@ -35,22 +37,32 @@ impl Installer<'_> {
     /// gets content that only another's credentials could fetch.
     fn key(&self, requirement: &impl Serialize) -> String {
         let mut vars = self.inputs.environment();
-        vars.retain(|name, _| INSTALL_VARIABLES.iter().any(|start| name.starts_with(start)));
-        let asked = json!([requirement, vars]).to_string();
+        let counts = |name: &str| INSTALL_VARIABLES.iter().any(|start| name.starts_with(start));
+        vars.retain(|name, _| counts(name) || self.inputs.is_secret_variable(name));
+        let asked = json!([requirement, vars, self.tenant]).to_string();
         let is_used = |name: &str| INSTALL_FILES.contains(&name) || asked.contains(name);
         let credentials: Vec<_> = self.inputs.credentials().filter(|(name, _)| is_used(name)).collect();
         text::digest(&(&asked, credentials))
     }
 
-    /// Runs a command, and returns the lines that it printed. `action` completes "cannot ...", and `fields` "check ...".
-    async fn run(&self, action: &str, fields: &str, command: &[&OsStr]) -> Result<Vec<String>, String> {
-        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-        self.run_job(action, fields, &json!({ "command": words })).await
-    }
-
-    async fn run_job(&self, action: &str, fields: &str, job: &Value) -> Result<Vec<String>, String> {
-        self.launcher.output_of(job, &self.deadline).await.map_err(|cause| {
-            format!("cannot {action}: {}; check {fields}", text::shorten(&self.secrets.mask().text(&cause), 2000))
+    /// Runs a job, and returns the lines that it printed. `action` completes "cannot ...", and `fields` "check ...".
+    async fn run(
+        &self,
+        action: &str,
+        fields: &str,
+        job: &Value,
+        scratch: Option<&Scratch>,
+    ) -> Result<Vec<String>, String> {
+        let mut launcher = self.launcher.clone();
+        if let Some((rules, scratch)) = launcher.rules.as_mut().zip(scratch) {
+            rules.let_write([&scratch.content, &scratch.work]);
+        }
+        launcher.output_of(job, &self.deadline).await.map_err(|cause| {
+            let cause = text::shorten(&mask::text(&[&self.secrets], &cause), 2000);
+            match launcher.rules.is_some() && confinement::is_refusal(&cause) {
+                true => format!("cannot {action}: {cause}; check {fields}. {}", confinement::ADVICE),
+                false => format!("cannot {action}: {cause}; check {fields}"),
+            }
         })
     }
 }

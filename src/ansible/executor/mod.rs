@@ -6,6 +6,7 @@ mod runtime;
 mod stream;
 mod warm;
 
+use std::mem::take;
 use std::time::Duration;
 
 use finale_apis::ansible::{LastRun, RunKind};
@@ -41,7 +42,7 @@ pub(super) struct Job {
 
 impl Job {
     /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
-    pub async fn run(self, runtime: &Runtime, journal: &mut Journal) -> Run {
+    pub async fn run(mut self, runtime: &Runtime, journal: &mut Journal) -> Run {
         let span = tracing::info_span!("run", kind = %self.kind);
         let mut status = LastRun::default();
         (status.kind, status.started_at) = (self.kind, text::now());
@@ -62,17 +63,18 @@ impl Job {
         run
     }
 
-    async fn follow(&self, runtime: &Runtime, status: &mut LastRun, journal: &mut Journal) -> Run {
+    async fn follow(&mut self, runtime: &Runtime, status: &mut LastRun, journal: &mut Journal) -> Run {
         let deadline = journal.deadline();
         let started = tokio::select! {
-            started = runtime.start(&self.launcher, &self.request) => started,
+            started = runtime.start(&self.launcher, &self.request, &deadline.term) => started,
             cause = deadline.reached() => Err(format!("the run did not start: {cause}")),
         };
         let mut process = match started {
             Ok(process) => process,
             Err(problem) => return Run { error: Some(problem), ..Run::default() },
         };
-        let mut collector = Collector::new(&self.secrets, &self.earlier_secrets);
+        let mut collector = Collector::new(take(&mut self.secrets), take(&mut self.earlier_secrets));
+        collector.is_confined = self.launcher.rules.is_some();
         let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut pause = PROGRESS_INTERVAL;

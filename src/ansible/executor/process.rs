@@ -1,28 +1,32 @@
 //! A supervised child process. It, and all that it started, ends when this handle is dropped or the provider dies.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use cap_std::fs::Dir;
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt};
 use serde::Serialize;
+use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
-use tokio::process::Command;
 use tokio::task::JoinHandle;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::runtime::Program;
+use crate::ansible::confinement::Rules;
+use crate::ansible::environment::Environment;
 use crate::managed::Deadline;
+use crate::managed::term::Term;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const LINE_LIMIT: usize = 1024 * 1024;
+const LINE_LIMIT: usize = 16 * 1024 * 1024;
 /// How much of what Ansible prints is kept, from the end.
 const OUTPUT_LIMIT: usize = 256 * 1024;
 const COMMAND_LINES_LIMIT: usize = 10_000;
@@ -34,10 +38,11 @@ const DRAIN_PATIENCE: Duration = Duration::from_millis(200);
 pub(in crate::ansible) struct Launcher {
     pub program: Program,
     pub directory: PathBuf,
-    /// Laid over the provider's own.
-    pub environment: BTreeMap<String, String>,
-    /// Further variables, which lead into the object's own folder.
-    pub paths: BTreeMap<&'static str, PathBuf>,
+    pub environment: Environment,
+    /// Set if the jobs are confined.
+    pub rules: Option<Rules>,
+    /// Where a confined job keeps the payloads of modules.
+    pub payloads: PathBuf,
 }
 
 pub(super) struct Process {
@@ -63,26 +68,36 @@ pub(super) struct Ended {
 
 impl Launcher {
     /// Starts a new Python. The job goes through standard input, so nothing of it shows among a process's arguments.
-    pub(super) fn start(&self, job: &impl Serialize) -> Result<Process, String> {
+    ///
+    /// That Python is the supervisor, and has the provider's environment. Only its child enters the job's place.
+    pub(super) fn start(&self, job: &impl Serialize, term: &Term) -> Result<Process, String> {
         let start = || {
-            let (streams, [input, output, errors]) = Streams::open(json_line(job)?)?;
-            let mut command = self.command();
-            command.current_dir(&self.directory).envs(&self.paths);
-            let mut child = command.stdin(input).stdout(output).stderr(errors).spawn()?;
+            let (streams, [input, output, errors]) =
+                Streams::open([json_line(&self.place())?, json_line(job)?].concat(), term)?;
+            let mut child = self.program.command("cold").stdin(input).stdout(output).stderr(errors).spawn()?;
             io::Result::Ok(streams.until(async move { child.wait().await.ok() }))
         };
         start().map_err(|error| format!("cannot start {}: {error}", self.program.python.display()))
     }
 
-    pub(super) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program.python);
-        command.arg(&self.program.script).envs(&self.environment);
-        command
+    /// The twin of `place.py`.
+    pub(super) fn place(&self) -> Value {
+        let Self { directory, rules, payloads, environment, .. } = self;
+        let (directory, payloads) = (directory.to_string_lossy(), payloads.to_string_lossy());
+        json!({"directory": directory, "variables": environment.all(), "rules": rules, "payloads": payloads})
+    }
+
+    /// Opens a folder on behalf of the jobs, if they could.
+    pub fn open(&self, path: &Path) -> Option<Dir> {
+        match &self.rules {
+            Some(rules) => rules.open(path),
+            None => Dir::open_ambient_dir(path, cap_std::ambient_authority()).ok(),
+        }
     }
 
     /// Runs a job that is no playbook to its end, and returns the lines of its standard output.
-    pub async fn output_of(&self, job: &serde_json::Value, deadline: &Deadline) -> Result<Vec<String>, String> {
-        let mut process = self.start(job)?;
+    pub async fn output_of(&self, job: &Value, deadline: &Deadline) -> Result<Vec<String>, String> {
+        let mut process = self.start(job, &deadline.term)?;
         let mut lines = Vec::new();
         let read = async {
             while let Some(line) = process.next_line().await? {
@@ -108,13 +123,13 @@ pub(super) fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
 
 impl Streams {
     /// Returns the job's ends too. `input` is the first that it reads.
-    pub fn open(input: Vec<u8>) -> io::Result<(Self, [OwnedFd; 3])> {
+    pub fn open(input: Vec<u8>, term: &Term) -> io::Result<(Self, [OwnedFd; 3])> {
         let ((reads, lifeline), (lines, writes), (output, complains)) = (io::pipe()?, io::pipe()?, io::pipe()?);
         let lines = Receiver::from_owned_fd(lines.into())?;
         let (lifeline, output) = (Sender::from_owned_fd(lifeline.into())?, Receiver::from_owned_fd(output.into())?);
         let exited = CancellationToken::new();
         let streams = Self {
-            lifeline: AbortOnDropHandle::new(tokio::spawn(keep_alive(lifeline, input))),
+            lifeline: AbortOnDropHandle::new(tokio::spawn(keep_alive(lifeline, input, term.clone()))),
             lines: FramedRead::new(lines, LinesCodec::new_with_max_length(LINE_LIMIT)),
             output: tokio::spawn(tail(output, exited.clone())),
             exited: exited.drop_guard(),
@@ -150,10 +165,14 @@ impl Process {
     }
 }
 
-/// Sends the message, and then a sign of life each second. If Python dies first, its own output says why.
-async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>) {
-    while stdin.write_all(&message).await.is_ok() {
-        message = b"\n".to_vec();
+/// Sends the message, and then each second how many seconds of the term are left. If Python dies first, its own
+/// output says why.
+async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>, term: Term) {
+    loop {
+        message.push(term.left().as_secs().try_into().unwrap_or(u8::MAX));
+        if stdin.write_all(&std::mem::take(&mut message)).await.is_err() {
+            return;
+        }
         tokio::time::sleep(HEARTBEAT).await;
     }
 }

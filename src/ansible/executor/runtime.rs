@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 use super::Request;
@@ -12,6 +13,7 @@ use super::process::{Launcher, Process};
 use super::warm::Pool;
 use crate::ansible::metrics::Metrics;
 use crate::ansible::workdir::{self, File};
+use crate::managed::term::Term;
 use crate::managed::text;
 
 macro_rules! embed {
@@ -29,9 +31,14 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/aim/machines.py",
     "finale_ansible/aim/routes.py",
     "finale_ansible/aim/scope.py",
+    "finale_ansible/confinement/__init__.py",
+    "finale_ansible/confinement/kernel.py",
+    "finale_ansible/confinement/landlock.py",
+    "finale_ansible/confinement/seccomp.py",
     "finale_ansible/connections.py",
     "finale_ansible/events.py",
     "finale_ansible/galaxy.py",
+    "finale_ansible/home.py",
     "finale_ansible/hooks.py",
     "finale_ansible/imports.py",
     "finale_ansible/internals.py",
@@ -40,10 +47,12 @@ const PACKAGE: &[(&str, &str)] = &embed![
     "finale_ansible/litter.py",
     "finale_ansible/looking.py",
     "finale_ansible/main_content.py",
+    "finale_ansible/masking.py",
     "finale_ansible/modules.py",
     "finale_ansible/old_templating.py",
     "finale_ansible/passwords.py",
     "finale_ansible/pipelining.py",
+    "finale_ansible/place.py",
     "finale_ansible/playbook.py",
     "finale_ansible/plugins/callback/finale.py",
     "finale_ansible/plugins/filter/finale.py",
@@ -75,12 +84,36 @@ type Version = (u32, u32);
 #[derive(Clone)]
 pub(in crate::ansible) struct Program {
     pub python: PathBuf,
-    pub script: PathBuf,
+    /// Where Python, Ansible and the embedded package are.
+    pub files: Vec<PathBuf>,
+    folder: PathBuf,
+    runs: PathBuf,
     ansible: Version,
+}
+
+impl Program {
+    /// `launch.py`, in a directory that no job can write to.
+    pub(super) fn command(&self, mode: &str) -> Command {
+        let mut command = Command::new(&self.python);
+        command.arg(self.folder.join("launch.py")).arg(mode).arg(&self.runs).current_dir(&self.folder);
+        command
+    }
+
+    async fn prepared(self) -> Result<Self, String> {
+        let output = self.command("prepare").stdin(Stdio::null()).kill_on_drop(true).output().await;
+        let output = output.map_err(|error| format!("cannot start {}: {error}", self.python.display()))?;
+        let files = serde_json::from_slice(&output.stdout).map_err(|_| {
+            let complaint = text::shorten(String::from_utf8_lossy(&output.stderr).trim(), 1000);
+            format!("{} does not work: {complaint}", self.python.display())
+        })?;
+        Ok(Self { files, ..self })
+    }
 }
 
 pub(in crate::ansible) struct Runtime {
     root: PathBuf,
+    /// Where each run has a folder for its sockets and temporary files.
+    pub runs: PathBuf,
     program: OnceCell<Program>,
     warm: Option<Pool>,
     metrics: Metrics,
@@ -88,15 +121,19 @@ pub(in crate::ansible) struct Runtime {
 
 impl Runtime {
     /// Without `keep_warm_for`, every run is cold.
-    pub fn new(root: PathBuf, keep_warm_for: Option<Duration>, metrics: Metrics) -> Self {
+    pub fn new(work_dir: &Path, keep_warm_for: Option<Duration>, metrics: Metrics) -> Self {
+        let (root, runs) = (work_dir.join(".python"), work_dir.join(".runs"));
+        // What is in it was left by a provider that was killed.
+        drop(std::fs::remove_dir_all(&runs));
+        let runs = if suits_ssh(&runs) { runs } else { "/tmp".into() };
         let warm = keep_warm_for.map(|idle_timeout| Pool::new(root.join("warm"), idle_timeout));
-        Self { root, program: OnceCell::new(), warm, metrics }
+        Self { root, runs, program: OnceCell::new(), warm, metrics }
     }
 
     /// Forks a warm process where that is sure to match a new one, and starts a new one elsewhere.
-    pub(super) async fn start(&self, launcher: &Launcher, request: &Request) -> Result<Process, String> {
+    pub(super) async fn start(&self, launcher: &Launcher, request: &Request, term: &Term) -> Result<Process, String> {
         if let Some(pool) = self.warm.as_ref().filter(|_| WARM_ANSIBLE.contains(&launcher.program.ansible)) {
-            match pool.start(launcher, request).await {
+            match pool.start(launcher, request, term).await {
                 Ok(process) => {
                     self.metrics.count_start("warm");
                     return Ok(process);
@@ -105,28 +142,36 @@ impl Runtime {
             }
         }
         self.metrics.count_start("cold");
-        launcher.start(request)
+        launcher.start(request, term)
     }
 
     /// Set up by the first run, so that an idle provider starts no process.
     pub async fn program(&self) -> Result<&Program, String> {
         let set_up = async || {
             let folder = self.root.join(text::digest(&PACKAGE));
-            let written =
-                PACKAGE.iter().try_for_each(|(path, source)| workdir::write(&folder, &File::new(path, *source)));
+            let written = workdir::open(&folder).and_then(|folder| {
+                PACKAGE.iter().try_for_each(|(path, source)| workdir::write(&folder, &File::new(path, *source)))
+            });
             written.map_err(|error| {
                 format!("cannot write in {}: {error}; check the provider's --work-dir", folder.display())
             })?;
             let (ansible, python) = find_ansible(&self.root.join("scratch")).await?;
-            Ok(Program { python, script: folder.join("launch.py"), ansible })
+            Program { python, files: Vec::new(), folder, runs: self.runs.clone(), ansible }.prepared().await
         };
         self.program.get_or_try_init(set_up).await
     }
 }
 
+/// A socket's path has 107 bytes, of which a run's folder and the name take 82. It also stands in ssh's options.
+fn suits_ssh(folder: &Path) -> bool {
+    folder
+        .to_str()
+        .is_some_and(|path| path.len() <= 25 && path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
+}
+
 /// Ansible knows its own interpreter, whatever shim or wrapper is on PATH.
 async fn find_ansible(scratch: &Path) -> Result<(Version, PathBuf), String> {
-    let mut command = tokio::process::Command::new("ansible-playbook");
+    let mut command = Command::new("ansible-playbook");
     command.arg("--version").env("ANSIBLE_LOCAL_TEMP", scratch);
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
     // With what an earlier one has left that was killed.

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::process::Ended;
-use crate::ansible::mask::{Mask, Secrets};
+use crate::ansible::confinement;
+use crate::ansible::mask::{self, Secrets};
 use crate::ansible::run::{Flag, Machine, Outcome, Run, TaskResult};
 use crate::managed::text;
 
@@ -38,6 +39,14 @@ enum Event {
         file: String,
         content: String,
     },
+    /// What a vault holds.
+    SecretText {
+        text: String,
+    },
+    /// Those of a host or group of the inventory.
+    SecretVariables {
+        variables: Map<String, Value>,
+    },
     NoHosts {
         pattern: String,
     },
@@ -59,6 +68,9 @@ struct ResultEvent {
     #[serde(default)]
     connection_details: Map<String, Value>,
     bad_report: Option<String>,
+    /// On another machine than the provider's.
+    #[serde(default)]
+    failed_elsewhere: bool,
     #[serde(flatten)]
     result: TaskResult,
 }
@@ -76,24 +88,25 @@ struct MachineEvent {
 pub(super) struct Collector {
     pub run: Run,
     pub current_task: Option<String>,
-    /// For outputs, which may well repeat a connection detail such as a host name.
-    input_mask: Mask,
-    secrets: Secrets,
-    mask: Mask,
+    pub is_confined: bool,
+    has_advised: bool,
+    inputs: Secrets,
+    /// These are not hidden in outputs, which may well repeat a connection detail such as a host name.
+    reported: Secrets,
     in_flight: usize,
     include_failure: Option<String>,
     exit_code: Option<i32>,
 }
 
 impl Collector {
-    pub fn new(inputs: &Secrets, earlier: &Secrets) -> Self {
-        let secrets = inputs.and(earlier);
+    pub fn new(inputs: Secrets, reported: Secrets) -> Self {
         Self {
             run: Run::default(),
             current_task: None,
-            input_mask: inputs.mask(),
-            mask: secrets.mask(),
-            secrets,
+            is_confined: false,
+            has_advised: false,
+            inputs,
+            reported,
             in_flight: 0,
             include_failure: None,
             exit_code: None,
@@ -127,6 +140,8 @@ impl Collector {
                 self.run.wrong_machines.insert(host, found.to_string());
             }
             Event::Password { file, content } => self.absorb_password(file, content)?,
+            Event::SecretText { text } => self.inputs.add_file(&text),
+            Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
             Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
             Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
             Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
@@ -152,16 +167,18 @@ impl Collector {
             // A check without that result would take the task for one that has nothing left to do.
             (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
         };
-        self.run.error = self.run.error.take().or(error);
-        (self.run, self.mask.text(&ended.output))
+        self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error));
+        let output = self.hide(&ended.output);
+        (self.run, output)
     }
 
     fn absorb_result(&mut self, event: ResultEvent) {
-        let ResultEvent { mut result, outputs, connection_details, bad_report } = event;
+        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere } = event;
         // A detail is a secret, whether or not its report is taken.
-        if !connection_details.is_empty() {
-            connection_details.values().for_each(|detail| self.secrets.add_value(detail));
-            self.mask = self.secrets.mask();
+        connection_details.values().for_each(|detail| self.reported.add_value(detail));
+        // A key that is looped over is data, whatever it looks like.
+        if self.inputs.has_key(&result.task.label) {
+            self.reported.add_text(&result.task.label);
         }
         if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
             self.run.bad_report = self
@@ -173,11 +190,14 @@ impl Collector {
         }
         self.in_flight = self.in_flight.saturating_sub(result.task.has_run().into());
         result.message = self.clean(&result.message, MESSAGE_LIMIT);
+        if result.is_unhandled_failure() && !failed_elsewhere {
+            result.message = self.with_advice(result.message);
+        }
         let task = &mut result.task;
         (task.shown_name, task.label) = (self.clean(&task.shown_name, NAME_LIMIT), self.clean(&task.label, 80));
         task.name = text::shorten(&task.name, NAME_LIMIT);
         if task.is(Flag::AddedHost) {
-            result.host = text::shorten(&self.input_mask.text(&result.host), NAME_LIMIT);
+            result.host = text::shorten(&mask::text(&[&self.inputs], &result.host), NAME_LIMIT);
         }
         log(&result);
         self.run.results.push(result);
@@ -194,8 +214,7 @@ impl Collector {
         if self.run.passwords.get(&file) == Some(&content) {
             return Ok(());
         }
-        self.secrets.add_password_file(&content);
-        self.mask = self.secrets.mask();
+        self.reported.add_password_file(&content);
         self.run.passwords.insert(file, content);
         if self.run.passwords.iter().map(|(file, content)| file.len() + content.len()).sum::<usize>() > PASSWORDS_LIMIT
         {
@@ -219,7 +238,7 @@ impl Collector {
             self.run.connection_details.insert(key, value.as_str().map_or_else(|| value.to_string(), Into::into));
         }
         self.run.unmasked_outputs.extend(outputs.clone());
-        if let Value::Object(outputs) = self.input_mask.value(outputs.into()) {
+        if let Value::Object(outputs) = mask::value(&[&self.inputs], outputs.into()) {
             self.run.outputs.extend(outputs);
         }
         if serde_json::json!([self.run.unmasked_outputs, self.run.connection_details]).to_string().len() > REPORT_LIMIT
@@ -232,9 +251,22 @@ impl Collector {
         Ok(())
     }
 
+    /// Adds to the first failure that confinement may have caused.
+    fn with_advice(&mut self, failure: String) -> String {
+        if !self.is_confined || self.has_advised || !confinement::is_refusal(&failure) {
+            return failure;
+        }
+        self.has_advised = true;
+        format!("{}. {}", failure.trim_end_matches('.'), confinement::ADVICE)
+    }
+
+    fn hide(&self, text: &str) -> String {
+        mask::text(&[&self.inputs, &self.reported], text)
+    }
+
     /// Masked first and cut after, so that no half of a secret is left. One line, so that it cannot forge a log's.
     fn clean(&self, text: &str, limit: usize) -> String {
-        text::shorten(self.mask.text(text).replace(char::is_control, " ").trim(), limit)
+        text::shorten(self.hide(text).replace(char::is_control, " ").trim(), limit)
     }
 }
 

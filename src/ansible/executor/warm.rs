@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -21,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::{Launcher, Process, Streams, json_line};
 use crate::ansible::workdir;
+use crate::managed::term::Term;
 
 /// Each takes about 60 MB. Runs with yet another environment are cold until one has expired.
 const MOST_SERVERS: usize = 4;
@@ -28,7 +28,8 @@ const MOST_SERVERS: usize = 4;
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 
 /// Ansible reads its settings from the environment as it is imported, so each environment needs a process of its own.
-type Servers = HashMap<BTreeMap<String, String>, Arc<Server>>;
+/// The key also says whether its runs are confined: a fork has all that is in its parent's memory.
+type Servers = HashMap<(BTreeMap<String, String>, bool), Arc<Server>>;
 
 pub(super) struct Pool {
     folder: PathBuf,
@@ -58,9 +59,9 @@ impl Pool {
     }
 
     /// Starts a run. An error says why it has to be cold, and then nothing of it has been done.
-    pub async fn start(&self, launcher: &Launcher, job: &impl Serialize) -> Result<Process, String> {
+    pub async fn start(&self, launcher: &Launcher, job: &impl Serialize, term: &Term) -> Result<Process, String> {
         let server = self.server_for(launcher)?;
-        let failure = match tokio::time::timeout(ANSWER_LIMIT, server.fork(launcher, job)).await {
+        let failure = match tokio::time::timeout(ANSWER_LIMIT, server.fork(launcher, job, term)).await {
             Ok(Ok(answered)) => return answered,
             Ok(Err(error)) => format!("the warm process has ended: {error}"),
             Err(_) => {
@@ -75,14 +76,15 @@ impl Pool {
     fn server_for(&self, launcher: &Launcher) -> Result<Arc<Server>, String> {
         let mut servers = self.servers();
         servers.retain(|_, server| !server.life.is_finished());
-        if let Some(server) = servers.get(&launcher.environment) {
+        let key = (launcher.environment.shared.clone(), launcher.rules.is_some());
+        if let Some(server) = servers.get(&key) {
             return Ok(server.clone());
         }
         if servers.len() >= MOST_SERVERS {
             return Err(format!("all {MOST_SERVERS} warm processes have other environments"));
         }
         let server = Arc::new(self.spawn(launcher).map_err(|error| format!("cannot start a warm process: {error}"))?);
-        servers.insert(launcher.environment.clone(), server.clone());
+        servers.insert(key, server.clone());
         Ok(server)
     }
 
@@ -94,8 +96,12 @@ impl Pool {
         workdir::create_private(&self.folder)?;
         let folder = Arc::new(tempfile::tempdir_in(&self.folder)?);
         let (socket, theirs) = socket_pair()?;
-        let mut command = launcher.command();
-        command.args(["warm", &self.idle_timeout.as_secs_f64().to_string()]);
+        let mut command = launcher.program.command("warm");
+        command.arg(self.idle_timeout.as_secs_f64().to_string());
+        if launcher.rules.is_some() {
+            command.env_clear();
+        }
+        command.env("HOME", folder.path().join("home")).envs(&launcher.environment.shared);
         command.current_dir(folder.path()).env("ANSIBLE_LOCAL_TEMP", folder.path()).process_group(0);
         // If it fails, the cold run that follows says why, with secrets masked.
         let mut child = command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
@@ -113,14 +119,19 @@ impl Pool {
 
 impl Server {
     /// The job is sent only once the fork has agreed to it, so a run that is given up on can never start late.
-    async fn fork(&self, launcher: &Launcher, job: &impl Serialize) -> io::Result<Result<Process, String>> {
-        let (streams, [input, output, errors]) = Streams::open(Vec::new())?;
+    async fn fork(
+        &self,
+        launcher: &Launcher,
+        job: &impl Serialize,
+        term: &Term,
+    ) -> io::Result<Result<Process, String>> {
+        let (streams, [input, output, errors]) = Streams::open(Vec::new(), term)?;
         let (line, theirs) = socket_pair()?;
         self.send(&[&input, &output, &errors, &theirs].map(AsFd::as_fd))?;
         drop((input, output, errors, theirs));
 
         let (mut line, mut answer) = (BufReader::new(line), String::new());
-        line.write_all(&json_line(&json!({"directory": launcher.directory, "paths": launcher.paths}))?).await?;
+        line.write_all(&json_line(&launcher.place())?).await?;
         line.read_line(&mut answer).await?;
         if let Some(obstacle) = serde_json::from_str::<Answer>(&answer)?.obstacle {
             return Ok(Err(obstacle));

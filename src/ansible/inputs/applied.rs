@@ -1,6 +1,6 @@
 //! The inputs that were applied, against those that there are now. No I/O.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use finale_apis::ansible::Role;
 use k8s_openapi::ByteString;
@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Inputs;
 use crate::ansible::spec::Spec;
 use crate::managed::text;
+
+/// Tells a variable from a credential, whose name has no slash.
+const VARIABLE: &str = "env/";
 
 /// The parts of an object that aim a run, and that a teardown therefore takes from the record.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -83,31 +86,47 @@ impl Inputs {
         restored
     }
 
-    /// These inputs with the live credentials, if those are of the same ProviderConfig. One that has gone stays.
+    /// These inputs with the live credentials, secret variables and confinement, if those are of the same
+    /// ProviderConfig. A credential that has gone stays, and a variable that was never applied is left out.
     pub fn with_credentials_of(&self, live: &Self) -> Self {
         let mut inputs = self.clone();
         let configs = inputs.config.as_mut().zip(live.config.as_ref());
         let Some((config, now)) = configs.filter(|(config, now)| config.name == now.name) else { return inputs };
         config.settings.credentials.clone_from(&now.settings.credentials);
+        config.confinement = now.confinement;
 
-        inputs.credentials.retain(|(name, _)| live.credential(name).is_none());
-        for (name, key) in &live.credentials {
-            // One key of a Secret may be an inventory too, and that stays as it was applied.
-            let own_key = if self.inventories.contains(key) { format!("{key}, as a credential") } else { key.clone() };
-            inputs.sources.insert(own_key.clone(), ByteString(live.source(key).into()));
-            inputs.credentials.push((name.clone(), own_key));
+        let variables = self.environment();
+        let secret_vars = live.secret_vars.iter().filter(|(name, _)| variables.contains_key(name)).cloned().collect();
+        for (own, new) in [(&mut inputs.credentials, &live.credentials), (&mut inputs.secret_vars, &secret_vars)] {
+            own.retain(|(name, _)| new.iter().all(|(other, _)| other != name));
+            for (name, key) in new {
+                // One key of a Secret may be an inventory too, and that stays as it was applied.
+                let own_key =
+                    if self.inventories.contains(key) { format!("{key}, as a credential") } else { key.clone() };
+                inputs.sources.insert(own_key.clone(), ByteString(live.source(key).into()));
+                own.push((name.clone(), own_key));
+            }
         }
-        let used: BTreeSet<_> = inputs.credentials.iter().map(|(_, key)| key).chain(&inputs.inventories).collect();
+        let named = inputs.credentials.iter().chain(&inputs.secret_vars);
+        let used: BTreeSet<_> = named.map(|(_, key)| key).chain(&inputs.inventories).collect();
         inputs.sources.retain(|key, _| used.contains(key));
 
-        for (name, before) in self.credentials() {
-            let applied = self.rotated.get(name).cloned().unwrap_or_else(|| text::digest(&before));
-            match inputs.credential(name).is_some_and(|now| text::digest(&now) != applied) {
-                true => inputs.rotated.insert(name.into(), applied),
-                false => inputs.rotated.remove(name),
+        let now = inputs.digests_of_access();
+        for (name, before) in self.digests_of_access() {
+            let applied = self.rotated.get(&name).cloned().unwrap_or(before);
+            match now.get(&name).is_some_and(|now| *now != applied) {
+                true => inputs.rotated.insert(name, applied),
+                false => inputs.rotated.remove(&name),
             };
         }
         inputs
+    }
+
+    /// By the name of each credential, and of each variable after a prefix.
+    fn digests_of_access(&self) -> BTreeMap<String, String> {
+        let variables = self.environment().into_iter();
+        let variables = variables.map(|(name, value)| (format!("{VARIABLE}{name}"), text::digest(&value)));
+        self.credentials().map(|(name, content)| (name.into(), text::digest(&content))).chain(variables).collect()
     }
 
     /// Takes in inputs that would apply the same, and their credentials.
@@ -130,7 +149,11 @@ impl Inputs {
 
     /// The credentials that are not as they were applied.
     pub fn rotated(&self) -> Vec<String> {
-        self.rotated.keys().map(|name| format!("credential {name:?}")).collect()
+        let describe = |name: &String| match name.strip_prefix(VARIABLE) {
+            Some(variable) => format!("the ProviderConfig's variable {variable}"),
+            None => format!("credential {name:?}"),
+        };
+        self.rotated.keys().map(describe).collect()
     }
 
     /// The settings of the ProviderConfig that may lead a run elsewhere, and that `later` has otherwise.
@@ -139,7 +162,7 @@ impl Inputs {
         if config.name != now.name {
             return vec!["spec.providerConfigRef".into()];
         }
-        let (before, after) = (self.environment(), later.environment());
+        let (before, after) = (self.with_credentials_of(later).environment(), later.environment());
         let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         let changed = names.into_iter().filter(|name| before.get(*name) != after.get(*name));
         changed.map(|name| format!("the ProviderConfig's variable {name}")).collect()
@@ -155,10 +178,6 @@ impl Inputs {
             (self.locks.is_none() && has_requirements, "the versions of roles and collections"),
         ];
         gaps.into_iter().filter_map(|(is_gap, what)| is_gap.then_some(what)).collect()
-    }
-
-    fn credential(&self, name: &str) -> Option<&[u8]> {
-        self.credentials().filter(|(other, _)| *other == name).last().map(|(_, content)| content)
     }
 }
 
@@ -190,6 +209,17 @@ mod tests {
         assert_eq!(rotated.inventory_files(&spec(json!({}))), ["first\n"]);
         assert_eq!(rotated.with_credentials_of(&inputs("a", "south", "second")).rotated(), [r#"credential "token""#]);
         assert!(rotated.with_credentials_of(&applied).rotated().is_empty());
+    }
+
+    #[test]
+    fn a_variable_that_was_applied_follows_its_secret_and_a_new_one_is_left_out() {
+        let (applied, mut live) = (inputs("a", "north", "first"), inputs("a", "", "first"));
+        live.sources.insert("other".into(), ByteString("south".into()));
+        live.secret_vars = ["REGION", "NEW"].map(|name| (name.into(), "other".into())).into();
+        let rotated = applied.with_credentials_of(&live);
+        assert_eq!(Vec::from_iter(rotated.environment()), [("REGION".into(), "south".into())]);
+        assert_eq!(rotated.rotated(), ["the ProviderConfig's variable REGION"]);
+        assert_eq!(applied.changed_settings(&live), ["the ProviderConfig's variable NEW"]);
     }
 
     #[test]

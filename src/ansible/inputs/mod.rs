@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use finale_apis::ansible::{Git, Parameters};
+use finale_apis::ansible::{Confinement, Git, Parameters};
 use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -34,6 +34,9 @@ pub(super) struct Inputs {
     sources: BTreeMap<String, ByteString>,
     /// File names, each with its key in `sources`.
     credentials: Vec<(String, String)>,
+    /// The same for the environment variables that come from Secrets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    secret_vars: Vec<(String, String)>,
     /// Keys in `sources`.
     inventories: Vec<String>,
     /// A digest of the field that `var_files` came from.
@@ -65,6 +68,8 @@ pub(super) struct Locks {
 struct Config {
     name: ConfigName,
     settings: finale_apis::ansible::Settings<Selector>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    confinement: Option<Confinement>,
 }
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -95,12 +100,34 @@ impl Inputs {
 
     pub fn environment(&self) -> BTreeMap<String, String> {
         let vars = self.config.iter().flat_map(|config| &config.settings.vars);
-        vars.map(|var| (var.key.clone(), var.value.clone())).collect()
+        let secret = self.secret_vars.iter().map(|(name, key)| (name.clone(), self.text(key)));
+        vars.map(|var| (var.key.clone(), var.value.clone())).chain(secret).collect()
+    }
+
+    pub fn is_secret_variable(&self, name: &str) -> bool {
+        self.secret_vars.iter().any(|(other, _)| other == name)
+    }
+
+    /// Whether the configuration is one that the object's own namespace has written.
+    pub fn has_tenants_config(&self) -> bool {
+        self.config.as_ref().is_some_and(|config| config.name.is_namespaced())
+    }
+
+    pub fn is_confined(&self, spec: &Spec) -> bool {
+        let chosen = self.config.as_ref().and_then(|config| config.confinement);
+        chosen.map_or(spec.object.namespace().is_some(), |chosen| chosen != Confinement::Provider)
+    }
+
+    /// If a part of the inventory is secret: the part that is written in the spec.
+    pub fn public_inventory(&self, spec: &Spec) -> Option<String> {
+        let both = || [self].into_iter().chain(self.live());
+        let inline = both().filter_map(|inputs| inputs.fields(spec).inventory_inline);
+        both().any(|inputs| !inputs.inventories.is_empty()).then(|| inline.collect::<Vec<_>>().join("\n"))
     }
 
     /// The text of each inventory file.
     pub fn inventory_files(&self, spec: &Spec) -> Vec<String> {
-        let parts = self.inventories.iter().map(|source| String::from_utf8_lossy(self.source(source)).into_owned());
+        let parts = self.inventories.iter().map(|source| self.text(source));
         let Fields { inventory_inline, executable_inventory, .. } = self.fields(spec);
         inventory::join(parts.chain(inventory_inline), executable_inventory)
     }
@@ -165,7 +192,9 @@ impl Inputs {
     pub fn secrets(&self, spec: &Spec, references: &[ReferenceValue]) -> Secrets {
         let mut secrets = self.live().map(|live| live.secrets(spec, &[])).unwrap_or_default();
         self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
-        self.inventories.iter().for_each(|source| secrets.add_settings(&String::from_utf8_lossy(self.source(source))));
+        self.secret_vars.iter().for_each(|(_, source)| secrets.add_file(&self.text(source)));
+        // Ansible tells of the values that it reads. These are for an inventory that it cannot read, and then quotes.
+        self.inventories.iter().for_each(|source| secrets.add_settings(&self.text(source)));
         for file in self.var_files.iter().filter(|file| file.is_secret) {
             secrets.add_value(&parse_document(&file.text, true).unwrap_or_default());
             // As written too, for a value such as 12e34, which Ansible takes for text.
@@ -181,6 +210,10 @@ impl Inputs {
         secrets.add_url_passwords(self.requirements());
         secrets.add_url_passwords(&serde_json::json!([spec.parameters.git, spec.parameters.roles]).to_string());
         secrets
+    }
+
+    fn text(&self, key: &str) -> String {
+        String::from_utf8_lossy(self.source(key)).into_owned()
     }
 
     fn source(&self, key: &str) -> &[u8] {

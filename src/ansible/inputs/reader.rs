@@ -1,9 +1,12 @@
 //! Reads inputs: all of them live for an apply, and for a teardown only what gives access.
 
-use finale_apis::ansible::{self, Settings, Source, SourceKind, VarFileKind};
+use std::collections::BTreeMap;
+
+use finale_apis::ansible::{self, Confinement, Settings, Source, SourceKind, VarFileKind};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::{Api, DynamicObject};
+use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
 use super::{Config, Fields, Inputs, Repairs, VarFile, yaml};
@@ -80,13 +83,12 @@ impl<'a> Reader<'a> {
             live => live?,
         };
         self.reads.note_config(&live.metadata);
-        let settings = Object::new(&kind, live).spec().map_err(|error| error.to_string()).and_then(check_settings);
-        Ok(settings.map(|settings| Config { name: name.clone(), settings }).map_err(|error| format!("{name}: {error}")))
+        Ok(decode_config(name, &Object::new(&kind, live)).map_err(|error| format!("{name}: {error}")))
     }
 
-    /// Takes in a config, and tells of each credential whether it is there.
+    /// Takes in a config, and tells of each credential and secret variable whether it is there.
     async fn credentials(&mut self, config: Config) -> Result<Vec<Found<()>>, Error> {
-        let home = self.spec.object.namespace().filter(|_| config.name.kind.as_deref() == Some("ProviderConfig"));
+        let home = self.spec.object.namespace().filter(|_| config.name.is_namespaced());
         let mut outcomes = Vec::new();
         for credential in &config.settings.credentials {
             let place = format!("credential {:?} of {}", credential.filename, config.name);
@@ -99,6 +101,18 @@ impl<'a> Reader<'a> {
                 }
                 Err(problem) => Err(format!("{place} {problem}")),
             });
+        }
+        let last_of_each: BTreeMap<_, _> = config.settings.vars.iter().map(|var| (&var.key, &var.secret_ref)).collect();
+        for (name, selector) in last_of_each.into_iter().filter_map(|(name, selector)| Some((name, selector.as_ref()?)))
+        {
+            let place = format!("variable {name} of {}", config.name);
+            let (key, found) = self.secret_key(selector, home).await.map_err(|e| format!("{place}: {e}"))?;
+            let is_text = |value: &Vec<u8>| std::str::from_utf8(value).is_ok() && !value.contains(&0);
+            let unfit = format!("{key} is not UTF-8 text without NUL; make it a credential");
+            let kept = self.keep(key, found.and_then(|value| Some(value).filter(is_text).ok_or(unfit)));
+            outcomes.push(
+                kept.map(|key| self.inputs.secret_vars.push((name.clone(), key))).map_err(|e| format!("{place}: {e}")),
+            );
         }
         self.inputs.config = Some(config);
         Ok(outcomes)
@@ -149,17 +163,21 @@ impl<'a> Reader<'a> {
                 file(&place.path).await?
             }
             SourceKind::InjectedIdentity if !self.is_for_teardown => {
-                let problem = "the source InjectedIdentity has no content to put in a file. Playbooks have the pod's \
-                               identity anyway, so remove it; for a mounted token, use the source Filesystem";
+                let problem = "the source InjectedIdentity has no content to put in a file. A run that is not confined \
+                               has the pod's identity anyway, so remove it; for a mounted token, use the source Filesystem";
                 return Ok(Err(problem.into()));
             }
             _ => (String::new(), Ok(Vec::new())),
         };
+        Ok(self.keep(key, found))
+    }
+
+    /// A teardown takes what is gone from the record.
+    fn keep(&mut self, key: String, found: Found<Vec<u8>>) -> Found<String> {
         let recorded = self.recorded.sources.get(&key).filter(|_| self.is_for_teardown);
-        Ok(found.map(ByteString).or_else(|problem| recorded.cloned().ok_or(problem)).map(|content| {
-            self.inputs.sources.insert(key.clone(), content);
-            key
-        }))
+        let content = found.map(ByteString).or_else(|problem| recorded.cloned().ok_or(problem))?;
+        self.inputs.sources.insert(key.clone(), content);
+        Ok(key)
     }
 
     async fn var_file(&mut self, file: &ansible::VarFile<Selector>, home: Option<&str>) -> Result<VarFile, Error> {
@@ -219,12 +237,23 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn check_settings(settings: Settings<Selector>) -> Found<Settings<Selector>> {
-    let mut vars = settings.vars.iter();
-    match vars.find(|var| var.key.is_empty() || var.key.contains(['=', '\0']) || var.value.contains('\0')) {
-        Some(var) => Err(format!("{:?} cannot be an environment variable; correct spec.vars", var.key)),
-        None => Ok(settings),
+fn decode_config(name: &ConfigName, config: &Object) -> Result<Config, Error> {
+    #[derive(Deserialize)]
+    struct Choice {
+        confinement: Option<Confinement>,
     }
+    let settings: Settings<Selector> = config.spec()?;
+    for var in &settings.vars {
+        if var.key.is_empty() || var.key.contains(['=', '\0']) || var.value.contains('\0') {
+            return Err(format!("{:?} cannot be an environment variable; correct spec.vars", var.key).into());
+        }
+        if var.secret_ref.is_some() && !var.value.is_empty() {
+            return Err(format!("the variable {} has both value and secretRef; remove one", var.key).into());
+        }
+    }
+    // A tenant has no say in it, whatever the CRD lets through.
+    let confinement = config.spec::<Choice>()?.confinement.filter(|_| !name.is_namespaced());
+    Ok(Config { name: name.clone(), settings, confinement })
 }
 
 fn environment_variable(name: &str) -> (String, Found<Vec<u8>>) {

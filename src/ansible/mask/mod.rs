@@ -1,43 +1,55 @@
 //! Hides secret values in text that Ansible prints.
 
-use std::collections::BTreeSet;
+mod forms;
+mod index;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use self::index::{Index, SHORTEST};
+use super::inputs::parse_document;
 use crate::managed::outputs::HIDDEN;
 
-/// A shorter value would hide parts of ordinary words, and be guessed from them.
-const SHORTEST: usize = 4;
-/// Python cuts a very long text before it is masked, so a line longer than this is also hidden piece by piece.
-const LONG_LINE: usize = 1024;
-const PIECE: usize = 16;
 /// Inventory variables that say where a host is, which messages have to tell.
 const ADDRESSES: [&str; 5] =
     ["ansible_host", "ansible_port", "ansible_user", "ansible_connection", "ansible_python_interpreter"];
 
 /// The forms of a setting, each of which captures a key and a value.
 static SETTINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let within_a_line = r#"([\w.-]+)["']?[ \t]*(?:[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[][^\s"]*))|=(\S+))"#;
+    let within_a_line =
+        r#"([\w.-]+)["']?[ \t]*(?:[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[][^\s"]*))|=(\S+))"#;
     let to_the_end_of_a_line = r"(?m)^[ \t]*(-[ \t]|[\w.-]+[ \t]*[=:])(.+)$";
     [within_a_line, to_the_end_of_a_line].map(|form| Regex::new(form).expect("the patterns are fixed"))
 });
 
-/// The values to hide, in every form in which they are likely to be printed.
+/// A key such as `password`, `api_key`, `apiKey`, `API_KEY` or `ipv4`. To hide it would take that word out of every message.
+static FIELD_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let form =
+        r"^(([a-z]{1,14}|[a-z]{1,4}[0-9]{1,3})([_-][a-z]{1,14}|[A-Z][a-z]{1,14}){0,3}|[A-Z]{1,14}(_[A-Z]{1,14}){0,4})$";
+    Regex::new(form).expect("the pattern is fixed")
+});
+
+/// The values to hide, in every form in which they are likely to be printed. Adding one costs only its own length.
 #[derive(Clone, Default)]
-pub(super) struct Secrets(BTreeSet<String>);
+pub(super) struct Secrets {
+    index: Index,
+    /// Keys that are taken for the names of fields, until a playbook loops over them.
+    names: HashSet<String>,
+}
 
 impl Secrets {
     /// A value as a whole, and line by line.
     pub fn add_text(&mut self, text: &str) {
-        for part in text.lines().chain([text]).map(str::trim).filter(|part| part.len() >= SHORTEST) {
-            let quoted = Value::from(part).to_string();
-            self.0.extend([part.to_owned(), quoted[1..quoted.len() - 1].to_owned(), part.replace('\'', "\\'")]);
-        }
-        for line in text.lines().filter(|line| line.len() > LONG_LINE) {
-            self.0.extend(line.trim().chars().collect::<Vec<_>>().chunks_exact(PIECE).map(String::from_iter));
+        let lines = text.trim().contains('\n').then(|| text.lines()).into_iter().flatten();
+        for part in lines.chain([text]).map(str::trim).filter(|part| part.len() >= SHORTEST) {
+            if !["true", "false"].iter().any(|boolean| part.eq_ignore_ascii_case(boolean)) {
+                forms::of(part).iter().for_each(|form| self.index.add(form));
+            }
         }
     }
 
@@ -46,36 +58,58 @@ impl Secrets {
         self.add_text(content.rsplit_once(" salt=").map_or(content, |(password, _)| password));
     }
 
-    pub fn and(&self, other: &Self) -> Self {
-        Self(&self.0 | &other.0)
+    /// Every string and number within a value, and the keys below its top level, which has the names of variables.
+    pub fn add_value(&mut self, value: &Value) {
+        match value {
+            Value::Object(variables) => variables.iter().for_each(|(name, value)| {
+                self.names.insert(name.clone());
+                self.add_nested(value);
+            }),
+            value => self.add_nested(value),
+        }
     }
 
-    /// Every string and number within a value.
-    pub fn add_value(&mut self, value: &Value) {
+    fn add_nested(&mut self, value: &Value) {
         match value {
             Value::String(text) => self.add_text(text),
             Value::Number(number) => self.add_text(&number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| self.add_value(item)),
-            Value::Object(fields) => fields.values().for_each(|field| self.add_value(field)),
+            Value::Array(items) => items.iter().for_each(|item| self.add_nested(item)),
+            Value::Object(fields) => fields.iter().for_each(|(key, field)| {
+                match FIELD_NAME.is_match(key) {
+                    true => drop(self.names.insert(key.clone())),
+                    false => self.add_text(key),
+                }
+                self.add_nested(field);
+            }),
             Value::Null | Value::Bool(_) => {}
         }
     }
 
-    /// A credential: the file, and the values that a playbook may pick out of it.
+    /// Those of a host or a group, as Ansible has read them.
+    pub fn add_inventory_variables(&mut self, mut variables: Map<String, Value>) {
+        variables.retain(|name, _| !ADDRESSES.contains(&name.as_str()));
+        self.add_value(&variables.into());
+    }
+
+    /// A credential, or what a vault holds: the text, and the values that a playbook may pick out of it.
     pub fn add_file(&mut self, text: &str) {
         self.add_text(text);
         self.add_settings(text);
         self.add_url_passwords(text);
-        self.add_value(&serde_json::from_str(text).unwrap_or_default());
+        self.add_value(&parse_document(text, false).unwrap_or_default());
     }
 
-    /// The values of `key=value`, `key: value` and `- value`, as they are written.
+    /// The values of `key=value`, `key: value` and `- value`: as they are written, and as a shell would read them.
     pub fn add_settings(&mut self, text: &str) {
         for (_, [key, value]) in SETTINGS.iter().flat_map(|form| form.captures_iter(text)).map(|found| found.extract())
         {
-            let is_address = ADDRESSES.contains(&key.trim_end_matches([' ', '\t', '=', ':']));
-            let value = value.trim().trim_end_matches([',', '}']);
-            if !is_address && !["true", "false"].contains(&value.to_lowercase().as_str()) {
+            if !ADDRESSES.contains(&key.trim_end_matches([' ', '\t', '=', ':'])) {
+                self.add_text(value.trim().trim_end_matches([',', '}']));
+            }
+        }
+        let words = text.lines().filter(|line| line.contains(['\\', '\'', '"'])).filter_map(shlex::split).flatten();
+        for word in words {
+            if let Some((_, value)) = word.split_once('=').filter(|(key, _)| !ADDRESSES.contains(key)) {
                 self.add_text(value);
             }
         }
@@ -85,162 +119,43 @@ impl Secrets {
     pub fn add_url_passwords(&mut self, text: &str) {
         let authorities = text.split("://").skip(1).filter_map(|rest| rest.split(['/', '\n', ' ']).next());
         for (user, _) in authorities.filter_map(|authority| authority.rsplit_once('@')) {
-            self.add_text(user.split_once(':').map_or(user, |(_, password)| password));
+            let password = user.split_once(':').map_or(user, |(_, password)| password);
+            self.add_text(password);
+            self.add_text(&percent_encoding::percent_decode_str(password).decode_utf8_lossy());
         }
     }
 
-    pub fn mask(&self) -> Mask {
-        // Left to itself it builds a DFA for few patterns, which takes up to a kilobyte for each of their bytes.
-        Mask(AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&self.0).ok())
+    /// Whether a text is a key of a secret value that was taken for the name of a field.
+    pub fn has_key(&self, text: &str) -> bool {
+        self.names.contains(text)
     }
 }
 
-/// Without a matcher, which only an absurd amount of secrets can cause, it hides everything.
-pub(super) struct Mask(Option<AhoCorasick>);
-
-impl Mask {
-    pub fn text(&self, text: &str) -> String {
-        let Some(matcher) = &self.0 else { return HIDDEN.into() };
-        // Secrets may overlap, and hiding one must not leave the rest of the other.
-        let mut is_secret = vec![false; text.len()];
-        for found in matcher.find_overlapping_iter(text) {
-            is_secret[found.range()].fill(true);
+/// The text without what any of these holds.
+pub(super) fn text(secrets: &[&Secrets], text: &str) -> String {
+    // Secrets may overlap, and hiding one must not leave the rest of the other.
+    let mut is_secret = vec![false; text.len()];
+    secrets.iter().for_each(|secrets| secrets.index.mark(text.as_bytes(), &mut is_secret));
+    let (mut masked, mut was_secret) = (String::new(), false);
+    for (position, character) in text.char_indices() {
+        match (is_secret[position], was_secret) {
+            (false, _) => masked.push(character),
+            (true, false) => masked.push_str(HIDDEN),
+            (true, true) => {}
         }
-        let mut masked = String::new();
-        for (position, character) in text.char_indices() {
-            if !is_secret[position] {
-                masked.push(character);
-            } else if position == 0 || !is_secret[position - 1] {
-                masked.push_str(HIDDEN);
-            }
-        }
-        masked
+        was_secret = is_secret[position];
     }
-
-    pub fn value(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.text(&text).into(),
-            Value::Number(number) if self.text(&number.to_string()) == HIDDEN => HIDDEN.into(),
-            Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(key, field)| (self.text(&key), self.value(field))).collect()
-            }
-            other => other,
-        }
-    }
+    masked
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use serde_json::json;
-
-    use super::*;
-    use crate::testing::seeded;
-
-    fn masked(add: impl FnOnce(&mut Secrets), text: &str) -> String {
-        let mut secrets = Secrets::default();
-        add(&mut secrets);
-        secrets.mask().text(text)
-    }
-
-    #[test]
-    fn a_value_is_hidden_whole_by_line_and_escaped() {
-        let add =
-            |secrets: &mut Secrets| secrets.add_value(&json!({"key": "first\"line\nsecond", "pin": 90210, "on": true}));
-        assert_eq!(masked(add, r#"got "first\"line\nsecond", second, 90210, true"#), r#"got "***", ***, ***, true"#);
-    }
-
-    #[test]
-    fn overlapping_secrets_leave_nothing_of_either() {
-        assert_eq!(masked(|secrets| secrets.add_value(&json!(["abcdef", "defghé"])), "<abcdefghé>"), "<***>");
-    }
-
-    #[test]
-    fn values_inside_a_credential_are_hidden_on_their_own() {
-        for file in ["token = hunter2\n", "{\"auth\": {\"token\": \"hunter2\"}}", "https://me:hunter2@example.com/x\n"]
-        {
-            assert_eq!(masked(|secrets| secrets.add_file(file), "refused hunter2"), "refused ***", "{file}");
+pub(super) fn value(secrets: &[&Secrets], given: Value) -> Value {
+    match given {
+        Value::String(given) => text(secrets, &given).into(),
+        Value::Number(number) if text(secrets, &number.to_string()) == HIDDEN => HIDDEN.into(),
+        Value::Array(items) => items.into_iter().map(|item| value(secrets, item)).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, field)| (text(secrets, &key), value(secrets, field))).collect()
         }
-    }
-
-    #[test]
-    fn a_setting_is_hidden_in_every_form_and_a_boolean_is_not() {
-        for (settings, value) in [
-            ("export TOKEN=\"hunter two\"", "hunter two"),
-            ("one become=True password={hunter2 user=me", "{hunter2"),
-            ("[all:vars]\r\npassword = hunter two\r\nbecome = True\r\n", "hunter two"),
-            ("all: {hosts: {one: {become: True, password: hunter2}}}", "hunter2"),
-            (r#"{"all":{"port":1,"password":"hunter two"}}"#, "hunter two"),
-            ("pins:\n  - 12e34\n", "12e34"),
-            ("me:hunter2", "hunter2"),
-        ] {
-            let text = masked(|secrets| secrets.add_settings(settings), &format!("True: <{value}>"));
-            assert_eq!(text, "True: <***>", "{settings}");
-        }
-    }
-
-    #[test]
-    fn a_long_secret_takes_memory_in_proportion() {
-        let mut secrets = Secrets::default();
-        secrets.add_text(&(' '..='~').cycle().take(20_000).collect::<String>());
-        assert!(secrets.mask().0.unwrap().memory_usage() < 4 << 20);
-    }
-
-    #[test]
-    fn an_inventory_hides_its_passwords_and_not_its_hosts() {
-        for inventory in [
-            "[webs:vars]\nweb-1 ansible_host=10.0.0.1 ansible_password='hunter two'\n",
-            "webs:\n  hosts:\n    web-1:\n      ansible_host: 10.0.0.1\n      ansible_password: hunter two\n",
-        ] {
-            let text = masked(|secrets| secrets.add_settings(inventory), "web-1 at 10.0.0.1 refused hunter two");
-            assert_eq!(text, "web-1 at 10.0.0.1 refused ***");
-        }
-    }
-
-    const FORMS: [&str; 9] = [
-        "token=@",
-        "[default]\ntoken = @\nother = false",
-        "export TOKEN='@'",
-        "token: \"@\"",
-        "tokens:\n  - @",
-        "{\"auth\": [{\"token\": \"@\"}]}",
-        "all: {vars: {token: @}}",
-        "web-1 ansible_password=@ ansible_port=22",
-        "https://me:@@example.com/x",
-    ];
-
-    proptest! {
-        #![proptest_config(seeded(200))]
-
-        #[test]
-        fn exactly_the_characters_within_a_secret_are_hidden(
-            secrets in prop::collection::vec("[aé]{4,6}", 1..4),
-            text in "[aé]{0,12} [aé]{0,12}",
-        ) {
-            let covers = |start: usize, at: usize| {
-                secrets.iter().any(|secret| text[start..].starts_with(secret) && (start..start + secret.len()).contains(&at))
-            };
-            let is_hidden = |at: usize| text.char_indices().any(|(start, _)| covers(start, at));
-            let plain: String = text.char_indices().filter(|(at, _)| !is_hidden(*at)).map(|(_, c)| c).collect();
-            prop_assert_eq!(masked(|all| all.add_value(&json!(secrets)), &text).replace(HIDDEN, ""), plain);
-        }
-
-        #[test]
-        fn of_a_long_secret_that_was_cut_less_than_a_piece_is_left(seed: u8, length in 0..1200_usize) {
-            let secret: String = (0..50).map(|at| crate::managed::text::digest(&(seed, at))).collect();
-            let shown = masked(|secrets| secrets.add_text(&secret), &secret[..length]);
-            prop_assert!(shown.replace(HIDDEN, "").len() < PIECE, "{}", shown);
-        }
-
-        #[test]
-        fn a_password_is_picked_out_of_a_file_in_any_form(
-            password in "[a-z0-9][a-zA-Z0-9é=:+_.!$%&#-]{2,12}[a-zA-Z0-9=]",
-            form in prop::sample::select(&FORMS),
-            ending in prop::sample::select(&["\n", "\r\n"]),
-        ) {
-            let file = format!("{}\n", form.replacen('@', &password, 1)).replace('\n', ending);
-            prop_assert_eq!(masked(|secrets| secrets.add_file(&file), &format!("<{password}>")), "<***>");
-        }
+        other => other,
     }
 }

@@ -1,22 +1,44 @@
-"""Runs the job on the first line of standard input or, given `warm SECONDS`, forks for each job that is sent.
+"""Starts a job under a supervisor, or keeps Ansible warm for many. RUNS is where each gets a folder.
 
-The rest of a job's standard input is a lifeline: when that ends or falls silent, so does the job.
+launch.py cold RUNS          Runs the job whose place and whose description are the first two lines of standard input.
+launch.py warm RUNS SECONDS  Forks for each job that is sent, until it has been idle for that long.
+launch.py job                The rest of `cold`, in the job's own environment.
+launch.py prepare RUNS       Compiles this package, which a confined job cannot, and prints where Python's files are.
 """
 
 import json
+import os
 import sys
+import tempfile
 
 from finale_ansible import imports, job, supervisor
+from finale_ansible.place import Place
 
 
-def run_cold() -> None:
-    asked = json.loads(sys.stdin.buffer.readline())
-    if (code := supervisor.fork_and_watch()) is not None:
-        sys.exit(code)
+def run_cold(runs: str) -> None:
+    place, asked = Place(**json.loads(sys.stdin.buffer.readline())), sys.stdin.buffer.readline()
+    child, folder = supervisor.fork(runs)
+    if child:
+        sys.exit(supervisor.watch(child, folder))
+    place.enter(folder, place.ruleset(folder))
+    if "command" in (fields := json.loads(asked)):
+        job.execute(fields["command"])
+    # A variable such as PYTHONPATH counts only as Python starts, and must not count before the job is confined.
+    with tempfile.TemporaryFile(dir=folder) as given:
+        given.write(asked)
+        given.seek(0)
+        os.dup2(given.fileno(), 0)
+    job.execute([sys.executable, __file__, "job"])
+
+
+def run_job() -> None:
+    supervisor.end_with_supervisor(os.environ[supervisor.SOCKETS_VARIABLE])
+    asked = json.load(sys.stdin.buffer)
+    supervisor.close(0)
     job.run(asked)
 
 
-def serve_warm(seconds_idle: float) -> None:
+def serve_warm(runs: str, seconds_idle: str) -> None:
     from finale_ansible.warm.interpreter import Interpreter
 
     # Before Ansible is imported.
@@ -25,11 +47,25 @@ def serve_warm(seconds_idle: float) -> None:
     with imports.uncollected():
         from finale_ansible.warm import server
 
-    server.serve(interpreter, seconds_idle)
+    server.serve(interpreter, runs, float(seconds_idle))
+
+
+def prepare() -> None:
+    import compileall
+
+    import ansible
+
+    compileall.compile_dir(os.path.dirname(__file__), quiet=2)
+    print(json.dumps([sys.prefix, sys.base_prefix, *sys.path, *ansible.__path__]))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["warm"]:
-        serve_warm(float(sys.argv[2]))
-    else:
-        run_cold()
+    match sys.argv[1:]:
+        case ["cold", runs]:
+            run_cold(runs)
+        case ["warm", runs, seconds_idle]:
+            serve_warm(runs, seconds_idle)
+        case ["job"]:
+            run_job()
+        case ["prepare", _]:
+            prepare()

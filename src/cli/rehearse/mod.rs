@@ -40,6 +40,8 @@ pub(super) struct Args {
     /// Keep the sandbox up afterwards, until Ctrl-C, and print its KUBECONFIG
     #[arg(long)]
     keep: bool,
+    #[command(flatten)]
+    allowed: super::serve::AllowedPaths,
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
@@ -57,7 +59,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     // No playbook runs before the provider starts, so a manifest that is refused here leaves nothing half done.
     let progress = Progress::new(&stage.apply(&manifests).await?, Instant::now());
     let interrupts = interrupts().map_err(|error| Failure::new(format!("cannot listen for Ctrl-C: {error}")))?;
-    stage.start_provider()?;
+    stage.start_provider(&args.allowed.paths)?;
 
     let mut rehearsal = Rehearsal { stage, timeline, progress, interrupts, interrupted: false };
     let verdict = rehearsal.perform(args.keep).await;

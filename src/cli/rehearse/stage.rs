@@ -1,5 +1,6 @@
 //! The sandbox with a provider in it, and every request that a rehearsal makes.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -80,7 +81,7 @@ impl Stage {
     }
 
     /// Starts this very program as the provider, with no more rights than Crossplane and the package give it.
-    pub(super) fn start_provider(&mut self) -> Result<(), Failure> {
+    pub(super) fn start_provider(&mut self, allowed_paths: &[OsString]) -> Result<(), Failure> {
         let mut provider = Command::new(env::current_exe().map_err(cannot("find this program"))?);
         provider.args([
             "--namespace",
@@ -90,6 +91,7 @@ impl Stage {
             "--shutdown-grace=0",
         ]);
         provider.arg("--work-dir").arg(self.folder().join("work"));
+        provider.env("FINALE_ALLOW_PATHS", allowed_paths.join(OsStr::new(":")));
         provider.env("KUBECONFIG", self.sandbox.provider_kubeconfig());
         // Playbooks keep the user's proxy, which cannot lead to the sandbox.
         let exempt = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();

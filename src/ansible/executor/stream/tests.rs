@@ -33,7 +33,7 @@ fn with(mut event: Value, field: &str, value: Value) -> Value {
 
 /// The run, and all the text of it that may reach status, Events or logs.
 fn collect(secrets: &Secrets, events: &[Value], output: &str) -> (Run, String) {
-    let mut collector = Collector::new(secrets, &Secrets::default());
+    let mut collector = Collector::new(secrets.clone(), Secrets::default());
     events.iter().for_each(|event| collector.absorb(&event.to_string()).unwrap());
     let current_task = collector.current_task.clone();
     let (run, printed) = collector.finish(None, &Ended { status: None, output: output.into() });
@@ -63,7 +63,7 @@ proptest! {
             0..4,
         ),
     ) {
-        let mut collector = Collector::new(&Secrets::default(), &Secrets::default());
+        let mut collector = Collector::new(Secrets::default(), Secrets::default());
         for (event, fields) in events {
             let line = with(Value::from_iter(fields), "event", event.into()).to_string();
             let refusal = collector.absorb(&line).err();

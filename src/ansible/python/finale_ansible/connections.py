@@ -4,6 +4,8 @@
 """
 
 import inspect
+import multiprocessing.connection
+import multiprocessing.shared_memory
 import os
 import re
 from collections.abc import Callable
@@ -11,12 +13,36 @@ from pathlib import Path
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 
-from finale_ansible import supervisor, traits
+from finale_ansible import confinement, supervisor, traits
 
 # A host that loses power closes no connection. With this, ssh gives up on it after about a minute.
 DEFAULTS = ("-o", "ServerAliveInterval=15")
 CONTROL_PATH = re.compile(r"controlpath[=\s]+(.*)", re.IGNORECASE)
+
+
+def prepare() -> None:
+    """For the ways in which Ansible's own processes talk to each other."""
+    # A confined run may open what is in /dev/shm, such as a password for ssh, if it can guess the name.
+    multiprocessing.shared_memory._SHM_SAFE_NAME_LENGTH = 40  # type: ignore[attr-defined]
+    # A socket's path must be short.
+    multiprocessing.current_process()._config["tempdir"] = str(folder())  # type: ignore[attr-defined]
+    if not confinement.has_unix_sockets():
+        multiprocessing.connection.default_family = "AF_INET"  # type: ignore[attr-defined]
+
+
+def check(connection: Any) -> None:
+    if getattr(connection, "force_persistence", False) and not confinement.has_unix_sockets():
+        raise AnsibleError(
+            f"the connection {connection.transport} needs a Unix socket, which a confined run may have only from "
+            "Linux 7.1 on. Use a newer node, or a ClusterProviderConfig with spec.confinement: Provider"
+        )
+
+
+def is_here(connection: Any) -> bool:
+    """Whether its modules run on the provider's machine, as those for a network device do too."""
+    return getattr(connection, "transport", None) == "local" or getattr(connection, "_remote_is_local", False)
 
 
 def is_ssh(connection: Any) -> bool:
@@ -42,7 +68,9 @@ def build_command(connection: Any, build: Callable[..., list[bytes]], binary: st
     # The path that was asked for stays part of the name: it may tell apart two hosts with one address.
     name = traits.digest(asked, connection.get_option("host"))[:8]
     options = [
-        "ControlPath=none" if asked == "none" else f"ControlPath={folder()}/{name}%C",
+        f"ControlPath={folder()}/{name}%C"
+        if asked != "none" and confinement.has_unix_sockets()
+        else "ControlPath=none",
         # ssh runs this once it has signed in.
         "PermitLocalCommand=yes",
         f"LocalCommand=: >{sign_of_contact(connection)}",

@@ -21,6 +21,7 @@ from ansible.vars.manager import VariableManager
 from finale_ansible import (
     connections,
     events,
+    home,
     internals,
     litter,
     looking,
@@ -38,6 +39,7 @@ Call = Callable[..., Any]
 
 
 def install(request: Request) -> None:
+    connections.prepare()
     recorder = Recorder(request)
     wrap(CLI, "get_host_list", recorder.read_inventory)
     wrap(PlayIterator, "__init__", recorder.begin_play)
@@ -47,7 +49,8 @@ def install(request: Request) -> None:
     # On the class, since an action such as `shell` hands its work to another.
     wrap(ActionBase, "_low_level_execute_command", recorder.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
-    wrap(ActionBase, "_make_tmp_path", litter.note_folder)
+    wrap(ActionBase, "_make_tmp_path", litter.make_folder)
+    wrap(ActionBase, "_remote_expand_user", home.expand_user)
     wrap(ActionBase, "_transfer_data", litter.transfer)
     wrap(ActionBase, "_low_level_execute_command", litter.pipe)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
@@ -167,6 +170,7 @@ class Recorder:
         module = execution.module or resolver.module_of(task, variables)
         result = self.identity | results.describe(task, module, variables, execution, fields)
         result["flags"] += self.flags
+        result["failed_elsewhere"] = execution.failed_elsewhere
         if execute:
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
             has_looked = result["outcome"] in ("ok", "changed") and "guesses" not in result["flags"]
@@ -178,6 +182,7 @@ class Recorder:
 
     def prepare_action(self, get_handler: Call, executor: Any, templar: Any) -> Any:
         """By now the task's arguments are rendered, and nothing has run."""
+        connections.check(executor._connection)
         handler, context = get_handler(executor, templar)
         if (execution := self.execution) is None:
             return handler, context
@@ -215,6 +220,7 @@ class Recorder:
             execution.made_contact |= connections.was_established(action._connection)
             raise
         execution.made_contact = True
+        execution.failed_elsewhere |= answer.get("rc") != 0 and not connections.is_here(action._connection)
         return answer
 
     def note_stat(self, stat: Call, *args: Any, **kwargs: Any) -> Any:

@@ -2,18 +2,19 @@
 
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from finale_ansible import events, imports
 
 
-def run(job: dict[str, Any]) -> None:
-    if "command" in job:
-        try:
-            os.execvp(job["command"][0], job["command"])
-        except OSError as error:
-            sys.exit(f"cannot start {job['command'][0]}: {error.strerror}; install it on the provider's PATH")
+def execute(command: list[str]) -> NoReturn:
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        sys.exit(f"cannot start {command[0]}: {error.strerror}; install it on the provider's PATH")
 
+
+def run(job: dict[str, Any]) -> None:
     if "install" in job:
         from finale_ansible import galaxy
 

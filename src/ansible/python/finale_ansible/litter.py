@@ -1,16 +1,14 @@
-"""Has the supervisor remove the temporary files of modules that run here. Ansible leaves them if a task is cut short.
+"""Puts the temporary files of modules that run here into the run's own folder, which goes with it.
 
-They hold the module's arguments, and would fill the provider's disk.
+Ansible leaves them if a task is cut short. They hold the module's arguments, and would fill the provider's disk.
 """
 
-import contextlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ansible import constants
 
-from finale_ansible import connections, supervisor
+from finale_ansible import connections
 
 # How the wrapper around a module makes the folder for its payload.
 UNPACKING = "tempfile.mkdtemp(prefix='ansible_"
@@ -18,20 +16,21 @@ UNPACKING = "tempfile.mkdtemp(prefix='ansible_"
 
 def ends_with_run(action: Any) -> bool:
     """A background task may outlive its run, and with `become` the files are another user's."""
-    connection = action._connection
-    # The modules for a network device run here too.
-    is_here = getattr(connection, "transport", None) == "local" or getattr(connection, "_remote_is_local", False)
-    return (
-        is_here and connection.become is None and not action._task.async_val and not constants.DEFAULT_KEEP_REMOTE_FILES
+    is_ours = connections.is_here(action._connection) and action._connection.become is None
+    return is_ours and not action._task.async_val and not constants.DEFAULT_KEEP_REMOTE_FILES
+
+
+def make_folder(make: Callable[..., str], action: Any, *args: Any, **kwargs: Any) -> str:
+    if not ends_with_run(action):
+        return make(action, *args, **kwargs)
+    ask = action.get_shell_option
+    action.get_shell_option = lambda name, **rest: (
+        str(connections.folder()) if name == "remote_tmp" else ask(name, **rest)
     )
-
-
-def note_folder(make: Callable[..., str], action: Any, *args: Any, **kwargs: Any) -> str:
-    folder = make(action, *args, **kwargs)
-    if ends_with_run(action):
-        with contextlib.suppress(OSError):
-            connections.folder().joinpath(supervisor.LINK_PREFIX + Path(folder).name).symlink_to(folder)
-    return folder
+    try:
+        return make(action, *args, **kwargs)
+    finally:
+        del action.get_shell_option
 
 
 def transfer(send: Callable[..., Any], action: Any, remote_path: Any, data: Any) -> Any:

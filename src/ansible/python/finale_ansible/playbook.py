@@ -7,7 +7,7 @@ from ansible import constants
 from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import callback_loader, filter_loader
 
-from finale_ansible import events, hooks, internals, listing, main_content, passwords, secret_vars
+from finale_ansible import events, hooks, internals, listing, main_content, masking, passwords, secret_vars
 from finale_ansible.aim import hooks as aim_hooks
 from finale_ansible.request import Request
 
@@ -28,6 +28,7 @@ class Playbook(PlaybookCLI):
 
 def run(request: Request) -> None:
     hooks.install(request)
+    masking.install(request)
     aim_hooks.install(request)
     passwords.install(request.passwords)
     if request.main_playbooks:
@@ -42,6 +43,9 @@ def run(request: Request) -> None:
     # Put before the user's own settings, which an environment variable would replace.
     constants.DEFAULT_ROLES_PATH[:0] = request.roles_paths
     constants.COLLECTIONS_PATHS[:0] = request.collections_paths
+    if request.ansible_home:
+        constants.DEFAULT_ROLES_PATH.append(f"{request.ansible_home}/roles")
+        constants.COLLECTIONS_PATHS.append(f"{request.ansible_home}/collections")
     sys.argv = [
         "ansible-playbook",
         *(f"--extra-vars=@{path}" for path, _ in request.var_files),

@@ -24,12 +24,16 @@ class Request:
     inventories: list[str]
     # In a deletion, the inventory as it is now, if it is not as it was applied.
     live_inventories: list[str]
+    # If a part of the inventory is secret: the part that is written in the spec.
+    public_inventory: str | None
     # Where to write what an inventory script has listed.
     listing: str | None
     # Paths, in rising precedence, each with whether its values must stay text.
     var_files: list[tuple[str, bool]]
     roles_paths: list[str]
     collections_paths: list[str]
+    # The provider's own `~/.ansible`, which is searched last.
+    ansible_home: str | None
     check: bool
     # Whether plain `state` follows the wanted state.
     plain_state: bool

@@ -30,6 +30,8 @@ class Execution:
     raw: Fields = field(default_factory=dict)
     # A command got through to the host, so the task may have had its effect though the connection then broke.
     made_contact: bool = False
+    # A command failed on another machine, so it is not the run's confinement that has refused it.
+    failed_elsewhere: bool = False
     # Whether the destination that an action such as `copy` last looked for was there.
     saw_file: bool | None = None
 
@@ -145,7 +147,8 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
 def message(result: Fields) -> str:
     """What went wrong. A command tells that at the end of its standard error."""
     said = str(result.get("msg") or result.get("reason") or "")[:TEXT_LIMIT]
-    errors = str(result.get("stderr") or result.get("module_stderr") or "").strip()
+    # `include_vars` tells it under a name of its own.
+    errors = str(result.get("stderr") or result.get("module_stderr") or result.get("message") or "").strip()
     last_lines = "\n".join(errors.rsplit("\n", 3)[-3:])[:TEXT_LIMIT]
     condition = "failed_when holds" if result.get("failed_when_result") is True else ""
     return ": ".join(part for part in (condition, said, "" if last_lines in said else last_lines) if part)

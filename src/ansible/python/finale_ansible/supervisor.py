@@ -1,7 +1,11 @@
-"""Makes sure that a job which is cut short leaves no process.
+"""Makes sure that a job which is cut short leaves no process, and that none works without the provider's Lease.
 
 Ansible's workers start sessions of their own, so a signal to the process group misses them. As a subreaper, the
 supervisor stays the ancestor of all that the job starts.
+
+Its standard input is a lifeline. Each byte says for how many more seconds the job may work, and past that the job is
+suspended. When the lifeline ends or falls silent, so does the job. The supervisor is never confined, so it follows
+nothing that the job has written.
 """
 
 import contextlib
@@ -12,7 +16,7 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -20,8 +24,8 @@ PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_STOP = 1.5
 SECONDS_TO_DIE = 2.0
 LIFELINE = 0
-# A provider that is frozen cannot renew its Lease, and another takes that 15 s after the last renewal.
 SECONDS_OF_SILENCE = 9.0
+SECONDS_TO_FIRST_BYTE = 2.0
 SOCKETS_VARIABLE = "ANSIBLE_SSH_CONTROL_PATH_DIR"
 PERSISTENT_SOCKETS_VARIABLE = "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR"
 # The program that holds a connection such as httpapi open, by its new name and its old. Ansible ends only some.
@@ -29,30 +33,36 @@ PERSISTENT_CONNECTIONS = ("/ansible_connection_cli_stub.py\0", "/ansible-connect
 EVERYTHING = ("",)
 # A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
 SHARED_MEMORY = "shm-"
-# A link of this name among them leads to a folder that is to go with the job.
-LINK_PREFIX = "link-"
 
 prctl = ctypes.CDLL(None).prctl
 
 
-def fork_and_watch() -> int | None:
-    """Returns None at once in a child, which does the job. In the parent, it returns the child's exit code."""
+def fork(runs: str) -> tuple[int, str]:
+    """Returns the child that does the job, or 0 in that child, and the run's own folder."""
     if os.getsid(0) != os.getpid():
         os.setsid()
     prctl(PR_SET_CHILD_SUBREAPER, 1)
-    # An open SSH connection is a credential, so no two runs share a folder of them. A socket's path must be short.
-    sockets = tempfile.mkdtemp(prefix="finale-ssh-", dir="/tmp")
-    job = os.fork()
-    if job == 0:
-        signal.signal(signal.SIGRTMIN, lambda *_: stand_in(sockets))
-        prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
+    # An open SSH connection is a credential, so no two runs share a folder of them.
+    os.makedirs(runs, mode=0o700, exist_ok=True)
+    sockets = tempfile.mkdtemp(prefix="finale-", dir=runs)
+    if (job := os.fork()) == 0:
+        end_with_supervisor(sockets)
         close(LIFELINE)
-        os.environ[SOCKETS_VARIABLE] = os.environ[PERSISTENT_SOCKETS_VARIABLE] = sockets
-        return None
+    return job, sockets
+
+
+def end_with_supervisor(sockets: str) -> None:
+    signal.signal(signal.SIGRTMIN, lambda *_: stand_in(sockets))
+    prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
+
+
+def watch(job: int, sockets: str, pass_on: Callable[[int], object] = lambda _: None) -> int:
+    """Returns the job's exit code. `pass_on` gets SIGSTOP and SIGCONT, for its processes that are elsewhere."""
     with signals_as_bytes() as signals:
-        code = wait_for(job, signals)
+        code, is_suspended = wait_for(job, signals, pass_on)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
-        end(naming=(sockets, *PERSISTENT_CONNECTIONS) if code >= 0 else EVERYTHING)
+        naming = (sockets, *PERSISTENT_CONNECTIONS) if code >= 0 and not is_suspended else EVERYTHING
+        end(naming, grace=0 if is_suspended else SECONDS_TO_STOP)
         clear(sockets)
     return code if code >= 0 else 128 - code
 
@@ -70,9 +80,8 @@ def clear(folder: str) -> None:
     with contextlib.suppress(OSError):
         return os.rmdir(folder)
     for note in Path(folder).glob(f"{SHARED_MEMORY}*"):
-        Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink(missing_ok=True)
-    for link in Path(folder).glob(f"{LINK_PREFIX}*"):
-        shutil.rmtree(link.readlink(), ignore_errors=True)
+        with contextlib.suppress(OSError):
+            Path("/dev/shm", note.name.removeprefix(SHARED_MEMORY)).unlink()
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -104,20 +113,37 @@ def signals_as_bytes() -> Iterator[int]:
     os.close(wakeup)
 
 
-def wait_for(job: int, signals: int) -> int:
-    """The job's exit code, which is negative if a signal ended it or if it has to be ended."""
-    heard = time.monotonic()
+def wait_for(job: int, signals: int, pass_on: Callable[[int], object]) -> tuple[int, bool]:
+    """The job's exit code, negative if a signal ended it or it has to be ended; and whether it is suspended."""
+    heard, allowed, is_suspended = time.monotonic(), SECONDS_TO_FIRST_BYTE, False
     while job not in (codes := reap()):
-        readable, _, _ = select.select(
-            [LIFELINE, signals], [], [], max(heard + SECONDS_OF_SILENCE - time.monotonic(), 0)
-        )
-        is_cut = LIFELINE in readable and not os.read(LIFELINE, 4096)
-        is_signalled = signals in readable and set(os.read(signals, 4096)) - {signal.SIGCHLD}
-        if is_cut or is_signalled or not readable:
-            return -signal.SIGTERM
+        due = heard + (SECONDS_OF_SILENCE if is_suspended else min(allowed, SECONDS_OF_SILENCE))
+        readable, _, _ = select.select([LIFELINE, signals], [], [], max(due - time.monotonic(), 0))
         if LIFELINE in readable:
-            heard = time.monotonic()
-    return codes[job]
+            if not (news := os.read(LIFELINE, 4096)):
+                break
+            heard, allowed = time.monotonic(), news[-1]
+        is_signalled = signals in readable and set(os.read(signals, 4096)) - {signal.SIGCHLD}
+        if is_signalled or (silence := time.monotonic() - heard) >= SECONDS_OF_SILENCE:
+            break
+        if is_suspended != (silence >= allowed):
+            is_suspended = not is_suspended
+            number = signal.SIGSTOP if is_suspended else signal.SIGCONT
+            signal_all(number)
+            pass_on(number)
+    return codes.get(job, -signal.SIGTERM), is_suspended
+
+
+def signal_all(number: int) -> None:
+    """Until it is stopped, a process may start another."""
+    signalled: set[int] = set()
+    while new := [pid for pid in descendants() if pid not in signalled]:
+        for pid in new:
+            with contextlib.suppress(OSError):
+                os.kill(pid, number)
+        signalled.update(new)
+        if number != signal.SIGSTOP:
+            return
 
 
 def reap() -> dict[int, int]:
@@ -136,7 +162,7 @@ def has_children() -> bool:
     return True
 
 
-def end(naming: tuple[str, ...], grace: float = SECONDS_TO_STOP) -> None:
+def end(naming: tuple[str, ...], grace: float) -> None:
     """Ends the descendants whose command line holds any of `naming`. One that `become` gave away may survive."""
     for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, SECONDS_TO_DIE)):
         deadline = time.monotonic() + seconds

@@ -2,6 +2,8 @@
 
 It is apart from the process that has imported the rest of Ansible, since `module_utils` acts otherwise there. It reads
 nothing before it has forked. Its forks are no descendants of a run's supervisor, so the kernel ends them instead.
+
+Each run has a line of its own to it, which is opened before the run is confined. A fork is confined as its line was.
 """
 
 import contextlib
@@ -10,12 +12,13 @@ import gc
 import importlib
 import json
 import os
+import select
 import signal
 import socket
 import sys
 import tempfile
 
-from finale_ansible import supervisor
+from finale_ansible import confinement, supervisor
 from finale_ansible.warm import ending
 
 # Standard input, output and error, and a socket to the caller.
@@ -25,15 +28,22 @@ MODULES = ["ansible.module_utils._internal._ansiballz._loader", "base64", "runpy
 
 class Interpreter:
     def __init__(self) -> None:
+        # For whoever opens lines, until `keep_to` makes it the line of one run.
         self.line, callers = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with callers:
             self.process = os.fork()
             if self.process == 0:
                 self.line.close()
-                ending.after(lambda: serve(callers))
+                ending.after(Server(callers).serve)
 
     def is_alive(self) -> bool:
         return os.waitid(os.P_PID, self.process, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+
+    def keep_to(self, line: socket.socket, far_end: socket.socket, ruleset: int | None) -> None:
+        """Opens a run's line, and gives up the means to open another."""
+        with self.line, far_end, contextlib.suppress(OSError):
+            socket.send_fds(self.line, [b"."], [far_end.fileno(), *([] if ruleset is None else [ruleset])])
+        self.line = line
 
     def run(self, source: bytes, directory: str, scratch: str) -> tuple[int, bytes, bytes] | None:
         """The exit code and output of a program, as if it were piped to `python`. None if it was not started."""
@@ -58,18 +68,55 @@ class Interpreter:
             return code, output.read(), errors.read()
 
 
-def serve(callers: socket.socket) -> None:
-    supervisor.close(0)
-    for name in MODULES:
-        importlib.import_module(name)
-    gc.freeze()
-    signal.signal(signal.SIGCHLD, lambda *_: supervisor.reap())
-    while streams := socket.recv_fds(callers, 1, STREAMS)[1]:
-        if os.fork() == 0:
-            callers.close()
-            become_program(streams)
+class Server:
+    def __init__(self, openers: socket.socket) -> None:
+        self.openers = openers
+        # By line: its ruleset, if its run is confined.
+        self.rulesets: dict[socket.socket, list[int]] = {}
+        self.forks: dict[int, socket.socket] = {}
+
+    def serve(self) -> None:
+        supervisor.close(0)
+        for name in MODULES:
+            importlib.import_module(name)
+        gc.freeze()
+        signal.signal(signal.SIGCHLD, lambda *_: [self.forks.pop(fork, None) for fork in supervisor.reap()])
+        while True:
+            for line in select.select([self.openers, *self.rulesets], [], [])[0]:
+                message, descriptors, *_ = socket.recv_fds(line, 1, STREAMS)
+                if line is not self.openers:
+                    self.heed(line, message, descriptors)
+                elif descriptors:
+                    self.rulesets[socket.socket(fileno=descriptors[0])] = descriptors[1:]
+                else:
+                    return
+
+    def heed(self, line: socket.socket, message: bytes, streams: list[int]) -> None:
+        """A confined run may send anything, and can harm only itself with that."""
+        if len(streams) == STREAMS:
+            self.fork(line, streams)
+        elif not message:
+            streams += self.rulesets.pop(line)
+            line.close()
+        elif message[0] in (signal.SIGSTOP, signal.SIGCONT):
+            for fork in [fork for fork, its_line in self.forks.copy().items() if its_line is line]:
+                with contextlib.suppress(OSError):
+                    os.kill(fork, message[0])
         for stream in streams:
             os.close(stream)
+
+    def fork(self, line: socket.socket, streams: list[int]) -> None:
+        if fork := os.fork():
+            self.forks[fork] = line
+            return
+        for other in (self.openers, *self.rulesets):
+            other.close()
+        own = self.rulesets.pop(line)
+        for ruleset in (ruleset for others in self.rulesets.values() for ruleset in others):
+            os.close(ruleset)
+        if own:
+            confinement.enter(own[0])
+        become_program(streams)
 
 
 def become_program(streams: list[int]) -> None:
@@ -83,7 +130,7 @@ def become_program(streams: list[int]) -> None:
         os.chdir(directory)
         os.environ.clear()
         os.environ.update(environment, PWD=os.getcwd())
-        sys.argv = [""]
+        sys.argv, tempfile.tempdir = [""], None
         # This fails if the caller was gone before `die_with`.
         caller.send(b".")
         exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec", dont_inherit=True), {"__name__": "__main__"})

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import ansible
+import ansible.release
 from ansible import constants
 from ansible.executor import module_common
 from ansible.plugins.action import ActionBase
@@ -29,12 +29,14 @@ if hasattr(zipimport, "_compile_source"):
 """
 
 
-def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> None:
+def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> "Cache":
     cache = Cache(folder, interpreter)
     hooks.wrap(local_connection, "exec_command", cache.execute)
     hooks.wrap(ActionBase, "_configure_module", cache.configure_module)
     hooks.wrap(module_common, "_find_module_utils", cache.build)
     hooks.wrap(module_common, "recursive_finder", cache.add_imports)
+    hooks.wrap(module_common.ModuleDepFinder, "visit", cache.find_imports)
+    return cache
 
 
 class Cache:
@@ -46,8 +48,13 @@ class Cache:
 
     def __init__(self, folder: str, interpreter: Interpreter) -> None:
         self.folder, self.interpreter = folder, interpreter
+        self.edition = f"{ansible.release.__version__}-{INSTALLED.stat().st_ctime_ns}"
         # These are about the module that is being prepared.
         self.runs_here = self.is_linked = self.is_for_this_python = self.is_for_interpreter = False
+
+    def keep_apart(self, folder: str) -> None:
+        """Moves into the folder of one object, which outlasts an upgrade of Ansible."""
+        self.folder = os.path.join(folder, self.edition)
 
     def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
         connection = action._connection
@@ -80,6 +87,11 @@ class Cache:
     ) -> Any:
         hooks.wrap(zf, "writestr", self.add_file)
         return add(name, module_fqn, module_data, zf, *args, **kwargs)
+
+    def find_imports(self, find: Call, finder: Any, tree: Any) -> None:
+        """A link needs no list of them, and the search is most of the work."""
+        if not self.is_linked:
+            find(finder, tree)
 
     def add_file(self, add: Call, entry: zipfile.ZipInfo, content: bytes) -> None:
         if entry.filename == ROOT:

@@ -17,11 +17,12 @@ from finale_ansible.warm.interpreter import Interpreter
 PROVIDER = 0
 
 
-def serve(interpreter: Interpreter, seconds_idle: float) -> None:
+def serve(interpreter: Interpreter, parent_of_runs: str, seconds_idle: float) -> None:
     folder = os.getcwd()
-    server = Server(frozen.Snapshot(), interpreter)
+    snapshot = frozen.Snapshot()
     shelf = preload.everything()
-    payloads.share_in(folder, interpreter, shelf.module("connection", "local").Connection)
+    cache = payloads.share_in(folder, interpreter, shelf.module("connection", "local").Connection)
+    server = Server(runs.Runs(parent_of_runs, snapshot, interpreter, cache))
     memory.make_cheap_to_fork()
     server.serve(seconds_idle)
     server.close()
@@ -34,8 +35,8 @@ def serve(interpreter: Interpreter, seconds_idle: float) -> None:
 
 
 class Server:
-    def __init__(self, snapshot: frozen.Snapshot, interpreter: Interpreter) -> None:
-        self.snapshot, self.interpreter = snapshot, interpreter
+    def __init__(self, its_runs: runs.Runs) -> None:
+        self.runs = its_runs
         self.provider = socket.socket(fileno=os.dup(PROVIDER))
         supervisor.close(PROVIDER)
         # Supervisors are used again, since a fork of this process costs a tenth of a short run.
@@ -62,7 +63,7 @@ class Server:
         line.close()
 
     def hand_over(self) -> bool:
-        if self.snapshot.is_outdated() or not self.interpreter.is_alive():
+        if self.runs.snapshot.is_outdated() or not self.runs.interpreter.is_alive():
             return False
         line = self.free.pop() if self.free else self.fork_supervisor()
         if streams := socket.recv_fds(self.provider, 1, runs.STREAMS)[1]:
@@ -78,7 +79,7 @@ class Server:
             if (process := os.fork()) == 0:
                 self.close()
                 ours.close()
-                ending.after(lambda: runs.supervise(theirs, self.snapshot))
+                ending.after(lambda: self.runs.supervise(theirs))
         self.supervisors[ours] = process
         return ours
 
