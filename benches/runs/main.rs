@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should panic")]
 
+mod confinement;
 mod sides;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -17,7 +18,7 @@ use sides::{Finale, Peer, Work};
 use support::{SshHost, World, merged};
 
 const PACKAGES: [&str; 2] = ["ansible-core==2.20.3", "ansible-runner==2.4.3"];
-const PARTS: [&str; 5] = ["debug", "file", "mixed", "ssh", "fleet"];
+const PARTS: [&str; 6] = ["debug", "file", "mixed", "ssh", "fleet", "confined"];
 const OBJECTS: usize = 30;
 const FLEET_ROUNDS: u32 = 2;
 
@@ -54,6 +55,15 @@ fn main() -> ExitCode {
             "file" => report_cpu("one file", one_run(&file, 20), 5.0),
             "mixed" => report_cpu("facts and 10 mixed tasks", one_run(&mixed, 5), 2.0),
             "ssh" => report("Time of the mixed playbook over SSH", one_run(&remote, 5).time, 1.5),
+            "confined" => {
+                let allowed = [world.dir.clone(), host.programs().into(), host.key_file()];
+                let finale = confinement::start(&world, &tools, &allowed);
+                confinement::applies(&world, &finale, "CPU of one debug", &debug, 100)
+                    & confinement::applies(&world, &finale, "CPU of one file", &file, 60)
+                    & confinement::applies(&world, &finale, "CPU of facts and 10 mixed tasks", &mixed, 10)
+                    & confinement::applies(&world, &finale, "CPU of the mixed playbook over SSH", &remote, 10)
+                    & confinement::lifecycles(&world, &finale, "CPU of a lifecycle with one file", &file, 30)
+            }
             _ => {
                 let [ready, lifecycle] = fleet(&world, &tools, &file);
                 report(&format!("Time of {OBJECTS} objects to Ready"), ready, 4.0)
@@ -99,9 +109,7 @@ fn one_run(world: &World, tools: &[PathBuf], work: &Work, rounds: u32) -> Cost {
     }
     let cpu = Pair { finale: (finale.cpu() - before.finale) / rounds, peer: (peer.cpu() - before.peer) / rounds };
     let reconcile = (finale.own_cpu() - reconcile) / rounds;
-    world.annotate(&object, finale_apis::names::DELETION_POLICY, Some("retain"));
-    world.delete(&object);
-    world.gone(&object);
+    confinement::retain(world, &object);
     Cost { cpu, reconcile, time }
 }
 

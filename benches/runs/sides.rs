@@ -39,13 +39,26 @@ pub struct Finale<'a> {
 impl<'a> Finale<'a> {
     /// It has its Lease, and has started no Python yet.
     pub fn start(world: &'a World, tools: &[PathBuf]) -> Self {
-        let provider = world.start_with(|command| world.put_first_on_path(command, tools));
+        Self::start_allowing(world, tools, &[])
+    }
+
+    pub fn start_allowing(world: &'a World, tools: &[PathBuf], allowed: &[PathBuf]) -> Self {
+        let provider = world.start_with(|command| {
+            world.put_first_on_path(command, tools);
+            command.env("FINALE_ALLOW_PATHS", std::env::join_paths(allowed).unwrap());
+        });
         eventually("it holds the Lease", || provider.metric("finale_shards_held", "") > 0.0);
         Self { world, provider }
     }
 
     pub fn create(&self, work: &Work) -> Value {
-        self.world.run(work.playbook, json!({"inventoryInline": work.inventory(), "vars": work.vars}))
+        self.create_as(work, false)
+    }
+
+    pub fn create_as(&self, work: &Work, is_confined: bool) -> Value {
+        let manifest = if is_confined { World::namespaced_manifest } else { World::manifest };
+        let fields = json!({"inventoryInline": work.inventory(), "vars": work.vars});
+        self.world.create(manifest(self.world, work.playbook, fields))
     }
 
     /// Has an object applied once more, and waits until that is saved.
