@@ -153,22 +153,6 @@ fn the_example_ends_in_confirmed_and_a_kept_sandbox_lasts_until_ctrl_c() {
 }
 
 #[test]
-fn a_namespaced_run_is_confined_to_the_paths_that_are_allowed() {
-    let desk = Desk::new();
-    let beside = "{name: reach further, command: 'touch {{ thing | dirname }}-not', when: state == 'present'}";
-    let mut manifest = desk.manifest(&[MAKE, beside, REMOVE]);
-    manifest["apiVersion"] = json!("ansible.m.crossplane.io/v1alpha1");
-    manifest["spec"]["forProvider"]["vars"]["thing"] = json!(desk.path("open/thing"));
-    fs::create_dir(desk.path("open")).unwrap();
-    fs::write(desk.path("run.yaml"), manifest.to_string()).unwrap();
-
-    let rehearsal = Rehearsal::start(desk.command(&["--yes", "--allow-path", "open", "run.yaml"]));
-
-    rehearsal.ends(1, &["reach further", "confined", "--allow-path"]);
-    assert!(!desk.path("open-not").exists());
-}
-
-#[test]
 fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
     let desk = Desk::new();
     let forgotten = "{name: make a key, copy: {dest: '{{ thing }}.key', content: x}, when: state == 'present'}";
@@ -180,15 +164,22 @@ fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
 }
 
 #[test]
-fn a_failed_apply_is_torn_down() {
+fn an_apply_that_confinement_fails_is_explained_and_torn_down() {
     let desk = Desk::new();
-    let mut manifest = desk.manifest(&[MAKE, "{fail: {msg: out of luck}, when: state == 'present'}", REMOVE]);
+    let beside = "{name: reach further, command: 'touch {{ thing | dirname }}-not', when: state == 'present'}";
+    let mut manifest = desk.manifest(&[MAKE, beside, REMOVE]);
     // The namespaced kind also needs a namespace and a ClusterProviderConfig, which the file lacks.
     manifest["apiVersion"] = "ansible.m.crossplane.io/v1alpha1".into();
     manifest["metadata"]["namespace"] = "shop".into();
+    manifest["spec"]["forProvider"]["vars"]["thing"] = json!(desk.path("open/thing"));
+    fs::create_dir(desk.path("open")).unwrap();
+    fs::write(desk.path("run.yaml"), manifest.to_string()).unwrap();
 
-    desk.rehearse(manifest).ends(1, &["Apply failed", "out of luck", "Confirmed", "Removed", "did not become Ready"]);
-    assert!(!desk.path("thing").exists());
+    let rehearsal = Rehearsal::start(desk.command(&["--yes", "--allow-path", "open", "run.yaml"]));
+
+    rehearsal
+        .ends(1, &["Apply failed", "reach further", "--allow-path", "Confirmed", "Removed", "did not become Ready"]);
+    assert!(!desk.path("open/thing").exists() && !desk.path("open-not").exists());
 }
 
 #[test]

@@ -8,6 +8,13 @@ use kube::CustomResourceExt;
 use crate::ansible::{cluster, namespaced};
 use crate::dependents::DependentSet;
 
+/// The annotations that keep Flux and Argo CD from deleting an object.
+#[doc(hidden)]
+pub const NEVER_PRUNED: [(&str, &str); 2] = [
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+];
+
 /// Every CRD of Finale.
 pub fn crds() -> Vec<Crd> {
     let task = || column("TASK", "string", ".status.atProvider.lastRun.currentTask");
@@ -57,6 +64,8 @@ fn usage<K: CustomResourceExt>() -> Crd {
 
 fn finish<K: CustomResourceExt>(mut columns: Vec<Column>) -> Crd {
     let mut crd = K::crd();
+    // Deleting a CRD deletes every object of its kind.
+    crd.metadata.annotations = Some(NEVER_PRUNED.map(|(key, value)| (key.into(), value.into())).into());
     // Crossplane v2 refuses an upgrade whose names differ in any way from those installed.
     let names = &mut crd.spec.names;
     names.list_kind = Some(format!("{}List", names.kind));

@@ -17,7 +17,7 @@ mod managed;
 mod selector;
 
 pub use condition::Condition;
-pub use crds::crds;
+pub use crds::{NEVER_PRUNED, crds};
 pub use deletion::{Blocker, DeleteOutcome, Deletion, Evidence, Phase};
 pub use managed::{ClusterSpec, DeletionPolicy, ManagedStatus, ManagementAction, NamespacedSpec, Reference, names};
 pub use selector::{KeySelector, LocalKeySelector, LocalName, QualifiedName};

@@ -35,7 +35,9 @@ impl Environment {
         ] {
             environment.shared.entry(name.into()).or_insert(default.into());
         }
-        environment.own.insert("HOME".into(), within(workdir::HOME));
+        // A teardown has to find what an apply made under `~`.
+        let as_applied = providers.get("HOME").filter(|_| inputs.reach.is_none() && !is_confined);
+        environment.own.insert("HOME".into(), as_applied.cloned().unwrap_or_else(|| within(workdir::HOME)));
         environment.own.extend(is_confined.then(|| ("TMPDIR".into(), within(workdir::TEMPORARY))));
         for (name, value) in inputs.environment() {
             let is_trusted = !inputs.has_tenants_config();

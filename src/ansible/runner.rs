@@ -60,6 +60,7 @@ impl<'a> Runner<'a> {
             public_inventory: self.inputs.public_inventory(spec),
             listing: keeps_listing.then(|| workdir.path.join(workdir::LISTING)),
             var_files: layout.var_files,
+            credentials: self.inputs.credentials().map(|(name, _)| name.into()).collect(),
             roles_paths: places.roles,
             collections_paths: places.collections,
             ansible_home: self.shared.options.home.as_ref().map(|home| home.join(".ansible")),

@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt as _;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 use rustix::fs::OFlags;
 
 use super::Options;
@@ -164,10 +164,13 @@ impl Workdir {
     }
 
     pub async fn remove(&self) {
-        let bookmark = self.bookmarks.join(self.path.file_name().unwrap_or_default());
-        let removed = self.blocking(|folder| {
-            ignore_missing(fs::remove_dir_all(folder))?;
-            ignore_missing(fs::remove_file(bookmark))
+        let bookmarks = self.bookmarks.clone();
+        let removed = self.blocking(move |path| {
+            let (parent, uid) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+            ignore_missing(
+                Dir::open_ambient_dir(parent, cap_std::ambient_authority()).and_then(|parent| remove(&parent, uid)),
+            )?;
+            ignore_missing(fs::remove_file(bookmarks.join(uid)))
         });
         if let Err(problem) = removed.await {
             tracing::warn!("{problem}");
@@ -225,7 +228,18 @@ pub(super) fn read(folder: &Dir, path: &str) -> io::Result<String> {
 /// Whatever it is. A link is not followed.
 fn remove(folder: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
     let is_folder = folder.symlink_metadata(&path).is_ok_and(|found| found.is_dir());
-    ignore_missing(if is_folder { folder.remove_dir_all(path) } else { folder.remove_file(path) })
+    if !is_folder {
+        return ignore_missing(folder.remove_file(path));
+    }
+    folder.remove_dir_all(&path).or_else(|_| unlock(folder, path.as_ref()).and_then(|()| folder.remove_dir_all(&path)))
+}
+
+/// Tools leave read-only folders, as Go does with its modules.
+fn unlock(parent: &Dir, path: &Path) -> io::Result<()> {
+    parent.set_permissions(path, Permissions::from_mode(0o700))?;
+    let folder = parent.open_dir(path)?;
+    let mut inner = folder.entries()?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    inner.try_for_each(|entry| unlock(&folder, entry.file_name().as_ref()))
 }
 
 fn copy_tree(source: &Dir, target: &Dir) -> io::Result<()> {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::handle::{Handle, WriteError};
 use super::object::CommonSpec;
-use super::outcome::{Setback, conclude, failed};
+use super::outcome::{INVALID_SPEC, Setback, conclude, failed};
 use super::pass::{self, Next, Pass};
 use super::record::Record;
 use super::references::{self, Resolved, Unresolved};
@@ -106,6 +106,10 @@ async fn sync(
     let observe_failed = failed("CannotObserveExternalResource", "observe");
     let connection_secret = connection::announce(spec, journal);
     let presence = match pass::observe(client, &Intent::Keep, journal).await {
+        Observation::Unknown(blocker) if blocker.reason == INVALID_SPEC => {
+            let message = format!("observe failed: {}", blocker.message);
+            return Err(Setback::Stalled { event: "CannotObserveExternalResource", message });
+        }
         Observation::Unknown(blocker) => return Err(observe_failed(blocker.message)),
         Observation::Absent(_) if policy::allows(spec, ManagementAction::Create) => {
             apply(Change::Create, resolved, client, journal).await?
@@ -149,6 +153,14 @@ async fn sync(
         Some(inputs) => reads.extend(inputs),
         None => reads.note_unversioned(Noticed::Never),
     }
+    // The spec of an object that may not create either describes nothing to apply.
+    let is_held_back = presence.is_outdated
+        && policy::allows(spec, ManagementAction::Create)
+        && !policy::allows(spec, ManagementAction::Update);
+    journal.handle.set_progress(is_held_back.then(|| {
+        Condition::new(names::STALLED, true, "UpdateNotAllowed")
+            .because("the external resource differs from the spec, and spec.managementPolicies lacks Update")
+    }));
     journal.handle.set(match (presence.is_unavailable, presence.detail) {
         (false, _) => Condition::new(names::READY, true, "Available"),
         (true, None) => Condition::new(names::READY, false, "Unavailable"),

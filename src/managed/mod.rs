@@ -49,6 +49,7 @@ pub use journal::Journal;
 pub use kind::Kind;
 pub(crate) use kind::Predecessor;
 pub use object::Object;
+pub(crate) use outcome::INVALID_SPEC;
 pub use references::ReferenceValue;
 pub(crate) use rest::{Noticed, Reads};
 pub(crate) use tolerant::Tolerant;

@@ -7,6 +7,9 @@ use super::pass::Pass;
 use super::rest::{self, Noticed, Observed, Reads};
 use super::teardown_ready::{self, Foreseen};
 
+/// The reason of an observation that fails for what the object itself says.
+pub(crate) const INVALID_SPEC: &str = "InvalidSpec";
+
 /// Why a pass did not bring the object in sync.
 pub(super) enum Setback {
     /// It is shown in `Synced`, and in a Warning Event of this reason.
@@ -14,7 +17,7 @@ pub(super) enum Setback {
         event: &'static str,
         message: String,
     },
-    /// The same, but it is not tried again until the spec is edited.
+    /// The same, but only an edit of the object can help.
     Stalled {
         event: &'static str,
         message: String,
@@ -39,13 +42,16 @@ pub(super) async fn conclude(
     outcome: Result<Reads, Setback>,
     foreseen: Foreseen,
 ) -> Result<Option<Observed>, WriteError> {
-    handle.set_progress(match &outcome {
-        Ok(_) => None,
+    match &outcome {
+        Ok(_) => {}
         Err(Setback::Stalled { message, .. }) => {
-            Some(Condition::new(names::STALLED, true, "InvalidSpec").because(message))
+            handle.set_progress(Some(Condition::new(names::STALLED, true, INVALID_SPEC).because(message)));
         }
-        Err(_) => Some(Condition::new(names::RECONCILING, true, "Retrying").because("see the condition Synced")),
-    });
+        Err(_) => {
+            let retrying = Condition::new(names::RECONCILING, true, "Retrying").because("see the condition Synced");
+            handle.set_progress(Some(retrying));
+        }
+    }
     // kstatus heeds `Stalled` only for the generation that was observed.
     if matches!(outcome, Ok(_) | Err(Setback::Stalled { .. })) {
         handle.object.status.observed_generation = handle.object.metadata.generation;

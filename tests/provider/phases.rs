@@ -290,7 +290,7 @@ fn a_terminating_object_without_our_finalizer_is_ignored() {
     world.delete(&ignored);
     let _provider = backend.start(&world);
     world.ready(world.create(Thing::manifest("b", json!({}))));
-    assert!(world.get(&ignored)["status"].is_null());
+    assert_eq!(world.get(&ignored)["status"], ignored["status"]);
     assert_eq!(backend.calls(), ["create b"]);
 }
 

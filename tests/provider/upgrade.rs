@@ -3,7 +3,7 @@
 use finale_apis::names::SYNCED;
 use serde_json::{Value, json};
 
-use crate::support::{Sets, World, everything, resource, write_files};
+use crate::support::{NAMESPACED_API, Sets, World, everything, merged, resource, write_files};
 
 fn captured(name: &str) -> Value {
     let path = format!("{}/tests/fixtures/v1/captured/{name}.json", env!("CARGO_MANIFEST_DIR"));
@@ -20,6 +20,10 @@ impl Restorer<'_> {
     fn restore(&mut self, name: &str) -> Value {
         let text = self.uids.iter().fold(captured(name).to_string(), |text, (old, new)| text.replace(old, new));
         let mut stored: Value = serde_json::from_str(&text).unwrap();
+        // The runs use the pod's environment, so they take the changelog's step for that.
+        if stored["kind"] == "AnsibleRun" {
+            stored["spec"]["providerConfigRef"] = json!({"kind": "ClusterProviderConfig", "name": "trusted"});
+        }
         let metadata = stored["metadata"].as_object_mut().unwrap();
         let [uid, deleted_at, _] = ["uid", "deletionTimestamp", "resourceVersion"].map(|field| metadata.remove(field));
         let object = self.world.create(stored.clone());
@@ -55,6 +59,9 @@ fn what_version_1_made_is_not_applied_again_and_is_proven_gone() {
     sets.equip_provider();
     sets.grant(Some(json!({"kind": "ServiceAccount", "namespace": "shop", "name": "platform"})), everything());
     sets.create(resource("v1", "Namespace", None, "shop", json!({})));
+    let mut trusted = merged(captured("shop")["spec"].take(), json!({"confinement": "Provider"}));
+    trusted["credentials"][0]["secretRef"]["namespace"] = json!("shop");
+    sets.create(resource(NAMESPACED_API, "ClusterProviderConfig", None, "trusted", json!({ "spec": trusted })));
     let mut restorer = Restorer { world: &sets, uids: Vec::new() };
     let [_, _, _, _, builder, teams] =
         ["platform", "access", "settings", "shop", "builder", "teams"].map(|name| restorer.restore(name));
@@ -91,7 +98,8 @@ fn what_version_1_made_is_not_applied_again_and_is_proven_gone() {
     write_files(&sets.dir, &[("base/other", "")]);
     let mut spec = captured("site")["spec"].take();
     (spec["references"], spec["forProvider"]["vars"]["folder"]) = (json!([]), json!("base"));
-    let api = site["apiVersion"].as_str().unwrap();
-    let twin = sets.ready(sets.create(resource(api, "AnsibleRun", Some("shop"), "site", json!({ "spec": spec }))));
+    spec["providerConfigRef"] = site["spec"]["providerConfigRef"].clone();
+    let twin =
+        sets.ready(sets.create(resource(NAMESPACED_API, "AnsibleRun", Some("shop"), "site", json!({ "spec": spec }))));
     assert_eq!(identities(&sets.record_content(&twin)), identities(&captured("site.record.unzipped")));
 }

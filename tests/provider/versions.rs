@@ -49,7 +49,8 @@ fn exercise((version, python): (&str, &str), executor: &str) {
     let host = SshHost::start(&world);
     let provider = world.start_with(|command| {
         world.put_first_on_path(command, &[world.ansible(version, python), host.client()]);
-        command.arg("--allow-path").arg(host.programs()).arg("--allow-path").arg(host.key_file());
+        command
+            .env("FINALE_ALLOW_PATHS", std::env::join_paths([&world.dir, host.programs(), &host.key_file()]).unwrap());
     });
     let run = apply_and_see_every_effect(&world, &host);
     delete_and_be_told_what_was_forgotten(&world, &run);

@@ -147,7 +147,7 @@ fn weigh<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Result<Verd
     let Some((kind, proof)) = proof.filter(|_| findings.is_empty()) else { return Err(findings) };
     if kind == "AlreadyGone"
         && !facts.skips_every_host()
-        && let Err(verdict) = target::same_login(facts)
+        && let Err(verdict) = target::same_view(facts)
     {
         return Ok(verdict);
     }

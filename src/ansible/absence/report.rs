@@ -23,7 +23,7 @@ fn verdict(facts: Facts<'_>, kind: RunKind, run: &Run) -> Verdict {
         Ok(None) => {
             let hosts = hosts_saying(&run.sound_reports(), Exists::No);
             let proof = format!("the {kind} reports finale_exists: false on {hosts}");
-            target::same_login(facts).err().unwrap_or_else(|| facts.absent("Reported", &proof))
+            target::same_view(facts).err().unwrap_or_else(|| facts.absent("Reported", &proof))
         }
         Err(blocker) => blocked(&blocker.reason, blocker.message),
     }

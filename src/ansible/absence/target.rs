@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Facts, Ruling, blocked, hosts};
 use crate::ansible::accept::{self, TARGET_CHANGED};
+use crate::ansible::confinement;
 use crate::managed::phrases::ADD_TO_SPEC;
 use crate::managed::{LastDelete, text};
 
@@ -12,6 +13,8 @@ use crate::managed::{LastDelete, text};
 pub(in crate::ansible) struct Doubts {
     pub rotated_credentials: Vec<String>,
     pub unrecorded_inputs: Vec<&'static str>,
+    /// What an apply could see in the provider's pod, and confinement now hides.
+    pub lost_reach: Option<String>,
 }
 
 pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
@@ -32,11 +35,22 @@ pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
     Err(blocked(TARGET_CHANGED, message))
 }
 
-/// Another login may lead to another account, where there never was anything.
-pub(super) fn same_login(facts: Facts<'_>) -> Ruling {
+/// Another login may lead to another account, where there never was anything. A folder that is closed looks empty.
+pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
     let rotated = &facts.doubts.rotated_credentials;
     let has_removed = facts.ledger.teardown.changed.values().any(|task| facts.is_evidence(task));
-    if rotated.is_empty() || has_removed || facts.spec.trusts_teardown() {
+    if has_removed || facts.spec.trusts_teardown() {
+        return Ok(());
+    }
+    if let Some(lost) = &facts.doubts.lost_reach {
+        let message = format!(
+            "nothing was found to remove, but that is no proof, since the last apply had {lost}. {}.\n\
+             If the teardown needs none of that{ADD_TO_SPEC}  teardown:\n    confirm: Trust",
+            confinement::ADVICE
+        );
+        return Err(blocked(TARGET_CHANGED, message));
+    }
+    if rotated.is_empty() {
         return Ok(());
     }
     let message = format!(
@@ -49,7 +63,7 @@ pub(super) fn same_login(facts: Facts<'_>) -> Ruling {
 }
 
 /// What a receipt has to say of where the teardown was aimed.
-pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 8] {
+pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
     let Facts { ledger, doubts, .. } = facts;
     let mut unrecorded = doubts.unrecorded_inputs.clone();
     if !ledger.machines.is_complete && !ledger.teardown.reached.is_empty() {
@@ -71,6 +85,7 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 8] {
         ("machines that no host stands for now", text::enumerate(ledger.machines.former(), 20)),
         ("hosts left alone, since no apply reached them", text::enumerate(&ledger.teardown.spared_hosts, 20)),
         ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
+        ("open to the last apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),
         ("not on record, and taken as they are now", unrecorded.join(", ")),
     ]
 }

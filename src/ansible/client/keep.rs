@@ -12,7 +12,7 @@ use crate::ansible::memory::Memory;
 use crate::ansible::run::Run;
 use crate::ansible::{absence, ledger, takeover};
 use crate::managed::outputs::look_masked;
-use crate::managed::{Error, Evidence, Journal, Observation, Presence, text};
+use crate::managed::{Blocker, Error, Evidence, INVALID_SPEC, Journal, Observation, Presence, text};
 
 impl Client {
     pub(super) async fn observe_to_keep(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
@@ -20,11 +20,13 @@ impl Client {
         if self.memory.inherited.is_some() {
             self.memory.save(journal).await?;
         }
-        self.spec.check()?;
+        if let Err(problem) = self.spec.check() {
+            return Ok(Observation::Unknown(Blocker::new(INVALID_SPEC, problem)));
+        }
         let inputs = self.inputs(journal).await?;
         let wanted = inputs.apply_digest(&self.spec, journal.references());
         if self.memory.inherited.take() == Some(takeover::digest(&self.spec)) {
-            self.adopt(&inputs, Some(&wanted));
+            self.inherit(&inputs, &wanted);
         }
         let checks_for_drift = self.spec.checks_for_drift()?;
         // provider-ansible leaves no trace of what it applied under CheckWhenObserve, so a check has to tell.
@@ -37,7 +39,7 @@ impl Client {
             if !may_be_inherited || self.drift(journal).await? != Drift::None {
                 return Ok(Observation::Absent(Evidence::new("NothingCreated", "no apply has succeeded yet")));
             }
-            self.adopt(&inputs, Some(&wanted));
+            self.inherit(&inputs, &wanted);
             self.present(Presence::up_to_date())
         } else if self.memory.applied.as_ref() != Some(&wanted) {
             self.present(Presence::outdated())
@@ -110,6 +112,12 @@ impl Client {
     fn adopt(&mut self, inputs: &Inputs, applied: Option<&str>) {
         self.memory.ledger.lose_track();
         (self.memory.inputs, self.memory.applied, self.memory.exists) = (inputs.clone(), applied.map(Into::into), true);
+    }
+
+    /// The same for provider-ansible's.
+    fn inherit(&mut self, inputs: &Inputs, applied: &str) {
+        self.adopt(inputs, Some(applied));
+        self.memory.inputs.reach = None;
     }
 
     pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
@@ -204,7 +212,11 @@ impl Client {
         let details =
             self.memory.connection_details.iter().map(|(key, value)| (key.clone(), value.clone().into_bytes()));
         let presence = presence.with_masked_outputs(self.memory.outputs.clone(), self.memory.unmasked_outputs.clone());
-        let presence = presence.with_all_connection_details(details.collect());
+        // An earlier release kept a key that was reported only once, and only the Secret has that.
+        let presence = match self.memory.inputs.reach {
+            Some(_) => presence.with_all_connection_details(details.collect()),
+            None => presence.with_connection_details(details.collect()),
+        };
         if self.observes_without_a_run() { presence.resting_on(self.reads.clone()) } else { presence }
     }
 

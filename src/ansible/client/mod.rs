@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use finale_apis::ansible::RunKind;
 
+use super::confinement::Reach;
 use super::executor::Job;
 use super::inputs::{Inputs, Reader, Repairs, Sources};
 use super::memory::Memory;
@@ -98,10 +99,18 @@ impl Client {
             false => reader.read().await?,
         };
         self.reads = reads;
+        if !self.spec.object.is_terminating() {
+            inputs.reach = Some(self.reach(&inputs));
+        }
         if inputs.git.is_none() {
             inputs.git = self.runner(&inputs).pin_commit(journal).await?;
         }
         Ok(self.inputs.insert(inputs).clone())
+    }
+
+    fn reach(&self, inputs: &Inputs) -> Reach {
+        let allowed = self.shared.options.allowed_paths.iter().map(|path| path.to_string_lossy().into());
+        if inputs.is_confined(&self.spec) { Reach::Confined(allowed.collect()) } else { Reach::Provider }
     }
 
     fn runner<'a>(&'a self, inputs: &'a Inputs) -> Runner<'a> {
@@ -118,6 +127,14 @@ impl Client {
         let (kind, started) = (job.kind, Instant::now());
         let run = job.run(&self.shared.runtime, journal).await;
         self.shared.metrics.observe(kind, &run, started.elapsed());
+        if !run.ended_processes.is_empty() {
+            let message = format!(
+                "a confined run leaves nothing at work in the provider's pod, so these were ended with the {kind}: {}. \
+                 Have the playbook wait for them, or run them on a host",
+                run.ended_processes
+            );
+            journal.warn("ProcessesEnded", &message).await;
+        }
         run
     }
 

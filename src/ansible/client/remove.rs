@@ -4,6 +4,7 @@ use finale_apis::ansible::RunKind;
 
 use super::Client;
 use crate::ansible::absence::{self, Doubts, Facts, Verdict};
+use crate::ansible::confinement::Reach;
 use crate::managed::{Deleted, Error, Journal, LastDelete, Observation, Presence, text};
 
 impl Client {
@@ -31,7 +32,12 @@ impl Client {
             let (spec, ledger) = (&self.spec, &self.memory.ledger);
             let ignored_names = &spec.teardown.ignore_tasks;
             let inputs = self.inputs.as_ref().unwrap_or(&self.memory.inputs);
-            let doubts = &Doubts { rotated_credentials: inputs.rotated(), unrecorded_inputs: inputs.unrecorded(spec) };
+            let lost_reach = self.reach(inputs).lacks_of(inputs.reach.as_ref().unwrap_or(&Reach::Provider));
+            let doubts = &Doubts {
+                rotated_credentials: inputs.rotated(),
+                unrecorded_inputs: inputs.unrecorded(spec),
+                lost_reach: lost_reach.filter(|_| ledger.may_have_acted_here()),
+            };
             match absence::judge(Facts {
                 spec,
                 ignored_names,

@@ -1,11 +1,13 @@
 //! What a confined run may reach. `python/finale_ansible/confinement/` has the kernel hold it to that.
 
+mod reach;
 mod refusal;
 mod rules;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::reach::Reach;
 pub(super) use self::refusal::{ADVICE, is_refusal};
 pub(super) use self::rules::Rules;
 use super::Options;
@@ -24,10 +26,14 @@ const PATH_VARIABLES: &str = "PATH PYTHONPATH LD_LIBRARY_PATH SSL_CERT_FILE SSL_
     ANSIBLE_COLLECTION_PATH ANSIBLE_COLLECTIONS_PATH";
 const OTHER_VARIABLES: &str = "LANG TZ PYTHONUSERBASE HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy \
     ANSIBLE_FORKS ANSIBLE_TIMEOUT ANSIBLE_GALAXY_SERVER ANSIBLE_SSH_ARGS ANSIBLE_SSH_COMMON_ARGS ANSIBLE_SSH_EXTRA_ARGS";
+/// Those of Ansible's general settings whose word it only looks up once a run has begun. Others may name a module.
+const NAMING_SETTINGS: &str = "ANSIBLE_BECOME_METHOD ANSIBLE_BECOME_USER ANSIBLE_CALLBACKS_ENABLED ANSIBLE_GATHERING \
+    ANSIBLE_HASH_BEHAVIOUR ANSIBLE_PYTHON_INTERPRETER ANSIBLE_REMOTE_USER ANSIBLE_STDOUT_CALLBACK ANSIBLE_STRATEGY LANG";
 const BOOLEANS: &str = "true false yes no on off 1 0";
 
-/// A container's runtime may keep these in memory, as the kubelet does the volume of a Secret.
-const OF_THE_RUNTIME: &str = "/etc/group /etc/hostname /etc/hosts /etc/passwd /etc/resolv.conf";
+/// These may be kept in memory, as the volume of a Secret is, and hold no secret.
+const PUBLIC: [&str; 6] =
+    ["/etc/group", "/etc/hostname", "/etc/hosts", "/etc/passwd", "/etc/resolv.conf", "/etc/ssl/certs"];
 
 /// Whether a confined run gets one of the provider's variables.
 pub(super) fn inherits(name: &str, value: &str) -> bool {
@@ -38,8 +44,10 @@ pub(super) fn inherits(name: &str, value: &str) -> bool {
 /// Whether a tenant's variable may be set in a warm process, which is not confined: it can name no file outside that
 /// process's own folder, and no code.
 pub(super) fn is_harmless(name: &str, value: &str) -> bool {
-    let is_setting = name.starts_with("ANSIBLE_") || name.starts_with("LC_") || name == "LANG";
-    is_setting && !value.contains("..") && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,=".contains(c))
+    let is_word = !value.contains("..") && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,".contains(c));
+    let is_number = is_word && value.starts_with(|c: char| c.is_ascii_digit()) && value.parse::<f64>().is_ok();
+    let is_plain = name.starts_with("ANSIBLE_") && (is_number || is_among(BOOLEANS, &value.to_lowercase()));
+    is_plain || (is_word && (name.starts_with("LC_") || is_among(NAMING_SETTINGS, name)))
 }
 
 /// `trusted` is the part of the run's environment that no tenant has written, and `python` where Python's files are.
@@ -47,15 +55,19 @@ pub(super) fn rules(options: &Options, python: &[PathBuf], trusted: &BTreeMap<St
     let named = |variable| trusted.get(variable).into_iter().flat_map(std::env::split_paths);
     let flags = [&options.roles_path, &options.collections_path].into_iter().flatten().flat_map(std::env::split_paths);
     let prefixes = named("PATH").filter_map(|programs| Some(programs.parent()?.to_owned()));
-    let readable = (SYSTEM.split(' ').map(PathBuf::from).chain(python.iter().cloned()).chain(flags))
+    let readable: Vec<_> = (SYSTEM.split(' ').map(PathBuf::from).chain(python.iter().cloned()).chain(flags))
         .chain(PATH_VARIABLES.split(' ').flat_map(named))
         .chain(prefixes.flat_map(|prefix| BESIDE_PROGRAMS.split(' ').map(move |name| prefix.join(name))))
-        .chain(options.home.iter().flat_map(|home| IN_HOME.split(' ').map(|name| home.join(name))));
+        .chain(options.home.iter().flat_map(|home| IN_HOME.split(' ').map(|name| home.join(name))))
+        .collect();
 
     let kubeconfigs = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let closed = [options.work_dir.clone()].into_iter().chain(options.home.clone());
-    let closed = closed.chain(std::env::split_paths(&kubeconfigs)).chain(secret_volumes(&mounts));
+    let closed: Vec<_> = closed
+        .chain(std::env::split_paths(&kubeconfigs))
+        .chain(secret_volumes(&mounts).filter(|volume| !readable.contains(volume)))
+        .collect();
     Rules::new(readable, options.allowed_paths.iter().cloned().chain([folder.into()]), closed)
 }
 
@@ -63,7 +75,8 @@ pub(super) fn rules(options: &Options, python: &[PathBuf], trusted: &BTreeMap<St
 fn secret_volumes(mounts: &str) -> impl Iterator<Item = PathBuf> {
     mounts.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
         [_, place, "tmpfs", ..] if ["/etc/", "/opt/", "/usr/"].iter().any(|root| place.starts_with(root)) => {
-            (!is_among(OF_THE_RUNTIME, place)).then(|| place.replace(r"\040", " ").into())
+            (!PUBLIC.iter().any(|public| Path::new(place).starts_with(public)))
+                .then(|| place.replace(r"\040", " ").into())
         }
         _ => None,
     })
@@ -93,8 +106,9 @@ mod tests {
     fn no_variable_of_a_tenant_leads_a_warm_process_to_a_file() {
         assert!(is_harmless("ANSIBLE_STDOUT_CALLBACK", "community.general.yaml") && is_harmless("LANG", "C.UTF-8"));
         for value in ["/work/x", "..", "a:..", "~", "$HOME", "{{CWD}}"] {
-            assert!(!is_harmless("ANSIBLE_LOG_PATH", value), "{value}");
+            assert!(!is_harmless("ANSIBLE_STRATEGY", value), "{value}");
         }
+        assert!(is_harmless("ANSIBLE_FORKS", "20") && !is_harmless("ANSIBLE_JINJA2_EXTENSIONS", "any.module"));
         assert!(!is_harmless("LD_PRELOAD", "x") && !is_harmless("PYTHONWARNINGS", "x"));
     }
 

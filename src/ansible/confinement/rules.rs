@@ -44,7 +44,8 @@ impl Rules {
 
     /// Opens a folder if the job could read it, whatever links it has made or makes meanwhile.
     pub fn open(&self, path: &Path) -> Option<Dir> {
-        let path = real(path)?;
+        // These show the provider more than they show the job.
+        let path = real(path).filter(|path| !path.starts_with("/proc") && !path.starts_with("/sys"))?;
         let root = self.readable.iter().chain(&self.writable).find(|root| path.starts_with(root))?;
         let within = Path::new(".").join(path.strip_prefix(root).ok()?);
         Dir::open_ambient_dir(root, ambient_authority()).and_then(|root| root.open_dir(within)).ok()
@@ -84,12 +85,14 @@ mod tests {
         for link in ["opt/link", "opt/work/own/roles"] {
             symlink(at("opt/work/other"), at(link)).unwrap();
         }
-        let readable = ["opt", "opt/work", "opt/work/content", "opt/work/own/roles"].map(at);
+        let readable = ["opt", "opt/work", "opt/work/content", "opt/work/own/roles", "/proc"].map(at);
         let rules = Rules::new(readable, ["opt/work/own", "opt/work/own/roles"].map(at), [at("opt/work")]);
         for path in ["opt/tools", "opt/work/content", "opt/work/own", "opt/work/own/inner"] {
             assert!(rules.open(&at(path)).is_some(), "{path}");
         }
-        for path in ["opt/work", "opt/work/other", "opt/link", "opt/work/own/roles", "opt/work/own/../other"] {
+        for path in
+            ["opt/work", "opt/work/other", "opt/link", "opt/work/own/roles", "opt/work/own/../other", "/proc/self"]
+        {
             assert!(rules.open(&at(path)).is_none(), "{path}");
         }
     }

@@ -16,6 +16,7 @@ pub(in crate::ansible) struct Request {
     pub public_inventory: Option<String>,
     pub listing: Option<PathBuf>,
     pub var_files: Vec<(PathBuf, bool)>,
+    pub credentials: Vec<String>,
     pub roles_paths: Vec<PathBuf>,
     pub collections_paths: Vec<PathBuf>,
     pub ansible_home: Option<PathBuf>,

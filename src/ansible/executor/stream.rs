@@ -47,6 +47,10 @@ enum Event {
     SecretVariables {
         variables: Map<String, Value>,
     },
+    /// What a confined run has left behind it.
+    EndedProcesses {
+        names: Vec<String>,
+    },
     NoHosts {
         pattern: String,
     },
@@ -71,6 +75,9 @@ struct ResultEvent {
     /// On another machine than the provider's.
     #[serde(default)]
     failed_elsewhere: bool,
+    /// The first of its loop item, if that is a pair.
+    #[serde(default)]
+    item_key: String,
     #[serde(flatten)]
     result: TaskResult,
 }
@@ -142,6 +149,7 @@ impl Collector {
             Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::SecretText { text } => self.inputs.add_file(&text),
             Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
+            Event::EndedProcesses { names } => self.run.ended_processes = self.clean(&names.join(", "), NAME_LIMIT),
             Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
             Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
             Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
@@ -173,13 +181,11 @@ impl Collector {
     }
 
     fn absorb_result(&mut self, event: ResultEvent) {
-        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere } = event;
+        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key } = event;
         // A detail is a secret, whether or not its report is taken.
         connection_details.values().for_each(|detail| self.reported.add_value(detail));
         // A key that is looped over is data, whatever it looks like.
-        if self.inputs.has_key(&result.task.label) {
-            self.reported.add_text(&result.task.label);
-        }
+        [&result.task.label, &item_key].into_iter().for_each(|item| self.inputs.add_if_key(item));
         if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
             self.run.bad_report = self
                 .run

@@ -97,7 +97,10 @@ impl Pool {
         let folder = Arc::new(tempfile::tempdir_in(&self.folder)?);
         let (socket, theirs) = socket_pair()?;
         let mut command = launcher.program.command("warm");
-        command.arg(self.idle_timeout.as_secs_f64().to_string());
+        command.args([
+            self.idle_timeout.as_secs_f64().to_string().as_str(),
+            launcher.rules.as_ref().map_or("open", |_| "confined"),
+        ]);
         if launcher.rules.is_some() {
             command.env_clear();
         }

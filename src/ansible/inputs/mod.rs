@@ -18,6 +18,7 @@ use self::applied::Fields;
 pub(super) use self::applied::{Repairs, Sources};
 pub(super) use self::reader::Reader;
 pub(super) use self::yaml::{parse_document, tidy};
+use super::confinement::Reach;
 use super::mask::Secrets;
 use super::spec::{ConfigName, Selector, Spec};
 use crate::managed::{ReferenceValue, text};
@@ -50,6 +51,9 @@ pub(super) struct Inputs {
     pub locks: Option<Locks>,
     /// What the inventory script listed in an apply.
     pub listing: Option<String>,
+    /// Unset for work that an earlier release or provider-ansible applied: unconfined, and with the provider's HOME.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
     /// In a deletion, the config and the inventories as they are now.
     #[serde(skip)]
     live: Option<Box<Inputs>>,

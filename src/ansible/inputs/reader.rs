@@ -57,6 +57,14 @@ impl<'a> Reader<'a> {
         let config = self.config(&applied.name).await?.unwrap_or_else(|_| applied.clone());
         self.credentials(config).await?;
         let mut inputs = self.recorded.with_credentials_of(&self.inputs);
+        // The config that was applied may be a tenant's, in which nobody can lift it.
+        if self.spec.config != applied.name
+            && let Ok(Config { confinement: lifted @ Some(Confinement::Provider), .. }) =
+                self.config(&self.spec.config).await?
+            && let Some(config) = &mut inputs.config
+        {
+            config.confinement = lifted;
+        }
         if let Err(problem) = self.inventories().await {
             tracing::info!("going on with only the inventory that was applied: {problem}");
             (self.inputs.inventories, self.inputs.fields) = (Vec::new(), inputs.fields.clone());

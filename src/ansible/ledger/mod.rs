@@ -113,6 +113,15 @@ impl Ledger {
         !self.machines.is_complete && !self.history_is_unknown
     }
 
+    /// Whether a task may have made something from within the provider's pod.
+    pub fn may_have_acted_here(&self) -> bool {
+        let remote: BTreeSet<_> = self.machines.remote().map(|(host, _)| host.as_str()).collect();
+        let mut places = self
+            .entries()
+            .map(|(host, Entry { task, .. })| if task.delegate.is_empty() { host } else { &task.delegate });
+        places.any(|place| !remote.contains(place)) || (self.history_is_unknown && remote.is_empty())
+    }
+
     pub fn has_read_state(&self, content_digest: &str) -> bool {
         self.state_use.as_ref().is_some_and(|(content, has_read)| content == content_digest && *has_read)
     }

@@ -27,11 +27,14 @@ pub(super) fn of(value: &str) -> BTreeSet<String> {
     forms
 }
 
-/// As it is, and within the quotes of JSON, Python, a shell and YAML.
+/// As it is, and within the quotes of JSON, Python, a shell and YAML; and as a shell reads it.
 fn quoted(value: &str) -> BTreeSet<String> {
     let python = value.replace('\\', r"\\").replace('\t', r"\t").replace('\n', r"\n");
+    // `command` takes its line apart, and Ansible prints the words.
+    let words = shlex::split(value).unwrap_or_default();
+    let split = [" ", r#"", ""#, "', '"].map(|between| words.join(between));
     let others = [python.replace('\'', r"\'"), python, value.replace('\'', r#"'"'"'"#), value.replace('\'', "''")];
-    [value.into()].into_iter().chain(json(value)).chain(others).collect()
+    [value.into()].into_iter().chain(json(value)).chain(others).chain(split).collect()
 }
 
 /// With letters outside ASCII as they are, and escaped.

@@ -27,10 +27,9 @@ static SETTINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [within_a_line, to_the_end_of_a_line].map(|form| Regex::new(form).expect("the patterns are fixed"))
 });
 
-/// A key such as `password`, `api_key`, `apiKey`, `API_KEY` or `ipv4`. To hide it would take that word out of every message.
+/// A key such as `password`, `api_key`, `AccessKeyId` or `ipv4`. To hide it would take that word out of every message.
 static FIELD_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let form =
-        r"^(([a-z]{1,14}|[a-z]{1,4}[0-9]{1,3})([_-][a-z]{1,14}|[A-Z][a-z]{1,14}){0,3}|[A-Z]{1,14}(_[A-Z]{1,14}){0,4})$";
+    let form = r"^([A-Za-z][a-z]{0,13}|[A-Z]{2,14}|[a-z]{1,4}[0-9]{1,3})([_-][a-z]{1,14}|_?[A-Z][a-z]{1,14}|_?[A-Z]{2,14}){0,4}$";
     Regex::new(form).expect("the pattern is fixed")
 });
 
@@ -61,10 +60,7 @@ impl Secrets {
     /// Every string and number within a value, and the keys below its top level, which has the names of variables.
     pub fn add_value(&mut self, value: &Value) {
         match value {
-            Value::Object(variables) => variables.iter().for_each(|(name, value)| {
-                self.names.insert(name.clone());
-                self.add_nested(value);
-            }),
+            Value::Object(variables) => variables.values().for_each(|value| self.add_nested(value)),
             value => self.add_nested(value),
         }
     }
@@ -125,9 +121,11 @@ impl Secrets {
         }
     }
 
-    /// Whether a text is a key of a secret value that was taken for the name of a field.
-    pub fn has_key(&self, text: &str) -> bool {
-        self.names.contains(text)
+    /// Hides a key that was taken for the name of a field.
+    pub fn add_if_key(&mut self, text: &str) {
+        if self.names.remove(text) {
+            self.add_text(text);
+        }
     }
 }
 
@@ -154,7 +152,14 @@ pub(super) fn value(secrets: &[&Secrets], given: Value) -> Value {
         Value::Number(number) if text(secrets, &number.to_string()) == HIDDEN => HIDDEN.into(),
         Value::Array(items) => items.into_iter().map(|item| value(secrets, item)).collect(),
         Value::Object(fields) => {
-            fields.into_iter().map(|(key, field)| (text(secrets, &key), value(secrets, field))).collect()
+            let mut masked = Map::new();
+            for (key, field) in fields {
+                let key = text(secrets, &key);
+                // Two keys that look alike once they are masked are still two.
+                let key = if masked.contains_key(&key) { format!("{key} ({})", masked.len() + 1) } else { key };
+                masked.insert(key, value(secrets, field));
+            }
+            masked.into()
         }
         other => other,
     }

@@ -29,6 +29,7 @@ fn a_value_is_hidden_however_it_is_quoted_or_encoded() {
         r#"a\\\\b \\'c\\' \"é\"/d"#,
         r#"a\b '"'"'c'"'"' "é"/d"#,
         r#"a\b ''c'' "é"/d"#,
+        r#"ab", "c", "é/d"#,
         "a%5Cb%20%27c%27%20%22%C3%A9%22/d",
         "a%5Cb+%27c%27+%22%C3%A9%22%2Fd",
         "YVxiICdjJyAiw6kiL2Q=",
@@ -39,11 +40,17 @@ fn a_value_is_hidden_however_it_is_quoted_or_encoded() {
 
 #[test]
 fn a_key_is_hidden_unless_it_is_like_the_name_of_a_field() {
-    let fields =
-        json!({"password": 1, "api_key": 1, "apiKey": 1, "API_KEY": 1, "ipv4": 1, "hunter2": 1, "Otter5Marble": 1});
+    let fields = json!({"password": 1, "api_key": 1, "apiKey": 1, "API_KEY": 1, "AccessKeyId": 1, "DNSName": 1, "ipv4": 1, "hunter2": 1, "Otter5Marble": 1});
     let keys = Vec::from_iter(fields.as_object().unwrap().keys().cloned()).join(" ");
     let shown = masked(|secrets| secrets.add_value(&json!({"db2_login7": fields})), &format!("db2_login7 {keys}"));
-    assert_eq!(shown, "db2_login7 password api_key apiKey API_KEY ipv4 *** ***");
+    assert_eq!(shown, "db2_login7 password api_key apiKey API_KEY AccessKeyId DNSName ipv4 *** ***");
+}
+
+#[test]
+fn outputs_whose_keys_are_hidden_stay_apart() {
+    let mut secrets = Secrets::default();
+    secrets.add_value(&json!(["first", "second"]));
+    assert_eq!(value(&[&secrets], json!({"first": 1, "second": 2})), json!({"***": 1, "*** (2)": 2}));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 """Starts a job under a supervisor, or keeps Ansible warm for many. RUNS is where each gets a folder.
 
 launch.py cold RUNS          Runs the job whose place and whose description are the first two lines of standard input.
-launch.py warm RUNS SECONDS  Forks for each job that is sent, until it has been idle for that long.
+launch.py warm RUNS SECONDS KIND
+                             Forks for each job that is sent, until it has been idle for that long. KIND is `confined`
+                             if all its jobs are.
 launch.py job                The rest of `cold`, in the job's own environment.
 launch.py prepare RUNS       Compiles this package, which a confined job cannot, and prints where Python's files are.
 """
@@ -19,7 +21,7 @@ def run_cold(runs: str) -> None:
     place, asked = Place(**json.loads(sys.stdin.buffer.readline())), sys.stdin.buffer.readline()
     child, folder = supervisor.fork(runs)
     if child:
-        sys.exit(supervisor.watch(child, folder))
+        sys.exit(supervisor.watch(child, folder, is_confined=place.rules is not None))
     place.enter(folder, place.ruleset(folder))
     if "command" in (fields := json.loads(asked)):
         job.execute(fields["command"])
@@ -38,11 +40,11 @@ def run_job() -> None:
     job.run(asked)
 
 
-def serve_warm(runs: str, seconds_idle: str) -> None:
+def serve_warm(runs: str, seconds_idle: str, is_confined: bool) -> None:
     from finale_ansible.warm.interpreter import Interpreter
 
     # Before Ansible is imported.
-    interpreter = Interpreter()
+    interpreter = Interpreter(is_confined)
 
     with imports.uncollected():
         from finale_ansible.warm import server
@@ -63,8 +65,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["cold", runs]:
             run_cold(runs)
-        case ["warm", runs, seconds_idle]:
-            serve_warm(runs, seconds_idle)
+        case ["warm", runs, seconds_idle, kind]:
+            serve_warm(runs, seconds_idle, kind == "confined")
         case ["job"]:
             run_job()
         case ["prepare", _]:

@@ -97,6 +97,8 @@ pub(super) struct Run {
     pub passwords: BTreeMap<String, String>,
     /// The `hosts` of plays that matched none.
     pub unmatched_patterns: Vec<String>,
+    /// The names of the processes that a confined run had left, and that were ended with it.
+    pub ended_processes: String,
     /// What stopped the run, other than a failed task.
     pub error: Option<String>,
     /// Whether a task may have acted without its result being here.

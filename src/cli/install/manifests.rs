@@ -62,11 +62,8 @@ pub(super) fn crds() -> impl Iterator<Item = Part> {
 
 /// Deleting a CRD deletes every object of its kind, and the namespace holds the records.
 fn never_pruned(mut part: Part) -> Part {
-    let marks = [
-        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-        ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
-    ];
-    part.object.metadata.annotations = Some(marks.map(|(key, value)| (key.into(), value.into())).into());
+    part.object.metadata.annotations =
+        Some(finale_apis::NEVER_PRUNED.map(|(key, value)| (key.into(), value.into())).into());
     part
 }
 

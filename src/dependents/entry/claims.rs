@@ -29,8 +29,9 @@ impl std::fmt::Display for Claimant {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(super) struct Claim {
+    /// Its digest is salted too.
     #[serde(flatten)]
-    pub entry: EntryName,
+    entry: EntryName,
     /// A digest of the content that all its sets want.
     content: String,
     /// Keeps a table of digests from giving the content away, and two equal secrets from looking alike.
@@ -44,8 +45,12 @@ pub(super) struct Claim {
 
 impl Claim {
     pub fn new(part: &Part) -> Self {
-        let content = digest(&(&part.salt, &part.content));
-        Self { entry: part.name.clone(), content, salt: Some(part.salt.clone()), sets: BTreeSet::new(), stays: false }
+        let (content, salt) = (digest(&(&part.salt, &part.content)), Some(part.salt.clone()));
+        Self { entry: salted(&part.name, salt.as_ref()), content, salt, sets: BTreeSet::new(), stays: false }
+    }
+
+    pub fn names(&self, entry: &EntryName) -> bool {
+        self.entry.path == entry.path && self.entry == salted(entry, self.salt.as_ref())
     }
 
     /// Whether it can stand for a part as it is, with no write. Only a Secret hides more than its annotations show.
@@ -60,6 +65,12 @@ impl Claim {
     pub fn is_for(&self, part: &Part) -> bool {
         self.content == self.salt.as_ref().map_or_else(|| digest(&part.content), |salt| digest(&(salt, &part.content)))
     }
+}
+
+fn salted(entry: &EntryName, salt: Option<&String>) -> EntryName {
+    let mut stored = entry.clone();
+    stored.digest = stored.digest.map(|plain| salt.map_or(plain.clone(), |salt| digest(&(salt, &plain))));
+    stored
 }
 
 #[derive(Deserialize, Serialize)]
@@ -84,23 +95,26 @@ impl Claims {
     }
 
     pub fn get(&self, entry: &EntryName) -> Option<&Claim> {
-        self.entries.iter().find(|claim| claim.entry == *entry)
+        self.entries.iter().find(|claim| claim.names(entry))
     }
 
     /// The claims on an entry: under its name and, for an item, under any other key that leads to it.
     pub fn on(&self, target: &Value, entry: &EntryName) -> Vec<Claim> {
-        let index = |name| Place::find(target, name).ok()?.index();
-        let found = index(entry);
-        let is_alias = |other| found.is_some() && index(other) == found;
-        let neighbours = self.entries.iter().filter(|claim| claim.entry.path == entry.path);
-        let on_it = neighbours
-            .filter(|claim| claim.entry == *entry || (claim.entry.key != entry.key && is_alias(&claim.entry)));
-        on_it.cloned().collect()
+        let item = Place::find(target, entry).ok().and_then(|place| place.item());
+        let is_alias = |claim: &Claim| {
+            let mut alias = entry.clone();
+            alias.key.clone_from(&claim.entry.key);
+            alias.digest = item.zip(alias.key.as_ref()).and_then(|(item, key)| item.get(key)).map(digest);
+            // An earlier item may have the same value under that key.
+            let leads_there = || Place::find(target, &alias).is_ok_and(|place| place.item() == item);
+            alias.digest.is_some() && claim.names(&alias) && leads_there()
+        };
+        self.entries.iter().filter(|claim| claim.names(entry) || is_alias(claim)).cloned().collect()
     }
 
     /// The steps that store claims, or drop those that have no set left, and then make `edits`.
     pub fn write(mut self, target: &Value, claims: Vec<Claim>, mut edits: Vec<Value>) -> Vec<Value> {
-        if claims.iter().all(|claim| self.get(&claim.entry) == Some(claim)) {
+        if claims.iter().all(|claim| self.entries.contains(claim)) {
             return edits;
         }
         self.entries.retain(|other| claims.iter().all(|claim| claim.entry != other.entry));

@@ -9,6 +9,8 @@ mod place;
 mod tests;
 pub(super) mod writer;
 
+use std::collections::BTreeSet;
+
 use finale_apis::dependents::EntryName;
 use serde_json::Value;
 
@@ -94,8 +96,14 @@ fn claim(target: &Value, part: &Part, set: &Claimant, vanished: &[Claimant]) -> 
         check_mutable(target, &part.name)?;
     }
     let sets = own.iter().flat_map(|claim| &claim.sets).filter(is_another).chain([set]).cloned().collect();
-    let claim = own.filter(|claim| claim.suits(part, target)).cloned().unwrap_or_else(|| Claim::new(part));
-    Ok(claims.write(target, vec![claim.held_by(sets, stays)], edits))
+    let written = match own.cloned() {
+        Some(own) if own.suits(part, target) => vec![own.held_by(sets, stays)],
+        replaced => {
+            let dropped = replaced.map(|claim| claim.held_by(BTreeSet::new(), stays));
+            dropped.into_iter().chain([Claim::new(part).held_by(sets, stays)]).collect()
+        }
+    };
+    Ok(claims.write(target, written, edits))
 }
 
 /// The steps that withdraw the set's claim and, with the last one, remove the entry. None, if it has no claim.
@@ -114,7 +122,7 @@ fn withdraw(
     let stays = retains || standing.iter().any(|claim| claim.stays);
     for claim in &mut standing {
         claim.sets.retain(|other| !vanished.contains(other));
-        if claim.entry == *entry {
+        if claim.names(entry) {
             claim.sets.remove(set);
         }
         claim.stays = stays;

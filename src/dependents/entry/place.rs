@@ -70,10 +70,10 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Where an item is in its list.
-    pub fn index(&self) -> Option<usize> {
+    /// The item that is there.
+    pub fn item(&self) -> Option<&'a Value> {
         let Shape::Item { found } = self.shape else { return None };
-        found.map(|(index, _)| index)
+        found.map(|(_, item)| item)
     }
 
     /// The steps that add the entry, or replace the one that is there.

@@ -131,6 +131,10 @@ fn equal_secrets_have_different_digests_and_one_of_version_1_gets_its_salt_once(
         assert!(claim(target, &Part::value("/data/password", json!("other")), &set("c"), &[]).is_err());
     }
     assert_ne!(old["metadata"], new["metadata"]);
+
+    let mut lines = map(json!({"users": ""}));
+    add(&mut lines, &Part::line("/data/users", "shop:hunter2".into()).unwrap(), "a");
+    assert!(!lines.to_string().contains(&digest(&"shop:hunter2")), "{lines}");
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Elector {
                 // The server has just answered. If this write has landed after all, the next survey shows it as ours.
                 Err(error) if error.is_transient() => {
                     tracing::warn!("{error}");
-                    survey.note_outage();
+                    survey.call_truce(Instant::now());
                 }
                 Err(error) => return Err(error),
             }
@@ -235,7 +235,7 @@ impl Elector {
     async fn survey(&self, survey: &mut Survey) -> Result<Instant, ApiError> {
         let (asked_at, action) = (Instant::now(), format!("list the Leases in namespace {}", self.namespace));
         let listed = api::request_within(REQUEST_TIMEOUT, action, self.api.list(&ListParams::default())).await;
-        let mut leases = listed.inspect_err(|_| survey.note_outage())?.items;
+        let mut leases = listed.inspect_err(|_| survey.note_failure(Instant::now()))?.items;
         leases.retain(|lease| lease.metadata.name.as_deref().and_then(|name| self.shard_index(name)).is_some());
         self.health.note_contact();
         survey.update(leases, Instant::now());

@@ -11,6 +11,9 @@ use super::{DURATION, holder, shard_count};
 /// What a holder gets after an outage. Its request may have to time out first, and then meet its own late write.
 const TIME_TO_RETURN: Duration = Duration::from_secs(10);
 
+/// A shorter one cannot have cost a living holder its Lease.
+const SHORTEST_OUTAGE: Duration = Duration::from_secs(5);
+
 struct Sighting {
     /// As it was last seen. It stays when the Lease is deleted, since that does not tell its holder at once.
     lease: Lease,
@@ -22,20 +25,25 @@ struct Sighting {
 pub(super) struct Survey {
     /// By name.
     sightings: BTreeMap<String, Sighting>,
-    has_met_outage: bool,
+    /// When the first of the lists failed that have failed in a row.
+    failing_since: Option<Instant>,
     /// No Lease is taken from its holder before this.
     truce: Option<Instant>,
 }
 
 impl Survey {
+    pub fn note_failure(&mut self, now: Instant) {
+        self.failing_since.get_or_insert(now);
+    }
+
     /// What has failed for us has most likely kept the holders from renewing too.
-    pub fn note_outage(&mut self) {
-        self.has_met_outage = true;
+    pub fn call_truce(&mut self, now: Instant) {
+        self.truce = Some(now + TIME_TO_RETURN);
     }
 
     pub fn update(&mut self, leases: Vec<Lease>, now: Instant) {
-        if std::mem::take(&mut self.has_met_outage) {
-            self.truce = Some(now + TIME_TO_RETURN);
+        if self.failing_since.take().is_some_and(|since| now >= since + SHORTEST_OUTAGE) {
+            self.call_truce(now);
         }
         let mut before = std::mem::take(&mut self.sightings);
         for lease in leases {
@@ -104,7 +112,11 @@ mod tests {
     fn after_an_outage_a_holder_has_time_to_return() {
         let (mut survey, start) = (Survey::default(), Instant::now());
         survey.update(vec![lease("1", Some("other"), "1")], start);
-        survey.note_outage();
+        survey.note_failure(start + DURATION);
+        survey.update(vec![lease("1", Some("other"), "1")], start + DURATION + Duration::from_secs(1));
+        assert!(!survey.is_taken("a", "me", start + DURATION + Duration::from_secs(1)), "one failure is no outage");
+
+        survey.note_failure(start + 2 * DURATION);
         let back = start + 4 * DURATION;
         survey.update(vec![lease("1", Some("other"), "1")], back);
         assert_eq!([back, back + TIME_TO_RETURN].map(|now| survey.is_taken("a", "me", now)), [true, false]);

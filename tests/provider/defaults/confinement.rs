@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::report;
 use crate::support::inputs::{credential, local_play, using};
 use crate::support::{
-    JOURNALLED, NAMESPACED_API, ProviderProcess, Repository, SshHost, World, eventually, merged, resource, write_files,
+    JOURNALLED, NAMESPACED_API, ProviderProcess, Repository, SshHost, World, eventually, merged, processes_naming,
+    resource, write_files,
 };
 
 const ADVICE: &str = "start the provider with --allow-path DIR";
@@ -77,6 +78,7 @@ fn reaches_only_its_own(executor: &str, abi: Option<&str>) {
         "a watch on that": python(format!(r#"c = ctypes.CDLL(None); exit(c.inotify_add_watch(c.inotify_init(), b"{work}", 256) < 0)"#)),
         "the shared payloads": format!("mkdir -p {work}/.python/warm/planted"),
         "another's socket": python(format!(r#"socket.socket(socket.AF_UNIX).connect("{outside}/socket")"#)),
+        "the provider's limits": format!("prlimit --pid {} --core=0", provider.id()),
         "another's terminal": "ls /dev/pts",
         "a fixed path": format!("touch {outside}/file"),
     });
@@ -249,6 +251,49 @@ fn a_refusal_says_so_and_only_a_config_of_the_cluster_lifts_it() {
     assert!(world.blocked(&run, "TeardownFailed").contains(ADVICE));
     world.patch(&trusting, spec);
     assert_eq!(world.confirmed(&run), "Removed");
+}
+
+#[test]
+fn a_check_that_sees_less_than_the_apply_did_proves_nothing() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let closed = world.scratch("closed");
+    let playbook = local_play(&[
+        "{command: {cmd: 'touch {{ dir }}/app-1', creates: '{{ dir }}/app-*'}, when: state == 'present'}",
+        "{shell: {cmd: 'rm {{ dir }}/app-*', removes: '{{ dir }}/app-*'}, when: state == 'absent'}",
+    ]);
+    let config = |name| {
+        world.create(resource(
+            NAMESPACED_API,
+            "ClusterProviderConfig",
+            None,
+            name,
+            json!({"spec": {"confinement": "Provider"}}),
+        ))
+    };
+    let first = config("first");
+    let run = world
+        .ready(world.create(using(&first, world.namespaced_manifest(&playbook, json!({"vars": {"dir": closed}})))));
+    world.patch(&first, json!({"spec": {"confinement": "Confined"}}));
+    world.delete(&run);
+    assert!(world.blocked(&run, "TargetChanged").contains(ADVICE));
+    world.patch(&run, using(&config("second"), json!({})));
+    assert_eq!(world.confirmed(&run), "Removed");
+    assert!(!closed.join("app-1").exists());
+}
+
+#[test]
+fn a_confined_run_leaves_no_process_that_its_teardown_could_not_end() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.write("log", "");
+    let playbook = local_play(&[
+        "{command: 'true', async: 60, poll: 1}",
+        "shell: setsid tail -f {{ dir }}/log >/dev/null 2>&1 & until grep -qx tail /proc/$!/comm; do sleep 0.1; done",
+    ]);
+    let run = world.ready(world.create(world.namespaced_manifest(&playbook, json!({}))));
+    assert!(world.event(&run, "ProcessesEnded").contains("with the apply: tail. "));
+    assert!(processes_naming(&format!("{}/log", world.dir.display())).is_empty());
 }
 
 #[test]

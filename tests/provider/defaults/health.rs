@@ -45,9 +45,18 @@ fn an_object_is_current_only_while_it_has_applied_its_spec_and_its_inputs() {
         eventually("it is Current", || health() == "Current");
     }
 
-    for (policies, expected) in [("Create", "Failed"), ("*", "Current")] {
-        world.patch(&run, json!({"spec": {"managementPolicies": [policies]}}));
-        eventually(expected, || health() == expected);
+    for (hopeless, mended) in [
+        (json!({"managementPolicies": ["Create"]}), json!({"managementPolicies": ["*"]})),
+        (json!({"forProvider": {"roles": ["too"]}}), json!({"forProvider": {"roles": null}})),
+        (
+            json!({"managementPolicies": ["Observe", "Create"], "forProvider": {"vars": {"text": "fourth"}}}),
+            json!({"managementPolicies": ["*"]}),
+        ),
+    ] {
+        for (spec, expected) in [(hopeless, "Failed"), (mended, "Current")] {
+            world.patch(&run, json!({ "spec": spec }));
+            eventually(expected, || health() == expected);
+        }
     }
     world.delete(&secret);
     world.fails_with(&run, "does not exist");

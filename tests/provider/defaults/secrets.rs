@@ -31,13 +31,17 @@ pub fn hides_what_only_ansible_reads(world: &World, provider: &ProviderProcess) 
         "password": "opens-it",
         "yaml": format!("all:\n  vars:\n    quoted: 'Lamp77''Zebra9'\n    folded: >-\n      Mole\n      Hill\n    token: {token}\n    broken: '{{{{ typo }}}}'\n"),
         "ini": r#"localhost ansible_connection=local slashed="Otter\\\\Marble""#,
-        "vars": "tokens: {heronbasalt: billing, Crane4Flint: shop}",
+        "vars": "tokens: {heronbasalt: billing, Crane4Flint: shop}\npairs: {ospreygneiss: 1}\nnorth: 1",
+        "login.yml": format!("login: \"{}Puma!Slate.Mica%Flint&Onyx*Jade(Lynx)Opal~Ruby\"\nof_login: '{{{{ typo }}}}'\n", "-.".repeat(40)),
     }));
     let inline = vaulted(world, "Finch-Slate").replace('\n', "\n  ");
     let site = local_play(&[
         "include_vars: vault.yml",
         "include_vars: inline.yml",
         "{debug: {msg: ok}, with_dict: '{{ tokens }}'}",
+        "{debug: {msg: ok}, loop: '{{ (pairs | dictsort) + [\"north\"] }}'}",
+        "include_vars: login.yml",
+        "{debug: {msg: '{{ of_login }}'}, ignore_errors: true}",
         "{debug: {msg: '{{ broken }}'}, ignore_errors: true}",
         r#"fail: {msg: "refused {{ [quoted, folded, slashed, of_file, of_value] }} {{ ('me:' ~ of_file) | b64encode }} in {{ region }}"}"#,
     ]);
@@ -47,7 +51,9 @@ pub fn hides_what_only_ansible_reads(world: &World, provider: &ProviderProcess) 
         ("inline.yml", &format!("of_value: !vault |\n  {inline}")),
     ];
     let vars = [json!({"key": "ANSIBLE_VAULT_PASSWORD_FILE", "value": "password"})];
-    let config = world.config(json!({"credentials": [credential(&secret, "password")], "vars": vars}));
+    let config = world.config(
+        json!({"credentials": [credential(&secret, "password"), credential(&secret, "login.yml")], "vars": vars}),
+    );
     let fields = json!({
         "git": {"url": Repository::new(world.scratch("site"), &files).url()},
         "playbook": "site.yml",
@@ -58,7 +64,10 @@ pub fn hides_what_only_ansible_reads(world: &World, provider: &ProviderProcess) 
     let run = world.create(using(&config, world.manifest("", fields)));
     let message = world.fails_with(&run, "refused");
     assert!(message.ends_with(" in north"), "what the spec shows is not hidden: {message}");
-    let words = ["Lamp", "Zebra", "Mole", "Wolf", "Otter", "Marble", "heron", "Crane", "Ibis", "Finch", "SWJpcw"];
+    let words = [
+        "Lamp", "Zebra", "Mole", "Wolf", "Otter", "Marble", "heron", "osprey", "Puma", "Crane", "Ibis", "Finch",
+        "SWJpcw",
+    ];
     assert_hidden(world, provider, &run, &words);
     world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
 }
@@ -67,6 +76,18 @@ pub fn hides_what_only_ansible_reads(world: &World, provider: &ProviderProcess) 
 fn what_only_ansible_reads_is_hidden() {
     let world = World::new();
     hides_what_only_ansible_reads(&world, &world.start(&[]));
+}
+
+#[test]
+fn of_what_a_script_lists_only_logins_are_hidden() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let variables = json!({"state_of_vm": "running", "db": [{"password": "@-1"}], "api_key": "@-2"});
+    let listing = json!({"all": {"hosts": ["localhost"], "vars": variables}, "_meta": {"hostvars": {}}});
+    let script = format!("#!/bin/sh\necho '{listing}' | sed s/@/Lynx/g");
+    let playbook = local_play(&[&report(json!({"seen": "{{ [state_of_vm, db[0].password, api_key] }}"}))]);
+    let run = world.run(&playbook, json!({"inventoryInline": script, "executableInventory": true}));
+    assert_eq!(world.outputs(&run), json!({"seen": ["running", "***", "***"]}));
 }
 
 #[test]

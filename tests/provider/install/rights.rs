@@ -40,6 +40,8 @@ impl Demanding {
         assert!(before["text"].is_string());
         world.patch(&self.target, json!({"data": {"text": "two"}}));
         eventually("the new value is published", || world.get(&self.connection)["data"] != before);
+        world.patch(&self.run, json!({"spec": {"writeConnectionSecretToRef": {"name": "moved"}}}));
+        world.gone(&self.connection);
     }
 
     fn delete(&self, world: &World) {
@@ -131,7 +133,8 @@ fn an_instance_for_the_whole_cluster_takes_a_cluster_scoped_run_through_its_life
     assert_eq!(world.confirmed(&run), "Removed");
     assert_never_refused(provider);
 
-    for (verb, group, what) in [("list", "", "secrets"), ("delete", "", "secrets"), ("get", "", "namespaces")] {
+    for (verb, group, what) in [("list", "", "secrets"), ("deletecollection", "", "secrets"), ("get", "", "namespaces")]
+    {
         assert!(!instance.may(verb, group, what, Some(&world.namespace)), "{verb} {what}");
     }
 }

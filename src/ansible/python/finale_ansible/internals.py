@@ -67,16 +67,17 @@ def explain(error: Exception) -> str:
     return f"{text} ({os.path.basename(str(origin))})" if origin else text
 
 
-def quote_nothing_from(paths: list[str]) -> None:
+def quote_nothing_from(names: set[str]) -> None:
     """From 2.19 Ansible cuts the lines that it shows beside an error, and masking knows only whole values."""
     try:
         from ansible._internal._errors._error_utils import SourceContext
     except ImportError:
         return
-    quote, secret = SourceContext.from_origin, {os.path.realpath(path) for path in paths}
+    quote = SourceContext.from_origin
 
     def from_origin(origin: Any) -> Any:
-        is_secret = origin.path and os.path.realpath(origin.path) in secret
+        # By name, since a credential is beside each playbook too.
+        is_secret = os.path.basename(origin.path or "") in names
         return SourceContext.error("it is from a Secret", origin) if is_secret else quote(origin)
 
     SourceContext.from_origin = staticmethod(from_origin)

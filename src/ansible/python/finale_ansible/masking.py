@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ansible.inventory.manager import InventoryManager
@@ -17,7 +17,7 @@ Call = Callable[..., Any]
 CHARACTERS_LIMIT = 1024 * 1024
 # Ansible's own. They say where the inventory is.
 OF_THE_FILE = ("inventory_file", "inventory_dir")
-LOGIN = re.compile("pass|pwd|token|secret", re.IGNORECASE)
+LOGIN = re.compile("pass|pwd|token|secret|credential|(api|access|private)_?key", re.IGNORECASE)
 
 
 def install(request: Request) -> None:
@@ -27,10 +27,10 @@ def install(request: Request) -> None:
 
     wrap(InventoryManager, "parse_sources", parse_sources)
     wrap(VaultLib, "decrypt_and_get_vault_id", decrypt)
-    secret_files = [path for path, is_secret in request.var_files if is_secret]
+    secret_files = [*request.credentials, *(path for path, is_secret in request.var_files if is_secret)]
     if request.public_inventory is not None:
         secret_files += [*request.inventories, *request.live_inventories]
-    internals.quote_nothing_from(secret_files)
+    internals.quote_nothing_from({os.path.basename(path) for path in secret_files})
 
 
 def decrypt(open_vault: Call, *args: Any, **kwargs: Any) -> Any:
@@ -50,15 +50,25 @@ def tell_of_inventory(inventory: Any, public: str | None) -> None:
         return
     told: set[tuple[str, str]] = set()
     for holder in (*inventory.groups.values(), *inventory.hosts.values()):
-        news = {}
-        for name, value in holder.vars.items():
-            if name not in OF_THE_FILE and (LOGIN.search(str(name)) or not is_script):
+        news: dict[str, object] = {}
+        for name, value in logins(holder.vars) if is_script else holder.vars.items():
+            if name not in OF_THE_FILE:
                 secret = without(public or "", value)
                 if secret is not None and (key := (name, repr(secret))) not in told:
                     told.add(key)
-                    news[name] = secret
+                    news[name if name not in news else f"{name} {len(news)}"] = secret
         if news:
             events.emit("secret_variables", variables=news)
+
+
+def logins(value: object) -> Iterator[tuple[str, object]]:
+    """The fields, at any depth, whose names say that they sign in."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from [(str(name), item)] if LOGIN.search(str(name)) else logins(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from logins(item)
 
 
 def without(public: str, value: object) -> object:

@@ -30,6 +30,8 @@ class Request:
     listing: str | None
     # Paths, in rising precedence, each with whether its values must stay text.
     var_files: list[tuple[str, bool]]
+    # The names of their files.
+    credentials: list[str]
     roles_paths: list[str]
     collections_paths: list[str]
     # The provider's own `~/.ansible`, which is searched last.

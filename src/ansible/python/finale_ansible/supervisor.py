@@ -10,6 +10,7 @@ nothing that the job has written.
 
 import contextlib
 import ctypes
+import json
 import os
 import select
 import shutil
@@ -31,6 +32,8 @@ PERSISTENT_SOCKETS_VARIABLE = "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR"
 # The program that holds a connection such as httpapi open, by its new name and its old. Ansible ends only some.
 PERSISTENT_CONNECTIONS = ("/ansible_connection_cli_stub.py\0", "/ansible-connection\0")
 EVERYTHING = ("",)
+# Helpers of Ansible and of Python that go by themselves, a little after their work.
+LINGERING = ("async_wrapper", "multiprocessing")
 # A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
 SHARED_MEMORY = "shm-"
 
@@ -56,15 +59,27 @@ def end_with_supervisor(sockets: str) -> None:
     prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
 
 
-def watch(job: int, sockets: str, pass_on: Callable[[int], object] = lambda _: None) -> int:
+def watch(job: int, sockets: str, is_confined: bool, pass_on: Callable[[int], object] = lambda _: None) -> int:
     """Returns the job's exit code. `pass_on` gets SIGSTOP and SIGCONT, for its processes that are elsewhere."""
     with signals_as_bytes() as signals:
         code, is_suspended = wait_for(job, signals, pass_on)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         naming = (sockets, *PERSISTENT_CONNECTIONS) if code >= 0 and not is_suspended else EVERYTHING
         end(naming, grace=0 if is_suspended else SECONDS_TO_STOP)
+        # But no later run that is confined could see that it is alive, or end it.
+        if is_confined and code >= 0 and has_children():
+            tell_of_leftovers()
+            end(EVERYTHING, SECONDS_TO_STOP)
         clear(sockets)
     return code if code >= 0 else 128 - code
+
+
+def tell_of_leftovers() -> None:
+    # A zombie has no command line.
+    left = {read(pid, "comm").strip() for pid in descendants() if read(pid, "cmdline") and not is_named(pid, LINGERING)}
+    if names := sorted(left - {""}):
+        with contextlib.suppress(OSError):
+            os.write(1, json.dumps({"event": "ended_processes", "names": names[:20]}).encode() + b"\n")
 
 
 def stand_in(sockets: str) -> None:

@@ -25,7 +25,9 @@ CALLS = {
     "open": (2, None),
     "openat": (257, 56),
     "openat2": (437, 437),
+    "prlimit64": (302, 261),
     "socket": (41, 198),
+    "socketpair": (53, 199),
     "truncate": (76, 45),
 }
 
@@ -42,11 +44,13 @@ def restrict(abi: int) -> None:
 
 
 def program(machine: str, abi: int) -> list[Instruction]:
-    def refuse(name: str, error: int, argument: int = 0, mask: int = 0, value: int = 0) -> list[Instruction]:
-        """The call fails if that argument, masked, has that value."""
+    def refuse(
+        name: str, error: int, argument: int = 0, mask: int = 0, value: int = 0, unless: bool = False
+    ) -> list[Instruction]:
+        """The call fails if that argument, masked, has that value; or else unless it has."""
         if (number := CALLS[name][list(ARCHITECTURES).index(machine)]) is None:
             return []
-        test = [(LOAD, 0, 0, ARGUMENTS + 8 * argument), (AND, 0, 0, mask), (JUMP_IF_EQUAL, 0, 1, value)]
+        test = [(LOAD, 0, 0, ARGUMENTS + 8 * argument), (AND, 0, 0, mask), (JUMP_IF_EQUAL, unless, not unless, value)]
         return [(LOAD, 0, 0, NUMBER), (JUMP_IF_EQUAL, 0, 4, number), *test, (RETURN, 0, 0, FAIL | error)]
 
     unknown = (RETURN, 0, 0, FAIL | errno.ENOSYS)
@@ -55,9 +59,14 @@ def program(machine: str, abi: int) -> list[Instruction]:
     # A watch tells the names in a folder that cannot be listed. A ring makes calls that no filter sees.
     for name in ("inotify_add_watch", "fanotify_mark", "io_uring_setup"):
         steps += refuse(name, errno.ENOSYS)
+    # Landlock lets a process set the limits of any other of its user.
+    steps += refuse("prlimit64", errno.EPERM, 0, 0xFFFFFFFF, 0, unless=True)
     if abi < landlock.ABI_OF_SOCKETS:
         # Another run's socket is an open SSH connection.
         steps += refuse("socket", errno.EACCES, 0, 0xFFFFFFFF, socket.AF_UNIX)
+        # Such a pair can also send to a path.
+        for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+            steps += refuse("socketpair", errno.EACCES, 1, 0xF, kind)
     if abi < landlock.ABI_OF_TRUNCATE:
         # A file that is opened for writing is Landlock's to judge.
         steps += refuse("truncate", errno.EACCES) + refuse("openat2", errno.ENOSYS)

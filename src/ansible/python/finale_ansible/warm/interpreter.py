@@ -27,14 +27,15 @@ MODULES = ["ansible.module_utils._internal._ansiballz._loader", "base64", "runpy
 
 
 class Interpreter:
-    def __init__(self) -> None:
+    def __init__(self, is_confined: bool) -> None:
+        self.is_confined = is_confined
         # For whoever opens lines, until `keep_to` makes it the line of one run.
         self.line, callers = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with callers:
             self.process = os.fork()
             if self.process == 0:
                 self.line.close()
-                ending.after(Server(callers).serve)
+                ending.after(Server(callers, is_confined).serve)
 
     def is_alive(self) -> bool:
         return os.waitid(os.P_PID, self.process, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
@@ -69,8 +70,8 @@ class Interpreter:
 
 
 class Server:
-    def __init__(self, openers: socket.socket) -> None:
-        self.openers = openers
+    def __init__(self, openers: socket.socket, is_confined: bool) -> None:
+        self.openers, self.is_confined = openers, is_confined
         # By line: its ruleset, if its run is confined.
         self.rulesets: dict[socket.socket, list[int]] = {}
         self.forks: dict[int, socket.socket] = {}
@@ -88,7 +89,7 @@ class Server:
                     self.heed(line, message, descriptors)
                 elif descriptors:
                     self.rulesets[socket.socket(fileno=descriptors[0])] = descriptors[1:]
-                else:
+                elif not message:
                     return
 
     def heed(self, line: socket.socket, message: bytes, streams: list[int]) -> None:
@@ -114,7 +115,8 @@ class Server:
         own = self.rulesets.pop(line)
         for ruleset in (ruleset for others in self.rulesets.values() for ruleset in others):
             os.close(ruleset)
-        if own:
+        # The kernel drops a descriptor for which there is no room, and the fork must then fail.
+        if self.is_confined:
             confinement.enter(own[0])
         become_program(streams)
 

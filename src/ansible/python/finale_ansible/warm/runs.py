@@ -43,7 +43,9 @@ class Runs:
             ending.after(lambda: self.run(provider, folder, line, far_end))
         far_end.close()
         with line:
-            return supervisor.watch(child, folder, lambda number: tell(line, bytes([number])))
+            return supervisor.watch(
+                child, folder, self.interpreter.is_confined, lambda number: tell(line, bytes([number]))
+            )
 
     def run(self, provider: socket.socket, folder: str, line: socket.socket, far_end: socket.socket) -> None:
         """Enters the run's place, and answers with what keeps it from being warm. If nothing does, the job is sent."""
