@@ -44,7 +44,7 @@ pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
     }
     if let Some(lost) = &facts.doubts.lost_reach {
         let message = format!(
-            "nothing was found to remove, but that is no proof, since the last apply had {lost}. {}.\n\
+            "nothing was found to remove, but that is no proof, since an apply had {lost}. {}.\n\
              If the teardown needs none of that{ADD_TO_SPEC}  teardown:\n    confirm: Trust",
             confinement::ADVICE
         );
@@ -85,7 +85,7 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
         ("machines that no host stands for now", text::enumerate(ledger.machines.former(), 20)),
         ("hosts left alone, since no apply reached them", text::enumerate(&ledger.teardown.spared_hosts, 20)),
         ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
-        ("open to the last apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),
+        ("open to an apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),
         ("not on record, and taken as they are now", unrecorded.join(", ")),
     ]
 }

@@ -127,7 +127,11 @@ impl Client {
             Err(error) => return journal.take_back_references().await.and(Err(error)),
         };
         let wanted = inputs.apply_digest(&self.spec, journal.references());
+        let (reach, has_work) = (self.reach(&inputs), self.memory.exists || self.memory.ledger.has_run);
         let earlier = std::mem::replace(&mut self.memory.inputs, inputs);
+        // Only an apply that finds all its work in place shows that none lies where just an earlier one could see.
+        let widest = if has_work { reach.with(earlier.reach.as_ref()) } else { reach.clone() };
+        self.memory.inputs.reach = (!has_work || earlier.reach.is_some()).then(|| widest.clone());
         (self.memory.applied, self.memory.is_applying) = (None, true);
         self.memory.save(journal).await?;
 
@@ -145,13 +149,14 @@ impl Client {
             self.note_changed_settings(&earlier, &run);
         }
         self.memory.accept_machines(&run);
+        let reach = if run.counts().changed == 0 { reach } else { widest };
         let outcome = match (self.refuse_changed_keys(&run, journal).await, run.failure()) {
             (Err(refusal), _) => Err(refusal),
             (_, Some(failure)) => Err(failure.into()),
             (_, None) => self.take_report(run, true),
         };
         if outcome.is_ok() {
-            (self.memory.applied, self.memory.exists) = (Some(wanted), true);
+            (self.memory.applied, self.memory.exists, self.memory.inputs.reach) = (Some(wanted), true, Some(reach));
         }
         if is_untouched {
             self.memory.inputs = earlier.with_credentials_of(&self.memory.inputs);

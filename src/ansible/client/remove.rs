@@ -36,7 +36,7 @@ impl Client {
             let doubts = &Doubts {
                 rotated_credentials: inputs.rotated(),
                 unrecorded_inputs: inputs.unrecorded(spec),
-                lost_reach: lost_reach.filter(|_| ledger.may_have_acted_here()),
+                lost_reach: lost_reach.filter(|_| ledger.may_have_acted_here(runs.iter().map(|(_, run)| run))),
             };
             match absence::judge(Facts {
                 spec,

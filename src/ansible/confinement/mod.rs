@@ -31,7 +31,7 @@ const NAMING_SETTINGS: &str = "ANSIBLE_BECOME_METHOD ANSIBLE_BECOME_USER ANSIBLE
     ANSIBLE_HASH_BEHAVIOUR ANSIBLE_PYTHON_INTERPRETER ANSIBLE_REMOTE_USER ANSIBLE_STDOUT_CALLBACK ANSIBLE_STRATEGY LANG";
 const BOOLEANS: &str = "true false yes no on off 1 0";
 
-/// These may be kept in memory, as the volume of a Secret is, and hold no secret.
+/// These may be kept in memory, as the volume of a Secret is, and every run needs them.
 const PUBLIC: [&str; 6] =
     ["/etc/group", "/etc/hostname", "/etc/hosts", "/etc/passwd", "/etc/resolv.conf", "/etc/ssl/certs"];
 
@@ -64,10 +64,9 @@ pub(super) fn rules(options: &Options, python: &[PathBuf], trusted: &BTreeMap<St
     let kubeconfigs = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let closed = [options.work_dir.clone()].into_iter().chain(options.home.clone());
-    let closed: Vec<_> = closed
-        .chain(std::env::split_paths(&kubeconfigs))
-        .chain(secret_volumes(&mounts).filter(|volume| !readable.contains(volume)))
-        .collect();
+    let is_open = |volume: &PathBuf| readable.contains(volume) || PUBLIC.iter().any(|path| volume.starts_with(path));
+    let secrets = secret_volumes(&mounts).flat_map(|at| if is_open(&at) { private_keys(&at) } else { vec![at] });
+    let closed: Vec<_> = closed.chain(std::env::split_paths(&kubeconfigs)).chain(secrets).collect();
     Rules::new(readable, options.allowed_paths.iter().cloned().chain([folder.into()]), closed)
 }
 
@@ -75,11 +74,16 @@ pub(super) fn rules(options: &Options, python: &[PathBuf], trusted: &BTreeMap<St
 fn secret_volumes(mounts: &str) -> impl Iterator<Item = PathBuf> {
     mounts.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
         [_, place, "tmpfs", ..] if ["/etc/", "/opt/", "/usr/"].iter().any(|root| place.starts_with(root)) => {
-            (!PUBLIC.iter().any(|public| Path::new(place).starts_with(public)))
-                .then(|| place.replace(r"\040", " ").into())
+            Some(place.replace(r"\040", " ").into())
         }
         _ => None,
     })
+}
+
+/// A Secret that is mounted for its CA often has a key too, in PEM or in a binary key store.
+fn private_keys(volume: &Path) -> Vec<PathBuf> {
+    let files = volume.join("..data").read_dir().into_iter().flatten().flatten().map(|file| file.path());
+    files.filter(|file| !std::fs::read_to_string(file).is_ok_and(|text| !text.contains("PRIVATE KEY"))).collect()
 }
 
 fn is_among(words: &str, word: &str) -> bool {
@@ -114,8 +118,21 @@ mod tests {
 
     #[test]
     fn only_a_mount_in_memory_among_the_systems_files_is_taken_for_a_secret() {
-        let mounts = "tmpfs /etc/my\\040keys tmpfs ro 0 0\n/dev/a /etc/ansible ext4 ro 0 0\ntmpfs /etc/hosts tmpfs rw 0 0\n\
+        let mounts = "tmpfs /etc/my\\040keys tmpfs ro 0 0\n/dev/a /etc/ansible ext4 ro 0 0\n\
                       tmpfs /sys/fs/cgroup tmpfs ro 0 0\n";
         assert_eq!(Vec::from_iter(secret_volumes(mounts)), [Path::new("/etc/my keys")]);
+    }
+
+    #[test]
+    fn of_a_secret_with_certificates_the_keys_stay_closed() {
+        let volume = tempfile::tempdir().unwrap();
+        let data = volume.path().join("..data");
+        std::fs::create_dir(&data).unwrap();
+        std::fs::write(data.join("ca.crt"), "-----BEGIN CERTIFICATE-----").unwrap();
+        std::fs::write(data.join("tls.key"), "-----BEGIN EC PRIVATE KEY-----").unwrap();
+        std::fs::write(data.join("keystore.p12"), [0x30, 0x82]).unwrap();
+        let mut closed = private_keys(volume.path());
+        closed.sort();
+        assert_eq!(closed, [data.join("keystore.p12"), data.join("tls.key")]);
     }
 }

@@ -1,5 +1,6 @@
 //! How much of the provider's pod an apply could see. A check that sees less may find nothing where something is.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +10,18 @@ use serde::{Deserialize, Serialize};
 pub(in crate::ansible) enum Reach {
     Provider,
     /// With the paths that were allowed.
-    Confined(Vec<String>),
+    Confined(BTreeSet<String>),
 }
 
 impl Reach {
+    /// Together with an earlier one. Work that has none on record was made unconfined.
+    pub fn with(&self, earlier: Option<&Self>) -> Self {
+        match (self, earlier) {
+            (Self::Confined(allowed), Some(Self::Confined(before))) => Self::Confined(allowed | before),
+            _ => Self::Provider,
+        }
+    }
+
     /// What this lacks of an earlier one, in words.
     pub fn lacks_of(&self, earlier: &Self) -> Option<String> {
         let Self::Confined(allowed) = self else { return None };
@@ -32,5 +41,7 @@ mod tests {
         assert_eq!(Reach::Provider.lacks_of(&allowing(&["/a"])), None);
         assert_eq!(allowing(&["/a"]).lacks_of(&allowing(&["/a/b", "/ab"])), Some("/ab".into()));
         assert!(allowing(&["/a"]).lacks_of(&Reach::Provider).is_some());
+        assert_eq!(allowing(&["/a"]).with(Some(&allowing(&["/b"]))), allowing(&["/a", "/b"]));
+        assert_eq!(allowing(&["/a"]).with(None), Reach::Provider);
     }
 }

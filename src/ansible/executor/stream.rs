@@ -185,7 +185,9 @@ impl Collector {
         // A detail is a secret, whether or not its report is taken.
         connection_details.values().for_each(|detail| self.reported.add_value(detail));
         // A key that is looped over is data, whatever it looks like.
-        [&result.task.label, &item_key].into_iter().for_each(|item| self.inputs.add_if_key(item));
+        for key in [&result.task.label, &item_key].into_iter().filter(|item| self.inputs.add_if_key(item)) {
+            self.reported.add_text(key);
+        }
         if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
             self.run.bad_report = self
                 .run

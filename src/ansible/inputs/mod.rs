@@ -200,7 +200,7 @@ impl Inputs {
         // Ansible tells of the values that it reads. These are for an inventory that it cannot read, and then quotes.
         self.inventories.iter().for_each(|source| secrets.add_settings(&self.text(source)));
         for file in self.var_files.iter().filter(|file| file.is_secret) {
-            secrets.add_value(&parse_document(&file.text, true).unwrap_or_default());
+            secrets.add_variables(&parse_document(&file.text, true).unwrap_or_default());
             // As written too, for a value such as 12e34, which Ansible takes for text.
             secrets.add_settings(&file.text);
         }

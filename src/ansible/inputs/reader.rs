@@ -59,8 +59,8 @@ impl<'a> Reader<'a> {
         let mut inputs = self.recorded.with_credentials_of(&self.inputs);
         // The config that was applied may be a tenant's, in which nobody can lift it.
         if self.spec.config != applied.name
-            && let Ok(Config { confinement: lifted @ Some(Confinement::Provider), .. }) =
-                self.config(&self.spec.config).await?
+            && let Ok(Ok(Config { confinement: lifted @ Some(Confinement::Provider), .. })) =
+                self.config(&self.spec.config).await
             && let Some(config) = &mut inputs.config
         {
             config.confinement = lifted;

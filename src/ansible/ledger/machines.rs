@@ -73,6 +73,21 @@ impl Machines {
         all.filter(|(_, machine)| !machine.is_local())
     }
 
+    /// A host may be both. Checks tell of those that an earlier release, or provider-ansible, applied to.
+    pub fn remote_and_local_hosts<'a>(
+        &'a self,
+        checks: impl Iterator<Item = &'a Run>,
+    ) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
+        let checked = checks.flat_map(|run| &run.machines).filter(|(host, _)| !self.applied.contains_key(*host));
+        let (mut remote, mut local) = (BTreeSet::new(), BTreeSet::new());
+        for (host, machines) in self.applied.iter().chain(checked) {
+            for machine in machines {
+                if machine.is_local() { &mut local } else { &mut remote }.insert(host.as_str());
+            }
+        }
+        (remote, local)
+    }
+
     /// Whether a host would be known again at another address.
     pub fn can_follow(&self, host: &str) -> bool {
         let known = self.applied.get(host).or(self.observed.get(host));

@@ -114,12 +114,13 @@ impl Ledger {
     }
 
     /// Whether a task may have made something from within the provider's pod.
-    pub fn may_have_acted_here(&self) -> bool {
-        let remote: BTreeSet<_> = self.machines.remote().map(|(host, _)| host.as_str()).collect();
+    pub fn may_have_acted_here<'a>(&'a self, checks: impl Iterator<Item = &'a Run>) -> bool {
+        let (remote, local) = self.machines.remote_and_local_hosts(checks);
         let mut places = self
             .entries()
             .map(|(host, Entry { task, .. })| if task.delegate.is_empty() { host } else { &task.delegate });
-        places.any(|place| !remote.contains(place)) || (self.history_is_unknown && remote.is_empty())
+        places.any(|place| local.contains(place) || !remote.contains(place))
+            || (self.history_is_unknown && remote.is_empty())
     }
 
     pub fn has_read_state(&self, content_digest: &str) -> bool {
@@ -234,6 +235,7 @@ pub(super) fn is_removed_by(made: &Task, removal: &Task) -> bool {
 #[cfg(test)]
 mod tests {
     use Outcome::{Changed, Failed, Ok, Skipped, Unreachable};
+    use serde_json::json;
 
     use super::*;
     use crate::ansible::run::tests::{run, task};
@@ -357,6 +359,22 @@ mod tests {
         assert!(ledger.teardown_shortfall(&run([])).is_some());
         assert!(ledger.teardown_shortfall(&run([down()])).is_some());
         assert_eq!(ledger.teardown_shortfall(&run([task("shut down", Changed), down()])), None);
+    }
+
+    #[test]
+    fn work_is_elsewhere_only_if_its_host_was_reached_in_no_other_way_by_an_apply_or_else_a_check() {
+        let reaching = |addresses: &[&str]| {
+            let machine = |address| serde_json::from_value(json!({"address": address, "id": "", "key": ""})).unwrap();
+            let machines = (!addresses.is_empty()).then(|| ("web".into(), addresses.iter().map(machine).collect()));
+            Run { machines: machines.into_iter().collect(), ..run([task("made", Changed)]) }
+        };
+        let is_here = |applied, checked| {
+            let mut ledger = Ledger::default();
+            ledger.record_apply(&reaching(applied), "content");
+            ledger.may_have_acted_here([reaching(checked)].iter())
+        };
+        assert!(!is_here(&["ssh://a"], &[]) && !is_here(&[], &["ssh://a"]));
+        assert!(is_here(&["ssh://a", "local://"], &[]) && is_here(&["local://"], &["ssh://a"]) && is_here(&[], &[]));
     }
 
     #[test]

@@ -39,6 +39,8 @@ pub(super) struct Secrets {
     index: Index,
     /// Keys that are taken for the names of fields, until a playbook loops over them.
     names: HashSet<String>,
+    /// Those that it did loop over. Each may be a plain word too, so only a value that is just that is hidden.
+    words: HashSet<String>,
 }
 
 impl Secrets {
@@ -46,8 +48,8 @@ impl Secrets {
     pub fn add_text(&mut self, text: &str) {
         let lines = text.trim().contains('\n').then(|| text.lines()).into_iter().flatten();
         for part in lines.chain([text]).map(str::trim).filter(|part| part.len() >= SHORTEST) {
-            if !["true", "false"].iter().any(|boolean| part.eq_ignore_ascii_case(boolean)) {
-                forms::of(part).iter().for_each(|form| self.index.add(form));
+            if !is_boolean(part) {
+                forms::of(part).iter().filter(|form| !is_boolean(form)).for_each(|form| self.index.add(form));
             }
         }
     }
@@ -57,8 +59,14 @@ impl Secrets {
         self.add_text(content.rsplit_once(" salt=").map_or(content, |(password, _)| password));
     }
 
-    /// Every string and number within a value, and the keys below its top level, which has the names of variables.
+    /// The same as `add_variables`, for a value whose top level may have names or data.
     pub fn add_value(&mut self, value: &Value) {
+        self.names.extend(value.as_object().into_iter().flat_map(Map::keys).cloned());
+        self.add_variables(value);
+    }
+
+    /// Every string and number within them, and the keys below their names.
+    pub fn add_variables(&mut self, value: &Value) {
         match value {
             Value::Object(variables) => variables.values().for_each(|value| self.add_nested(value)),
             value => self.add_nested(value),
@@ -84,7 +92,7 @@ impl Secrets {
     /// Those of a host or a group, as Ansible has read them.
     pub fn add_inventory_variables(&mut self, mut variables: Map<String, Value>) {
         variables.retain(|name, _| !ADDRESSES.contains(&name.as_str()));
-        self.add_value(&variables.into());
+        self.add_variables(&variables.into());
     }
 
     /// A credential, or what a vault holds: the text, and the values that a playbook may pick out of it.
@@ -121,16 +129,26 @@ impl Secrets {
         }
     }
 
-    /// Hides a key that was taken for the name of a field.
-    pub fn add_if_key(&mut self, text: &str) {
-        if self.names.remove(text) {
-            self.add_text(text);
+    /// Takes a key that a task loops over for data. Returns whether the item was one.
+    pub fn add_if_key(&mut self, item: &str) -> bool {
+        let Some(key) = self.names.take(item).filter(|key| key.len() >= SHORTEST) else { return false };
+        match FIELD_NAME.is_match(&key) {
+            true => drop(self.words.insert(key)),
+            false => self.add_text(&key),
         }
+        true
     }
+}
+
+fn is_boolean(text: &str) -> bool {
+    ["true", "false"].iter().any(|boolean| text.eq_ignore_ascii_case(boolean))
 }
 
 /// The text without what any of these holds.
 pub(super) fn text(secrets: &[&Secrets], text: &str) -> String {
+    if secrets.iter().any(|secrets| secrets.words.contains(text)) {
+        return HIDDEN.into();
+    }
     // Secrets may overlap, and hiding one must not leave the rest of the other.
     let mut is_secret = vec![false; text.len()];
     secrets.iter().for_each(|secrets| secrets.index.mark(text.as_bytes(), &mut is_secret));

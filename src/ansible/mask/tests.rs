@@ -47,6 +47,23 @@ fn a_key_is_hidden_unless_it_is_like_the_name_of_a_field() {
 }
 
 #[test]
+fn a_key_that_is_looped_over_is_hidden_but_takes_no_word_out_of_other_outputs() {
+    let mut secrets = Secrets::default();
+    secrets.add_file(r#"{"tok_9f3a": "billing", "cluster": {"server": 1}}"#);
+    secrets.add_variables(&json!({"north": 1}));
+    assert_eq!(["tok_9f3a", "server", "north"].map(|item| secrets.add_if_key(item)), [true, true, false]);
+    let outputs = json!({"server_url": "at tok_9f3a", "keys": ["server", "north"]});
+    assert_eq!(value(&[&secrets], outputs), json!({"server_url": "at ***", "keys": ["***", "north"]}));
+}
+
+#[test]
+fn a_boolean_is_not_hidden_for_its_quotes_or_a_comment() {
+    for file in ["DEBUG=\"false\"", "verify: 'true'", "tls: true # for now"] {
+        assert_eq!(masked(|secrets| secrets.add_file(file), "true or false"), "true or false", "{file}");
+    }
+}
+
+#[test]
 fn outputs_whose_keys_are_hidden_stay_apart() {
     let mut secrets = Secrets::default();
     secrets.add_value(&json!(["first", "second"]));

@@ -260,6 +260,7 @@ fn a_check_that_sees_less_than_the_apply_did_proves_nothing() {
     let closed = world.scratch("closed");
     let playbook = local_play(&[
         "{command: {cmd: 'touch {{ dir }}/app-1', creates: '{{ dir }}/app-*'}, when: state == 'present'}",
+        "{fail: {msg: as told}, when: fails | default(false)}",
         "{shell: {cmd: 'rm {{ dir }}/app-*', removes: '{{ dir }}/app-*'}, when: state == 'absent'}",
     ]);
     let config = |name| {
@@ -275,6 +276,11 @@ fn a_check_that_sees_less_than_the_apply_did_proves_nothing() {
     let run = world
         .ready(world.create(using(&first, world.namespaced_manifest(&playbook, json!({"vars": {"dir": closed}})))));
     world.patch(&first, json!({"spec": {"confinement": "Confined"}}));
+    // Neither an apply that fails nor one that does its work again shows that the folder is open.
+    world.edit(&run, json!({"vars": {"fails": true}}));
+    world.fails_with(&run, "as told");
+    world.edit(&run, json!({"vars": {"fails": false}}));
+    let run = world.ready(run);
     world.delete(&run);
     assert!(world.blocked(&run, "TargetChanged").contains(ADVICE));
     world.patch(&run, using(&config("second"), json!({})));
@@ -309,6 +315,42 @@ fn where_the_kernel_cannot_confine_only_a_run_that_needs_it_is_refused() {
         provider.terminate();
     }
     assert_eq!(world.journal(), [""; 0]);
+}
+
+#[test]
+fn what_an_unconfined_release_made_on_a_host_is_not_in_doubt() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let start = || {
+        world.start_with(|command| {
+            world.put_first_on_path(command, &[host.client()]);
+            command.arg("--allow-path").arg(host.programs());
+        })
+    };
+    let provider = start();
+    let web = merged(host.variables(), json!({"ansible_ssh_private_key_file": "./id"}));
+    let playbook = r#"
+- hosts: web
+  gather_facts: false
+  become: true
+  tasks:
+    - file: {path: "{{ dir }}/thing", state: "{{ 'directory' if state == 'present' else 'absent' }}"}
+"#;
+    let fields =
+        json!({"inventoryInline": json!({"all": {"hosts": {"web": web}}}).to_string(), "vars": {"dir": host.dir}});
+    let manifest = world.namespaced_manifest(playbook, fields);
+    let run = world.ready(tenants_run(&world, &world.namespace, json!({"id": host.key()}), json!({}), manifest));
+    drop(provider);
+    world.edit_record(&run, |record| {
+        for (part, field) in [("ledger", "machines"), ("inputs", "reach")] {
+            record["ledger"][part].as_object_mut().unwrap().remove(field).unwrap();
+        }
+    });
+    std::fs::remove_dir(world.dir.join("thing")).unwrap();
+
+    let _provider = start();
+    world.delete(&run);
+    assert_eq!(world.confirmed(&run), "AlreadyGone");
 }
 
 /// A tenant's lifecycle with a key of its own and `become`. Returns how many times it signed in.
