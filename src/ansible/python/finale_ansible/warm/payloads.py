@@ -35,6 +35,7 @@ def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> "
     hooks.wrap(ActionBase, "_configure_module", cache.configure_module)
     hooks.wrap(module_common, "_find_module_utils", cache.build)
     hooks.wrap(module_common, "recursive_finder", cache.add_imports)
+    hooks.wrap(module_common, "_compile_module_ast", cache.parse)
     hooks.wrap(module_common.ModuleDepFinder, "visit", cache.find_imports)
     return cache
 
@@ -87,6 +88,10 @@ class Cache:
     ) -> Any:
         hooks.wrap(zf, "writestr", self.add_file)
         return add(name, module_fqn, module_data, zf, *args, **kwargs)
+
+    def parse(self, parse: Call, name: str, source: bytes) -> Any:
+        """What a module imports is parsed only for its own imports."""
+        return parse(name, b"" if self.is_linked and name.startswith("ansible.module_utils") else source)
 
     def find_imports(self, find: Call, finder: Any, tree: Any) -> None:
         """A link needs no list of them, and the search is most of the work."""
