@@ -166,7 +166,8 @@ fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
 #[test]
 fn an_apply_that_confinement_fails_is_explained_and_torn_down() {
     let desk = Desk::new();
-    let beside = "{name: reach further, command: 'touch {{ thing | dirname }}-not', when: state == 'present'}";
+    let beside = "{name: reach further, when: state == 'present', \
+                  command: {cmd: 'touch {{ thing | dirname }}-not', creates: '{{ thing | dirname }}-not'}}";
     let mut manifest = desk.manifest(&[MAKE, beside, REMOVE]);
     // The namespaced kind also needs a namespace and a ClusterProviderConfig, which the file lacks.
     manifest["apiVersion"] = "ansible.m.crossplane.io/v1alpha1".into();
