@@ -37,8 +37,8 @@ pub fn create_thing(trial: &mut Trial<'_>, role: &str, spec: Value) -> Verdict<V
     trial.until_ready(role, 1).map(|()| thing)
 }
 
-/// A create and an update, then a deletion that overtakes a second update. `delete` is first in progress, then fails,
-/// then claims a success that removes nothing, and only then works.
+/// A create and an update, then a deletion that overtakes the retry of a second update. `delete` is first in progress,
+/// then fails, then claims a success that removes nothing, and only then works.
 fn thing(trial: &mut Trial<'_>) -> Verdict {
     let (scene, world) = (trial.scene.clone(), trial.world);
     let (outside, backend) = (&scene.outside, &scene.outside.things);
@@ -48,9 +48,15 @@ fn thing(trial: &mut Trial<'_>) -> Verdict {
     world.edit(&thing, json!({"size": "2"}));
     trial.until_ready(THING, 2)?;
 
+    // A first try would be stopped by a conflict, as it saves that it applies. A retry has only the live check.
+    let calls = backend.calls().len();
+    backend.state().refuses_updates = true;
+    outside.hold_calls("update", THING, true);
+    world.edit(&thing, json!({"size": "3"}));
+    trial.until("the update has begun", |_| backend.calls().len() > calls)?;
     let observations = backend.state().observations;
     outside.hold_calls("observe", THING, true);
-    world.edit(&thing, json!({"size": "3"}));
+    outside.hold_calls("update", THING, false);
     trial.until("an observation is under way", |_| backend.state().observations > observations)?;
     trial.delete(THING);
     outside.hold_calls("observe", THING, false);

@@ -51,6 +51,7 @@ pub struct State {
     pub held: BTreeSet<String>,
     /// Answers for the next calls of `delete`, which then remove nothing.
     pub delete_answers: VecDeque<Result<Deleted, String>>,
+    pub refuses_updates: bool,
     pub is_down: bool,
 }
 
@@ -136,6 +137,10 @@ impl ExternalClient for Client {
     }
 
     async fn update(&mut self, _: &mut Journal) -> Result<Presence, Error> {
+        if self.backend.state().refuses_updates {
+            self.begin("update").await;
+            return Err("refused".into());
+        }
         self.write("update").await
     }
 
