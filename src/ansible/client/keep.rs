@@ -144,7 +144,7 @@ impl Client {
         let content_digest = self.content_digest();
         let dropped = self.memory.ledger.record_apply(&run, &content_digest);
         // The work is then still as the earlier inputs made it, so those are what a teardown has to aim with.
-        let is_untouched = ledger::touched_nothing(&run) && (self.memory.exists || self.memory.ledger.has_run);
+        let is_untouched = has_work && ledger::touched_nothing(&run);
         if had_run && !is_untouched {
             self.note_changed_settings(&earlier, &run);
         }

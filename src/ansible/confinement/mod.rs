@@ -64,10 +64,15 @@ pub(super) fn rules(options: &Options, python: &[PathBuf], trusted: &BTreeMap<St
     let kubeconfigs = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     let closed = [options.work_dir.clone()].into_iter().chain(options.home.clone());
-    let is_open = |volume: &PathBuf| readable.contains(volume) || PUBLIC.iter().any(|path| volume.starts_with(path));
-    let secrets = secret_volumes(&mounts).flat_map(|at| if is_open(&at) { private_keys(&at) } else { vec![at] });
-    let closed: Vec<_> = closed.chain(std::env::split_paths(&kubeconfigs)).chain(secrets).collect();
+    let closed: Vec<_> =
+        closed.chain(std::env::split_paths(&kubeconfigs)).chain(mounted_secrets(&mounts, &readable)).collect();
     Rules::new(readable, options.allowed_paths.iter().cloned().chain([folder.into()]), closed)
+}
+
+/// Each volume of a Secret, or only its keys if a run needs the rest.
+fn mounted_secrets(mounts: &str, readable: &[PathBuf]) -> Vec<PathBuf> {
+    let is_open = |volume: &PathBuf| readable.contains(volume) || PUBLIC.iter().any(|path| volume.starts_with(path));
+    secret_volumes(mounts).flat_map(|at| if is_open(&at) { private_keys(&at) } else { vec![at] }).collect()
 }
 
 /// The mounts among the system's files that may be the volumes of Secrets.
@@ -118,9 +123,9 @@ mod tests {
 
     #[test]
     fn only_a_mount_in_memory_among_the_systems_files_is_taken_for_a_secret() {
-        let mounts = "tmpfs /etc/my\\040keys tmpfs ro 0 0\n/dev/a /etc/ansible ext4 ro 0 0\n\
+        let mounts = "tmpfs /etc/my\\040keys tmpfs ro 0 0\n/dev/a /etc/ansible ext4 ro 0 0\ntmpfs /etc/hosts tmpfs rw 0 0\n\
                       tmpfs /sys/fs/cgroup tmpfs ro 0 0\n";
-        assert_eq!(Vec::from_iter(secret_volumes(mounts)), [Path::new("/etc/my keys")]);
+        assert_eq!(mounted_secrets(mounts, &[]), [Path::new("/etc/my keys")]);
     }
 
     #[test]

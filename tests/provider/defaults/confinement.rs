@@ -34,6 +34,17 @@ fn tenants_run(world: &World, namespace: &str, files: Value, vars: Value, manife
     world.create(using(&config, merged(manifest, json!({"metadata": {"namespace": namespace}}))))
 }
 
+/// Creates a run that signs in to a host with a key of its own, and uses `become`.
+fn tenants_run_on(world: &World, host: &SshHost, tasks: &[&str], vars: Value) -> Value {
+    let playbook =
+        format!("- hosts: web\n  gather_facts: false\n  become: true\n  tasks:\n    - {}", tasks.join("\n    - "));
+    let web = merged(host.variables(), json!({"ansible_ssh_private_key_file": "./id"}));
+    let inventory = json!({"all": {"hosts": {"web": web}}}).to_string();
+    let fields = json!({"inventoryInline": inventory, "vars": merged(json!({"dir": host.dir}), vars)});
+    let manifest = world.namespaced_manifest(&playbook, fields);
+    tenants_run(world, &world.namespace, json!({"id": host.key()}), json!({}), manifest)
+}
+
 /// The key of a run in another namespace.
 fn neighbours_key(world: &World, provider: &ProviderProcess) -> PathBuf {
     let namespace = World::unique("neighbour");
@@ -328,18 +339,8 @@ fn what_an_unconfined_release_made_on_a_host_is_not_in_doubt() {
         })
     };
     let provider = start();
-    let web = merged(host.variables(), json!({"ansible_ssh_private_key_file": "./id"}));
-    let playbook = r#"
-- hosts: web
-  gather_facts: false
-  become: true
-  tasks:
-    - file: {path: "{{ dir }}/thing", state: "{{ 'directory' if state == 'present' else 'absent' }}"}
-"#;
-    let fields =
-        json!({"inventoryInline": json!({"all": {"hosts": {"web": web}}}).to_string(), "vars": {"dir": host.dir}});
-    let manifest = world.namespaced_manifest(playbook, fields);
-    let run = world.ready(tenants_run(&world, &world.namespace, json!({"id": host.key()}), json!({}), manifest));
+    let task = r#"file: {path: "{{ dir }}/thing", state: "{{ 'directory' if state == 'present' else 'absent' }}"}"#;
+    let run = world.ready(tenants_run_on(&world, &host, &[task], json!({})));
     drop(provider);
     world.edit_record(&run, |record| {
         for (part, field) in [("ledger", "machines"), ("inputs", "reach")] {
@@ -362,25 +363,12 @@ pub fn lives_over_ssh(world: &World, abi: Option<&str>, ansible: Option<&Path>) 
         world.put_first_on_path(command, &Vec::from_iter(ansible.map(Into::into).into_iter().chain([host.client()])));
         command.arg("--work-dir").arg(work.path()).arg("--allow-path").arg(host.programs());
     });
-    let web = merged(host.variables(), json!({"ansible_ssh_private_key_file": "./id"}));
-    let playbook = r#"
-- hosts: web
-  gather_facts: false
-  become: true
-  tasks:
-    - {copy: {dest: "{{ dir }}/thing", content: text}, when: state == 'present'}
-    - {file: {path: "{{ dir }}/thing", state: absent}, when: state == 'absent'}
-    - {command: "ls {{ dir }}", become: false, changed_when: false, when: pries and state == 'present'}
-"#;
-    let inventory = json!({"all": {"hosts": {"web": web}}}).to_string();
-    let fields = json!({"inventoryInline": inventory, "vars": {"dir": host.dir, "pries": true}});
-    let run = tenants_run(
-        world,
-        &world.namespace,
-        json!({"id": host.key()}),
-        json!({}),
-        world.namespaced_manifest(playbook, fields),
-    );
+    let tasks = [
+        r#"{copy: {dest: "{{ dir }}/thing", content: text}, when: state == 'present'}"#,
+        r#"{file: {path: "{{ dir }}/thing", state: absent}, when: state == 'absent'}"#,
+        r#"{command: "ls {{ dir }}", become: false, changed_when: false, when: pries and state == 'present'}"#,
+    ];
+    let run = tenants_run_on(world, &host, &tasks, json!({"pries": true}));
     let message = world.fails_with(&run, "Permission denied");
     assert!(!message.contains(ADVICE), "the host has refused, and not the confinement: {message}");
     world.edit(&run, json!({"vars": {"pries": false}}));
