@@ -1,6 +1,6 @@
 //! Finale beside ansible-runner, turn and turn about: `cargo bench --bench runs [PART...]`.
 //!
-//! docs/performance.md has the method.
+//! docs/contributing/benchmarks.md has the method.
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should panic")]
 

@@ -1,4 +1,4 @@
-//! The files that are generated from the API's types: the packaged CRDs, and `docs/api.md`.
+//! The files that are generated from the API's types: the packaged CRDs, and `docs/reference/api.md`.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -23,7 +23,7 @@ fn the_reference_has_the_fields_that_the_types_generate() {
     );
     let mut reference = Reference { text, ..Reference::default() };
     finale_apis::crds().iter().for_each(|crd| reference.add_kind(&json!(crd.spec)));
-    keep_in_step("docs/api.md", reference.text.as_bytes());
+    keep_in_step("docs/reference/api.md", reference.text.as_bytes());
 }
 
 fn keep_in_step(file: &str, generated: &[u8]) {

@@ -157,7 +157,7 @@ fn the_package_holds_just_what_crossplane_would_build_from_the_folder() {
     assert_eq!(name, "package.yaml");
 
     let mut files = yaml_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("package"));
-    let mut documented = include_str!("../../docs/crossplane.md").split_whitespace();
+    let mut documented = include_str!("../../docs/how-to/install-with-crossplane.md").split_whitespace();
     let ignored = documented.find(|word| *word == "--ignore").and_then(|_| documented.next()).unwrap();
     files.retain(|file| !ignored.split(',').any(|name| file.ends_with(Path::new("package").join(name))));
     files.sort_by_key(|file| !file.ends_with("crossplane.yaml"));

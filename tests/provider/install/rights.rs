@@ -210,7 +210,7 @@ fn leases_that_it_may_not_read_hold_nothing_up() {
 #[test]
 fn the_manual_lets_a_provider_of_crossplane_1_read_its_crds() {
     let world = World::new();
-    let manual = include_str!("../../../docs/crossplane.md").replace("\\\n", "");
+    let manual = include_str!("../../../docs/how-to/install-with-crossplane.md").replace("\\\n", "");
     for command in manual.lines().filter_map(|line| line.strip_prefix("kubectl create ")) {
         world.kubectl(&["create"].into_iter().chain(command.split_whitespace()).collect::<Vec<_>>());
     }
