@@ -33,5 +33,5 @@ pub fn measure(report: &mut Report, length: usize) {
         report.figure("  and to the teardown's first task", start.elapsed().as_secs_f64());
         assert_eq!(world.confirmed(run), "Removed");
     }
-    report.figure("applies that held a turn", (world.runs("present") - DELETIONS) as f64);
+    report.figure("applies that held a permit", (world.runs("present") - DELETIONS) as f64);
 }

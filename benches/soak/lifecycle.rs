@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sets, World};
 
-const PLAYBOOK: &str = include_str!("../../tests/faults/playbook.yml");
+const PLAYBOOK: &str = include_str!("../../tests/faults/harness/playbook.yml");
 const SHARED: &str = "shared";
 
 pub struct Lifecycle {

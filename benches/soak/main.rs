@@ -42,7 +42,7 @@ fn main() {
     let (mut pod, started) = (Pod::start(&sets), Instant::now());
 
     round(&sets, &mut rng.fork(), || ());
-    let (clean_round, clean) = (started.elapsed(), Usage::at_rest(&pod));
+    let (clean_round, clean) = (started.elapsed(), Usage::when_idle(&pod));
     println!("| Lifecycles | {} |\n|---|---|---|---|---|---|\n| {ROUND} | {clean} |", Usage::COLUMNS);
     let mut second_half = Vec::new();
     for number in 2..=rounds {
@@ -59,7 +59,7 @@ fn main() {
                 }
             }
         });
-        let usage = Usage::at_rest(&pod);
+        let usage = Usage::when_idle(&pod);
         println!("| {} | {usage} |", number * ROUND);
         second_half.extend(is_second_half.then_some(usage));
     }

@@ -24,7 +24,7 @@ pub struct Usage {
 impl Usage {
     pub const COLUMNS: &str = "Memory, kB | Descriptors | Processes | Files | Disk, kB";
 
-    pub fn at_rest(pod: &Pod<'_>) -> Self {
+    pub fn when_idle(pod: &Pod<'_>) -> Self {
         let is_of_an_object = |path: &PathBuf| !path.file_name().unwrap().to_string_lossy().starts_with('.');
         eventually("the working folders are gone", || !entries(&pod.provider.work_dir).iter().any(is_of_an_object));
         let process = PathBuf::from(format!("/proc/{}", pod.provider.id()));

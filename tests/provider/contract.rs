@@ -117,7 +117,7 @@ fn a_request_observes_at_once_and_forces_no_update_and_a_malformed_interval_is_i
     let thing = world.ready(world.create(merged(Thing::manifest("a", json!({})), interval)));
     assert_eq!(world.get(&thing)["metadata"]["annotations"][EXTERNAL_NAME], "a");
     let observations = backend.state().observations;
-    throughout(2, "it rests", || backend.state().observations == observations);
+    throughout(2, "it is idle", || backend.state().observations == observations);
 
     world.annotate(&thing, RECONCILE_REQUESTED_AT, Some("now"));
     eventually("the request is handled", || world.get(&thing)["status"]["lastHandledReconcileAt"] == "now");

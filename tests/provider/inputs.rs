@@ -244,6 +244,7 @@ fn a_namespaced_object_reads_only_secrets_of_its_own_namespace() {
     }
 
     let shared = config("ClusterProviderConfig", None, json!([of_provider, credential(&elsewhere, "a")]));
+    world.patch(&shared, json!({"spec": world.confined_if_possible(json!({}))}));
     let playbook = reporting(&[("found", "['token', 'a'] | select('exists') | length")]);
     let run = world.create(using(&shared, world.namespaced_manifest(&playbook, json!({}))));
     assert_eq!(world.outputs(&run), json!({"found": 2}));

@@ -111,7 +111,7 @@ fn objects_run_side_by_side_up_to_the_limit() {
 }
 
 #[test]
-fn a_deletion_does_not_wait_for_applies_that_hold_their_turns() {
+fn a_deletion_does_not_wait_for_applies_that_hold_their_permits() {
     let world = World::new();
     let _provider = world.start(&["--max-reconcile-rate", "3"]);
     let doomed = world.ready(world.run(JOURNALLED, json!({})));

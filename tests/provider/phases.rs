@@ -295,7 +295,7 @@ fn a_terminating_object_without_our_finalizer_is_ignored() {
 }
 
 #[test]
-fn the_sweep_removes_the_record_of_a_vanished_object_and_not_that_of_its_namesake() {
+fn garbage_collection_removes_the_record_of_a_vanished_object_and_not_that_of_its_namesake() {
     let (world, backend) = (World::new(), Backend::default());
     let provider = backend.start(&world);
     let (vanished, other) =

@@ -49,11 +49,11 @@ fn a_record_that_is_restored_first_waits_for_its_run_which_is_applied_once_more(
     world.lose(&bystander);
 
     let _provider = world.start(&["--sync", "1s"]);
-    eventually("a stray is swept", || world.record(&bystander).is_null());
+    eventually("a stray is collected", || world.record(&bystander).is_null());
     let name = &world.record(&run)["metadata"]["name"];
     let looks = || world.provider_requests().iter().filter(|request| request["objectRef"]["name"] == *name).count();
     let before = looks();
-    eventually("more sweeps have seen the record", || looks() > before + 1);
+    eventually("more garbage collections have seen the record", || looks() > before + 1);
 
     let restored = world.ready(world.create(backup));
     assert!(world.record(&run).is_null());
@@ -76,7 +76,7 @@ fn a_restored_parent_waits_for_its_child_with_no_status_or_with_the_old_one() {
             world.patch_status(&restored, if has_status { status } else { json!({}) });
             restored
         });
-        // It has no pass in which to claim.
+        // It has no reconcile in which to claim.
         world.annotate(&child, PAUSED, Some("true"));
         world.delete(&parent);
 
@@ -204,7 +204,7 @@ fn restore_record(world: &World, object: &Value) -> Value {
 }
 
 #[test]
-fn a_restored_record_goes_with_an_object_that_is_retained_before_its_first_pass() {
+fn a_restored_record_goes_with_an_object_that_is_retained_before_its_first_reconcile() {
     let (world, backend) = (World::new(), Backend::default());
     let backup = restore_record(&world, &orphaned_child(&world, &backend));
     let retained = json!({"metadata": {"annotations": {DELETION_POLICY: "retain"}}});

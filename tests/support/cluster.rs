@@ -1,6 +1,7 @@
 //! An admin's blocking access to a sandbox. Objects are JSON, and any copy of one names it.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use finale::sandbox::Sandbox;
 use kube::CustomResourceExt;
@@ -12,9 +13,69 @@ use tokio::runtime::Runtime;
 /// A provider serves its whole cluster, so a test has one to itself. Each takes about 1 GB.
 const MOST_SANDBOXES: usize = 4;
 
-/// The idle sandboxes, and how many there are in all. They end with the process.
-static POOL: Mutex<(Vec<Sandbox>, usize)> = Mutex::new((Vec::new(), 0));
+/// Its sandboxes end with the process.
+static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), leased: 0, reserved_for: None });
 static RETURNED: Condvar = Condvar::new();
+
+struct Pool {
+    idle: Vec<Sandbox>,
+    leased: usize,
+    reserved_for: Option<ThreadId>,
+}
+
+impl Pool {
+    fn when(is_ready: impl Fn(&Self) -> bool) -> MutexGuard<'static, Self> {
+        RETURNED.wait_while(Self::lock(), |pool| !is_ready(pool)).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lock() -> MutexGuard<'static, Self> {
+        POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn serves_this_thread(&self) -> bool {
+        self.reserved_for.is_none_or(|thread| thread == thread::current().id())
+    }
+}
+
+/// While this lasts, no other test has a sandbox.
+pub struct Alone(());
+
+impl Alone {
+    pub fn wait() -> Self {
+        Pool::when(Pool::serves_this_thread).reserved_for = Some(thread::current().id());
+        drop(Pool::when(|pool| pool.leased == 0));
+        Self(())
+    }
+}
+
+impl Drop for Alone {
+    fn drop(&mut self) {
+        Pool::lock().reserved_for = None;
+        RETURNED.notify_all();
+    }
+}
+
+/// A place in the pool. It is given back even if its sandbox fails to boot.
+struct Slot(Option<Sandbox>);
+
+impl Slot {
+    fn take() -> Self {
+        let mut pool = Pool::when(|pool| pool.serves_this_thread() && pool.leased < MOST_SANDBOXES);
+        pool.leased += 1;
+        Self(pool.idle.pop())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        // One that has lost a process is of no use to the next test.
+        let whole = self.0.take().and_then(|mut sandbox| sandbox.check().is_ok().then_some(sandbox));
+        let mut pool = Pool::lock();
+        pool.leased -= 1;
+        pool.idle.extend(whole);
+        RETURNED.notify_all();
+    }
+}
 
 pub fn resource(api_version: &str, kind: &str, namespace: Option<&str>, name: &str, body: Value) -> Value {
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
@@ -39,7 +100,7 @@ pub fn merged(base: Value, overlay: Value) -> Value {
 }
 
 pub struct Cluster {
-    sandbox: Option<Sandbox>,
+    slot: Slot,
     pub runtime: Runtime,
     pub client: kube::Client,
 }
@@ -48,20 +109,16 @@ impl Cluster {
     /// A sandbox for this caller alone, until it is dropped.
     pub fn lease() -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let is_exhausted = |(idle, count): &mut (Vec<_>, usize)| idle.is_empty() && *count >= MOST_SANDBOXES;
-        let mut pool = RETURNED.wait_while(POOL.lock().unwrap_or_else(PoisonError::into_inner), is_exhausted).unwrap();
-        let sandbox = pool.0.pop().unwrap_or_else(|| {
+        let mut slot = Slot::take();
+        let sandbox = slot.0.get_or_insert_with(|| {
             let crds = [finale_apis::crds(), vec![super::Thing::crd()]].concat();
-            let sandbox = runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"));
-            pool.1 += 1;
-            sandbox
+            runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"))
         });
-        drop(pool);
-        Self { client: runtime.block_on(sandbox.client()).unwrap(), sandbox: Some(sandbox), runtime }
+        Self { client: runtime.block_on(sandbox.client()).unwrap(), slot, runtime }
     }
 
     pub fn sandbox(&self) -> &Sandbox {
-        self.sandbox.as_ref().unwrap()
+        self.slot.0.as_ref().unwrap()
     }
 
     /// The objects of the same kind as `like`: in its namespace or, if it has none, in all.
@@ -159,24 +216,13 @@ impl Cluster {
 
     /// Leaves only the namespace controller running. The sandbox is not used again.
     pub fn switch_off_collector(&mut self) {
-        let (sandbox, program) = (self.sandbox.as_mut().unwrap(), "kube-controller-manager");
+        let (sandbox, program) = (self.slot.0.as_mut().unwrap(), "kube-controller-manager");
         self.runtime.block_on(sandbox.stop(program, std::time::Duration::from_secs(60)));
         assert!(sandbox.check().is_err(), "the collector still runs");
         let mut command = std::process::Command::new(program);
         command.args(["--secure-port=0", "--leader-elect=false", "--controllers=namespace", "--kubeconfig"]);
         command.arg(sandbox.kubeconfig());
         sandbox.spawn("namespace-controller", command).unwrap();
-    }
-}
-
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        // One that has lost a process is of no use to the next test.
-        let whole = self.sandbox.take().and_then(|mut sandbox| sandbox.check().is_ok().then_some(sandbox));
-        let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-        pool.1 -= usize::from(whole.is_none());
-        pool.0.extend(whole);
-        RETURNED.notify_one();
     }
 }
 

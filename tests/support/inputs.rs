@@ -41,6 +41,11 @@ pub fn local_play(tasks: &[&str]) -> String {
     format!("- hosts: localhost\n  gather_facts: false\n  tasks:\n{tasks}")
 }
 
+/// A task that reports outputs.
+pub fn report(outputs: Value) -> String {
+    json!({"set_stats": {"data": {"finale_outputs": outputs}}}).to_string()
+}
+
 impl World {
     /// A cluster-scoped ProviderConfig.
     pub fn config(&self, spec: Value) -> Value {

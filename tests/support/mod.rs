@@ -8,8 +8,11 @@ mod debian;
 mod galaxy;
 mod git;
 pub mod inputs;
+pub mod install;
+mod landlock;
 mod limit;
 mod listener;
+pub mod masking;
 mod postgres;
 mod processes;
 mod provider;
@@ -24,7 +27,7 @@ mod world;
 
 #[allow(unused_imports)]
 pub use self::{
-    cluster::{Cluster, merged, resource},
+    cluster::{Alone, Cluster, merged, resource},
     debian::Debian,
     galaxy::Galaxy,
     git::{Repository, write_files},

@@ -43,6 +43,10 @@ impl Cluster {
         })
     }
 
+    pub fn is_terminating(&self, object: &Value) -> bool {
+        self.get(object)["metadata"]["deletionTimestamp"].is_string()
+    }
+
     /// `status.deletion` of an object that must still exist.
     #[track_caller]
     pub fn deletion(&self, object: &Value) -> Value {

@@ -39,15 +39,15 @@ impl std::ops::DerefMut for World {
 }
 
 impl World {
-    /// No provider runs yet. The configurations called `default` exist, and are empty.
+    /// No provider runs yet. The configurations called `default` exist, and have no credentials or variables.
     pub fn new() -> Self {
         let (cluster, folder) = (Cluster::lease(), tempfile::tempdir().unwrap());
         let (dir, namespace) = (folder.path().join("outside"), Self::unique("test"));
         std::fs::create_dir(&dir).unwrap();
         cluster.create(resource("v1", "Namespace", None, &namespace, json!({})));
-        for (api, kind) in [(CLUSTER_API, "ProviderConfig"), (NAMESPACED_API, "ClusterProviderConfig")] {
-            cluster.create(resource(api, kind, None, "default", json!({"spec": {}})));
-        }
+        cluster.create(resource(CLUSTER_API, "ProviderConfig", None, "default", json!({"spec": {}})));
+        let shared = json!({"spec": cluster.confined_if_possible(json!({}))});
+        cluster.create(resource(NAMESPACED_API, "ClusterProviderConfig", None, "default", shared));
         Self { cluster, folder, grants: Mutex::default(), dir, namespace }
     }
 

@@ -196,7 +196,7 @@ fn a_namespace_never_takes_along_what_the_set_still_lists_or_retains() {
     sets.edit(&set, json!({"objects": [namespace_item, held]}));
     sets.fails_with(&set, "was retained and has left the spec, but would go with objects[0]");
 
-    // The retained object is off the ledger before the pass that comes to the namespace.
+    // The retained object is off the ledger before the reconcile that comes to the namespace.
     sets.delete(&set);
     sets.blocked(&set, "StillPresent");
     sets.patch(&between, json!({"metadata": {"finalizers": null}}));

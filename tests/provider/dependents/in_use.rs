@@ -6,7 +6,7 @@ use finale_apis::dependents::IMPERSONATE;
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{entry, is_terminating, widgets};
+use super::{entry, widgets};
 use crate::support::{Sets, World, everything, merged, resource};
 
 fn name(object: &Value) -> &str {
@@ -46,7 +46,7 @@ fn a_namespace_waits_for_a_set_of_another_shard_and_why_says_so() {
     sets.delete(&first);
     let blocked = sets.blocked(&first, "InUse");
     let holder = format!("DependentSet {}/b has ConfigMap {}/theirs", sets.namespace, name(&namespace));
-    assert!(blocked.contains(&holder) && !is_terminating(&sets, &namespace), "{blocked}");
+    assert!(blocked.contains(&holder) && !sets.is_terminating(&namespace), "{blocked}");
     let answer = why(&sets, &first);
     println!("{answer}");
     let answer = answer.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -73,7 +73,7 @@ fn a_crd_is_not_pruned_under_a_stranger_who_is_not_named_and_retain_releases_it(
     sets.blocked(&set, "InUse");
     sets.annotate(&set, names::DELETION_POLICY, Some("retain"));
     sets.gone(&set);
-    assert!(sets.exists(&widget) && !is_terminating(&sets, &crd));
+    assert!(sets.exists(&widget) && !sets.is_terminating(&crd));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_namespace_waits_for_a_set_that_is_still_tearing_down_in_it() {
     assert!(sets.blocked(&first, "InUse").contains("is being deleted, and still has ConfigMap"));
     sets.edit(&first, json!({"objects": [{"manifest": namespace, "retain": true}]}));
     assert_eq!(sets.confirmed(&first), "NotFound");
-    assert!(sets.exists(&config) && !is_terminating(&sets, &namespace));
+    assert!(sets.exists(&config) && !sets.is_terminating(&namespace));
     sets.patch(&held, json!({"metadata": {"finalizers": null}}));
 }
 
@@ -143,7 +143,7 @@ fn a_provider_that_cannot_list_all_sets_asks_as_the_account() {
     assert!(sets.blocked(&set, "Forbidden").contains("other sets may have objects in Namespace"));
     sets.allow(json!([{"apiGroups": ["finale.m.crossplane.io"], "resources": ["dependentsets"], "verbs": ["list"]}]));
     sets.blocked(&set, "InUse");
-    assert!(!is_terminating(&sets, &namespace));
+    assert!(!sets.is_terminating(&namespace));
 }
 
 #[test]

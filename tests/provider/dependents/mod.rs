@@ -3,8 +3,6 @@
 mod bad_input;
 mod deletion;
 mod entries;
-mod examples;
-mod foreground;
 mod in_use;
 mod objects;
 mod references;
@@ -20,10 +18,6 @@ fn entry(target: &Value, path: &str, content: Value) -> Value {
     let target =
         json!({"apiVersion": target["apiVersion"], "kind": target["kind"], "name": name, "namespace": namespace});
     merged(json!({"target": target, "path": path}), content)
-}
-
-fn is_terminating(sets: &Sets, object: &Value) -> bool {
-    sets.get(object)["metadata"]["deletionTimestamp"].is_string()
 }
 
 /// A CRD with a group of its own, and an instance of it. Neither is created.

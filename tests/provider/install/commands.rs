@@ -7,7 +7,7 @@ use finale::sandbox::Sandbox;
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{IMAGE, Instance, RBAC, finale, is_allowed, kubeconfig_of, new_namespace};
+use crate::support::install::{IMAGE, Instance, RBAC, finale, is_allowed, kubeconfig_of, new_namespace};
 use crate::support::{JOURNALLED, World, eventually, merged, resource};
 
 const NO_CLUSTER: &str = "/nonexistent/kubeconfig";

@@ -5,12 +5,12 @@ use finale_apis::dependents::IMPERSONATE;
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use crate::outside::{LINE, MADE, RUN, SET, SHARED};
-use crate::promises::{Fact, Verdict};
-use crate::replica::Program;
+use super::outside::{LINE, MADE, RUN, SET, SHARED};
+use super::promises::{Fact, Verdict};
+use super::replica::Program;
+use super::trial::{Trial, reason};
+use super::writes::{PROGRESS, RENEWAL};
 use crate::support::{NAMESPACED_API, Thing};
-use crate::trial::{Trial, reason};
-use crate::writes::{PROGRESS, RENEWAL};
 
 #[derive(Clone, Copy)]
 pub struct Scenario {

@@ -3,7 +3,7 @@
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{Instance, RBAC, new_namespace};
+use crate::support::install::{Instance, RBAC, new_namespace};
 use crate::support::{JOURNALLED, NAMESPACED_API, Sets, World, eventually, everything, merged, resource};
 
 fn namespace(name: &str) -> Value {
@@ -24,10 +24,6 @@ fn applied(world: &World) -> Value {
 
 fn is_held(world: &World, binding: &Value) -> bool {
     world.get(binding)["metadata"]["finalizers"].is_array()
-}
-
-fn is_terminating(world: &World, object: &Value) -> bool {
-    world.get(object)["metadata"]["deletionTimestamp"].is_string()
 }
 
 /// Installs for the terminating namespace, and does as the answer says.
@@ -66,7 +62,7 @@ fn while_it_terminates_the_instance_can_be_upgraded_and_restarted_but_not_uninst
     let run = applied(&world);
     assert!(provider.terminate().success());
     world.delete(&namespace(&world.namespace));
-    eventually("the binding is deleted", || is_terminating(&world, &binding));
+    eventually("the binding is deleted", || world.is_terminating(&binding));
 
     instance.uninstall(&[]).failed(1, run["metadata"]["name"].as_str().unwrap());
     instance.install(&["--watch-namespace", &world.namespace, "--standbys", "1"]).succeeded();
@@ -86,7 +82,7 @@ fn a_forced_uninstall_takes_the_finalizer_off_and_a_new_install_says_how_to_get_
     applied(&world);
     assert!(provider.terminate().success());
     world.delete(&namespace(&world.namespace));
-    eventually("the binding is deleted", || is_terminating(&world, &binding));
+    eventually("the binding is deleted", || world.is_terminating(&binding));
     instance.uninstall(&["--force"]).succeeded();
     assert_eq!(instance.parts(), [""; 0]);
 
@@ -114,7 +110,7 @@ fn a_binding_that_is_pruned_or_revoked_does_not_linger() {
     assert!(provider.terminate().success());
     world.delete(&binding);
     install();
-    assert!(world.exists(&binding) && !is_terminating(&world, &binding));
+    assert!(world.exists(&binding) && !world.is_terminating(&binding));
 }
 
 #[test]

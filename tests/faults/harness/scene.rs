@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use finale_apis::Deletion;
 use serde_json::Value;
 
-use crate::faults::{Fault, Mishap};
-use crate::outside::{LINE, Outside, SET, SHARED};
-use crate::promises::{Broken, Fact, Referee};
-use crate::writes::{Effect, Write, WriteId};
+use super::faults::{Fault, Mishap};
+use super::outside::{LINE, Outside, SET, SHARED};
+use super::promises::{Broken, Fact, Referee};
+use super::writes::{Effect, Write, WriteId};
 
 /// Long enough for the first retry to fail too.
 const ETCD_STAYS_FULL: Duration = Duration::from_millis(1500);

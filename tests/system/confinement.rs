@@ -7,8 +7,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::report;
-use crate::support::inputs::{credential, local_play, using};
+use crate::support::inputs::{credential, local_play, report, using};
 use crate::support::{
     JOURNALLED, NAMESPACED_API, ProviderProcess, Repository, SshHost, World, eventually, merged, processes_naming,
     resource, write_files,

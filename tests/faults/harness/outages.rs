@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use finale_apis::names;
 use serde_json::json;
 
-use crate::outside::RUN;
-use crate::promises::{Promise, Verdict};
-use crate::proxy::Line;
-use crate::replica::Program;
-use crate::scenarios::{Scenario, THING, create_run, create_thing};
-use crate::trial::{Trial, reason};
+use super::outside::RUN;
+use super::promises::{Promise, Verdict};
+use super::proxy::Line;
+use super::replica::Program;
+use super::scenarios::{Scenario, THING, create_run, create_thing};
+use super::trial::{Trial, reason};
 
 pub const OUTAGES: [Scenario; 7] = [
     Scenario { name: "ansible/pause-in-apply", program: Program::Finale, play: pause_in_apply },

@@ -86,7 +86,7 @@ fn play(world: &World, case: &Case) -> Backend {
         world.delete(&objects[position]);
     }
     objects.iter().for_each(|object| world.gone(object));
-    // A crash may leave a record to the next sweep, and a start brings that forward.
+    // A crash may leave a record to the next garbage collection, and a start brings that forward.
     if case.members.iter().any(|member| member.crashes) {
         drop(provider);
         provider = backend.start(world);

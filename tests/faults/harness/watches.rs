@@ -11,9 +11,9 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::faults::{Fault, Tampering};
-use crate::proxy::{Line, status};
-use crate::scene::Scene;
+use super::faults::{Fault, Tampering};
+use super::proxy::{Line, status};
+use super::scene::Scene;
 
 /// Both are longer than the poll of a trial with such a fault, so that the provider acts on what its watch lacks.
 const DELAY: Duration = Duration::from_secs(2);

@@ -43,7 +43,7 @@ fn an_input_that_changes_to_no_effect_is_read_and_costs_no_write() {
     let _provider = world.start(&["--poll", "1h"]);
     let map = world.config_map(json!({"vars": "text: old"}));
     let run = world.ready(world.run(JOURNALLED, json!({"varFiles": [var_file(&map, "vars")]})));
-    // Passes never overlap, so the first is over once the second has read.
+    // Reconciles never overlap, so the first is over once the second has read.
     for other in ["first", "second"] {
         let reads = reads_of(&world, &[&map]);
         world.patch(&map, json!({"data": {"other": other}}));
@@ -56,7 +56,7 @@ fn an_input_that_changes_to_no_effect_is_read_and_costs_no_write() {
 }
 
 #[test]
-fn a_change_to_anything_that_it_rests_on_wakes_it_without_a_poll() {
+fn a_change_to_anything_that_it_depends_on_wakes_it_without_a_poll() {
     let world = World::new();
     let _provider = world.start(&["--poll", "1h"]);
     let (map, key) = (world.config_map(json!({"vars": "text: old"})), world.secret(json!({"key": "old"})));
@@ -69,10 +69,10 @@ fn a_change_to_anything_that_it_rests_on_wakes_it_without_a_poll() {
     let usage = resource(CLUSTER_API, "ProviderConfigUsage", None, run["metadata"]["uid"].as_str().unwrap(), json!({}));
 
     // Each change is to wake it by itself, and without the calm that changes in quick succession earn.
-    let rest_afresh = || {
+    let idle_afresh = || {
         world.request_reconcile(&run);
         let token = world.get(&run)["metadata"]["annotations"][finale_apis::names::RECONCILE_REQUESTED_AT].take();
-        eventually("it rests", || world.get(&run)["status"]["lastHandledReconcileAt"] == token);
+        eventually("it is idle", || world.get(&run)["status"]["lastHandledReconcileAt"] == token);
     };
     let another = credential(&world.secret(json!({"other": "value"})), "other");
     let more_credentials = json!({"spec": {"credentials": [credential(&key, "key"), another]}});
@@ -80,21 +80,21 @@ fn a_change_to_anything_that_it_rests_on_wakes_it_without_a_poll() {
         let record = world.record(&run);
         world.patch(input, edit);
         eventually("the record follows", || world.record(&run) != record);
-        rest_afresh();
+        idle_afresh();
     }
     for made in [&usage, &connection] {
         world.delete(made);
         eventually("it is made again", || world.exists(made));
-        rest_afresh();
+        idle_afresh();
     }
     world.patch_status(&run, json!({"conditions": null}));
     world.ready(run.clone());
     assert_eq!(world.runs("present"), 1);
 
-    rest_afresh();
+    idle_afresh();
     world.patch(&map, json!({"data": {"vars": "text: new"}}));
     eventually("the edit is applied", || world.read("thing") == "new");
-    rest_afresh();
+    idle_afresh();
     world.delete(&world.record(&run));
     eventually("the record is begun again", || !world.record(&run).is_null());
 }

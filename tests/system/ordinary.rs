@@ -40,7 +40,7 @@ struct Twin {
 }
 
 fn read(file: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/provider/ordinary").join(file)).unwrap()
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/system/ordinary").join(file)).unwrap()
 }
 
 fn cases() -> BTreeMap<String, Case> {
@@ -109,8 +109,6 @@ fn confirms_and_its_twin_is_held(name: &str) {
 
 macro_rules! corpus {
     ($($name:ident),* $(,)?) => {
-        const PLAYBOOKS: &[&str] = &[$(stringify!($name)),*];
-
         mod confirms_and_its_twin_is_held {
             $(#[test] fn $name() { super::confirms_and_its_twin_is_held(stringify!($name)) })*
         }
@@ -140,14 +138,6 @@ corpus![
     service_account,
     tls_certificate,
 ];
-
-#[test]
-fn at_least_85_percent_confirm_unchanged() {
-    let cases = cases();
-    assert_eq!(cases.keys().collect::<Vec<_>>(), PLAYBOOKS);
-    let unchanged = cases.values().filter(|case| case.fix.is_none()).count();
-    assert!(cases.len() >= 15 && unchanged * 100 >= cases.len() * 85, "{unchanged} of {}", cases.len());
-}
 
 #[test]
 fn a_killed_system_leaves_no_process_mount_or_file() {

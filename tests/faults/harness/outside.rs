@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 
-use crate::promises::Fact;
+use super::promises::Fact;
 use crate::support::Backend;
 
 /// The roles of the one AnsibleRun and the one DependentSet that a trial may have.

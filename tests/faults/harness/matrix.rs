@@ -7,15 +7,15 @@ use std::time::Instant;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::faults::{AT_EVERY_WRITE, Fault, Mishap, THROUGHOUT};
-use crate::outages::OUTAGES;
-use crate::outside::SET;
-use crate::promises::Broken;
-use crate::replica;
-use crate::scenarios::{ANSIBLE, SCENARIOS, Scenario, THING};
+use super::faults::{AT_EVERY_WRITE, Fault, Mishap, THROUGHOUT};
+use super::outages::OUTAGES;
+use super::outside::SET;
+use super::promises::Broken;
+use super::replica;
+use super::scenarios::{ANSIBLE, SCENARIOS, Scenario, THING};
+use super::trial::Trial;
+use super::writes::WriteId;
 use crate::support::{Sets, World, everything};
-use crate::trial::Trial;
-use crate::writes::WriteId;
 
 const SEED: &str = "finale";
 /// Most of a case is waiting, unless it runs Ansible.

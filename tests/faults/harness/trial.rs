@@ -7,13 +7,13 @@ use finale_apis::names;
 use kube::api::{Api, ListParams};
 use serde_json::{Value, json};
 
-use crate::api_server;
-use crate::faults::Fault;
-use crate::outside::Outside;
-use crate::promises::{Fact, Promise, Verdict};
-use crate::proxy::{Line, TRIAL_LABEL};
-use crate::replica::{Program, Replica};
-use crate::scene::{History, Scene};
+use super::api_server;
+use super::faults::Fault;
+use super::outside::Outside;
+use super::promises::{Fact, Promise, Verdict};
+use super::proxy::{Line, TRIAL_LABEL};
+use super::replica::{Program, Replica};
+use super::scene::{History, Scene};
 use crate::support::{Backend, World, merged, resource};
 
 /// A DependentSet waits out a minute after a write that got no answer, and then its back-off.
@@ -46,7 +46,7 @@ impl<'a> Trial<'a> {
         let scene = Arc::new(Scene { namespace, fault, outside, upstream, turn, history });
         let mut trial = Self { world, scene, replicas: vec![], program, managed: vec![], foreign: vec![] };
 
-        // The record of another provider's object, which no sweep may take for a stray.
+        // The record of another provider's object, which no garbage collection may take for a stray.
         let owner = json!({"apiVersion": "other.example.com/v1", "kind": "Other", "name": "other"}).to_string();
         let marks = json!({"labels": {RECORD_LABEL: "true"}, "annotations": {"finale.crossplane.io/record-of": owner}});
         let namespace = Some(trial.scene.namespace.as_str());

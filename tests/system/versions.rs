@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use finale_apis::names::TEARDOWN_READY;
 use serde_json::{Value, json};
 
+use crate::support::masking::hides_what_only_ansible_reads;
 use crate::support::{SshHost, World, eventually, merged, resource};
 
 /// Versions of ansible-core, each with that of a Python.
@@ -40,7 +41,7 @@ fn a_teardown_is_aimed_on_the_newest_ansible() {
 fn a_tenant_works_over_ssh_with_the_oldest_landlock_and_either_ansible() {
     for (version, python) in [OLDEST, NEWEST] {
         let world = World::new();
-        crate::defaults::lives_over_ssh(&world, Some("2"), Some(&world.ansible(version, python)));
+        crate::confinement::lives_over_ssh(&world, Some("2"), Some(&world.ansible(version, python)));
     }
 }
 
@@ -60,7 +61,7 @@ fn exercise((version, python): (&str, &str), executor: &str) {
     assert!(provider.log().contains(&format!("using ansible-core {minor} ")));
     let starts = |label| provider.metric("finale_run_starts_total", label);
     assert_eq!(starts(executor), starts(""), "every run is {executor}");
-    crate::defaults::hides_what_only_ansible_reads(&world, &provider);
+    hides_what_only_ansible_reads(&world, &provider);
     a_killed_worker_fails_its_run(&world);
 }
 

@@ -15,10 +15,10 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::faults::Mishap;
-use crate::scene::Scene;
-use crate::watches;
-use crate::writes::Write;
+use super::faults::Mishap;
+use super::scene::Scene;
+use super::watches;
+use super::writes::Write;
 
 /// The label that tells the Things of one trial from those of the others. They have no namespace to do that.
 pub const TRIAL_LABEL: &str = "test.example.com/trial";

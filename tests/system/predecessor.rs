@@ -144,7 +144,7 @@ fn an_idle_provider_does_not_ask_about_its_leases() {
     };
     let (before, _provider) = (reads(), world.start(&["--poll", "100ms"]));
     world.ready(world.run(JOURNALLED, json!({})));
-    let at_rest = reads();
-    assert!(at_rest > before);
-    throughout(3, "it asks no more", || reads() == at_rest);
+    let when_idle = reads();
+    assert!(when_idle > before);
+    throughout(3, "it asks no more", || reads() == when_idle);
 }

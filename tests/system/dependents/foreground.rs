@@ -3,7 +3,6 @@
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
-use super::is_terminating;
 use crate::support::{Sets, World, eventually, merged, resource};
 
 /// The object, as a dependent that the deletion of `owner` waits for.
@@ -61,7 +60,7 @@ fn a_lower_wave_waits_for_the_pods_of_a_workload_and_the_block_names_them() {
     sets.delete(&set);
     let blocked = sets.blocked(&set, "StillPresent");
     assert!(blocked.contains(&format!("/web (waits for Pod {}/web-0)", sets.elsewhere)), "{blocked}");
-    assert!(is_terminating(&sets, &pod) && sets.exists(&needed) && !is_terminating(&sets, &needed));
+    assert!(sets.is_terminating(&pod) && sets.exists(&needed) && !sets.is_terminating(&needed));
     end(&sets, &pod);
     sets.request_reconcile(&set);
     assert_eq!(sets.confirmed(&set), "NotFound");
@@ -101,7 +100,7 @@ fn an_object_that_was_deleted_in_the_background_is_made_to_wait_for_its_dependen
     sets.delete(&parent);
 
     sets.delete(&set);
-    eventually("the dependent is deleted while its owner is held", || is_terminating(&sets, &child));
+    eventually("the dependent is deleted while its owner is held", || sets.is_terminating(&child));
     assert_eq!(sets.get(&parent)["metadata"]["finalizers"], json!(["example.com/slow", "foregroundDeletion"]));
     sets.patch(&parent, json!({"metadata": {"finalizers": ["foregroundDeletion"]}}));
     sets.patch(&child, json!({"metadata": {"finalizers": null}}));

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::proxy::{Line, Proxy};
-use crate::scene::Scene;
+use super::proxy::{Line, Proxy};
+use super::scene::Scene;
 use crate::support::{Process, ProviderProcess, Thing, World, eventually, processes_naming};
 
 const MOUNT: &str = r#"mkdir "$HOME/work" && mount -t tmpfs -o size=8m tmpfs "$HOME/work" && exec "$@""#;

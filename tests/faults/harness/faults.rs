@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::writes::WriteId;
+use super::writes::WriteId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {

@@ -1,0 +1,26 @@
+//! The tests that are slow, or need more than a sandbox: root, namespaces, Landlock or another Ansible.
+//!
+//! Only `cargo test --test system` runs them. See `docs/contributing/tests.md`.
+
+#![allow(clippy::unwrap_used, reason = "a helper whose set-up fails should panic")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod aim;
+mod confinement;
+mod dependents;
+mod examples;
+mod faults;
+mod kind_removed;
+mod lost_inputs;
+mod modules;
+mod ordinary;
+mod predecessor;
+mod processes;
+mod random_graphs;
+mod remote;
+mod transports;
+mod versions;
+mod warm;
+mod watched_namespace;
