@@ -3,6 +3,7 @@
 #
 #   python3 examples/workspace/service.py &
 #   finale rehearse examples/workspace/workspace.yaml
+#   kill $!
 apiVersion: ansible.crossplane.io/v1alpha1
 kind: AnsibleRun
 metadata:
