@@ -27,16 +27,19 @@
 //! The framework owns the finalizer, the phases of a deletion, conditions, Events, policies, references, retries and
 //! the Lease. What a client has to remember between calls goes in its [`Journal`](managed::Journal).
 //!
-//! `examples/folders.rs` in the repository is a whole provider in about 100 lines, and `docs/architecture.md` follows
+//! `examples/folders.rs` in the repository is a whole provider in about 100 lines, and `docs/contributing/architecture.md` follows
 //! a deletion through the source.
 
 mod ansible;
 #[doc(hidden)]
 pub mod cli;
 mod dependents;
+mod error;
+mod k8s;
 pub mod managed;
 pub mod provider;
 #[doc(hidden)]
 pub mod sandbox;
 #[cfg(test)]
 mod testing;
+mod text;

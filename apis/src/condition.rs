@@ -27,15 +27,20 @@ pub struct Condition {
 
 impl Condition {
     /// A condition without a message or a time.
-    pub fn new(r#type: &str, holds: bool, reason: &str) -> Self {
+    pub fn new(r#type: &str, holds: bool, reason: impl std::fmt::Display) -> Self {
         let status = if holds { "True" } else { "False" };
-        Self { r#type: r#type.into(), status: status.into(), reason: reason.into(), ..Self::default() }
+        Self { r#type: r#type.into(), status: status.into(), reason: reason.to_string(), ..Self::default() }
     }
 
     /// The same condition, explained.
     #[must_use]
     pub fn because(self, message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..self }
+    }
+
+    /// Whether it has a reason.
+    pub fn is_for(&self, reason: impl std::fmt::Display) -> bool {
+        self.reason == reason.to_string()
     }
 
     /// Whether the status is True.

@@ -3,6 +3,9 @@
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{BlockReason, EvidenceKind, Risk};
 
 /// The progress of a deletion. It is saved before each step, so it survives requeues and restarts.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -48,7 +51,7 @@ pub struct Deletion {
 }
 
 /// A phase of a deletion.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, strum::Display, Eq, Hash, JsonSchema, PartialEq, Serialize)]
 #[non_exhaustive]
 pub enum Phase {
     /// Teardown cannot start yet.
@@ -60,12 +63,6 @@ pub enum Phase {
     Verifying,
     /// Absence is proven. This phase is final.
     Confirmed,
-}
-
-impl std::fmt::Display for Phase {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}"))
-    }
 }
 
 /// How a teardown ended.
@@ -85,15 +82,81 @@ pub enum DeleteOutcome {
 #[non_exhaustive]
 pub struct Blocker {
     /// The cause in one word, such as TeardownFailed, StillPresent or Referenced.
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub reason: BlockReason,
     /// The task and host, or the object, that blocks, and the fix.
     pub message: String,
+    /// What blocks, item by item, for programs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// The edits of this object that would lift the block, safest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
 }
 
 impl Blocker {
     /// A blocker with a one-word reason, and a message that names the fix.
-    pub fn new(reason: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { reason: reason.into(), message: message.into() }
+    pub fn new(reason: impl Into<BlockReason>, message: impl Into<String>) -> Self {
+        Self { reason: reason.into(), message: message.into(), findings: Vec::new(), fixes: Vec::new() }
+    }
+
+    /// Adds findings. A blocker without any is saved with one, which has its whole message.
+    #[must_use]
+    pub fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.findings.extend(findings);
+        self
+    }
+
+    /// Adds fixes. The framework adds the one that retains the resource.
+    #[must_use]
+    pub fn with_fixes(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
+        self.fixes.extend(fixes);
+        self
+    }
+}
+
+/// One thing that blocks a deletion.
+#[derive(Clone, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it is about, such as an object of a DependentSet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thing: Option<String>,
+    /// The host that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The name of the task that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl Finding {
+    /// A finding that is about the object as a whole, until its other fields are set.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+}
+
+/// An edit of the object that would lift a block.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fix {
+    /// What it does.
+    pub description: String,
+    /// What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup.
+    pub risk: Risk,
+    /// A JSON merge patch of the object. Unset if the edit takes something that only you know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "crate::any_object")]
+    pub patch: Option<Value>,
+}
+
+impl Fix {
+    /// A fix, with its merge patch if it has one.
+    pub fn new(description: impl Into<String>, risk: Risk, patch: Option<Value>) -> Self {
+        Self { description: description.into(), risk, patch }
     }
 }
 
@@ -102,14 +165,15 @@ impl Blocker {
 #[non_exhaustive]
 pub struct Evidence {
     /// The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated, Reported or Trusted.
-    pub kind: String,
+    #[schemars(with = "String")]
+    pub kind: EvidenceKind,
     /// What was observed, and what was knowingly not proven.
     pub message: String,
 }
 
 impl Evidence {
     /// Evidence of a one-word kind, with a message that says what was observed.
-    pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(kind: impl Into<EvidenceKind>, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), message: message.into() }
     }
 }

@@ -14,17 +14,19 @@ mod deletion;
 pub mod dependents;
 mod duration;
 mod managed;
+mod reason;
 mod selector;
 
 pub use condition::Condition;
 pub use crds::{NEVER_PRUNED, crds};
-pub use deletion::{Blocker, DeleteOutcome, Deletion, Evidence, Phase};
+pub use deletion::{Blocker, DeleteOutcome, Deletion, Evidence, Finding, Fix, Phase};
 pub use managed::{ClusterSpec, DeletionPolicy, ManagedStatus, ManagementAction, NamespacedSpec, Reference, names};
+pub use reason::{BlockReason, EvidenceKind, Risk};
 pub use selector::{KeySelector, LocalKeySelector, LocalName, QualifiedName};
 
 // These are for the framework, which is another crate, and no part of the API.
 #[doc(hidden)]
-pub use {duration::parse_duration, managed::Claim};
+pub use {duration::parse_duration, managed::Claim, reason::ConditionReason, reason::EventReason};
 
 fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})

@@ -694,6 +694,58 @@ spec:
                     description: What holds the object.
                     nullable: true
                     properties:
+                      findings:
+                        description: What blocks, item by item, for programs.
+                        items:
+                          description: One thing that blocks a deletion.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      fixes:
+                        description: The edits of this object that would lift the block, safest first.
+                        items:
+                          description: An edit of the object that would lift a block.
+                          properties:
+                            description:
+                              description: What it does.
+                              type: string
+                            patch:
+                              description: >-
+                                A JSON merge patch of the object. Unset if the edit takes something that only
+                                you know.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            risk:
+                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              enum:
+                              - None
+                              - TearsDown
+                              - ProvesLess
+                              - LeavesBehind
+                              - SkipsCleanup
+                              type: string
+                          required:
+                          - description
+                          - risk
+                          type: object
+                        type: array
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string
@@ -1723,6 +1775,58 @@ spec:
                     description: What holds the object.
                     nullable: true
                     properties:
+                      findings:
+                        description: What blocks, item by item, for programs.
+                        items:
+                          description: One thing that blocks a deletion.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      fixes:
+                        description: The edits of this object that would lift the block, safest first.
+                        items:
+                          description: An edit of the object that would lift a block.
+                          properties:
+                            description:
+                              description: What it does.
+                              type: string
+                            patch:
+                              description: >-
+                                A JSON merge patch of the object. Unset if the edit takes something that only
+                                you know.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            risk:
+                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              enum:
+                              - None
+                              - TearsDown
+                              - ProvesLess
+                              - LeavesBehind
+                              - SkipsCleanup
+                              type: string
+                          required:
+                          - description
+                          - risk
+                          type: object
+                        type: array
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string
@@ -2856,6 +2960,58 @@ spec:
                     description: What holds the object.
                     nullable: true
                     properties:
+                      findings:
+                        description: What blocks, item by item, for programs.
+                        items:
+                          description: One thing that blocks a deletion.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      fixes:
+                        description: The edits of this object that would lift the block, safest first.
+                        items:
+                          description: An edit of the object that would lift a block.
+                          properties:
+                            description:
+                              description: What it does.
+                              type: string
+                            patch:
+                              description: >-
+                                A JSON merge patch of the object. Unset if the edit takes something that only
+                                you know.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            risk:
+                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              enum:
+                              - None
+                              - TearsDown
+                              - ProvesLess
+                              - LeavesBehind
+                              - SkipsCleanup
+                              type: string
+                          required:
+                          - description
+                          - risk
+                          type: object
+                        type: array
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string

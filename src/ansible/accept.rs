@@ -7,8 +7,8 @@ use finale_apis::names::RECONCILE_REQUESTED_AT;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use crate::managed::api::{self, ApiError};
-use crate::managed::{Kind, Object};
+use crate::k8s::{ApiError, Kind, api};
+use crate::managed::Object;
 
 /// The reason of a block, and of an Event.
 pub(super) const TARGET_CHANGED: &str = "TargetChanged";

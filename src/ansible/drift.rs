@@ -1,7 +1,7 @@
 //! What a present-check says of a resource that should exist. No I/O.
 
 use super::run::{Exists, Outcome, Run};
-use crate::managed::text;
+use crate::text;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Drift {

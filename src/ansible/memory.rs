@@ -12,7 +12,8 @@ use super::inputs::{Inputs, Sources};
 use super::ledger::Ledger;
 use super::mask::Secrets;
 use super::run::Run;
-use crate::managed::{Error, Journal};
+use crate::error::Error;
+use crate::managed::Journal;
 
 const VERSION: u32 = 1;
 

@@ -34,7 +34,9 @@ use finale_apis::ansible::{cluster, namespaced};
 use kube::CustomResourceExt;
 use prometheus_client::registry::Registry;
 
-use crate::managed::{Connector, Error, ExternalClient, Journal, Kind, Object};
+use crate::error::Error;
+use crate::k8s::Kind;
+use crate::managed::{Connector, ExternalClient, Journal, Object, Registration, usage_kind};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -66,6 +68,14 @@ struct Shared {
 pub(crate) struct AnsibleConnector(Arc<Shared>);
 
 impl AnsibleConnector {
+    pub fn registrations(self) -> [Registration; 2] {
+        let [of_cluster, of_namespace] = kinds().map(|kind| Registration::new(kind, self.clone()));
+        [
+            Registration { has_usages: true, predecessor: Some(takeover::PREDECESSOR), ..of_cluster },
+            Registration { has_usages: true, ..of_namespace },
+        ]
+    }
+
     pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
         let metrics = metrics::Metrics::new(registry);
         let runtime = executor::Runtime::new(&options.work_dir, options.keep_warm_for, metrics.clone());
@@ -95,16 +105,13 @@ fn own_environment(options: &Options) -> BTreeMap<String, String> {
 
 /// AnsibleRun, in both scopes.
 pub(crate) fn kinds() -> [Kind; 2] {
-    [
-        Kind { has_usages: true, predecessor: Some(takeover::PREDECESSOR), ..Kind::of::<cluster::AnsibleRun>() },
-        Kind { has_usages: true, ..Kind::of::<namespaced::AnsibleRun>() },
-    ]
+    [Kind::of::<cluster::AnsibleRun>(), Kind::of::<namespaced::AnsibleRun>()]
 }
 
 /// Each kind of ProviderConfig, with the kind of its usages.
 pub(crate) fn config_kinds() -> [(Kind, Kind); 3] {
     let configs = [None, Some("ProviderConfig"), Some("ClusterProviderConfig")].map(config_kind);
-    let [of_cluster, of_namespace] = kinds().map(|kind| kind.usages());
+    let [of_cluster, of_namespace] = kinds().each_ref().map(usage_kind);
     let [legacy, local, shared] = configs;
     [(legacy, of_cluster), (local, of_namespace.clone()), (shared, of_namespace)]
 }

@@ -14,7 +14,9 @@ use super::memory::Memory;
 use super::spec::Spec;
 use super::workdir::{self, Workdir};
 use super::{Shared, accept, confinement};
-use crate::managed::{Error, Journal, text};
+use crate::error::Error;
+use crate::managed::Journal;
+use crate::text;
 
 /// Where a run finds its content.
 struct Places {

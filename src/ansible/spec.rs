@@ -7,7 +7,9 @@ use finale_apis::ansible::{Confirm, Git, Leftovers, Parameters, RUN_POLICY, Role
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::managed::{Error, Object, text};
+use crate::error::Error;
+use crate::managed::Object;
+use crate::text;
 
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
 
@@ -234,7 +236,7 @@ pub(super) mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::managed::object::tests::object;
+    use crate::managed::resource::object::tests::object;
 
     pub fn spec(for_provider: Value) -> Spec {
         let spec = json!({"forProvider": for_provider, "providerConfigRef": {"name": "default"}});

@@ -5,7 +5,8 @@ use finale_apis::names;
 use serde_json::Value;
 
 use super::spec::{Selector, Spec};
-use crate::managed::{Predecessor, text};
+use crate::managed::resource::Predecessor;
+use crate::text;
 
 pub(super) const PREDECESSOR: Predecessor =
     Predecessor { name: "provider-ansible", field_manager: "crossplane-ansible-provider" };

@@ -281,7 +281,7 @@ mod tests {
     async fn nothing_that_a_run_has_left_in_its_folder_leads_out_of_it() {
         let [outside, folder, bookmarks] = [(); 3].map(|()| tempfile::tempdir().unwrap());
         let workdir = Workdir { path: folder.path().into(), bookmarks: bookmarks.path().into(), artifacts_limit: 0 };
-        let object = crate::managed::object::tests::object(serde_json::json!({"metadata": {"uid": "a"}}));
+        let object = crate::managed::resource::object::tests::object(serde_json::json!({"metadata": {"uid": "a"}}));
         let (theirs, own) = (outside.path().join("theirs"), |path| folder.path().join(path));
         fs::write(&theirs, "secret").unwrap();
         fs::create_dir(own("env")).unwrap();

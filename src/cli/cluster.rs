@@ -6,7 +6,8 @@ use kube::config::{InferConfigError, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use super::Failure;
-use crate::managed::{Error, retry};
+use crate::error::Error;
+use crate::k8s;
 
 #[derive(clap::Args)]
 pub(super) struct Cluster {
@@ -32,7 +33,7 @@ impl Cluster {
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
             (None, None) => Config::infer().await?,
         };
-        retry::client(config)
+        k8s::client::retrying(config)
     }
 }
 

@@ -7,7 +7,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::api::{ApiResource, GroupVersionKind};
 
-use crate::managed::{self, api};
+use crate::k8s::{self, split_version};
 
 pub(super) static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     let crds = finale_apis::crds();
@@ -15,7 +15,7 @@ pub(super) static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
 });
 
 pub(super) struct Kind {
-    plain: managed::Kind,
+    plain: k8s::Kind,
     /// Its objects stand for an external resource, whose deletion is proven.
     pub(super) is_managed: bool,
     /// Objects that name no configuration use the one of this kind that is called `default`.
@@ -23,9 +23,9 @@ pub(super) struct Kind {
 }
 
 impl std::ops::Deref for Kind {
-    type Target = managed::Kind;
+    type Target = k8s::Kind;
 
-    fn deref(&self) -> &managed::Kind {
+    fn deref(&self) -> &k8s::Kind {
         &self.plain
     }
 }
@@ -40,7 +40,7 @@ impl Kind {
         let schema = version.schema.as_ref().and_then(|schema| schema.open_api_v3_schema.as_ref());
         let status = schema.and_then(|root| root.properties.as_ref()?.get("status")?.properties.as_ref());
         Self {
-            plain: managed::Kind::plain(resource, spec.scope == "Namespaced"),
+            plain: k8s::Kind::plain(resource, spec.scope == "Namespaced"),
             is_managed: status.is_some_and(|fields| fields.contains_key("deletion")),
             is_default_config: spec.scope == "Cluster" && spec.names.kind.ends_with("ProviderConfig"),
         }
@@ -57,6 +57,6 @@ pub(super) fn managed() -> impl Iterator<Item = &'static ApiResource> {
 
 /// Whether an apiVersion may be one of Kubernetes's own. Only the API server knows their kinds.
 pub(super) fn is_built_in(api_version: &str) -> bool {
-    let (group, _) = api::split_version(api_version);
+    let (group, _) = split_version(api_version);
     !group.contains('.') || group.ends_with(".k8s.io")
 }

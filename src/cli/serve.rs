@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::instance::namespace_name;
 use super::{Failure, cluster, logging};
 use crate::ansible;
-use crate::managed::policy::Choice;
+use crate::managed::resource::Choice;
 use crate::provider::Provider;
 
 /// Where provider-ansible's image has its working folders.
@@ -160,7 +160,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     (provider.shards, provider.shutdown_grace) = (args.replicas, args.shutdown_grace);
     provider.listener = listen(&args.metrics_bind_address).await?;
     let settings = &mut provider.settings;
-    (settings.watch_namespace, settings.census_interval) = (args.watch_namespace, args.poll_state_metric);
+    (settings.watch_namespace, settings.gauge_interval) = (args.watch_namespace, args.poll_state_metric);
     (settings.resync, settings.timeout, settings.concurrency) =
         (args.sync, args.timeout, args.max_reconcile_rate.get().into());
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);

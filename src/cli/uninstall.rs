@@ -5,8 +5,8 @@ use finale_apis::names::CONFIG_FINALIZER;
 use super::cluster::Cluster;
 use super::instance::{self, Installed, Instance, Scope, Step};
 use super::{Failure, print};
-use crate::managed::object::Key;
-use crate::managed::text;
+use crate::k8s::Key;
+use crate::text;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -19,8 +19,8 @@ use super::kinds::{Kinds, Served};
 use super::ledger;
 use super::marks::Marks;
 use super::problem::Problem;
-use crate::managed::api::{self, ApiError};
-use crate::managed::text;
+use crate::k8s::{ApiError, api, check_name};
+use crate::text;
 
 /// How many requests of one set are under way at once.
 const CONCURRENCY: usize = 16;
@@ -65,7 +65,7 @@ pub(super) struct Page<Item> {
 
 /// Fails unless the account exists and lets sets act as it.
 pub(super) async fn check_consent(own: &kube::Client, namespace: &str, name: &str) -> Result<(), Problem> {
-    api::check_name("ServiceAccount", name)?;
+    check_name("ServiceAccount", name)?;
     let (accounts, title) = (Api::<ServiceAccount>::namespaced(own.clone(), namespace), title(namespace, name));
     let account = match api::optional(format!("read {title}"), accounts.get_metadata(name)).await {
         Err(error) if error.code() == Some(403) => return Err(Problem::forbidden(format!("{error}. {GRANT}"))),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::account::Account;
 use super::problem::Problem;
-use crate::managed::{Tolerant, api};
+use crate::k8s::{Tolerant, api};
 
 /// Whether a CRD defined a kind while it was served, by `Kind.group`. Afterwards the cluster can no longer tell.
 #[derive(Clone, Default, Deserialize, Serialize)]

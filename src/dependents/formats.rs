@@ -10,7 +10,7 @@ use super::ledger::{self, Ledger};
 use super::marks::{Holder, Marks};
 use super::memory::Memory;
 use super::spec::{self, Content};
-use crate::managed::object::tests::object;
+use crate::managed::resource::object::tests::object;
 use crate::testing::{assert_nothing_lost, fixture};
 
 fn captured(name: &str) -> Value {

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 
 use super::account::Account;
 use super::problem::Problem;
-use crate::managed::api::check_name;
+use crate::k8s::check_name;
 
 /// How long, and how often, to look for the kind of a CRD that was just made.
 const NEW_KIND_TRIES: u32 = 150;
@@ -100,7 +100,8 @@ fn root(group: &str, version: &str) -> Result<String, String> {
     if group.is_empty() {
         return Ok(format!("/api/{version}"));
     }
-    check_name("group", group).map(|()| format!("/apis/{group}/{version}"))
+    check_name("group", group)?;
+    Ok(format!("/apis/{group}/{version}"))
 }
 
 impl Account {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::problem::Problem;
-use crate::managed::{Journal, Object, text};
+use crate::managed::{Journal, Object};
+use crate::text;
 
 const VERSION: u32 = 1;
 /// The API server's own limit, and more than twice the one that we ask it for.

@@ -5,7 +5,8 @@ use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::entry::Claimant;
-use crate::managed::{Object, text};
+use crate::managed::Object;
+use crate::text;
 
 pub(super) struct Marks {
     pub set: Claimant,

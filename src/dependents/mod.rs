@@ -33,7 +33,9 @@ use finale_apis::ManagementAction;
 use finale_apis::dependents::DependentSet;
 
 use self::client::Client;
-use crate::managed::{Connector, Error, ExternalClient, Journal, Kind, Object};
+use crate::error::Error;
+use crate::k8s::Kind;
+use crate::managed::{Connector, ExternalClient, Journal, Object};
 
 pub(crate) fn kind() -> Kind {
     Kind::of::<DependentSet>()

@@ -9,7 +9,8 @@ use finale_apis::names;
 use super::ledger::{self, Ledger, Stage, contains, is_container};
 use super::marks::Marks;
 use super::spec;
-use crate::managed::{Object, text};
+use crate::managed::Object;
+use crate::text;
 
 /// A set, as other sets see it.
 pub(super) struct Peer {

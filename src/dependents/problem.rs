@@ -2,8 +2,8 @@
 
 use finale_apis::Blocker;
 
-use crate::managed::api::ApiError;
-use crate::managed::text;
+use crate::k8s::ApiError;
+use crate::text;
 
 const MOST_NAMED: usize = 10;
 
@@ -57,8 +57,8 @@ impl From<String> for Problem {
     }
 }
 
-impl From<crate::managed::Error> for Problem {
-    fn from(error: crate::managed::Error) -> Self {
+impl From<crate::error::Error> for Problem {
+    fn from(error: crate::error::Error) -> Self {
         error.to_string().into()
     }
 }
@@ -72,5 +72,17 @@ impl From<ApiError> for Problem {
             Some(_) => Cause::Other,
         };
         Self { message: error.to_string(), cause }
+    }
+}
+
+impl From<crate::k8s::InvalidName> for Problem {
+    fn from(error: crate::k8s::InvalidName) -> Self {
+        error.to_string().into()
+    }
+}
+
+impl From<crate::k8s::InvalidName> for String {
+    fn from(error: crate::k8s::InvalidName) -> Self {
+        error.to_string()
     }
 }

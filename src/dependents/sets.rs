@@ -9,8 +9,8 @@ use super::account::{Account, concurrently};
 use super::entry::Claimant;
 use super::peers::Peer;
 use super::problem::{Cause, Problem};
-use crate::managed::api::ApiError;
-use crate::managed::{Object, Tolerant, api};
+use crate::k8s::{ApiError, Tolerant, api, check_name};
+use crate::managed::Object;
 
 /// The claimants that are known to be gone. One that cannot be read may well exist.
 pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Vec<Claimant> {
@@ -21,7 +21,7 @@ pub(super) async fn vanished(own: &kube::Client, claimants: Vec<Claimant>) -> Ve
 /// A namesake with another UID is the same set, restored from a backup.
 async fn is_gone(own: &kube::Client, set: &Claimant) -> bool {
     let sets = super::kind().api(own, Some(&set.namespace));
-    api::check_name("namespace", &set.namespace).and(api::check_name("set", &set.name)).is_ok()
+    check_name("namespace", &set.namespace).and(check_name("set", &set.name)).is_ok()
         && matches!(api::optional("read a set", sets.get_metadata(&set.name)).await, Ok(None))
 }
 

@@ -8,8 +8,8 @@ use super::entry::{self, Part};
 use super::ledger::{Stage, is_crd, is_secret};
 use super::marks::Marks;
 use super::values::Filler;
+use crate::k8s::{check_name, split_version};
 use crate::managed::ReferenceValue;
-use crate::managed::api::{check_name, split_version};
 
 /// What `kubectl get -o yaml` saves that only the API server may say.
 const SET_BY_THE_SERVER: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];

@@ -6,50 +6,29 @@
 //! The framework owns the finalizer. It goes only after [`ExternalClient::observe`] answered
 //! [`Observation::Absent`] and that was saved, or after the user chose to retain the resource.
 
-pub(crate) mod api;
-mod client;
-mod connection;
-pub(crate) mod controller;
-mod deadline;
-mod deletion;
-pub(crate) mod events;
-mod guards;
-mod handle;
-mod index;
-mod journal;
-mod keep;
-mod kind;
-pub(crate) mod metrics;
-pub(crate) mod object;
-mod outcome;
-pub(crate) mod outputs;
-mod pace;
-mod pass;
-pub(crate) mod phrases;
-pub(crate) mod policy;
-mod record;
-pub(crate) mod references;
-mod rest;
-pub(crate) mod retry;
-pub(crate) mod shard;
-mod sweep;
-mod teardown_ready;
-pub(crate) mod term;
-pub(crate) mod text;
-mod tolerant;
-mod turns;
-mod usage;
-pub(crate) mod watch;
-mod worker;
+// Each of these imports only those above it.
+pub(crate) mod resource;
 
-pub use client::{Connector, Deleted, Error, ExternalClient, Intent, LastDelete, Observation, Presence};
-pub use deadline::Deadline;
+mod settings;
+
+mod store;
+
+mod client;
+
+mod context;
+
+mod reconcile;
+
+pub(crate) mod controller;
+
 pub use finale_apis::{Blocker, Evidence};
-pub use journal::Journal;
-pub use kind::Kind;
-pub(crate) use kind::Predecessor;
-pub use object::Object;
-pub(crate) use outcome::INVALID_SPEC;
-pub use references::ReferenceValue;
-pub(crate) use rest::{Noticed, Reads};
-pub(crate) use tolerant::Tolerant;
+
+pub use self::client::{
+    Connector, Deadline, Deleted, ExternalClient, Intent, Journal, LastDelete, Observation, Presence,
+};
+pub(crate) use self::context::{Context, Registration, metrics};
+pub use self::resource::{Object, ReferenceValue};
+pub(crate) use self::settings::{Settings, Shutdown};
+pub(crate) use self::store::{list, usage_kind};
+pub use crate::error::Error;
+pub use crate::k8s::Kind;

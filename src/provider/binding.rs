@@ -14,9 +14,7 @@ use kube::runtime::watcher;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::seen::Seen;
-use crate::managed::api::{self, ApiError};
-use crate::managed::{Kind, watch};
+use crate::k8s::{ApiError, Kind, Seen, Watch, api};
 
 /// It is there only while the namespace has objects, so an instance without any can be pruned like anything else.
 pub(crate) const FINALIZER: &str = "finale.crossplane.io/objects-remain";
@@ -49,9 +47,9 @@ impl Binding<'_> {
         let bindings =
             Api::namespaced_with(self.client.clone(), self.namespace, &ApiResource::erase::<RoleBinding>(&()));
         let named = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
-        let mut changes = watch::of_selection(bindings, self.to_string(), named).boxed();
+        let mut changes = Watch::new(bindings, self.to_string(), named).events();
         let mut events = stream::select_all(self.kinds.iter().enumerate().map(|(index, kind)| {
-            watch::of_kind(self.client, kind, Some(self.namespace)).map(move |event| (index, event)).boxed()
+            Watch::custom(self.client, kind, Some(self.namespace)).events().map(move |event| (index, event))
         }));
         let mut seen: Vec<Seen<()>> = self.kinds.iter().map(|_| Seen::new()).collect();
         // A watch outlasts our rights, so it shows a new binding at once. A read would be refused until that counts.

@@ -3,20 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use finale_apis::Condition;
 use finale_apis::ansible::ConfigStatus;
 use finale_apis::names::CONFIG_FINALIZER as FINALIZER;
+use finale_apis::{BlockReason, Condition, EventReason};
 use futures::StreamExt;
 use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::seen::Seen;
-use crate::managed::api::{self, ApiError};
-use crate::managed::controller::Settings;
-use crate::managed::events::Events;
-use crate::managed::object::Key;
-use crate::managed::{Kind, Object, text, watch};
+use crate::k8s::{ApiError, Events, Key, Kind, Seen, Watch, api};
+use crate::managed::{Object, Settings};
+use crate::text;
 
 /// Lets a burst of new usages become one write.
 const SETTLE: Duration = Duration::from_millis(250);
@@ -26,21 +23,23 @@ const RETRY: Duration = Duration::from_secs(5);
 pub(super) async fn protect(client: &kube::Client, settings: &Settings, kinds: &[(Kind, Kind)]) {
     let served = kinds.iter().filter(|(configs, _)| settings.serves(configs));
     let namespace = settings.watch_namespace.as_deref();
-    futures::future::join_all(served.map(|(configs, usages)| Protector { client, configs, usages }.run(namespace)))
-        .await;
+    futures::future::join_all(
+        served.map(|(configs, usages)| ConfigReconciler { client, configs, usages }.run(namespace)),
+    )
+    .await;
     std::future::pending().await
 }
 
 #[derive(Clone, Copy)]
-struct Protector<'a> {
+struct ConfigReconciler<'a> {
     client: &'a kube::Client,
     configs: &'a Kind,
     usages: &'a Kind,
 }
 
-impl Protector<'_> {
+impl ConfigReconciler<'_> {
     async fn run(self, namespace: Option<&str>) {
-        let follow = |kind| watch::of_kind(self.client, kind, namespace).boxed();
+        let follow = |kind| Watch::custom(self.client, kind, namespace).events();
         let (mut config_events, mut usage_events) = (follow(self.configs), follow(self.usages));
         let (mut configs, mut usages, mut due) = (Seen::new(), Seen::new(), None);
         loop {
@@ -103,9 +102,11 @@ impl Protector<'_> {
         let mut status = saved.clone();
         status.users = i64::try_from(users).ok().filter(|users| *users > 0);
         let message = "the deletion waits until no object uses this configuration: kubectl get providerconfigusages -A";
-        let in_use = Condition::new("Terminating", true, "InUse").because(message);
+        let in_use = Condition::new("Terminating", true, BlockReason::InUse).because(message);
         if config.is_terminating() && users > 0 && in_use.set_in(&mut status.conditions, text::now()) {
-            Events::new(self.client, "providerconfig", config).warn("UsageAccounting", message).await;
+            Events::new(self.client, "providerconfig", config.key.clone(), &config.metadata)
+                .warn(EventReason::UsageAccounting, message)
+                .await;
         }
         if status == saved {
             return Ok(());

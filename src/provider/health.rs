@@ -1,17 +1,17 @@
 //! Whether this process is fit for work, and whether it has any.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-/// Holders and standbys alike ask the API server about Leases every second or two.
+use crate::k8s::lease::Contact;
+
 const SILENCE_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Default)]
 pub(super) struct Health {
-    last_contact: Arc<Mutex<Option<Instant>>>,
+    pub contact: Contact,
     pub shards: Gauge,
     pub shards_held: Gauge,
 }
@@ -24,12 +24,8 @@ impl Health {
         health
     }
 
-    pub fn note_contact(&self) {
-        *self.last_contact.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-    }
-
     /// A standby is ready too. Otherwise a rolling update would wait for a Lease that the old pod never gives up.
     pub fn is_ready(&self) -> bool {
-        self.last_contact.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < SILENCE_LIMIT)
+        self.contact.is_within(SILENCE_LIMIT)
     }
 }

@@ -6,9 +6,7 @@ pub(crate) mod binding;
 mod configs;
 mod endpoints;
 mod health;
-mod lease;
 mod predecessor;
-mod seen;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -19,16 +17,16 @@ use tokio::net::TcpListener;
 
 use self::binding::Binding;
 use self::health::Health;
-use self::lease::{Elector, Tenure};
 use self::predecessor::Predecessor;
 use crate::ansible::{self, AnsibleConnector};
 use crate::dependents::{self, DependentsConnector};
-use crate::managed::controller::{self, Registration, Settings, Shutdown};
+use crate::error::Error;
+use crate::k8s;
+use crate::k8s::lease::{Elector, HeldLease, Shard, Term};
+use crate::k8s::{Kind, lease};
 use crate::managed::metrics::Metrics;
-use crate::managed::policy::Choice;
-use crate::managed::shard::Shard;
-use crate::managed::term::Term;
-use crate::managed::{Connector, Error, Kind, retry};
+use crate::managed::resource::Choice;
+use crate::managed::{Connector, Context, Registration, Settings, Shutdown, controller};
 
 /// How long calls that were stopped have to save their results. With the default grace before it, a shutdown fits in
 /// the 30 s that Kubernetes gives a pod.
@@ -56,7 +54,7 @@ impl Provider {
         let settings = Settings {
             namespace: namespace.into(),
             watch_namespace: None,
-            census_interval: Duration::from_secs(5),
+            gauge_interval: Duration::from_secs(5),
             poll: Duration::from_secs(60),
             resync: Duration::from_secs(3600),
             timeout: Duration::from_secs(1200),
@@ -81,7 +79,7 @@ impl Provider {
     /// Manages the objects of a kind, through the clients that `connector` builds.
     #[must_use]
     pub fn manage(mut self, kind: Kind, connector: impl Connector + 'static) -> Self {
-        self.registrations.push(Arc::new(Registration { kind, connector: Arc::new(connector) }));
+        self.registrations.push(Arc::new(Registration::new(kind, connector)));
         self
     }
 
@@ -96,7 +94,8 @@ impl Provider {
     pub(crate) fn manage_ansible(mut self, options: ansible::Options) -> Result<Self, Error> {
         let connector = AnsibleConnector::new(self.client(true)?, options, &mut self.registry);
         self.config_kinds.extend(ansible::config_kinds());
-        Ok(ansible::kinds().into_iter().fold(self, |provider, kind| provider.manage(kind, connector.clone())))
+        self.registrations.extend(connector.registrations().map(Arc::new));
+        Ok(self)
     }
 
     /// Manages DependentSets.
@@ -137,14 +136,15 @@ impl Provider {
     /// Works on a shard whenever it holds a Lease.
     async fn serve(&self, shutdown: &Shutdown, health: Health, metrics: Metrics) -> Result<(), Error> {
         let client = self.client(true)?;
-        let elector = Elector::new(self.client(false)?, &self.lease_namespace, &self.name, self.shards, health.clone());
+        let elector =
+            Elector::new(self.client(false)?, &self.lease_namespace, &self.name, self.shards, health.contact.clone());
         health.shards.set(self.shards.get().into());
         let can_suspend = self.registrations.iter().all(|registration| registration.connector.can_be_suspended());
         let mut has_started = false;
-        while let Some(tenure) = shutdown.begun.run_until_cancelled(elector.acquire(has_started)).await {
-            let mut tenure = tenure.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
+        while let Some(held) = shutdown.begun.run_until_cancelled(elector.acquire(has_started)).await {
+            let mut held = held.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
             has_started = true;
-            let (shard, term, predecessor) = (tenure.shard, tenure.term.clone(), self.predecessor(&client, &tenure));
+            let (shard, term, predecessor) = (held.shard, held.term.clone(), self.predecessor(&client, &held));
             let work = |steps| self.work(&client, (shard, term.clone()), &health, &metrics, steps);
             let work = async {
                 match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
@@ -157,10 +157,10 @@ impl Provider {
                 }
             };
             tokio::select! {
-                () = term.clone().within(Box::pin(work)) => elector.release(tenure).await,
+                () = term.clone().within(Box::pin(work)) => elector.release(held).await,
                 // Leaving this block drops every call, and with it every run. Another has not worked beside them: they
                 // are suspended, or dropped, before the Lease can be taken.
-                cause = elector.hold(&mut tenure, can_suspend) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
+                cause = elector.hold(&mut held, can_suspend) => tracing::warn!("all work is stopped, as the Lease is lost: {cause}"),
             }
             health.shards_held.set(0);
             shutdown.begun.run_until_cancelled(tokio::time::sleep(lease::COOL_DOWN)).await;
@@ -169,10 +169,10 @@ impl Provider {
     }
 
     /// provider-ansible, if we serve its kind.
-    fn predecessor(&self, client: &kube::Client, tenure: &Tenure) -> Option<Predecessor> {
-        let is_inherited = self.served_kinds().any(|kind| kind.predecessor.is_some());
-        is_inherited
-            .then(|| Predecessor::new(client.clone(), [&self.settings.namespace, &self.lease_namespace], tenure))
+    fn predecessor(&self, client: &kube::Client, held: &HeldLease) -> Option<Predecessor> {
+        let is_inherited =
+            self.registrations.iter().any(|one| one.predecessor.is_some() && self.settings.serves(&one.kind));
+        is_inherited.then(|| Predecessor::new(client.clone(), [&self.settings.namespace, &self.lease_namespace], held))
     }
 
     async fn work(
@@ -185,9 +185,10 @@ impl Provider {
     ) {
         tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
         health.shards_held.set(1);
-        let (configs, settings, metrics) = (&self.config_kinds, self.settings.clone(), metrics.clone());
+        let (configs, settings) = (&self.config_kinds, self.settings.clone());
+        let context = Context::new(client.clone(), settings, &self.registrations, term, metrics.clone(), shutdown);
         tokio::select! {
-            () = controller::run(client.clone(), settings, &self.registrations, configs, (shard, term), metrics, shutdown) => {}
+            () = controller::run(context, shard, configs) => {}
             () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
             // By every shard, since any may be the only one that has a pod.
             () = self.protect_binding(client) => {}
@@ -218,9 +219,9 @@ impl Provider {
         // The API server names the field manager after it.
         config.headers.push(("user-agent".parse()?, self.name.parse()?));
         let client = if retries {
-            retry::client(config)
+            k8s::client::retrying(config)
         } else {
-            retry::noticing_silence(config).try_into().map_err(Error::from)
+            k8s::client::noticing_silence(config).try_into().map_err(Error::from)
         };
         Ok(client.map_err(|error| format!("cannot use the cluster's configuration: {error}"))?)
     }

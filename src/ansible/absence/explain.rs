@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::finding::Finding;
-use crate::managed::phrases::ADD_TO_SPEC;
-use crate::managed::{Evidence, text};
+use crate::managed::Evidence;
+use crate::text;
 
 /// Leaves room in a message for the lines to paste.
 const LIST_LIMIT: usize = 9 * 1024;
@@ -27,12 +27,12 @@ pub(super) fn findings(findings: &[Finding<'_>], names_to_ignore: Option<&Vec<St
         message += &format!("\n- {line}");
     }
     if let Some(names) = names_to_ignore {
-        message += &format!("\nTo ignore these tasks{ADD_TO_SPEC}  teardown:\n    ignoreTasks:");
+        message += &format!("\nTo ignore these tasks, add to spec.forProvider:\n  teardown:\n    ignoreTasks:");
         message.extend(names.iter().map(|name| format!("\n      - {}", serde_json::json!(name))));
     } else if !findings.iter().any(Finding::is_proof_of_presence) {
         message += &format!(
             "\nOr add an observe.playbookInline that reports finale_exists. \
-            To take the teardown's success for proof{ADD_TO_SPEC}  teardown:\n    confirm: Trust"
+            To take the teardown's success for proof, add to spec.forProvider:\n  teardown:\n    confirm: Trust"
         );
     }
     message

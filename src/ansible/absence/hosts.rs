@@ -7,8 +7,8 @@ use finale_apis::ansible::RunKind;
 use super::{Facts, Ruling, blocked};
 use crate::ansible::accept;
 use crate::ansible::run::Run;
-use crate::managed::phrases::ADD_TO_SPEC;
-use crate::managed::{LastDelete, text};
+use crate::managed::LastDelete;
+use crate::text;
 
 pub(super) const REASON: &str = "HostNotObserved";
 
@@ -27,7 +27,7 @@ pub(super) fn seen_in(facts: Facts<'_>, kind: RunKind, check: &Run) -> Ruling {
 /// The end of a sentence that says how to skip these hosts too.
 pub(super) fn to_skip<'a>(facts: Facts<'a>, more: impl Iterator<Item = &'a String>) -> String {
     let patterns: Vec<_> = facts.spec.teardown.skip_hosts.iter().chain(more).collect();
-    format!("{ADD_TO_SPEC}  teardown:\n    skipHosts: {}", serde_json::json!(patterns))
+    format!(", add to spec.forProvider:\n  teardown:\n    skipHosts: {}", serde_json::json!(patterns))
 }
 
 fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>>, is_complete: bool) -> Ruling {

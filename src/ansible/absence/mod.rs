@@ -22,7 +22,8 @@ use super::accept::TARGET_CHANGED;
 use super::ledger::Ledger;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 use super::spec::Spec;
-use crate::managed::{Blocker, Evidence, LastDelete, text};
+use crate::managed::{Blocker, Evidence, LastDelete};
+use crate::text;
 
 #[derive(Clone, Copy)]
 pub(super) struct Facts<'a> {
@@ -66,7 +67,8 @@ pub(super) fn judge(facts: Facts<'_>) -> Verdict {
 }
 
 fn is_of_a_host(facts: Facts<'_>, blocker: &Blocker) -> bool {
-    blocker.reason == hosts::REASON || (blocker.reason == TARGET_CHANGED && target::same_machines(facts).is_err())
+    blocker.reason.as_ref() == hosts::REASON
+        || (blocker.reason.as_ref() == TARGET_CHANGED && target::same_machines(facts).is_err())
 }
 
 fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {

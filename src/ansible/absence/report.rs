@@ -4,7 +4,8 @@ use finale_apis::ansible::RunKind;
 
 use super::{Facts, Ruling, Verdict, blocked, target};
 use crate::ansible::run::{Exists, Outcome, Run, TaskResult};
-use crate::managed::{Blocker, text};
+use crate::managed::Blocker;
+use crate::text;
 
 pub(super) fn by_observe_playbook(facts: Facts<'_>) -> Ruling {
     match facts.spec.observe_playbook() {
@@ -25,7 +26,7 @@ fn verdict(facts: Facts<'_>, kind: RunKind, run: &Run) -> Verdict {
             let proof = format!("the {kind} reports finale_exists: false on {hosts}");
             target::same_view(facts).err().unwrap_or_else(|| facts.absent("Reported", &proof))
         }
-        Err(blocker) => blocked(&blocker.reason, blocker.message),
+        Err(blocker) => blocked(blocker.reason.as_ref(), blocker.message),
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{Facts, Ruling, blocked, hosts};
 use crate::ansible::accept::{self, TARGET_CHANGED};
 use crate::ansible::confinement;
-use crate::managed::phrases::ADD_TO_SPEC;
-use crate::managed::{LastDelete, text};
+use crate::managed::LastDelete;
+use crate::text;
 
 /// How the inputs of a deletion fall short of those that were applied.
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
     if let Some(lost) = &facts.doubts.lost_reach {
         let message = format!(
             "nothing was found to remove, but that is no proof, since an apply had {lost}. {}.\n\
-             If the teardown needs none of that{ADD_TO_SPEC}  teardown:\n    confirm: Trust",
+             If the teardown needs none of that, add to spec.forProvider:\n  teardown:\n    confirm: Trust",
             confinement::ADVICE
         );
         return Err(blocked(TARGET_CHANGED, message));
@@ -56,7 +56,7 @@ pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
     let message = format!(
         "nothing was found to remove, but that is no proof, since this has changed after the last apply: {}.\n\
          If it now leads to another account, put the old one back. \
-         If it leads to the same{ADD_TO_SPEC}  teardown:\n    confirm: Trust",
+         If it leads to the same, add to spec.forProvider:\n  teardown:\n    confirm: Trust",
         text::enumerate(rotated, 5)
     );
     Err(blocked(TARGET_CHANGED, message))

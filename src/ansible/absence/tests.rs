@@ -112,8 +112,8 @@ impl Case {
     /// The kind of evidence, the reason of a block, or "Present"; and the message.
     fn told(&self) -> (String, String) {
         match self.judge().0 {
-            Verdict::Absent { evidence, .. } => (evidence.kind, evidence.message),
-            Verdict::Blocked(blocker) => (blocker.reason, blocker.message),
+            Verdict::Absent { evidence, .. } => (evidence.kind.to_string(), evidence.message),
+            Verdict::Blocked(blocker) => (blocker.reason.to_string(), blocker.message),
             Verdict::Present(detail) => ("Present".into(), detail.unwrap_or_default()),
             Verdict::Needs(_) => unreachable!(),
         }
@@ -160,7 +160,7 @@ fn a_playbook_that_never_reads_the_state_is_never_run_for_real() {
     idle.but(|case| case.history_is_unknown = true).is("NoTeardown");
     case().observed([report(Exists::No)]).is("Reported");
     assert!(
-        matches!(case().observed([report(Exists::Yes)]).judge().0, Verdict::Blocked(b) if b.reason == "StillPresent")
+        matches!(case().observed([report(Exists::Yes)]).judge().0, Verdict::Blocked(b) if b.reason == finale_apis::BlockReason::StillPresent)
     );
 }
 

@@ -1,7 +1,7 @@
 //! While the object lives: finds out whether an apply is due, and applies.
 
-use finale_apis::ManagementAction;
 use finale_apis::ansible::RunKind;
+use finale_apis::{BlockReason, ManagementAction};
 use uuid::Uuid;
 
 use super::Client;
@@ -11,8 +11,10 @@ use crate::ansible::inputs::Inputs;
 use crate::ansible::memory::Memory;
 use crate::ansible::run::Run;
 use crate::ansible::{absence, ledger, takeover};
-use crate::managed::outputs::look_masked;
-use crate::managed::{Blocker, Error, Evidence, INVALID_SPEC, Journal, Observation, Presence, text};
+use crate::error::Error;
+use crate::managed::resource::outputs::look_masked;
+use crate::managed::{Blocker, Evidence, Journal, Observation, Presence};
+use crate::text;
 
 impl Client {
     pub(super) async fn observe_to_keep(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
@@ -21,7 +23,7 @@ impl Client {
             self.memory.save(journal).await?;
         }
         if let Err(problem) = self.spec.check() {
-            return Ok(Observation::Unknown(Blocker::new(INVALID_SPEC, problem)));
+            return Ok(Observation::Unknown(Blocker::new(BlockReason::InvalidSpec, problem)));
         }
         let inputs = self.inputs(journal).await?;
         let wanted = inputs.apply_digest(&self.spec, journal.references());
@@ -222,7 +224,7 @@ impl Client {
             Some(_) => presence.with_all_connection_details(details.collect()),
             None => presence.with_connection_details(details.collect()),
         };
-        if self.observes_without_a_run() { presence.resting_on(self.reads.clone()) } else { presence }
+        if self.observes_without_a_run() { presence.depending_only_on(self.reads.clone()) } else { presence }
     }
 
     /// Whether the next observation would only compare the inputs with those that were applied.

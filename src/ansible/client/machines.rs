@@ -3,7 +3,9 @@
 use super::Client;
 use crate::ansible::accept::{self, TARGET_CHANGED};
 use crate::ansible::run::Run;
-use crate::managed::{Error, Journal, text};
+use crate::error::Error;
+use crate::managed::Journal;
+use crate::text;
 
 impl Client {
     /// Saves the machines that the user has vouched for, and only then withdraws that word. No run starts before.

@@ -18,7 +18,9 @@ use super::run::Run;
 use super::runner::Runner;
 use super::spec::Spec;
 use super::{Shared, absence, takeover};
-use crate::managed::{Blocker, Deleted, Error, ExternalClient, Intent, Journal, Object, Observation, Presence, Reads};
+use crate::error::Error;
+use crate::managed::resource::Reads;
+use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence};
 
 pub(super) struct Client {
     shared: Arc<Shared>,

@@ -1,11 +1,14 @@
 //! While the object is being deleted: tears down, and makes the runs that the absence rules ask for.
 
+use finale_apis::BlockReason;
 use finale_apis::ansible::RunKind;
 
 use super::Client;
 use crate::ansible::absence::{self, Doubts, Facts, Verdict};
 use crate::ansible::confinement::Reach;
-use crate::managed::{Deleted, Error, Journal, LastDelete, Observation, Presence, text};
+use crate::error::Error;
+use crate::managed::{Deleted, Journal, LastDelete, Observation, Presence};
+use crate::text;
 
 impl Client {
     pub(super) async fn observe_to_remove(
@@ -59,7 +62,7 @@ impl Client {
                 },
                 Verdict::Present(None) => return Ok(Observation::Present(Presence::outdated())),
                 Verdict::Present(Some(what)) => return Ok(Observation::Present(Presence::outdated().because(what))),
-                Verdict::Blocked(mut blocker) if blocker.reason == "NoTeardown" => {
+                Verdict::Blocked(mut blocker) if blocker.reason == BlockReason::NoTeardown => {
                     blocker.message += &self.what_it_went_without();
                     return Ok(Observation::Unknown(blocker));
                 }

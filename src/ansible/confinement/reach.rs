@@ -27,7 +27,7 @@ impl Reach {
         let Self::Confined(allowed) = self else { return None };
         let Self::Confined(before) = earlier else { return Some("the provider's files and environment".into()) };
         let is_lost = |path: &&String| !allowed.iter().any(|other| Path::new(path).starts_with(other));
-        Some(crate::managed::text::enumerate(before.iter().filter(is_lost), 5)).filter(|lost| !lost.is_empty())
+        Some(crate::text::enumerate(before.iter().filter(is_lost), 5)).filter(|lost| !lost.is_empty())
     }
 }
 

@@ -13,7 +13,8 @@ use super::confinement;
 use super::executor::Launcher;
 use super::inputs::Inputs;
 use super::mask::{self, Secrets};
-use crate::managed::{Deadline, text};
+use crate::managed::Deadline;
+use crate::text;
 
 /// The beginnings of environment variables that decide what an install can fetch, or finds that it need not.
 const INSTALL_VARIABLES: [&str; 8] =

@@ -20,7 +20,8 @@ pub(super) use self::{process::Launcher, runtime::Runtime};
 use super::mask::Secrets;
 use super::run::Run;
 use super::workdir::Workdir;
-use crate::managed::{Journal, text};
+use crate::managed::Journal;
+use crate::text;
 
 /// How often the current task is looked at. The pause after each write of it grows, so that a long run writes little.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);

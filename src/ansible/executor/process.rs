@@ -22,8 +22,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::runtime::Program;
 use crate::ansible::confinement::Rules;
 use crate::ansible::environment::Environment;
+use crate::k8s::lease::Term;
 use crate::managed::Deadline;
-use crate::managed::term::Term;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const LINE_LIMIT: usize = 16 * 1024 * 1024;

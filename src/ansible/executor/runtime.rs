@@ -13,8 +13,8 @@ use super::process::{Launcher, Process};
 use super::warm::Pool;
 use crate::ansible::metrics::Metrics;
 use crate::ansible::workdir::{self, File};
-use crate::managed::term::Term;
-use crate::managed::text;
+use crate::k8s::lease::Term;
+use crate::text;
 
 macro_rules! embed {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };

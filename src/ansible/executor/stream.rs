@@ -7,7 +7,7 @@ use super::process::Ended;
 use crate::ansible::confinement;
 use crate::ansible::mask::{self, Secrets};
 use crate::ansible::run::{Flag, Machine, Outcome, Run, TaskResult};
-use crate::managed::text;
+use crate::text;
 
 const MESSAGE_LIMIT: usize = 1000;
 const NAME_LIMIT: usize = 200;

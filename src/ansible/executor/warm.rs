@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::{Launcher, Process, Streams, json_line};
 use crate::ansible::workdir;
-use crate::managed::term::Term;
+use crate::k8s::lease::Term;
 
 /// Each takes about 60 MB. Runs with yet another environment are cold until one has expired.
 const MOST_SERVERS: usize = 4;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Inputs;
 use crate::ansible::spec::Spec;
-use crate::managed::text;
+use crate::text;
 
 /// Tells a variable from a credential, whose name has no slash.
 const VARIABLE: &str = "env/";

@@ -21,7 +21,8 @@ pub(super) use self::yaml::{parse_document, tidy};
 use super::confinement::Reach;
 use super::mask::Secrets;
 use super::spec::{ConfigName, Selector, Spec};
-use crate::managed::{ReferenceValue, text};
+use crate::managed::ReferenceValue;
+use crate::text;
 
 /// Compressed. The rest of a record's megabyte is kept for the ledger and the outputs.
 const SIZE_LIMIT: usize = 512 * 1024;

@@ -12,7 +12,11 @@ use tokio::io::AsyncReadExt;
 use super::{Config, Fields, Inputs, Repairs, VarFile, yaml};
 use crate::ansible::spec::{ConfigName, Selector, Spec};
 use crate::ansible::{config_kind, workdir};
-use crate::managed::{Error, Noticed, Object, Reads, api, text};
+use crate::error::Error;
+use crate::k8s::{api, check_name};
+use crate::managed::Object;
+use crate::managed::resource::{Noticed, Reads};
+use crate::text;
 
 /// As much as a Secret can hold.
 const FILE_LIMIT: u64 = 1024 * 1024;
@@ -82,7 +86,7 @@ impl<'a> Reader<'a> {
 
     async fn config(&mut self, name: &ConfigName) -> Result<Found<Config>, Error> {
         let kind = config_kind(name.kind.as_deref());
-        api::check_name("ProviderConfig", &name.name)?;
+        check_name("ProviderConfig", &name.name)?;
         let configs: Api<DynamicObject> = kind.api(self.kube, self.spec.object.namespace());
         let live = match api::request(format!("read {name}"), configs.get(&name.name)).await {
             Err(error) if error.code() == Some(404) => {
@@ -227,8 +231,8 @@ impl<'a> Reader<'a> {
         K: Clone + std::fmt::Debug + serde::de::DeserializeOwned,
     {
         let (kind, namespace) = (K::kind(&()), home.or(selector.namespace.as_deref()).unwrap_or_default());
-        api::check_name("namespace", namespace)?;
-        api::check_name(&kind, &selector.name)?;
+        check_name("namespace", namespace)?;
+        check_name(&kind, &selector.name)?;
         let (name, key) = (format!("{kind} {namespace}/{}", selector.name), &selector.key);
         let objects = Api::<K>::namespaced(self.kube.clone(), namespace);
         let found = match api::optional(format!("read {name}"), objects.get(&selector.name)).await {

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use self::index::{Index, SHORTEST};
 use super::inputs::parse_document;
-use crate::managed::outputs::HIDDEN;
+use crate::managed::resource::outputs::HIDDEN;
 
 /// Inventory variables that say where a host is, which messages have to tell.
 const ADDRESSES: [&str; 5] =

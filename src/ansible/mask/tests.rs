@@ -160,14 +160,14 @@ proptest! {
 
     #[test]
     fn of_a_long_secret_that_was_cut_less_than_a_piece_is_left(seed: u8, length in 0..1200_usize) {
-        let secret: String = (0..50).map(|at| crate::managed::text::digest(&(seed, at))).collect();
+        let secret: String = (0..50).map(|at| crate::text::digest(&(seed, at))).collect();
         let shown = masked(|secrets| secrets.add_text(&secret), &secret[..length]);
         prop_assert!(shown.replace(HIDDEN, "").len() < PIECE, "{}", shown);
     }
 
     #[test]
     fn of_a_token_no_more_than_the_ends_of_any_part_are_left(seed: u8, start in 0..100_usize, length in 0..140_usize) {
-        let token: String = (0..10).map(|at| crate::managed::text::digest(&(seed, at))).collect();
+        let token: String = (0..10).map(|at| crate::text::digest(&(seed, at))).collect();
         let shown = masked(|secrets| secrets.add_text(&format!("Bearer {token}")), &token[start..start + length]);
         prop_assert!(shown.replace(HIDDEN, "").len() < 2 * PIECE, "{}", shown);
     }

@@ -7,7 +7,7 @@ use crate::ansible::spec::Spec;
 use crate::ansible::spec::tests::spec;
 use crate::ansible::takeover;
 use crate::managed::ReferenceValue;
-use crate::managed::object::tests::object;
+use crate::managed::resource::object::tests::object;
 use crate::testing::{assert_nothing_lost, fixture};
 
 fn open(stored: &Value) -> Memory {
@@ -32,10 +32,7 @@ fn what_version_1_applied_is_not_due_again() {
         let references: Vec<_> = recorded.map(|it| reference(&it["reference"]["as"], &it["value"])).collect();
         assert_eq!(memory.applied, Some(memory.inputs.apply_digest(&spec, &references)));
         assert!(memory.ledger.has_read_state(&spec.content_digest(None)));
-        assert_eq!(
-            record["ledger"]["inputs"]["varFilesField"],
-            crate::managed::text::digest(&spec.parameters.var_files)
-        );
+        assert_eq!(record["ledger"]["inputs"]["varFilesField"], crate::text::digest(&spec.parameters.var_files));
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub(super) use self::machine::{ByHost, Machine};
 pub(super) use self::task::{Flag, Task};
-use crate::managed::text;
+use crate::text;
 
 /// How many failures a message or the status names.
 const FAILURES_SHOWN: usize = 5;

@@ -5,7 +5,7 @@ use kube::api::DynamicObject;
 
 use super::Options;
 use crate::cli::instance::{INSTANCE_LABEL, Installed, Part};
-use crate::managed::policy::Choice;
+use crate::managed::resource::Choice;
 use crate::provider::binding;
 
 /// Instances share no Lease and no records, so two would each run an object's playbook.

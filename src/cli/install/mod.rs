@@ -11,7 +11,8 @@ use self::options::Options;
 use super::cluster::Cluster;
 use super::instance::{self, Installed, Part, Scope, Step};
 use super::{Failure, print};
-use crate::managed::{Error, api};
+use crate::error::Error;
+use crate::k8s::api;
 use crate::provider::binding;
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use clap::parser::ValueSource;
 
 use crate::cli::instance::{self, Instance, Scope, namespace_name};
 use crate::cli::serve;
-use crate::managed::policy::Choice;
+use crate::managed::resource::Choice;
 
 /// The provider's flags that its rights, volumes or probes depend on.
 const DECIDED_HERE: [&str; 8] = [

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Options;
 use crate::cli::instance::RBAC;
 use crate::cli::kinds::{KINDS, Kind};
-use crate::managed::api;
+use crate::k8s::split_version;
 use crate::provider::binding;
 
 /// Where rules hold.
@@ -56,7 +56,7 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
     let is_outlived = matches!(served, Place::Watched(_));
     if is_outlived {
         // For its finalizer. A binding's role cannot be changed, so this leads to no further right.
-        let mut own_binding = rule(api::split_version(RBAC).0, "rolebindings", "get list watch patch");
+        let mut own_binding = rule(split_version(RBAC).0, "rolebindings", "get list watch patch");
         own_binding["resourceNames"] = json!([binding::name(&options.namespace)]);
         allow(served, &[own_binding]);
     }

@@ -13,7 +13,7 @@ use kube::{Client, ResourceExt};
 pub(super) use self::part::Part;
 pub(super) use self::scope::Scope;
 pub(super) use self::steps::{Step, perform};
-use crate::managed::api::{self, ApiError};
+use crate::k8s::{ApiError, api};
 use crate::provider::binding;
 
 pub(super) const DEFAULT_NAMESPACE: &str = "finale-system";

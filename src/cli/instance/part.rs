@@ -3,7 +3,7 @@
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::{Client, ResourceExt};
 
-use crate::managed::{Kind, api};
+use crate::k8s::{Kind, split_version};
 
 #[derive(Clone)]
 pub(in crate::cli) struct Part {
@@ -13,7 +13,7 @@ pub(in crate::cli) struct Part {
 
 impl Part {
     pub fn new(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        let (group, version) = api::split_version(api_version);
+        let (group, version) = split_version(api_version);
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         let mut object = DynamicObject::new(name, &resource).data(serde_json::json!({}));
         object.metadata.namespace = namespace.map(Into::into);

@@ -4,9 +4,10 @@ use finale_apis::names;
 use kube::Client;
 
 use crate::cli::kinds::{self, KINDS};
-use crate::managed::api::ApiError;
-use crate::managed::object::Key;
-use crate::managed::{Object, text};
+use crate::k8s::{ApiError, Key};
+use crate::managed::resource::fixes;
+use crate::managed::{self, Object};
+use crate::text;
 
 /// The watched namespace, or none for the whole cluster.
 #[derive(Clone, Copy)]
@@ -41,7 +42,7 @@ impl Scope<'_> {
         for kind in KINDS.iter().filter(|kind| self.serves(kind) && is_wanted(kind)) {
             let holder =
                 |object: Object| object.finalizers().iter().any(|name| name == finalizer).then_some(object.key);
-            holders.extend(kind.list(client, self.0, holder).await?.unwrap_or_default());
+            holders.extend(managed::list(client, kind, self.0, holder).await?.unwrap_or_default());
         }
         Ok(holders)
     }
@@ -53,7 +54,7 @@ impl Scope<'_> {
             "no provider would be left to tear down {names}. Delete them first, and wait until they are gone; to keep \
              what one made, run `{}` before you delete it. With --force they stay as they are, and their deletion \
              waits for a new install",
-            first.retain_command()
+            fixes::command(first, "retain")
         ))
     }
 }

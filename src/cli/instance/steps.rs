@@ -10,8 +10,10 @@ use tokio::time::{Instant, sleep};
 
 use super::Part;
 use crate::cli::{Failure, print};
-use crate::managed::{Error, api, text};
+use crate::error::Error;
+use crate::k8s::api;
 use crate::provider::binding;
+use crate::text;
 
 const FIELD_MANAGER: &str = "finale-install";
 /// Well over a pod's usual grace period.

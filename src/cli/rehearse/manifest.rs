@@ -8,7 +8,7 @@ use kube::api::TypeMeta;
 use serde_json::{Value, json};
 
 use super::kinds::{self, KINDS};
-use crate::managed::api::split_version;
+use crate::k8s::split_version;
 use crate::sandbox::PROVIDER_USER;
 
 /// What `kubectl get -o yaml` saves that means something only in the cluster that it came from.

@@ -6,7 +6,6 @@ use finale_apis::{Condition, DeleteOutcome, Deletion, Phase};
 
 use super::subject::{STALL, Status, is_waiting, patience};
 use super::timeline::{Line, Tone};
-use crate::managed::phrases::REFERENCED;
 
 /// What the new status says and the old one did not.
 pub(super) fn news(old: &Status, new: &Status) -> Vec<Line> {
@@ -86,8 +85,8 @@ fn phase(deletion: &Deletion) -> Line {
 
 fn blocker(deletion: &Deletion) -> Option<Line> {
     let blocker = deletion.blocked_by.as_ref()?;
-    Some(match (blocker.reason.as_str(), patience(blocker).as_secs()) {
-        (REFERENCED, _) => Line::new(Tone::Plain, &blocker.reason, headline(&blocker.message)),
+    Some(match (blocker.reason.as_ref(), patience(blocker).as_secs()) {
+        ("Referenced", _) => Line::new(Tone::Plain, &blocker.reason, headline(&blocker.message)),
         (reason, 0) => Line::new(Tone::Bad, "Blocked", reason),
         (reason, seconds) => {
             Line::new(Tone::Warning, "Blocked", format!("{reason}; giving that {seconds} s to change"))

@@ -8,7 +8,6 @@ use kube::api::DynamicObject;
 use super::narration;
 use super::subject::{Apply, Receipt, Subject};
 use super::timeline::{Line, Tone};
-use crate::managed::phrases::RETAINED;
 
 /// Something that a watch reported.
 pub(super) enum News {
@@ -83,7 +82,7 @@ impl Progress {
         let Some(subject) = self.subjects.iter_mut().find(|subject| subject.uid == uid) else { return };
         match reason.as_deref() {
             Some("DeletionConfirmed") => subject.receipt = message.map(Receipt::Confirmed),
-            Some(RETAINED) => subject.receipt = message.map(Receipt::Retained),
+            Some("Retained") => subject.receipt = message.map(Receipt::Retained),
             Some("LeftBehind") => subject.left_behind = message,
             _ => {}
         }

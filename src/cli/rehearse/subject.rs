@@ -10,8 +10,6 @@ use kube::api::DynamicObject;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::managed::phrases::REFERENCED;
-
 pub(super) type Status = ManagedStatus<AtProvider>;
 
 /// How long an object that is not Ready, or not Synced, may neither run nor change.
@@ -21,11 +19,11 @@ const RECEIPT_DELAY: Duration = Duration::from_secs(3);
 
 /// How long a blocker gets to go away, or to turn into a more telling one. Most need the user, and get no time.
 pub(super) fn patience(blocker: &Blocker) -> Duration {
-    Duration::from_secs(match blocker.reason.as_str() {
+    Duration::from_secs(match blocker.reason.as_ref() {
         // A removal may go on in the background. The provider looks again after 1, 3, 7 and 15 s.
         "StillPresent" => 20,
         // The provider has yet to observe after the failure, or to notice that a referrer has left.
-        "TeardownFailed" | REFERENCED => 10,
+        "TeardownFailed" | "Referenced" => 10,
         _ => 0,
     })
 }
@@ -105,7 +103,7 @@ impl Subject {
 
     /// Another object has left, and may have been the referrer that this one waits for.
     pub(super) fn renew_patience_with_referrers(&mut self, now: Instant) {
-        if let Some((_, since)) = self.blocked.as_mut().filter(|(blocker, _)| blocker.reason == REFERENCED) {
+        if let Some((_, since)) = self.blocked.as_mut().filter(|(blocker, _)| blocker.reason.as_ref() == "Referenced") {
             *since = now;
         }
     }

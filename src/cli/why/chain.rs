@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::finding::{Finding, State};
 use crate::managed::Object;
-use crate::managed::references::{Graph, Node};
+use crate::managed::resource::{Graph, Node};
 
 /// Flat, so that no length of chain can exhaust the stack. The first link is the object that was asked about.
 pub(super) struct Chain<'a> {

@@ -1,14 +1,18 @@
 //! Where the deletion of one object stands or, if it is not being deleted, how that would go.
 
 use chrono::{DateTime, Utc};
-use finale_apis::{Deletion, Phase, names};
+use finale_apis::{BlockReason, Deletion, Phase, names};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::managed::object::Key;
-use crate::managed::phrases::{ADD_TO_SPEC, REFERENCED, RETAINED, TO_RETAIN, TO_TEAR_DOWN};
-use crate::managed::policy::{self, Fate};
-use crate::managed::{Object, text};
+use crate::k8s::Key;
+use crate::managed::Object;
+use crate::managed::resource::{EffectivePolicy, policy};
+use crate::text;
+
+const TO_RETAIN: &str = "\nTo let the object go";
+const TO_TEAR_DOWN: &str = ". To have it torn down";
+const ADD_TO_SPEC: &str = ", add to spec.forProvider:\n";
 
 /// In the order in which they need attention.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -86,8 +90,8 @@ impl<'a> Finding<'a> {
 
     /// Whether referrers hold the object, or would. One that is retained leaves at once.
     pub fn waits_for_referrers(&self) -> bool {
-        let is_retained =
-            self.state == State::WouldRetain || matches!(policy::own_fate(self.object), Some(Fate::Retain(_)));
+        let is_retained = self.state == State::WouldRetain
+            || matches!(policy::of_object(self.object), Some(EffectivePolicy::Retain(_)));
         self.object.has_our_finalizer() && !is_retained && self.attempts == 0 && self.phase != Some(Phase::Confirmed)
     }
 }
@@ -104,8 +108,8 @@ fn progress(object: &Object) -> Verdict<'_> {
     }
     match (&object.status.deletion, running_task(object)) {
         (Some(Deletion { blocked_by: Some(blocker), .. }), _) => {
-            let state = if blocker.reason == REFERENCED { State::Waiting } else { State::Stuck };
-            (state, &blocker.reason, blocker.message.clone())
+            let state = if blocker.reason == BlockReason::Referenced { State::Waiting } else { State::Stuck };
+            (state, blocker.reason.as_ref(), blocker.message.clone())
         }
         (Some(Deletion { evidence: Some(evidence), .. }), _) => {
             (State::Deleting, "Confirmed", evidence.message.clone())
@@ -146,7 +150,7 @@ fn outlook(object: &Object) -> Verdict<'_> {
     };
     let state = match condition.reason.as_str() {
         _ if condition.holds() => State::WouldGo,
-        RETAINED => State::WouldRetain,
+        "Retained" => State::WouldRetain,
         _ => State::WouldBlock,
     };
     (state, &condition.reason, condition.message.clone().unwrap_or_default())

@@ -3,7 +3,8 @@
 use super::Args;
 use crate::cli::Failure;
 use crate::cli::kinds::KINDS;
-use crate::managed::{Object, api};
+use crate::k8s::check_name;
+use crate::managed::{self, Object};
 
 pub(super) struct Listing {
     pub objects: Vec<Object>,
@@ -15,12 +16,12 @@ pub(super) struct Listing {
 pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
     let client = args.cluster.connect().await?;
     let namespace = args.namespace.as_deref().unwrap_or(client.default_namespace());
-    api::check_name("namespace", namespace).map_err(Failure::bad_input)?;
+    check_name("namespace", namespace).map_err(Failure::bad_input)?;
     let namespace = (!args.all_namespaces).then_some(namespace);
 
     let (mut lists, mut refusals) = (Vec::new(), Vec::new());
     for kind in KINDS.iter().filter(|kind| kind.is_managed) {
-        match kind.list(&client, namespace, Some).await {
+        match managed::list(&client, kind, namespace, Some).await {
             Ok(listed) => lists.extend(listed),
             // A tenant may read only its own namespace, and still deserves an answer.
             Err(error) if error.code() == Some(403) => refusals.push(error),

@@ -22,7 +22,7 @@ use self::screen::Screen;
 use self::ways::Kubectl;
 use super::cluster::Cluster;
 use super::{Failure, print};
-use crate::managed::text;
+use crate::text;
 
 const JSON_VERSION: u32 = 1;
 

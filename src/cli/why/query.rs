@@ -4,7 +4,8 @@ use kube::api::ApiResource;
 
 use super::listing::Listing;
 use crate::cli::{Failure, kinds};
-use crate::managed::{Object, text};
+use crate::managed::Object;
+use crate::text;
 
 pub(super) struct Query {
     /// Without a group, a word may name the kinds of several.

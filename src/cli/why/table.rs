@@ -4,7 +4,8 @@ use comfy_table::{Table, presets};
 
 use super::finding::{Finding, State};
 use super::screen::{BOLD, DIM, Screen, badge, count, printable};
-use crate::managed::{Object, text};
+use crate::managed::Object;
+use crate::text;
 
 /// The most pressing first.
 pub(super) fn troubled<'a>(objects: &[&'a Object]) -> Vec<Finding<'a>> {

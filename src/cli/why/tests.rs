@@ -10,7 +10,7 @@ use super::screen::Screen;
 use super::ways::Kubectl;
 use super::{table, tree};
 use crate::managed::Object;
-use crate::managed::object::tests::object;
+use crate::managed::resource::object::tests::object;
 
 const RETAIN_LINE: &str = "\nTo let the object go and leave what it made: kubectl annotate --overwrite x=retain";
 

@@ -6,7 +6,7 @@ use super::chain::{Chain, Link};
 use super::finding::{Finding, State};
 use super::screen::{BOLD, DIM, Screen, badge, count, printable};
 use super::ways::{Kubectl, Way};
-use crate::managed::text;
+use crate::text;
 
 /// Past this many objects, only the branch to the most pressing cause goes on.
 const MOST_OBJECTS: usize = 6;

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 use super::chain::{Chain, Link};
 use super::finding::{Finding, State};
 use crate::managed::Object;
-use crate::managed::phrases::{KIND_REMOVED, KIND_UNREADABLE, VALUE_UNKNOWN};
-use crate::managed::policy::{self, Fate, Rule};
+use crate::managed::resource::{EffectivePolicy, PolicySource, policy};
 
 /// What a way gives up, from least to most.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -87,9 +86,9 @@ impl Kubectl {
             (_, "Paused") => resume(object),
             (_, "InvalidPolicy") if policy::valid_spec(object).is_err() => vec![edit("Correct the spec")],
             (_, "InvalidPolicy" | "PolicyUnreadable") => vec![choose_delete()],
-            (_, KIND_REMOVED) => vec![choose_delete()],
-            (_, KIND_UNREADABLE) => vec![self.retry(), choose_delete()],
-            (_, VALUE_UNKNOWN) => {
+            (_, "KindRemoved") => vec![choose_delete()],
+            (_, "KindUnreadable") => vec![self.retry(), choose_delete()],
+            (_, "ValueUnknown") => {
                 vec![
                     self.retry(),
                     edit(&format!("Give the values as JSON, in the annotation {}", names::APPLIED_VALUES)),
@@ -150,9 +149,9 @@ fn resume(object: &Object) -> Vec<Action> {
 
 /// A read-only object has none: it is meant to leave its resource.
 fn opt_in(object: &Object) -> Option<Action> {
-    match policy::own_fate(object) {
-        Some(Fate::Retain(Rule::ManagementPolicies)) => None,
-        Some(Fate::Retain(Rule::Orphan)) => {
+    match policy::of_object(object) {
+        Some(EffectivePolicy::Retain(PolicySource::ManagementPolicies)) => None,
+        Some(EffectivePolicy::Retain(PolicySource::Orphan)) => {
             let effect = "Have a deletion tear down what the object made";
             Some(patch(Risk::TearsDown, effect, "merge", &json!({"spec": {"deletionPolicy": "Delete"}})))
         }

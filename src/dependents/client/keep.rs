@@ -12,7 +12,8 @@ use crate::dependents::spec::Wanted;
 use crate::dependents::survey::{self, Finding};
 use crate::dependents::sweep::{self, Left};
 use crate::dependents::{apply, ledger, owner, plan};
-use crate::managed::{Evidence, Journal, Observation, Presence, text};
+use crate::managed::{Evidence, Journal, Observation, Presence};
+use crate::text;
 
 impl Client {
     /// The rows that have left the spec.

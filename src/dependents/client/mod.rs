@@ -15,7 +15,8 @@ use super::session::Session;
 use super::spec::{self, Wanted};
 use super::survey::Finding;
 use super::{DependentsConnector, plan, sweep};
-use crate::managed::{Deleted, Error, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use crate::error::Error;
+use crate::managed::{Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence};
 
 /// What does not change during a reconcile.
 struct Given {

@@ -1,12 +1,14 @@
 //! Observes and tears down a set that is being deleted.
 
+use finale_apis::BlockReason;
 use finale_apis::dependents::Row;
 
 use super::{Client, Given};
 use crate::dependents::problem::Problem;
 use crate::dependents::sweep::{self, Left};
 use crate::dependents::{ledger, sets, spec};
-use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presence, ReferenceValue, text};
+use crate::managed::{Deleted, Evidence, Journal, LastDelete, Observation, Presence, ReferenceValue};
+use crate::text;
 
 impl Client {
     /// The ledger tells what to remove. But the spec has the last word on `wave` and `retain`, so its rows must be known.
@@ -52,7 +54,7 @@ impl Client {
             Left::Nothing => Observation::Absent(evidence(&with_namespace)),
             Left::Work(progress) => Observation::Present(Presence::outdated().because(progress)),
             // What is terminating already is waited for within a teardown, not before one.
-            Left::Held(blocker) if last == LastDelete::NotStarted && blocker.reason == "StillPresent" => {
+            Left::Held(blocker) if last == LastDelete::NotStarted && blocker.reason == BlockReason::StillPresent => {
                 Observation::Present(Presence::outdated().because(blocker.message))
             }
             Left::Held(blocker) => Observation::Unknown(blocker),

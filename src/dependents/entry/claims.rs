@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Part;
 use super::place::{self, Place};
-use crate::managed::text::digest;
+use crate::text::digest;
 
 /// Version 1 has no salts. It is read, but would drop them if it wrote.
 const VERSION: u32 = 2;

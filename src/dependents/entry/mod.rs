@@ -17,7 +17,7 @@ use serde_json::Value;
 pub(super) use self::claims::Claimant;
 use self::claims::{Claim, Claims};
 use self::place::Place;
-use crate::managed::text::{self, digest};
+use crate::text::{self, digest};
 
 /// An entry with its content.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use finale_apis::dependents::EntryName;
 use serde_json::{Value, json};
 
 use super::lines;
-use crate::managed::text::digest;
+use crate::text::digest;
 
 /// Where an entry is, or would be.
 pub(super) struct Place<'a> {

@@ -11,7 +11,7 @@ use crate::dependents::kinds::Served;
 use crate::dependents::problem::Problem;
 use crate::dependents::session::Session;
 use crate::dependents::spec;
-use crate::managed::text;
+use crate::text;
 
 /// The finalizer that a foreground deletion adds.
 pub(super) const FINALIZER: &str = "foregroundDeletion";

@@ -14,7 +14,7 @@ use crate::dependents::peers::Peer;
 use crate::dependents::problem::Problem;
 use crate::dependents::session::Session;
 use crate::dependents::{ledger, peers, reader, sets};
-use crate::managed::text;
+use crate::text;
 
 /// A search for dependents lists every kind, so only so many namespaces are searched at once.
 const MOST_SEARCHES: usize = 4;

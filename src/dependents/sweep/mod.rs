@@ -23,7 +23,8 @@ use super::ledger::{self, Ledger, Stage};
 use super::problem::{Cause, Problem};
 use super::session::{Session, writes_of};
 use super::{kinds, sets};
-use crate::managed::{Journal, text};
+use crate::managed::Journal;
+use crate::text;
 
 /// The pauses, in milliseconds, in which a stage may vanish without costing the set another pass.
 const PAUSES: [u64; 4] = [50, 150, 400, 900];

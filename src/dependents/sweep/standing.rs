@@ -10,7 +10,7 @@ use kube::api::ObjectMeta;
 use super::collector::{self, Awaited};
 use crate::dependents::ledger::{self, Stage};
 use crate::dependents::problem::Problem;
-use crate::managed::text;
+use crate::text;
 
 /// How long an object that no controller's finalizer holds, such as a Namespace, or a workload whose pods are shutting
 /// down, may linger before that is worth a warning.
@@ -162,7 +162,7 @@ mod tests {
         match judge(stage, &rows, &[Standing::Gone, standing], at(now)) {
             Left::Nothing => "nothing".into(),
             Left::Work(progress) => progress,
-            Left::Held(blocker) => blocker.reason,
+            Left::Held(blocker) => blocker.reason.to_string(),
         }
     }
 

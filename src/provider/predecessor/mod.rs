@@ -16,10 +16,9 @@ use tokio::time::{Instant, sleep};
 use self::sightings::{Sightings, Verdict, renewal};
 use super::WIND_UP_LIMIT;
 use super::health::Health;
-use super::lease::{Elector, Tenure};
-use crate::managed::api::{self, ApiError};
-use crate::managed::controller::Shutdown;
-use crate::managed::watch;
+use crate::k8s::lease::{Elector, HeldLease};
+use crate::k8s::{ApiError, Watch, api};
+use crate::managed::Shutdown;
 
 /// The annotation of our own Lease with the renewals that were waited out, so that no later start waits for them.
 const STALE: &str = "finale.crossplane.io/stale-leases";
@@ -44,12 +43,12 @@ enum Access {
 }
 
 impl Predecessor {
-    pub fn new(client: kube::Client, own_namespaces: [&str; 2], tenure: &Tenure) -> Self {
+    pub fn new(client: kube::Client, own_namespaces: [&str; 2], held: &HeldLease) -> Self {
         Self {
             client,
             namespaces: own_namespaces.into_iter().chain(NAMESPACES).map(|it| (it.into(), Access::Unasked)).collect(),
-            selector: format!("metadata.name!={}", tenure.lease_name()),
-            stale: tenure.annotation(STALE).split_terminator(',').map(Into::into).collect(),
+            selector: format!("metadata.name!={}", held.lease_name()),
+            stale: held.annotation(STALE).split_terminator(',').map(Into::into).collect(),
         }
     }
 
@@ -114,7 +113,7 @@ impl Predecessor {
         let follow = |namespace: &String| {
             let leases = Api::namespaced_with(self.client.clone(), namespace, &ApiResource::erase::<Lease>(&()));
             let what = format!("namespace {namespace} for the Leases of provider-ansible");
-            watch::of_selection(leases, what, watcher::Config::default().fields(&self.selector)).boxed()
+            <Watch>::new(leases, what, watcher::Config::default().fields(&self.selector)).events()
         };
         let mut events = stream::select_all(self.namespaces.keys().map(follow));
         while let Some(event) = events.next().await {

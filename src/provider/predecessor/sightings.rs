@@ -7,8 +7,8 @@ use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
-use crate::managed::text;
 use crate::provider::lease::holder;
+use crate::text;
 
 const SHARD_LEASE: &str = "provider-ansible-lease-";
 const LEADER_LEASE: &str = "crossplane-leader-election-provider-ansible";

@@ -1,0 +1,69 @@
+//! When a call to a client has to stop.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::error::Error;
+use crate::k8s::lease::Term;
+use crate::managed::settings::Shutdown;
+
+/// How long a client has, past its deadline, to stop its work and save what it knows.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// The end of one call: `--timeout` after its start, when the provider shuts down or, during a deletion, when the
+/// user chooses to retain the resource.
+///
+/// A client need not watch it. One that does has ten seconds to wind up; after that, the call is dropped.
+#[derive(Clone, Debug)]
+pub struct Deadline {
+    timeout: Duration,
+    /// By the clock of the term.
+    at: Instant,
+    pub(crate) term: Term,
+    shutdown: Shutdown,
+    is_retained: watch::Receiver<bool>,
+}
+
+impl Deadline {
+    pub(crate) fn new(timeout: Duration, term: Term, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
+        Self { timeout, at: term.now() + timeout, term, shutdown, is_retained }
+    }
+
+    /// Whether no further call should begin.
+    pub(crate) fn is_called_off(&self) -> bool {
+        self.shutdown.begun.is_cancelled() || *self.is_retained.borrow()
+    }
+
+    /// Waits for the deadline, and says which it was.
+    pub async fn reached(&self) -> String {
+        let mut is_retained = self.is_retained.clone();
+        let retained = async move { is_retained.wait_for(|is_retained| *is_retained).await.is_ok() };
+        tokio::select! {
+            () = self.term.sleep_until(self.at) => {
+                format!("timed out after {:?}; make it faster, or raise the provider's --timeout", self.timeout)
+            }
+            () = self.shutdown.grace_is_over.cancelled() => "stopped because the provider is shutting down".into(),
+            true = retained => "stopped because the resource is to be retained".into(),
+        }
+    }
+
+    /// Starts the clock again, for the next call.
+    pub(crate) fn restart(&mut self) -> Self {
+        self.at = self.term.now() + self.timeout;
+        self.clone()
+    }
+
+    pub(crate) async fn enforce<T>(self, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let overdue = async {
+            let cause = self.reached().await;
+            tokio::time::sleep(GRACE).await;
+            cause
+        };
+        tokio::select! {
+            answer = call => answer,
+            cause = overdue => Err(cause.into()),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What a client may read and save while it is called.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Deadline;
+use crate::error::Error;
+use crate::k8s::Events;
+use crate::managed::resource::ReferenceValue;
+use crate::managed::store::{ObjectWriter, Record, RecordError};
+
+/// A client's memory: its ledger in the object's record, and its fields of `status.atProvider`.
+///
+/// Save what you are about to make before you make it, so that a crash in between leaks nothing.
+pub struct Journal {
+    pub(in crate::managed) writer: ObjectWriter,
+    pub(in crate::managed) record: Record,
+    pub(in crate::managed) events: Events,
+    pub(in crate::managed) references: Vec<ReferenceValue>,
+    pub(in crate::managed) deadline: Deadline,
+}
+
+impl Journal {
+    /// The ledger that was saved last, if any.
+    ///
+    /// # Errors
+    /// If it does not decode as `T`.
+    pub fn ledger<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        let ledger = self.record.content.ledger.as_ref().map(|json| serde_json::from_str(json.get()));
+        // serde's own message may quote a stored secret.
+        ledger.transpose().map_err(|error| {
+            format!("the ledger in the record does not decode at byte {}; upgrade the provider", error.column()).into()
+        })
+    }
+
+    /// Saves a ledger in the record, which is a Secret and holds about 1 MB compressed. It writes only a change.
+    ///
+    /// # Errors
+    /// If the ledger is too large or the API server refuses it. The ledger before it then stands.
+    pub async fn save_ledger<T: Serialize + Sync>(&mut self, ledger: &T) -> Result<(), Error> {
+        let before = self.record.content.ledger.replace(serde_json::value::to_raw_value(ledger)?);
+        let was_restored = std::mem::take(&mut self.record.content.ledger_is_restored);
+        let saved = self.record.save().await;
+        if saved.is_err() {
+            (self.record.content.ledger, self.record.content.ledger_is_restored) = (before, was_restored);
+        }
+        Ok(saved?)
+    }
+
+    /// Whether the ledger was last saved before a restore, so that the UIDs in it are of objects that may be gone.
+    pub(crate) fn ledger_is_restored(&self) -> bool {
+        self.record.content.ledger_is_restored
+    }
+
+    /// Whether an error of [`Self::save_ledger`] says that the ledger is too large.
+    pub(crate) fn is_full(error: &Error) -> bool {
+        matches!(error.downcast_ref(), Some(RecordError::TooLarge { .. }))
+    }
+
+    /// Whether the resource may hold more than the ledger tells: the object had run before its record was begun, or
+    /// was restored from a backup.
+    pub fn history_is_unknown(&self) -> bool {
+        self.record.content.history_is_unknown
+    }
+
+    /// A field of `status.atProvider`.
+    pub(crate) fn status(&self, field: &str) -> Option<&Value> {
+        self.writer.object.status.at_provider.as_ref()?.get(field)
+    }
+
+    /// Sets a field of `status.atProvider`, or removes it with null. It is saved when the call returns.
+    pub fn set_status(&mut self, field: &str, value: Value) {
+        let fields = &mut self.writer.object.status.at_provider;
+        if !value.is_null() {
+            fields.get_or_insert_default().insert(field.into(), value);
+        } else if let Some(fields) = fields {
+            fields.remove(field);
+        }
+    }
+
+    /// Saves the status now, to show progress while a call goes on.
+    ///
+    /// # Errors
+    /// If the object is gone, or the API server does not take the write.
+    pub async fn save_status(&mut self) -> Result<(), Error> {
+        Ok(self.writer.write_over_conflicts().await?)
+    }
+
+    /// Has the garbage collector delete the object with `new`, and no longer with the owner whose UID is `old`.
+    ///
+    /// # Errors
+    /// If the object has changed since it was read, or the API server refuses the write.
+    pub(crate) async fn replace_owner(&mut self, old: Option<&str>, new: Option<OwnerReference>) -> Result<(), Error> {
+        let mut owners = self.writer.object.metadata.owner_references.clone().unwrap_or_default();
+        owners.retain(|owner| Some(owner.uid.as_str()) != old);
+        let new = new.filter(|new| owners.iter().all(|owner| owner.uid != new.uid));
+        owners.extend(new);
+        Ok(self.writer.patch_metadata(json!({ "ownerReferences": owners })).await?)
+    }
+
+    /// The values of `spec.references`. During a deletion they are those that were applied.
+    pub fn references(&self) -> &[ReferenceValue] {
+        &self.references
+    }
+
+    /// Has a teardown aim with the values of the last apply again, since this one has touched nothing.
+    pub(crate) async fn take_back_references(&mut self) -> Result<(), Error> {
+        Ok(self.record.take_back_references().await?)
+    }
+
+    /// Whether the user is known to have asked for something else since this call began.
+    pub(crate) fn is_superseded(&self) -> bool {
+        self.writer.is_superseded() || self.deadline.is_called_off()
+    }
+
+    /// When the current call has to stop.
+    pub fn deadline(&self) -> Deadline {
+        self.deadline.clone()
+    }
+
+    /// Writes a Warning Event on the object, and a log line.
+    pub async fn warn(&self, reason: impl std::fmt::Display, message: &str) {
+        self.events.warn(reason, message).await;
+    }
+}

@@ -1,0 +1,198 @@
+//! Crossplane's metrics of managed resources, and ours of deletions. No label names an object.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use finale_apis::{Phase, names};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::k8s::{Key, Kind};
+use crate::managed::resource::Object;
+use crate::text::utc;
+
+pub(crate) type Labels = Vec<(&'static str, String)>;
+pub(crate) type Histograms = Family<Labels, Histogram, fn() -> Histogram>;
+type GaugeFamily = Family<Labels, Gauge>;
+
+/// Crossplane's buckets for things that take from a second to an hour.
+pub(crate) fn slow_histograms() -> Histograms {
+    Family::new_with_constructor(|| Histogram::new([1., 5., 10., 15., 30., 60., 120., 300., 600., 1800., 3600.]))
+}
+
+fn quick_histograms() -> Histograms {
+    Family::new_with_constructor(|| Histogram::new(exponential_buckets(1e-8, 10., 10)))
+}
+
+#[derive(Clone)]
+pub(crate) struct Metrics {
+    exists: GaugeFamily,
+    ready: GaugeFamily,
+    synced: GaugeFamily,
+    deleting: GaugeFamily,
+    blocked: GaugeFamily,
+    oldest_deletion: GaugeFamily,
+    unchecked: GaugeFamily,
+    to_reconcile: Histograms,
+    to_readiness: Histograms,
+    to_deletion: Histograms,
+    drift: Histograms,
+}
+
+impl Metrics {
+    pub fn new(registry: &mut Registry) -> Self {
+        let mut gauges = |name, help| {
+            let family = GaugeFamily::default();
+            registry.register(name, help, family.clone());
+            family
+        };
+        let metrics = Self {
+            exists: gauges("crossplane_managed_resource_exists", "Managed objects"),
+            ready: gauges("crossplane_managed_resource_ready", "Managed objects that are Ready"),
+            synced: gauges("crossplane_managed_resource_synced", "Managed objects that are Synced"),
+            deleting: gauges("finale_deletions", "Objects that are being deleted, by phase"),
+            blocked: gauges("finale_deletions_blocked", "Objects whose deletion is blocked, by reason"),
+            oldest_deletion: gauges("finale_oldest_deletion_age_seconds", "How long the oldest deletion has lasted"),
+            unchecked: gauges("finale_objects_unchecked", "Objects whose first look by this process has not ended"),
+            to_reconcile: quick_histograms(),
+            to_readiness: slow_histograms(),
+            to_deletion: slow_histograms(),
+            drift: quick_histograms(),
+        };
+        for (name, help, family) in [
+            ("first_time_to_reconcile", "From creation to the first status", &metrics.to_reconcile),
+            ("first_time_to_readiness", "From creation to being Ready for the first time", &metrics.to_readiness),
+            ("deletion", "From the request to delete to the release", &metrics.to_deletion),
+            ("drift", "From last being in sync to an update", &metrics.drift),
+        ] {
+            registry.register(format!("crossplane_managed_resource_{name}_seconds"), help, family.clone());
+        }
+        metrics
+    }
+
+    pub(crate) fn observe_drift(&self, key: &Key, since_in_sync: std::time::Duration) {
+        self.drift.get_or_create(&labels(&key.api_version, &key.kind)).observe(since_in_sync.as_secs_f64());
+    }
+
+    fn gauges(&self) -> [&GaugeFamily; 7] {
+        [&self.exists, &self.ready, &self.synced, &self.deleting, &self.blocked, &self.oldest_deletion, &self.unchecked]
+    }
+}
+
+fn labels(api_version: &str, kind: &str) -> Labels {
+    vec![("gvk", format!("{api_version}, Kind={kind}"))]
+}
+
+/// Counts an object in `finale_objects_unchecked` until it is dropped.
+pub(crate) struct Unchecked(Gauge);
+
+impl Drop for Unchecked {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+/// What is counted of one object.
+struct Summary {
+    is_ready: bool,
+    is_synced: bool,
+    has_status: bool,
+    has_been_ready: bool,
+    /// Since when, in which phase, and blocked by what.
+    deletion: Option<(DateTime<Utc>, Phase, Option<String>)>,
+}
+
+/// The objects of one kind that this process works on. Its gauges go when it is dropped, so that a standby has none
+/// and a sum over pods is right.
+pub(crate) struct Gauges {
+    metrics: Metrics,
+    labels: Labels,
+    /// By UID.
+    objects: HashMap<String, Summary>,
+    /// The label sets of `blocked` that have been set, which must go back to 0.
+    reasons: HashSet<String>,
+}
+
+impl Gauges {
+    pub fn new(metrics: &Metrics, kind: &Kind) -> Self {
+        let labels = labels(&kind.resource.api_version, &kind.resource.kind);
+        Self { metrics: metrics.clone(), labels, objects: HashMap::new(), reasons: HashSet::new() }
+    }
+
+    pub fn unchecked(&self) -> Unchecked {
+        let gauge = self.metrics.unchecked.get_or_create(&self.labels).clone();
+        gauge.inc();
+        Unchecked(gauge)
+    }
+
+    pub fn update(&mut self, object: &Object) {
+        let holds = |r#type| object.status.condition(r#type).is_some_and(finale_apis::Condition::holds);
+        let before = self.objects.get(object.uid());
+        let saved = object.status.deletion.clone().unwrap_or_default();
+        let requested = object.metadata.deletion_timestamp.as_ref().filter(|_| object.has_our_finalizer());
+        let summary = Summary {
+            is_ready: holds(names::READY),
+            is_synced: holds(names::SYNCED),
+            has_status: !object.status.conditions.is_empty(),
+            has_been_ready: holds(names::READY)
+                || before.map_or(object.status.observed_generation > Some(0), |before| before.has_been_ready),
+            deletion: requested
+                .map(|time| (utc(time), saved.phase, saved.blocked_by.map(|blocker| blocker.reason.to_string()))),
+        };
+        if let (Some(before), Some(created)) = (before, &object.metadata.creation_timestamp) {
+            if summary.has_status && !before.has_status {
+                self.metrics.to_reconcile.get_or_create(&self.labels).observe(age(utc(created)));
+            }
+            if summary.has_been_ready && !before.has_been_ready {
+                self.metrics.to_readiness.get_or_create(&self.labels).observe(age(utc(created)));
+            }
+        }
+        if summary.deletion.is_none() {
+            self.remove(object.uid());
+        }
+        self.objects.insert(object.uid().into(), summary);
+    }
+
+    pub fn remove(&mut self, uid: &str) {
+        if let Some((requested, ..)) = self.objects.remove(uid).and_then(|summary| summary.deletion) {
+            self.metrics.to_deletion.get_or_create(&self.labels).observe(age(requested));
+        }
+    }
+
+    pub fn remove_unlisted(&mut self, listed: &HashSet<String>) {
+        self.objects.retain(|uid, _| listed.contains(uid));
+    }
+
+    pub fn publish(&mut self) {
+        let deletions = || self.objects.values().filter_map(|summary| summary.deletion.as_ref());
+        self.reasons.extend(deletions().filter_map(|(.., reason)| reason.clone()));
+        let set = |gauges: &GaugeFamily, label: Option<(&'static str, String)>, count: usize| {
+            let labels = self.labels.iter().cloned().chain(label).collect();
+            gauges.get_or_create(&labels).set(count.try_into().unwrap_or(i64::MAX));
+        };
+        let Metrics { exists, ready, synced, deleting, blocked, oldest_deletion, .. } = &self.metrics;
+        set(exists, None, self.objects.len());
+        set(ready, None, self.objects.values().filter(|summary| summary.is_ready).count());
+        set(synced, None, self.objects.values().filter(|summary| summary.is_synced).count());
+        for phase in [Phase::Waiting, Phase::Deleting, Phase::Verifying, Phase::Confirmed] {
+            set(deleting, Some(("phase", phase.to_string())), deletions().filter(|(_, of, _)| *of == phase).count());
+        }
+        for reason in &self.reasons {
+            let count = deletions().filter(|(.., of)| of.as_ref() == Some(reason)).count();
+            set(blocked, Some(("reason", reason.clone())), count);
+        }
+        set(oldest_deletion, None, deletions().map(|(since, ..)| age(*since) as usize).max().unwrap_or(0));
+    }
+}
+
+impl Drop for Gauges {
+    fn drop(&mut self) {
+        self.metrics.gauges().into_iter().for_each(GaugeFamily::clear);
+    }
+}
+
+fn age(since: DateTime<Utc>) -> f64 {
+    (Utc::now() - since).as_seconds_f64().max(0.)
+}

@@ -1,0 +1,135 @@
+//! The task of one object. Its reconciles never overlap, and no object waits for another's but for a permit.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+
+use super::gc;
+use crate::k8s::{Events, Key, Tolerant, api, backoff};
+use crate::managed::context::metrics::Unchecked;
+use crate::managed::context::{Context, Permit, Registration, Signals};
+use crate::managed::reconcile;
+use crate::managed::reconcile::{Reconcile, Requeue, Schedule};
+use crate::managed::resource::Object;
+use crate::managed::store::WriteError;
+
+/// A lost write is normal, and is decided again at once. Many in a row are an error like any other.
+const STALE_RETRIES: u32 = 20;
+const ERROR_BACKOFF_LIMIT: Duration = Duration::from_secs(60);
+
+pub(super) struct Worker {
+    pub context: Arc<Context>,
+    pub registration: Arc<Registration>,
+    pub signals: Arc<Signals>,
+    pub key: Key,
+    pub uid: String,
+}
+
+/// Reconciles in a row that did not end well.
+#[derive(Default)]
+struct Failures {
+    lost_writes: u32,
+    errors: u32,
+}
+
+impl Worker {
+    pub async fn run(self, mut schedule: Schedule, unchecked: Unchecked) {
+        let (mut failures, mut unchecked) = (Failures::default(), Some(unchecked));
+        let mut next = if Box::pin(self.is_as_it_was_left(&schedule)).await {
+            Requeue::OnInputChange
+        } else {
+            schedule.reset();
+            self.attempt(&mut schedule, None, &mut failures).await
+        };
+        loop {
+            unchecked.take_if(|_| !matches!(next, Requeue::OnPermit { .. }));
+            let permit = tokio::select! {
+                biased;
+                () = self.signals.gone.cancelled() => break,
+                () = self.context.shutdown.begun.cancelled() => return,
+                permit = self.wait(next, &schedule) => permit,
+            };
+            next = self.attempt(&mut schedule, permit, &mut failures).await;
+        }
+        Box::pin(gc::clear_if_gone(&self.context, &self.registration, &self.key, &self.uid)).await;
+    }
+
+    /// Whether the object was idle before this process began, and the lists show that nothing has changed since.
+    async fn is_as_it_was_left(&self, schedule: &Schedule) -> bool {
+        let Some(idle) = &schedule.idle else { return false };
+        tokio::select! {
+            () = self.context.inputs_listed.cancelled() => idle.is_confirmed(),
+            () = self.context.shutdown.begun.cancelled() => false,
+            () = self.signals.wake.notified() => false,
+        }
+    }
+
+    async fn attempt(&self, schedule: &mut Schedule, permit: Option<Permit>, failures: &mut Failures) -> Requeue {
+        let Failures { lost_writes, errors } = std::mem::take(failures);
+        let place = if permit.is_some() { None } else { Box::pin(self.place()).await };
+        // Boxed, so that a worker that idles, or waits for its place, does not carry the state of a reconcile.
+        let outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, permit))).catch_unwind().await;
+        drop(place);
+        match outcome {
+            Ok(Ok(next)) => next,
+            Ok(Err(WriteError::Stale)) if lost_writes < STALE_RETRIES => {
+                *failures = Failures { lost_writes: lost_writes + 1, errors };
+                Requeue::NOW
+            }
+            failure => {
+                if let Ok(Err(error)) = failure {
+                    tracing::warn!("{error}");
+                }
+                failures.errors = errors.saturating_add(1);
+                Requeue::After(backoff(errors, ERROR_BACKOFF_LIMIT))
+            }
+        }
+    }
+
+    /// A place among the reconciles. An object that is deleted while it waits for one goes to the front.
+    async fn place(&self) -> Option<Permit> {
+        let reconciles = &self.context.reconciles;
+        match self.signals.terminating.run_until_cancelled(reconciles.take(false)).await {
+            Some(place) => place,
+            None => reconciles.take(true).await,
+        }
+    }
+
+    async fn wait(&self, next: Requeue, schedule: &Schedule) -> Option<Permit> {
+        let resync = self.context.settings.resync;
+        let due = async {
+            match (next, &schedule.idle) {
+                (Requeue::OnPermit { is_deletion }, _) => return self.context.permits.take(is_deletion).await,
+                (Requeue::After(delay), _) => tokio::time::sleep(delay.min(resync)).await,
+                (Requeue::OnInputChange, Some(idle)) => idle.end().await,
+                (Requeue::OnChange | Requeue::OnInputChange, _) => tokio::time::sleep(resync).await,
+            }
+            None
+        };
+        tokio::select! {
+            permit = due => permit,
+            () = self.signals.wake.notified() => None,
+        }
+    }
+
+    /// Every reconcile starts from a live read, so a stale requeue sees what has been done since.
+    async fn reconcile(&self, schedule: &mut Schedule, permit: Option<Permit>) -> Result<Requeue, WriteError> {
+        let (context, registration) = (&self.context, self.registration.as_ref());
+        if context.shutdown.begun.is_cancelled() {
+            return Ok(Requeue::OnChange);
+        }
+        let objects = registration.kind.api_as(&context.client, self.key.namespace.as_deref());
+        let live = api::optional(format!("read {}", self.key), objects.get(&self.key.name)).await?;
+        match live.map(|Tolerant(live)| Object::new(&registration.kind, live)) {
+            Some(object) if object.uid() == self.uid => {
+                let events = Events::new(&context.client, "managed", object.key.clone(), &object.metadata);
+                let (is_deletion, is_retained) = (object.is_terminating(), &self.signals.is_retained);
+                let shared = Reconcile { context, registration, schedule, permit, is_deletion, events, is_retained };
+                reconcile::run(shared, object).await
+            }
+            _ => Ok(Requeue::OnChange),
+        }
+    }
+}

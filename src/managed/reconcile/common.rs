@@ -1,0 +1,104 @@
+//! What syncing an object and deleting it have in common.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use finale_apis::{BlockReason, Blocker, names};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+use tokio::sync::watch;
+
+use super::Schedule;
+use crate::error::Error;
+use crate::k8s::{Events, api};
+use crate::managed::client::{Deadline, ExternalClient, Intent, Journal, Observation};
+use crate::managed::context::{Context, Permit, Registration};
+use crate::managed::resource::policy::NamespacePolicy;
+use crate::managed::resource::{EffectivePolicy, Noticed, Object, Reads, ReferenceValue, policy};
+use crate::managed::store::{ObjectWriter, Record};
+
+/// When the next reconcile runs, if no change wakes the object first.
+#[derive(Debug)]
+pub(crate) enum Requeue {
+    After(Duration),
+    /// Nothing but a change can help.
+    OnChange,
+    /// The object is [idle](Schedule::idle) until something that it has read changes.
+    OnInputChange,
+    /// All permits are taken. The object is read again when one is free, since it may have changed by then.
+    OnPermit {
+        is_deletion: bool,
+    },
+}
+
+impl Requeue {
+    pub const NOW: Self = Self::After(Duration::ZERO);
+}
+
+pub(crate) struct Reconcile<'a> {
+    pub context: &'a Arc<Context>,
+    pub registration: &'a Registration,
+    pub schedule: &'a mut Schedule,
+    pub permit: Option<Permit>,
+    pub is_deletion: bool,
+    pub events: Events,
+    pub is_retained: &'a watch::Sender<bool>,
+}
+
+impl Reconcile<'_> {
+    /// Takes a permit for the rest of this reconcile, if one is free.
+    pub fn has_permit(&mut self) -> bool {
+        self.permit = self.permit.take().or_else(|| self.context.permits.try_take(self.is_deletion));
+        self.permit.is_some()
+    }
+
+    /// What deleting the object would do. Its namespace is read live, if that has a say.
+    pub async fn policy(&self, object: &Object) -> EffectivePolicy {
+        self.noted_policy(object, &mut Reads::default()).await
+    }
+
+    pub async fn noted_policy(&self, object: &Object, reads: &mut Reads) -> EffectivePolicy {
+        let default = self.context.settings.default_policy;
+        match policy::of_object(object) {
+            Some(policy) => policy,
+            None => policy::inherited(self.namespace_policy(object, reads).await, default),
+        }
+    }
+
+    async fn namespace_policy(&self, object: &Object, reads: &mut Reads) -> NamespacePolicy {
+        let Some(name) = object.namespace().filter(|_| self.context.settings.reads_namespace_policy) else {
+            return Ok(None);
+        };
+        let namespaces = Api::<Namespace>::all(self.context.client.clone());
+        match api::request(format!("read namespace {name}"), namespaces.get_metadata(name)).await {
+            Ok(namespace) => {
+                reads.note(&namespace.metadata);
+                Ok(namespace.metadata.annotations.unwrap_or_default().remove(names::DELETION_POLICY))
+            }
+            Err(error) => {
+                reads.note_unversioned(Noticed::Never);
+                Err(error.into())
+            }
+        }
+    }
+
+    pub fn journal(&self, writer: ObjectWriter, record: Record, references: Vec<ReferenceValue>) -> Journal {
+        // An apply is left to finish, whatever is to become of its work.
+        let is_retained =
+            if writer.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
+        let Context { settings, term, shutdown, .. } = self.context.as_ref();
+        let deadline = Deadline::new(settings.timeout, term.clone(), shutdown.clone(), is_retained);
+        Journal { writer, record, events: self.events.clone(), references, deadline }
+    }
+
+    pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {
+        let deadline = journal.deadline.restart();
+        deadline.enforce(self.registration.connector.connect(&journal.writer.object, journal)).await
+    }
+}
+
+/// Observes within the deadline. An error or a timeout says nothing about the resource.
+pub(crate) async fn observe(client: &mut dyn ExternalClient, intent: &Intent, journal: &mut Journal) -> Observation {
+    let observed = journal.deadline.restart().enforce(client.observe(intent, journal)).await;
+    observed.unwrap_or_else(|error| Observation::Unknown(Blocker::new(BlockReason::ObserveFailed, error.to_string())))
+}

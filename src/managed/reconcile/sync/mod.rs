@@ -1,0 +1,239 @@
+//! Reconciles an object that is not being deleted: observes, asks [`next_step`], and creates or updates.
+
+mod error;
+mod outcome;
+mod step;
+
+use std::time::Duration;
+
+use chrono::SecondsFormat;
+use finale_apis::{Condition, ConditionReason, EventReason, names};
+use serde_json::{Value, json};
+
+use self::error::SyncError;
+use self::outcome::conclude;
+use self::step::{Change, Step, next_step};
+use super::common::observe;
+use super::idle::Idle;
+use super::references::{Resolved, Unresolved};
+use super::{Reconcile, Requeue, references};
+use crate::error::Error;
+use crate::managed::client::{ExternalClient, Intent, Journal, Presence};
+use crate::managed::resource::outputs::{Outputs, Unmasked};
+use crate::managed::resource::{CommonSpec, Noticed, Reads, guards, outputs, policy, poll_interval, trigger};
+use crate::managed::store::{ObjectWriter, RecordError, WriteError, connection, usage};
+use crate::text;
+
+/// The longest wait after an error, as in Crossplane.
+const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
+
+pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter) -> Result<Requeue, WriteError> {
+    // A restore can bring back that of an earlier life, whose evidence says nothing of this one.
+    writer.object.status.deletion = None;
+    let spec = match policy::valid_spec(&writer.object) {
+        Ok(spec) => spec.clone(),
+        Err(error) => {
+            reconcile.schedule.reset();
+            return conclude(reconcile, &mut writer, Err(SyncError::Spec(error)), None)
+                .await
+                .map(|_| Requeue::OnChange);
+        }
+    };
+    let resolved = match references::resolve(reconcile.context, &mut writer).await {
+        Ok(resolved) => resolved,
+        Err(Unresolved::Write(error)) => return Err(error),
+        Err(Unresolved::Reference(error)) => {
+            reconcile.schedule.reset();
+            let failure = SyncError::References(error);
+            let delay = poll_interval(&writer.object, reconcile.context.settings.poll).min(BACKOFF_LIMIT);
+            return conclude(reconcile, &mut writer, Err(failure), None).await.map(|_| Requeue::After(delay));
+        }
+    };
+    if let Some(wait) = reconcile.schedule.remaining_wait(trigger(&writer.object, &resolved.values())) {
+        return Ok(Requeue::After(wait));
+    }
+    if reconcile.schedule.idle.as_ref().is_some_and(Idle::goes_on) {
+        return Ok(Requeue::OnInputChange);
+    }
+    if !reconcile.has_permit() {
+        return Ok(Requeue::OnPermit { is_deletion: false });
+    }
+
+    let (mut writer, outcome, foreseen) = match reconcile.context.open_record(&writer.object).await {
+        Ok(record) => {
+            let mut journal = reconcile.journal(writer, record, resolved.values());
+            let (outcome, foreseen) = match connect(reconcile, &spec, &mut journal).await {
+                Ok((mut client, reads)) => {
+                    let outcome = sync(reconcile, &spec, &resolved, client.as_mut(), &mut journal, reads).await;
+                    (outcome, Some(client.foreseen_blocker()))
+                }
+                Err(error) => (Err(SyncError::Connect(error)), None),
+            };
+            (journal.writer, outcome, foreseen)
+        }
+        Err(error) => (writer, Err(SyncError::Connect(error.into())), None),
+    };
+    let is_in_sync = outcome.is_ok();
+    reconcile.schedule.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
+    let observed = conclude(reconcile, &mut writer, outcome, foreseen).await;
+    let (previous_idle, observed) = (reconcile.schedule.idle.take(), observed?);
+    reconcile.schedule.expect(trigger(&writer.object, &resolved.values()));
+    let poll = poll_interval(&writer.object, reconcile.context.settings.poll);
+    if let Some(observed) = observed {
+        reconcile.schedule.idle(Idle::new(&reconcile.context.versions, &observed, poll, previous_idle));
+        return Ok(Requeue::OnInputChange);
+    }
+    Ok(Requeue::After(match writer.object.status.condition(names::READY) {
+        Some(ready) if is_in_sync && ready.holds() => reconcile.schedule.wait(poll),
+        _ if is_in_sync => reconcile.schedule.back_off(poll),
+        _ => reconcile.schedule.back_off(BACKOFF_LIMIT),
+    }))
+}
+
+async fn connect(
+    reconcile: &Reconcile<'_>,
+    spec: &CommonSpec,
+    journal: &mut Journal,
+) -> Result<(Box<dyn ExternalClient>, Reads), Error> {
+    let (registration, mut reads) = (reconcile.registration, Reads::default());
+    if let Some(config) = spec.provider_config_ref.as_ref().filter(|_| registration.has_usages) {
+        reads.note(&usage::track(&reconcile.context.client, &registration.kind, &journal.writer.object, config).await?);
+    }
+    Ok((reconcile.connect(journal).await?, reads))
+}
+
+/// Observes, takes the step, and publishes the result. Returns `reads`, with all else that the outcome depends on.
+async fn sync(
+    reconcile: &Reconcile<'_>,
+    spec: &CommonSpec,
+    resolved: &Resolved,
+    client: &mut dyn ExternalClient,
+    journal: &mut Journal,
+    mut reads: Reads,
+) -> Result<Reads, SyncError> {
+    let secret = connection::announce(&journal.writer.object, spec, &mut journal.record);
+    let presence = match next_step(observe(client, &Intent::Keep, journal).await, spec) {
+        Step::Wait(blocker) => return Err(SyncError::Observe(blocker)),
+        Step::Missing(evidence) => {
+            journal.writer.set(unavailable(&evidence.message));
+            return Err(SyncError::MayNotCreate(evidence));
+        }
+        Step::Apply(change) => {
+            if let (Change::Update, Some(in_sync_at)) = (change, reconcile.schedule.in_sync_at) {
+                reconcile.context.metrics.observe_drift(&journal.writer.object.key, in_sync_at.elapsed());
+            }
+            apply(change, resolved, client, journal).await?
+        }
+        Step::Leave(presence) => {
+            // What a forbidden update left in place was made with the values that are recorded already, if any are.
+            if !presence.is_outdated || journal.record.was_never_applied {
+                resolved.mark_used(journal);
+            }
+            take_charge(journal).await?;
+            presence
+        }
+    };
+    if !presence.is_outdated {
+        resolved.drop_other_claims(journal);
+    }
+    let (ready, stalled) = step::conditions(&presence, spec);
+    if let Some(reported) = presence.outputs {
+        publish_outputs(journal, reported).await.map_err(SyncError::Outputs)?;
+    }
+    let (object, details) = (&journal.writer.object, presence.connection_details);
+    let published = connection::publish(&reconcile.context.client, object, &mut journal.record, secret, details);
+    if let Some(secret) = published.await.map_err(SyncError::ConnectionDetails)? {
+        reads.note(&secret);
+    }
+    reads.note(&journal.record.metadata);
+    reads.note_unversioned(resolved.noticed);
+    reads.extend(presence.inputs.unwrap_or(Reads { noticed: Noticed::Never, ..Reads::default() }));
+    journal.writer.set_progress(stalled);
+    journal.writer.set(ready);
+    Ok(reads)
+}
+
+async fn apply(
+    change: Change,
+    resolved: &Resolved,
+    client: &mut dyn ExternalClient,
+    journal: &mut Journal,
+) -> Result<Presence, SyncError> {
+    // There is work to aim at, even if an update comes to nothing.
+    journal.record.was_never_applied &= change == Change::Create;
+    resolved.mark_used(journal);
+    if let Err(error) = clear_to_apply(journal).await {
+        journal.record.take_back_references().await.map_err(SyncError::Initialize)?;
+        return Err(error);
+    }
+
+    let deadline = journal.deadline.restart();
+    let applied =
+        deadline.enforce(if change == Change::Create { client.create(journal) } else { client.update(journal) }).await;
+    let (reason, done, failure): (_, _, fn(Error) -> SyncError) = match change {
+        Change::Create => (EventReason::CreatedExternalResource, "created", SyncError::Create),
+        Change::Update => (EventReason::UpdatedExternalResource, "updated", SyncError::Update),
+    };
+    match &applied {
+        Ok(_) => journal.events.inform(reason, &format!("{done} the external resource")).await,
+        Err(error) => drop(journal.writer.set(unavailable(&error.to_string()))),
+    }
+    applied.map_err(failure)
+}
+
+fn unavailable(cause: &str) -> Condition {
+    Condition::new(names::READY, false, ConditionReason::Unavailable).because(cause)
+}
+
+/// Saves all that a teardown would need, and then makes sure that the apply is still wanted.
+async fn clear_to_apply(journal: &mut Journal) -> Result<(), SyncError> {
+    take_charge(journal).await?;
+    if journal.writer.object.status.condition(names::READY).is_none() {
+        journal.writer.set(Condition::new(names::READY, false, ConditionReason::Creating));
+    }
+    if journal.writer.object.status.condition(names::RECONCILING).is_none() {
+        journal.writer.set_progress(Some(Condition::new(names::RECONCILING, true, ConditionReason::Applying)));
+    }
+    journal.writer.write_if_unchanged().await?;
+    // The observation took time, and nothing may be applied once a deletion has been asked for.
+    let live = journal.writer.read_again().await?;
+    if !guards::may_apply(&journal.writer.object, &live) || journal.deadline.is_called_off() {
+        return Err(WriteError::Stale.into());
+    }
+    Ok(())
+}
+
+/// Saves the record, and then the finalizer: a finalizer without a record would mean an unknown history.
+async fn take_charge(journal: &mut Journal) -> Result<(), SyncError> {
+    let (object, content) = (&journal.writer.object, &mut journal.record.content);
+    let started = object.annotation(names::STARTED);
+    let now = || text::now().to_rfc3339_opts(SecondsFormat::Secs, true);
+    content.started = Some(started.map(Into::into).or(content.started.take()).unwrap_or_else(now));
+    journal.record.save().await.map_err(SyncError::Initialize)?;
+    let is_named = object.annotation(names::EXTERNAL_NAME) == Some(object.external_name());
+    if object.has_our_finalizer() && started.is_some() && is_named {
+        return Ok(());
+    }
+    let mut finalizers = object.finalizers().to_vec();
+    if !object.has_our_finalizer() {
+        finalizers.push(names::FINALIZER.into());
+    }
+    let annotations = json!({
+        names::STARTED: journal.record.content.started,
+        names::EXTERNAL_NAME: object.external_name(),
+    });
+    Ok(journal.writer.patch_metadata(json!({"finalizers": finalizers, "annotations": annotations})).await?)
+}
+
+/// Saves the true outputs, and only then sets the status that sends referrers to them.
+async fn publish_outputs(journal: &mut Journal, Outputs { shown, unmasked }: Outputs) -> Result<(), RecordError> {
+    let (kept, unmasked) = (&mut journal.record.content.unmasked, unmasked.filter(|_| outputs::look_masked(&shown)));
+    if kept.as_ref().map(|kept| &kept.outputs) != unmasked.as_ref() {
+        *kept = unmasked.map(|outputs| Unmasked { outputs, revision: uuid::Uuid::new_v4().to_string() });
+        journal.record.save().await?;
+    }
+    journal.writer.object.status.outputs_revision =
+        journal.record.content.unmasked.as_ref().map(|kept| kept.revision.clone());
+    journal.set_status("outputs", if shown.is_empty() { Value::Null } else { shown.into() });
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The condition `TeardownReady`: what deleting an object would do, told while there is time to change it.
+
+use finale_apis::{BlockReason, Blocker, Condition, ConditionReason, names::TEARDOWN_READY};
+
+use super::{EffectivePolicy, Object, PolicySource};
+
+/// A provider that served the same kind before, and stored `deletionPolicy: Orphan` unasked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Predecessor {
+    pub name: &'static str,
+    pub field_manager: &'static str,
+}
+
+/// What the client expects to block a deletion, if the reconcile got as far as asking it.
+pub(crate) type Foreseen = Option<Option<Blocker>>;
+
+pub(crate) fn condition(
+    predecessor: Option<Predecessor>,
+    object: &Object,
+    policy: EffectivePolicy,
+    foreseen: Foreseen,
+) -> Condition {
+    // The client's last warning stands until it can be asked again.
+    let is_the_clients = |old: &&Condition| {
+        !old.is_for(ConditionReason::Retained)
+            && ![BlockReason::InvalidPolicy, BlockReason::PolicyUnreadable].iter().any(|reason| old.is_for(reason))
+    };
+    let warning = object.status.condition(TEARDOWN_READY).filter(|old| !old.holds()).filter(is_the_clients);
+    if let (EffectivePolicy::Delete(_), None, Some(warning)) = (&policy, &foreseen, warning) {
+        return warning.clone();
+    }
+    match (policy, foreseen.flatten()) {
+        (EffectivePolicy::Retain(source), _) => Condition::new(TEARDOWN_READY, false, ConditionReason::Retained)
+            .because(format!(
+                "deletion would leave the external resource, {}",
+                why_retained(predecessor, object, &source)
+            )),
+        (EffectivePolicy::Undecided(blocker), _) | (EffectivePolicy::Delete(_), Some(blocker)) => {
+            Condition::new(TEARDOWN_READY, false, &blocker.reason)
+                .because(format!("deletion would be held: {}", blocker.message))
+        }
+        (EffectivePolicy::Delete(source), None) => Condition::new(TEARDOWN_READY, true, ConditionReason::WillDelete)
+            .because(format!(
+                "deletion would tear the external resource down and prove it gone, as decided by {source}"
+            )),
+    }
+}
+
+/// Names the rule and, where the user never chose it, who did.
+pub(crate) fn why_retained(predecessor: Option<Predecessor>, object: &Object, source: &PolicySource) -> String {
+    match predecessor.filter(|predecessor| *source == PolicySource::Orphan && set_the_policy(predecessor, object)) {
+        Some(Predecessor { name, .. }) if object.is_terminating() => {
+            format!("as decided by {source}, which {name} set")
+        }
+        Some(Predecessor { name, .. }) => format!(
+            "as decided by {source}, which {name} set by itself. To have it torn down: \
+             kubectl patch {} --type merge -p '{{\"spec\":{{\"deletionPolicy\":\"Delete\"}}}}'",
+            object.key.for_kubectl()
+        ),
+        None => format!("as decided by {source}"),
+    }
+}
+
+fn set_the_policy(predecessor: &Predecessor, object: &Object) -> bool {
+    object.metadata.managed_fields.iter().flatten().any(|entry| {
+        entry.manager.as_deref() == Some(predecessor.field_manager)
+            && entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:spec/f:deletionPolicy").is_some())
+    })
+}
