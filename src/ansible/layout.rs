@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use finale_apis::ansible::RunKind;
 use serde_json::json;
 
-use super::inputs::{self, Inputs};
-use super::spec::{Content, Spec};
-use super::variables;
+use super::inputs::Inputs;
+use super::purpose::Purpose;
+use super::spec::{Content, Spec, SpecError};
 use super::workdir::{self, File};
+use super::{variables, yaml};
 use crate::managed::ReferenceValue;
 
 #[derive(Default)]
@@ -34,12 +35,13 @@ impl Layout {
         spec: &Spec,
         inputs: &Inputs,
         references: &[ReferenceValue],
-        kind: RunKind,
-    ) -> Result<Self, String> {
+        purpose: Purpose,
+    ) -> Result<Self, SpecError> {
+        let kind = purpose.kind();
         let mut layout = Self { folder: folder.into(), files: credentials(inputs, Path::new("")), ..Self::default() };
         match spec.content(kind)? {
             Content::Playbooks(names) => layout.playbooks.extend(names.iter().map(Into::into)),
-            Content::Inline(text) => layout.add_inline(spec, playbook_name(spec, kind), inputs::tidy(text)),
+            Content::Inline(text) => layout.add_inline(spec, playbook_name(spec, kind), yaml::tidy(text)),
             Content::Roles(roles) => {
                 let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
                 layout.add_playbook(workdir::PLAYBOOK, format!("{:#}", json!([{"hosts": "all", "roles": names}])));
@@ -61,7 +63,7 @@ impl Layout {
         for (position, file) in inputs.var_files.iter().enumerate() {
             layout.add_variables(&format!("env/vars-{position}"), &file.text, file.is_secret);
         }
-        let extra_vars = variables::extra_vars(spec, &inputs.external_name(spec), references, kind);
+        let extra_vars = variables::extra_vars(spec, &inputs.external_name(spec), references, purpose);
         layout.add_variables(workdir::EXTRA_VARS, &format!("{extra_vars:#}"), false);
         Ok(layout)
     }

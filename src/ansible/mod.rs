@@ -1,28 +1,32 @@
 //! The client of AnsibleRun. It knows nothing of finalizers.
 //!
-//! `inputs` reads what a run needs, `content` installs it, and `executor` runs Ansible and streams its results.
-//! `ledger` remembers what applies made, and `absence` judges from it whether that is gone.
+//! `client` answers the framework's calls. For each run, `inputs` reads what it needs, `prepare` lays out its files
+//! and has `content` install the rest, an `executor` runs it, and `collector` masks its events and makes a `Run` of
+//! them. `state` and its `history` remember what applies made, and `verdict` judges from that whether it is gone.
 
-mod absence;
 mod accept;
 mod client;
+mod collector;
 mod confinement;
 mod content;
-mod drift;
 mod environment;
 mod executor;
+mod history;
 mod inputs;
 mod layout;
-mod ledger;
 mod mask;
-mod memory;
 mod metrics;
+mod prepare;
+mod protocol;
+mod purpose;
 mod run;
-mod runner;
 mod spec;
+mod state;
 mod takeover;
 mod variables;
+mod verdict;
 mod workdir;
+mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -59,7 +63,7 @@ struct Shared {
     options: Options,
     /// The provider's own.
     environment: BTreeMap<String, String>,
-    runtime: executor::Runtime,
+    local: executor::Local,
     content: content::Cache,
     metrics: metrics::Metrics,
 }
@@ -78,11 +82,11 @@ impl AnsibleConnector {
 
     pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
         let metrics = metrics::Metrics::new(registry);
-        let runtime = executor::Runtime::new(&options.work_dir, options.keep_warm_for, metrics.clone());
+        let local = executor::Local::new(&options.work_dir, options.keep_warm_for, metrics.clone());
         let content = content::Cache::new(options.work_dir.join(".content"));
         for path in &options.allowed_paths {
             if let Some(private) =
-                [&options.work_dir, &runtime.runs].into_iter().find(|private| private.starts_with(path))
+                [&options.work_dir, &local.runs].into_iter().find(|private| private.starts_with(path))
             {
                 let (path, private) = (path.display(), private.display());
                 tracing::warn!(
@@ -91,7 +95,7 @@ impl AnsibleConnector {
             }
         }
         let environment = own_environment(&options);
-        Self(Arc::new(Shared { kube, options, environment, runtime, content, metrics }))
+        Self(Arc::new(Shared { kube, options, environment, local, content, metrics }))
     }
 }
 

@@ -13,6 +13,35 @@ use crate::text;
 
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SpecError {
+    #[error(
+        "spec.publishConnectionDetailsTo is not supported, since Crossplane has dropped external secret stores; \
+         use spec.writeConnectionSecretToRef"
+    )]
+    SecretStore,
+    #[error("there is no observe playbook")]
+    NoObservePlaybook,
+    #[error("spec.forProvider needs exactly one of playbookInline, playbook, playbooks and roles")]
+    NotOneContent,
+    #[error("spec.forProvider.git needs playbook or playbooks, to say what to run")]
+    GitWithoutPlaybook,
+    #[error("playbook {0:?} leaves the repository; use a path within it")]
+    LeavesRepository(String),
+    #[error("playbook {0:?} is not namespace.collection.playbook; for a path, set spec.forProvider.git")]
+    PathWithoutGit(String),
+    #[error("the role name {0:?} is not a plain name; put a URL or path in src")]
+    RoleName(String),
+    #[error("the {what} begins with \"-\", which git would take for an option: {value:?}; correct it")]
+    LikeAnOption { what: String, value: String },
+    #[error("teardown.retryAfter: {0}")]
+    RetryAfter(String),
+    #[error("teardown.skipHosts: {0:?} is no host pattern; name a host or a group")]
+    HostPattern(String),
+    #[error("the annotation {RUN_POLICY} is {0:?}; write ObserveAndDelete or CheckWhenObserve")]
+    RunPolicy(String),
+}
+
 /// A key of a Secret or ConfigMap. Namespaced kinds have no `namespace` here.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(super) struct Selector {
@@ -77,11 +106,9 @@ impl Spec {
     }
 
     /// Refuses what cannot be applied. A deletion asks only for what it needs, when it needs it.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), SpecError> {
         if self.publishes_to_a_store {
-            return Err("spec.publishConnectionDetailsTo is not supported, since Crossplane has dropped external \
-                        secret stores; use spec.writeConnectionSecretToRef"
-                .into());
+            return Err(SpecError::SecretStore);
         }
         self.retry_after()?;
         self.checks_for_drift()?;
@@ -92,17 +119,15 @@ impl Spec {
         self.content(RunKind::Apply).map(drop)
     }
 
-    pub fn content(&self, kind: RunKind) -> Result<Content<'_>, String> {
+    pub fn content(&self, kind: RunKind) -> Result<Content<'_>, SpecError> {
         match (kind, self.teardown_playbook()) {
-            (RunKind::Observe, _) => {
-                self.observe_playbook().map(Content::Inline).ok_or_else(|| "there is no observe playbook".into())
-            }
+            (RunKind::Observe, _) => self.observe_playbook().map(Content::Inline).ok_or(SpecError::NoObservePlaybook),
             (RunKind::Teardown | RunKind::AbsentCheck, Some(playbook)) => Ok(Content::Inline(playbook)),
             _ => self.main_content(),
         }
     }
 
-    fn main_content(&self) -> Result<Content<'_>, String> {
+    fn main_content(&self) -> Result<Content<'_>, SpecError> {
         let Parameters { playbook_inline, playbook, playbooks, roles, git, .. } = &self.parameters;
         let given = [
             filled(playbook_inline).map(Content::Inline),
@@ -111,11 +136,11 @@ impl Spec {
             (!roles.is_empty()).then_some(Content::Roles(roles)),
         ];
         let [content] = given.into_iter().flatten().collect::<Vec<_>>()[..] else {
-            return Err("spec.forProvider needs exactly one of playbookInline, playbook, playbooks and roles".into());
+            return Err(SpecError::NotOneContent);
         };
         match (content, git) {
             (Content::Playbooks(paths), _) => paths.iter().try_for_each(|path| check_playbook(path, git.as_ref()))?,
-            (_, Some(_)) => return Err("spec.forProvider.git needs playbook or playbooks, to say what to run".into()),
+            (_, Some(_)) => return Err(SpecError::GitWithoutPlaybook),
             (Content::Roles(roles), None) => roles.iter().try_for_each(check_role)?,
             (Content::Inline(_), None) => {}
         }
@@ -147,24 +172,24 @@ impl Spec {
         !self.object.may(ManagementAction::Create) && !self.object.may(ManagementAction::Update)
     }
 
-    pub fn retry_after(&self) -> Result<Duration, String> {
+    pub fn retry_after(&self) -> Result<Duration, SpecError> {
         let parsed = self.teardown.retry_after.as_deref().map(finale_apis::parse_duration);
-        parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(|problem| format!("teardown.retryAfter: {problem}"))
+        parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(SpecError::RetryAfter)
     }
 
-    pub fn check_skipped_hosts(&self) -> Result<(), String> {
+    pub fn check_skipped_hosts(&self) -> Result<(), SpecError> {
         match self.teardown.skip_hosts.iter().find(|pattern| pattern.trim().is_empty() || pattern.starts_with('@')) {
-            Some(pattern) => Err(format!("teardown.skipHosts: {pattern:?} is no host pattern; name a host or a group")),
+            Some(pattern) => Err(SpecError::HostPattern(pattern.clone())),
             None => Ok(()),
         }
     }
 
-    pub fn checks_for_drift(&self) -> Result<bool, String> {
+    pub fn checks_for_drift(&self) -> Result<bool, SpecError> {
         let policy = self.object.annotation(RUN_POLICY).unwrap_or_default();
         match policy.trim().to_lowercase().as_str() {
             "" | "observeanddelete" => Ok(false),
             "checkwhenobserve" => Ok(true),
-            _ => Err(format!("the annotation {RUN_POLICY} is {policy:?}; write ObserveAndDelete or CheckWhenObserve")),
+            _ => Err(SpecError::RunPolicy(policy.into())),
         }
     }
 
@@ -195,24 +220,20 @@ fn filled(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.trim().is_empty())
 }
 
-fn check_playbook(path: &str, git: Option<&Git>) -> Result<(), String> {
+fn check_playbook(path: &str, git: Option<&Git>) -> Result<(), SpecError> {
     let is_of_a_collection = path.matches('.').count() >= 2 && !path.contains('/');
     match git {
-        Some(_) if leaves_its_folder(path) => {
-            Err(format!("playbook {path:?} leaves the repository; use a path within it"))
-        }
-        None if !is_of_a_collection => {
-            Err(format!("playbook {path:?} is not namespace.collection.playbook; for a path, set spec.forProvider.git"))
-        }
+        Some(_) if leaves_its_folder(path) => Err(SpecError::LeavesRepository(path.into())),
+        None if !is_of_a_collection => Err(SpecError::PathWithoutGit(path.into())),
         _ => Ok(()),
     }
 }
 
-fn check_role(role: &Role) -> Result<(), String> {
+fn check_role(role: &Role) -> Result<(), SpecError> {
     let name = role.name();
     let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
     if !name.chars().all(is_plain) || !name.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
-        return Err(format!("the role name {name:?} is not a plain name; put a URL or path in src"));
+        return Err(SpecError::RoleName(name.into()));
     }
     let Role::Source(source) = role else { return Ok(()) };
     refuse_option(&format!("src of role {name}"), source.src.trim_start_matches("git+"))?;
@@ -224,9 +245,9 @@ pub(super) fn leaves_its_folder(path: &str) -> bool {
 }
 
 /// A value that reaches git must not be taken for an option.
-pub(super) fn refuse_option(what: &str, value: &str) -> Result<(), String> {
+pub(super) fn refuse_option(what: &str, value: &str) -> Result<(), SpecError> {
     if value.trim_start().starts_with('-') {
-        return Err(format!("the {what} begins with \"-\", which git would take for an option: {value:?}; correct it"));
+        return Err(SpecError::LikeAnOption { what: what.into(), value: value.into() });
     }
     Ok(())
 }
@@ -257,7 +278,7 @@ pub(super) mod tests {
             (json!({"roles": ["a"], "teardown": {"retryAfter": "soon"}}), "teardown.retryAfter"),
             (json!({"roles": ["a"], "teardown": {"skipHosts": [""]}}), "teardown.skipHosts"),
         ] {
-            let problem = spec(for_provider).check().unwrap_err();
+            let problem = spec(for_provider).check().unwrap_err().to_string();
             assert!(problem.contains(named), "{problem}");
         }
     }

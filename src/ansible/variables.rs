@@ -3,22 +3,21 @@
 use finale_apis::ansible::RunKind;
 use serde_json::{Map, Value, json};
 
+use super::purpose::Purpose;
 use super::spec::Spec;
 use crate::managed::ReferenceValue;
 
 /// Later layers win: references, `vars`, `teardown.vars`, and the state. All of them win over var files.
-pub(super) fn extra_vars(spec: &Spec, external_name: &str, references: &[ReferenceValue], kind: RunKind) -> Value {
+pub(super) fn extra_vars(spec: &Spec, external_name: &str, references: &[ReferenceValue], purpose: Purpose) -> Value {
     let mut vars = Map::new();
     vars.extend(references.iter().map(|reference| (reference.name.clone(), as_text(&reference.value))));
     vars.extend(spec.parameters.vars.clone());
-    let tears_down = matches!(kind, RunKind::Teardown | RunKind::AbsentCheck);
-    if tears_down {
+    if matches!(purpose.kind(), RunKind::Teardown | RunKind::AbsentCheck) {
         vars.extend(spec.teardown.vars.clone());
     }
 
-    let wants_it_gone = tears_down || (kind == RunKind::Observe && spec.object.is_terminating());
     // The filter changes nothing. Its being called is how we learn that a playbook reads the state.
-    let state = format!("{{{{ '{}' | finale_state }}}}", if wants_it_gone { "absent" } else { "present" });
+    let state = format!("{{{{ '{}' | finale_state }}}}", if purpose.wants_absence() { "absent" } else { "present" });
     if let Some(name) = spec.parameters.state_variable.as_ref().filter(|name| !name.is_empty()) {
         vars.insert(name.clone(), json!(state));
     }

@@ -65,6 +65,17 @@ pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write in {}: {cause}; check the provider's --work-dir", folder.display())]
+pub(super) struct Unwritable {
+    folder: PathBuf,
+    cause: io::Error,
+}
+
+pub(super) fn unwritable(folder: &Path) -> impl Fn(io::Error) -> Unwritable + Copy {
+    move |cause| Unwritable { folder: folder.into(), cause }
+}
+
 #[derive(Clone)]
 pub(super) struct File {
     pub path: PathBuf,
@@ -102,7 +113,7 @@ impl Workdir {
     }
 
     /// Replaces the files of the last run. What playbooks wrote here stays.
-    pub async fn lay_out(&self, object: &Object, files: Vec<File>) -> Result<(), String> {
+    pub async fn lay_out(&self, object: &Object, files: Vec<File>) -> Result<(), Unwritable> {
         let (bookmarks, bookmark) = (self.bookmarks.clone(), File::new(object.uid(), object.bookmark()));
         self.blocking(move |path| {
             let bookmarks = open(&bookmarks)?;
@@ -126,7 +137,7 @@ impl Workdir {
     }
 
     /// Copies shared content to `target`, since playbooks write beside themselves, and adds `files` to the copy.
-    pub async fn copy_in(&self, source: Dir, target: PathBuf, files: Vec<File>) -> Result<(), String> {
+    pub async fn copy_in(&self, source: Dir, target: PathBuf, files: Vec<File>) -> Result<(), Unwritable> {
         self.blocking(move |path| {
             let folder = open(path)?;
             remove(&folder, &target)?;
@@ -180,12 +191,10 @@ impl Workdir {
     async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
-    ) -> Result<T, String> {
+    ) -> Result<T, Unwritable> {
         let folder = self.path.clone();
         let done = tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or_else(|panic| Err(panic.into()));
-        done.map_err(|error| {
-            format!("cannot write in {}: {error}; check the provider's --work-dir", self.path.display())
-        })
+        done.map_err(unwritable(&self.path))
     }
 }
 

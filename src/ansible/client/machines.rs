@@ -1,7 +1,9 @@
 //! What the client does about the machines that a run has met.
 
+use finale_apis::EventReason;
+
 use super::Client;
-use crate::ansible::accept::{self, TARGET_CHANGED};
+use crate::ansible::accept;
 use crate::ansible::run::Run;
 use crate::error::Error;
 use crate::managed::Journal;
@@ -10,15 +12,15 @@ use crate::text;
 impl Client {
     /// Saves the machines that the user has vouched for, and only then withdraws that word. No run starts before.
     pub(super) async fn use_up_acceptances(&mut self, journal: &mut Journal) -> Result<(), Error> {
-        if self.memory.used_acceptances.is_empty() {
+        if self.state.used_acceptances.is_empty() {
             return Ok(());
         }
-        self.memory.save(journal).await?;
+        self.state.save(journal).await?;
         let [of_cluster, of_namespace] = crate::ansible::kinds();
         let kind = if self.spec.object.namespace().is_some() { of_namespace } else { of_cluster };
-        accept::take_off(&self.shared.kube, &kind, &mut self.spec.object, &self.memory.used_acceptances).await?;
-        self.memory.used_acceptances.clear();
-        self.memory.save(journal).await
+        accept::take_off(&self.shared.kube, &kind, &mut self.spec.object, &self.state.used_acceptances).await?;
+        self.state.used_acceptances.clear();
+        self.state.save(journal).await
     }
 
     /// Fails a run of a living object that has met a changed host key.
@@ -29,9 +31,9 @@ impl Client {
         let message = format!(
             "the host key has changed of {}, so nothing was run there. If you know why, accept it: {}",
             text::enumerate(run.wrong_machines.values(), 5),
-            accept::command(&self.spec.object, run.wrong_machines.keys())
+            accept::command(&self.spec.object, &accept::with(&self.spec.object, run.wrong_machines.keys()))
         );
-        journal.warn(TARGET_CHANGED, &message).await;
-        Err(format!("{TARGET_CHANGED}: {message}").into())
+        journal.warn(EventReason::TargetChanged, &message).await;
+        Err(format!("{}: {message}", EventReason::TargetChanged).into())
     }
 }

@@ -1,23 +1,23 @@
 //! The four calls of [`ExternalClient`], for one AnsibleRun.
 
-mod keep;
+mod deletion;
 mod machines;
-mod remove;
+mod run;
+mod step;
+mod sync;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use finale_apis::ansible::RunKind;
 
 use super::confinement::Reach;
-use super::executor::Job;
-use super::inputs::{Inputs, Reader, Repairs, Sources};
-use super::memory::Memory;
-use super::run::Run;
-use super::runner::Runner;
+use super::inputs::{Inputs, Repairs};
+use super::prepare::Preparer;
 use super::spec::Spec;
-use super::{Shared, absence, takeover};
+use super::state::State;
+use super::workdir::Workdir;
+use super::{Shared, takeover, verdict};
 use crate::error::Error;
 use crate::managed::resource::Reads;
 use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence};
@@ -25,12 +25,13 @@ use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Object, 
 pub(super) struct Client {
     shared: Arc<Shared>,
     spec: Spec,
-    memory: Memory,
+    state: State,
     /// Read when the first call needs them, since a deletion may need none.
     inputs: Option<Inputs>,
     /// Where they came from.
     reads: Reads,
-    repairs: Repairs,
+    /// Set by the first call of a deletion.
+    repairs: Option<Repairs>,
     /// The fields that a deletion has put back in `spec` as they were applied.
     restored_fields: Vec<&'static str>,
 }
@@ -38,10 +39,9 @@ pub(super) struct Client {
 #[async_trait]
 impl ExternalClient for Client {
     async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
-        self.use_up_acceptances(journal).await?;
         match intent {
-            Intent::Keep => self.observe_to_keep(journal).await,
-            Intent::Remove(last) => self.observe_to_remove(*last, journal).await,
+            Intent::Keep => self.observe_to_sync(journal).await,
+            Intent::Remove(last) => self.observe_to_delete(*last, journal).await,
         }
     }
 
@@ -58,54 +58,42 @@ impl ExternalClient for Client {
     }
 
     fn foreseen_blocker(&self) -> Option<Blocker> {
-        absence::foreseen_blocker(&self.spec, &self.memory.ledger, &self.content_digest())
+        verdict::foreseen_blocker(&self.spec, &self.state.history, &self.content_digest())
     }
 
     fn retry_after(&self) -> Duration {
-        // A malformed one is reported while the object is kept, and holds no deletion.
+        // A malformed one is reported while the object lives, and holds no deletion.
         self.spec.retry_after().unwrap_or(Duration::MAX)
     }
 }
 
 impl Client {
     pub fn new(shared: Arc<Shared>, object: &Object, journal: &Journal) -> Result<Self, Error> {
-        let mut spec = Spec::decode(object)?;
-        let mut memory = Memory::load(journal)?.unwrap_or_else(|| {
-            let mut memory = Memory::begin(journal.history_is_unknown() || takeover::has_run(&spec));
-            memory.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
-            memory
+        let spec = Spec::decode(object)?;
+        let mut state = State::load(journal)?.unwrap_or_else(|| {
+            let mut state = State::begin(journal.history_is_unknown() || takeover::has_run(&spec));
+            state.inherited = takeover::is_applied(&spec).then(|| takeover::digest(&spec));
+            state
         });
         if journal.ledger_is_restored() {
             // The work may have been changed, or torn down, since the backup.
-            (memory.applied, memory.ledger.was_restored) = (None, true);
+            (state.applied, state.history.was_restored) = (None, true);
         }
-        let (mut repairs, mut restored_fields) = Default::default();
-        if object.is_terminating() {
-            let sources = Sources::of(&spec);
-            repairs = sources.repairs_since(memory.sources_at_deletion.get_or_insert_with(|| sources.clone()));
-            restored_fields = memory.inputs.restore_sources(&mut spec, repairs);
-        } else {
-            // A restored record may tell of a deletion in an earlier life.
-            memory.sources_at_deletion = None;
-        }
-        Ok(Self { shared, spec, memory, inputs: None, reads: Reads::default(), repairs, restored_fields })
+        Ok(Self {
+            shared,
+            spec,
+            state,
+            inputs: None,
+            reads: Reads::default(),
+            repairs: None,
+            restored_fields: Vec::new(),
+        })
     }
 
-    async fn inputs(&mut self, journal: &Journal) -> Result<Inputs, Error> {
-        if let Some(inputs) = &self.inputs {
-            return Ok(inputs.clone());
-        }
-        let reader = Reader::new(&self.shared.kube, &self.spec, &self.memory.inputs);
-        let (mut inputs, reads) = match self.spec.object.is_terminating() {
-            true => (reader.read_for_teardown(self.repairs).await?, Reads::default()),
-            false => reader.read().await?,
-        };
-        self.reads = reads;
-        if !self.spec.object.is_terminating() {
-            inputs.reach = Some(self.reach(&inputs));
-        }
+    /// Resolves the ref of a repository if that is due, and keeps the inputs for the next call.
+    async fn pin(&mut self, mut inputs: Inputs, journal: &Journal) -> Result<Inputs, Error> {
         if inputs.git.is_none() {
-            inputs.git = self.runner(&inputs).pin_commit(journal).await?;
+            inputs.git = self.preparer(&inputs).pin_commit(journal).await?;
         }
         Ok(self.inputs.insert(inputs).clone())
     }
@@ -115,32 +103,15 @@ impl Client {
         if inputs.is_confined(&self.spec) { Reach::Confined(allowed.collect()) } else { Reach::Provider }
     }
 
-    fn runner<'a>(&'a self, inputs: &'a Inputs) -> Runner<'a> {
-        Runner { shared: &self.shared, spec: &self.spec, memory: &self.memory, inputs }
+    fn preparer<'a>(&'a self, inputs: &'a Inputs) -> Preparer<'a> {
+        Preparer { shared: &self.shared, spec: &self.spec, state: &self.state, inputs }
     }
 
-    async fn run(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
-        let inputs = self.inputs(journal).await?;
-        let (job, _) = self.runner(&inputs).prepare(kind, journal).await?;
-        Ok(self.run_job(job, journal).await)
-    }
-
-    async fn run_job(&self, job: Job, journal: &mut Journal) -> Run {
-        let (kind, started) = (job.kind, Instant::now());
-        let run = job.run(&self.shared.runtime, journal).await;
-        self.shared.metrics.observe(kind, &run, started.elapsed());
-        if !run.ended_processes.is_empty() {
-            let message = format!(
-                "a confined run leaves nothing at work in the provider's pod, so these were ended with the {kind}: {}. \
-                 Have the playbook wait for them, or run them on a host",
-                run.ended_processes
-            );
-            journal.warn("ProcessesEnded", &message).await;
-        }
-        run
+    fn workdir(&self) -> Workdir {
+        Workdir::of(&self.shared.options, self.spec.object.uid())
     }
 
     fn content_digest(&self) -> String {
-        self.spec.content_digest(self.memory.inputs.commit(&self.spec))
+        self.spec.content_digest(self.state.inputs.commit(&self.spec))
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, SystemTime};
 
+use super::error::InstallError;
 use crate::ansible::workdir;
 
 /// Content that no run has used for this long goes when something else is installed.
@@ -33,15 +34,13 @@ impl Cache {
     }
 
     /// The folder of a key. If it is missing, `install` fills it.
-    pub(super) async fn folder<F: Future<Output = Result<(), String>>>(
+    pub(super) async fn folder<F: Future<Output = Result<(), InstallError>>>(
         &self,
         key: &str,
         install: impl FnOnce(Scratch) -> F,
-    ) -> Result<PathBuf, String> {
+    ) -> Result<PathBuf, InstallError> {
         let folder = self.root.join(key);
-        let unwritable =
-            |error| format!("cannot write in {}: {error}; check the provider's --work-dir", self.root.display());
-        let lock = self.lock(key);
+        let (lock, unwritable) = (self.lock(key), workdir::unwritable(&self.root));
         let _alone = lock.lock().await;
         if !folder.is_dir() {
             workdir::create_private(&self.root).map_err(unwritable)?;
@@ -60,7 +59,11 @@ impl Cache {
     /// The folder of a key, if it is there.
     pub async fn existing(&self, key: &str) -> Option<PathBuf> {
         self.root.join(key).is_dir().then_some(())?;
-        self.folder(key, async |_| Err(String::new())).await.ok()
+        self.folder(key, async |_| {
+            Err(InstallError::Unreadable(self.root.join(key), std::io::ErrorKind::NotFound.into()))
+        })
+        .await
+        .ok()
     }
 
     fn lock(&self, key: &str) -> Arc<tokio::sync::Mutex<()>> {

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use finale_apis::ansible::Role;
 use serde_json::{Value, json};
 
-use super::{Installer, Scratch};
-use crate::ansible::inputs::{Lock, Locks, parse_document};
+use super::{InstallError, Installer, Scratch};
+use crate::ansible::inputs::{Lock, Locks};
 use crate::ansible::workdir;
+use crate::ansible::yaml::parse_document;
+use crate::error::Error;
 
 /// Within the folder of an install. `galaxy.py` writes it.
 const LOCK_FILE: &str = ".lock.json";
@@ -30,7 +32,7 @@ impl Installer<'_> {
     ///
     /// A deletion gets what was applied. Requirements that have changed since can add to that, or name another
     /// source for it.
-    pub async fn requirements(&self, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, String> {
+    pub async fn requirements(&self, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, InstallError> {
         let text = self.inputs.requirements();
         let installed = self.install_all(text, roles, roles_paths).await;
         let Some(live) = self.inputs.live().map(|live| live.requirements()).filter(|live| *live != text) else {
@@ -50,8 +52,13 @@ impl Installer<'_> {
         }
     }
 
-    async fn install_all(&self, text: &str, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, String> {
-        let mut wanted = parse(text).map_err(|problem| format!("requirements of the ProviderConfig {problem}"))?;
+    async fn install_all(
+        &self,
+        text: &str,
+        roles: &[Role],
+        roles_paths: &[PathBuf],
+    ) -> Result<Installed, InstallError> {
+        let mut wanted = parse(text).map_err(InstallError::Requirements)?;
         wanted.add_roles(roles, |name| roles_paths.iter().any(|folder| folder.join(name).is_dir()));
         let (applied, mut installed) = (self.inputs.locks.clone().unwrap_or_default(), Installed::default());
         if !wanted.collections.is_empty() {
@@ -65,7 +72,7 @@ impl Installer<'_> {
         Ok(installed)
     }
 
-    async fn install(&self, kind: &str, list: Vec<Value>, applied: &Lock) -> Result<PathBuf, String> {
+    async fn install(&self, kind: &str, list: Vec<Value>, applied: &Lock) -> Result<PathBuf, InstallError> {
         let requirements = json!({ format!("{kind}s"): list });
         let key = |lock: &Lock| self.key(&(&requirements, lock));
         // As a rule, what an apply installed is still there.
@@ -76,9 +83,7 @@ impl Installer<'_> {
         }
         let install = async |scratch: Scratch| {
             let (file, folder) = (scratch.work.join("requirements.yml"), &scratch.content);
-            tokio::fs::write(&file, requirements.to_string())
-                .await
-                .map_err(|e| format!("cannot write {}: {e}", file.display()))?;
+            tokio::fs::write(&file, requirements.to_string()).await.map_err(workdir::unwritable(&scratch.work))?;
             let lock_file = folder.join(LOCK_FILE);
             let job = json!({
                 "kind": kind, "requirements": file, "folder": folder, "lock_file": lock_file, "applied": applied,
@@ -98,14 +103,14 @@ impl Installer<'_> {
     }
 }
 
-fn read_lock(folder: &Path) -> Result<Lock, String> {
+fn read_lock(folder: &Path) -> Result<Lock, InstallError> {
     let path = folder.join(LOCK_FILE);
     let json = workdir::open(folder).and_then(|folder| workdir::read(&folder, LOCK_FILE));
     let lock = json.and_then(|json| Ok(serde_json::from_str(&json)?));
-    lock.map_err(|error| format!("cannot read {}: {error}; check the provider's --work-dir", path.display()))
+    lock.map_err(|error| InstallError::Unreadable(path, error))
 }
 
-fn parse(text: &str) -> Result<Requirements, String> {
+fn parse(text: &str) -> Result<Requirements, Error> {
     let mut fields = match parse_document(text, false)? {
         Value::Null => return Ok(Requirements::default()),
         Value::Array(roles) => return Ok(Requirements { roles, collections: Vec::new() }),
@@ -119,7 +124,7 @@ fn parse(text: &str) -> Result<Requirements, String> {
     };
     let requirements = Requirements { roles: list("roles")?, collections: list("collections")? };
     match fields.keys().next() {
-        Some(key) => Err(format!("has the key {key:?}; only `roles` and `collections` are known")),
+        Some(key) => Err(format!("has the key {key:?}; only `roles` and `collections` are known").into()),
         None => Ok(requirements),
     }
 }
@@ -164,7 +169,7 @@ mod tests {
         for (text, cause) in
             [("acme.web", "not a mapping"), ("roles: acme.web", "not a list"), ("role: []", "\"role\"")]
         {
-            assert!(parse(text).unwrap_err().contains(cause), "{text}");
+            assert!(parse(text).unwrap_err().to_string().contains(cause), "{text}");
         }
     }
 }

@@ -6,7 +6,7 @@ use cap_std::fs::Dir;
 use finale_apis::ansible::Git;
 use serde_json::json;
 
-use super::{Installer, Scratch};
+use super::{InstallError, Installer, Scratch};
 use crate::ansible::inputs::Pin;
 use crate::ansible::spec::refuse_option;
 use crate::ansible::workdir;
@@ -15,7 +15,7 @@ const ACCESS: &str = "spec.forProvider.git.url, and the ProviderConfig's .git-cr
 
 impl Installer<'_> {
     /// The commit that the ref stands for now.
-    pub async fn resolve(&self, git: &Git) -> Result<String, String> {
+    pub async fn resolve(&self, git: &Git) -> Result<String, InstallError> {
         let name = git.r#ref.as_deref().filter(|name| !name.is_empty()).unwrap_or("HEAD");
         refuse_option("git.url", &git.url)?;
         refuse_option("git.ref", name)?;
@@ -23,11 +23,11 @@ impl Installer<'_> {
         let command = json!({"command": ["git", "ls-remote", "--", git.url, name, peeled]});
         let listing = self.run("read the repository", ACCESS, &command, None).await?;
         let commit = pick(&listing, name).map(Into::into);
-        commit.ok_or_else(|| format!("the repository has no branch, tag or commit {name:?}; correct git.ref"))
+        commit.ok_or_else(|| InstallError::NoSuchRef(name.into()))
     }
 
     /// The files of a commit.
-    pub async fn checkout(&self, pin: &Pin) -> Result<Dir, String> {
+    pub async fn checkout(&self, pin: &Pin) -> Result<Dir, InstallError> {
         let (url, commit) = (&pin.field.url, &pin.commit);
         let install = async |scratch: Scratch| {
             let [mirror, files] = [&scratch.work, &scratch.content].map(|path| path.to_string_lossy());
@@ -40,10 +40,10 @@ impl Installer<'_> {
             let fields = "that the repository still has it, or edit spec.forProvider.git.ref";
             self.run(&format!("check out commit {commit}"), fields, &checkout, Some(&scratch)).await?;
             let tidied = workdir::open(&scratch.content).and_then(|files| remove_submodules(&files));
-            tidied.map_err(|error| format!("cannot write in {files}: {error}"))
+            Ok(tidied.map_err(workdir::unwritable(&scratch.content))?)
         };
         let folder = self.cache.folder(&self.key(&(url, commit)), install).await?;
-        workdir::open(&folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))
+        workdir::open(&folder).map_err(|error| InstallError::Unreadable(folder, error))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Content from Galaxy and git. Each distinct requirement is installed once, atomically, and then shared.
 
 mod cache;
+mod error;
 mod galaxy;
 mod git;
 
@@ -9,8 +10,9 @@ use serde_json::{Value, json};
 
 pub(super) use self::cache::Cache;
 use self::cache::Scratch;
+use self::error::InstallError;
 use super::confinement;
-use super::executor::Launcher;
+use super::executor::{Local, Place};
 use super::inputs::Inputs;
 use super::mask::{self, Secrets};
 use crate::managed::Deadline;
@@ -28,7 +30,8 @@ pub(super) struct Installer<'a> {
     pub inputs: &'a Inputs,
     /// Who may have tampered with an install, if it is confined. Nobody else is given its content.
     pub tenant: Option<&'a str>,
-    pub launcher: Launcher,
+    pub local: &'a Local,
+    pub place: Place,
     pub secrets: Secrets,
     pub deadline: Deadline,
 }
@@ -50,20 +53,19 @@ impl Installer<'_> {
     async fn run(
         &self,
         action: &str,
-        fields: &str,
+        fields: &'static str,
         job: &Value,
         scratch: Option<&Scratch>,
-    ) -> Result<Vec<String>, String> {
-        let mut launcher = self.launcher.clone();
-        if let Some((rules, scratch)) = launcher.rules.as_mut().zip(scratch) {
+    ) -> Result<Vec<String>, InstallError> {
+        let mut place = self.place.clone();
+        if let Some((rules, scratch)) = place.rules.as_mut().zip(scratch) {
             rules.let_write([&scratch.content, &scratch.work]);
         }
-        launcher.output_of(job, &self.deadline).await.map_err(|cause| {
-            let cause = text::shorten(&mask::text(&[&self.secrets], &cause), 2000);
-            match launcher.rules.is_some() && confinement::is_refusal(&cause) {
-                true => format!("cannot {action}: {cause}; check {fields}. {}", confinement::ADVICE),
-                false => format!("cannot {action}: {cause}; check {fields}"),
-            }
+        self.local.output_of(&place, job, &self.deadline).await.map_err(|cause| {
+            let cause = text::shorten(&mask::text(&[&self.secrets], &cause.to_string()), 2000);
+            let is_refusal = place.rules.is_some() && confinement::is_refusal(&cause);
+            let error = InstallError::Command { action: action.into(), cause, fields };
+            if is_refusal { InstallError::Confined(error.into()) } else { error }
         })
     }
 }

@@ -1,106 +1,99 @@
-//! Runs ansible-core through the embedded Python package, and follows the run.
+//! Where runs happen. An [`Executor`] is given all that there is to know of one, and gives back its events.
 
-mod process;
-mod request;
-mod runtime;
-mod stream;
-mod warm;
+mod local;
 
-use std::mem::take;
-use std::time::Duration;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
-use finale_apis::ansible::{LastRun, RunKind};
-use serde_json::json;
-use tokio::time::{Instant, MissedTickBehavior};
-use tracing::Instrument;
+use async_trait::async_trait;
+use cap_std::fs::Dir;
+use tokio_util::codec::LinesCodecError;
 
-pub(super) use self::request::{Aim, Passwords, Request};
-use self::stream::Collector;
-pub(super) use self::{process::Launcher, runtime::Runtime};
-use super::mask::Secrets;
-use super::run::Run;
-use super::workdir::Workdir;
-use crate::managed::Journal;
-use crate::text;
+pub(super) use self::local::Local;
+use super::confinement::Rules;
+use super::environment::Environment;
+use super::protocol::{Event, ProtocolError, Request};
+use super::workdir::Unwritable;
+use crate::k8s::lease::Term;
 
-/// How often the current task is looked at. The pause after each write of it grows, so that a long run writes little.
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const LAST_RUN: &str = "lastRun";
-
-/// A run that is ready to start.
-pub(super) struct Job {
-    pub kind: RunKind,
-    pub request: Request,
-    pub launcher: Launcher,
-    pub workdir: Workdir,
-    pub secrets: Secrets,
-    /// Connection details and passwords from earlier runs, to be masked as well.
-    pub earlier_secrets: Secrets,
-    /// A run that every poll makes. It is written to status only if it has something new to tell.
-    pub is_routine: bool,
+#[async_trait]
+pub(super) trait Executor: Send + Sync {
+    /// Starts a run. It may work only within the term, and ends when the execution is dropped.
+    async fn start(&self, run: &PreparedRun, term: &Term) -> Result<Box<dyn Execution>, ExecutorError>;
 }
 
-impl Job {
-    /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
-    pub async fn run(mut self, runtime: &Runtime, journal: &mut Journal) -> Run {
-        let span = tracing::info_span!("run", kind = %self.kind);
-        let mut status = LastRun::default();
-        (status.kind, status.started_at) = (self.kind, text::now());
-        let run = self.follow(runtime, &mut status, journal).instrument(span).await;
+/// A run that has started.
+#[async_trait]
+pub(super) trait Execution: Send {
+    /// The next event, or none once the run has exited. Cancelling it loses nothing.
+    async fn next_event(&mut self) -> Result<Option<Event>, ExecutorError>;
 
-        (status.counts, status.failures) = (run.counts(), run.first_failures());
-        (status.current_task, status.finished_at) = (None, Some(text::now()));
-        let before = journal.status(LAST_RUN).and_then(|json| serde_json::from_value::<LastRun>(json.clone()).ok());
-        let is_as_before = before.is_some_and(|before| {
-            let is_quiet = |run: &LastRun| run.finished_at.is_some() && run.failures.is_empty();
-            let is_same =
-                (before.kind, &before.counts, &before.failures) == (status.kind, &status.counts, &status.failures);
-            is_same || (is_quiet(&before) && is_quiet(&status) && status.counts.changed == 0)
-        });
-        if !(self.is_routine && is_as_before) {
-            journal.set_status(LAST_RUN, json!(status));
+    /// Ends the run if it is still going, and waits until none of its processes is left.
+    async fn finish(self: Box<Self>) -> Ended;
+}
+
+/// A run whose files are in place. It is plain data, and knows nothing of the object or its record.
+pub(super) struct PreparedRun {
+    pub request: Request,
+    pub place: Place,
+}
+
+/// The surroundings of a run, or of a command that installs for one. The twin of `place.py`.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub directory: PathBuf,
+    pub environment: Environment,
+    /// Set if it is confined.
+    pub rules: Option<Rules>,
+    /// Where a confined run keeps the payloads of modules.
+    pub payloads: PathBuf,
+}
+
+pub(super) struct Ended {
+    pub status: Option<ExitStatus>,
+    /// The end of standard error, from the start of a line.
+    pub output: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ExecutorError {
+    #[error("cannot start ansible-playbook: {0}; put ansible-core on the provider's PATH")]
+    NoAnsible(io::Error),
+    #[error("ansible-core {0}.{1} is too old; install 2.16 or newer")]
+    OldAnsible(u32, u32),
+    #[error("cannot start {}: {}", .0.display(), .1)]
+    Start(PathBuf, io::Error),
+    #[error("{program} does not work: {complaint}")]
+    Broken { program: String, complaint: String },
+    #[error("cannot read the job's output: {0}")]
+    Output(#[from] LinesCodecError),
+    /// A command failed, or its time ran out.
+    #[error("{0}")]
+    Failed(String),
+    #[error(transparent)]
+    Protocol(#[from] ProtocolError),
+    #[error(transparent)]
+    Workdir(#[from] Unwritable),
+}
+
+impl Place {
+    /// Opens a folder on behalf of what runs here, if that could.
+    pub fn open(&self, path: &Path) -> Option<Dir> {
+        match &self.rules {
+            Some(rules) => rules.open(path),
+            None => Dir::open_ambient_dir(path, cap_std::ambient_authority()).ok(),
         }
-        run
     }
+}
 
-    async fn follow(&mut self, runtime: &Runtime, status: &mut LastRun, journal: &mut Journal) -> Run {
-        let deadline = journal.deadline();
-        let started = tokio::select! {
-            started = runtime.start(&self.launcher, &self.request, &deadline.term) => started,
-            cause = deadline.reached() => Err(format!("the run did not start: {cause}")),
-        };
-        let mut process = match started {
-            Ok(process) => process,
-            Err(problem) => return Run { error: Some(problem), ..Run::default() },
-        };
-        let mut collector = Collector::new(take(&mut self.secrets), take(&mut self.earlier_secrets));
-        collector.is_confined = self.launcher.rules.is_some();
-        let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut pause = PROGRESS_INTERVAL;
-        let interruption = loop {
-            tokio::select! {
-                line = process.next_line() => match line.and_then(|line| line.map(|line| collector.absorb(&line)).transpose()) {
-                    Ok(Some(())) => {}
-                    Ok(None) => break None,
-                    Err(problem) => break Some(problem),
-                },
-                cause = deadline.reached() => break Some(cause),
-                _ = ticks.tick(), if !self.is_routine => if status.current_task != collector.current_task {
-                    (status.current_task, status.counts) = (collector.current_task.clone(), collector.run.counts());
-                    journal.set_status(LAST_RUN, json!(status));
-                    // Only a courtesy, so a slow API server must not keep the run from its deadline.
-                    drop(tokio::time::timeout(PROGRESS_INTERVAL, journal.save_status()).await);
-                    pause = LONGEST_PAUSE.min(pause * 2);
-                    ticks.reset_after(pause);
-                },
-            }
-        };
-        let ended = process.finish().await;
-        let (run, output) = collector.finish(interruption, &ended);
-        let name = format!("{}-{:?}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"), self.kind);
-        self.workdir.archive(name, output).await;
-        run
+impl Ended {
+    /// How the process ended, and the last lines that it printed.
+    pub fn last_words(&self) -> String {
+        let mut lines: Vec<_> =
+            self.output.lines().map(str::trim).filter(|line| !line.is_empty()).rev().take(6).collect();
+        lines.reverse();
+        let status = self.status.map_or("no exit status".into(), |status| status.to_string());
+        format!("{} ({status})", lines.join(" "))
     }
 }

@@ -6,7 +6,7 @@ use finale_apis::ansible::Role;
 use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
-use super::Inputs;
+use super::{Inputs, TooLarge};
 use crate::ansible::spec::Spec;
 use crate::text;
 
@@ -130,7 +130,7 @@ impl Inputs {
     }
 
     /// Takes in inputs that would apply the same, and their credentials.
-    pub fn refresh(&mut self, live: &Self, is_same_apply: bool) -> Result<(), String> {
+    pub fn refresh(&mut self, live: &Self, is_same_apply: bool) -> Result<(), TooLarge> {
         let mut refreshed = self.with_credentials_of(live);
         if is_same_apply {
             (refreshed.git, refreshed.fields) = (live.git.clone(), live.fields.clone());

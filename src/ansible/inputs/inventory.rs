@@ -1,6 +1,6 @@
 //! Joins inventories.
 
-use super::tidy;
+use crate::ansible::yaml::tidy;
 
 /// The parts as one text, as provider-ansible joins them. Only a YAML or JSON inventory starts a file of its own:
 /// joined to another, it would replace that one's groups, or not parse at all.

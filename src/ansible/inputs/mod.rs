@@ -3,7 +3,6 @@
 mod applied;
 mod inventory;
 mod reader;
-mod yaml;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -17,14 +16,14 @@ use serde_json::{Map, Value};
 use self::applied::Fields;
 pub(super) use self::applied::{Repairs, Sources};
 pub(super) use self::reader::Reader;
-pub(super) use self::yaml::{parse_document, tidy};
 use super::confinement::Reach;
 use super::mask::Secrets;
 use super::spec::{ConfigName, Selector, Spec};
+use super::yaml::parse_document;
 use crate::managed::ReferenceValue;
 use crate::text;
 
-/// Compressed. The rest of a record's megabyte is kept for the ledger and the outputs.
+/// Compressed. The rest of a record's megabyte is kept for the history and the outputs.
 const SIZE_LIMIT: usize = 512 * 1024;
 
 /// The record stores this, so its fields are a format.
@@ -59,6 +58,13 @@ pub(super) struct Inputs {
     #[serde(skip)]
     live: Option<Box<Inputs>>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "credentials, inventories and var files take {} KiB compressed, and the record that a teardown relies on has {} KiB \
+     for them; move large data into git or a role", .0 / 1024, SIZE_LIMIT / 1024
+)]
+pub(super) struct TooLarge(usize);
 
 /// The commits, versions and digests that an install chose. Only `galaxy.py` reads the keys.
 pub(super) type Lock = BTreeMap<String, String>;
@@ -179,19 +185,12 @@ impl Inputs {
         }
     }
 
-    pub fn check_size(&self) -> Result<(), String> {
+    pub fn check_size(&self) -> Result<(), TooLarge> {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
         let compressed =
             encoder.write_all(serde_json::json!(self).to_string().as_bytes()).and_then(|()| encoder.finish());
-        match compressed.map_err(|error| error.to_string())?.len() {
-            ..=SIZE_LIMIT => Ok(()),
-            size => Err(format!(
-                "credentials, inventories and var files take {} KiB compressed, and the record that a teardown relies \
-                 on has {} KiB for them; move large data into git or a role",
-                size / 1024,
-                SIZE_LIMIT / 1024
-            )),
-        }
+        let size = compressed.map_or(usize::MAX, |bytes| bytes.len());
+        if size > SIZE_LIMIT { Err(TooLarge(size)) } else { Ok(()) }
     }
 
     pub fn secrets(&self, spec: &Spec, references: &[ReferenceValue]) -> Secrets {

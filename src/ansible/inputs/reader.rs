@@ -7,11 +7,10 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::{Api, DynamicObject};
 use serde::Deserialize;
-use tokio::io::AsyncReadExt;
 
-use super::{Config, Fields, Inputs, Repairs, VarFile, yaml};
+use super::{Config, Fields, Inputs, Repairs, VarFile};
 use crate::ansible::spec::{ConfigName, Selector, Spec};
-use crate::ansible::{config_kind, workdir};
+use crate::ansible::{config_kind, workdir, yaml};
 use crate::error::Error;
 use crate::k8s::{api, check_name};
 use crate::managed::Object;
@@ -35,8 +34,7 @@ pub(in crate::ansible) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(kube: &'a kube::Client, spec: &'a Spec, recorded: &'a Inputs) -> Self {
-        let is_for_teardown = spec.object.is_terminating();
-        Self { kube, spec, recorded, is_for_teardown, inputs: Inputs::default(), reads: Reads::default() }
+        Self { kube, spec, recorded, is_for_teardown: false, inputs: Inputs::default(), reads: Reads::default() }
     }
 
     /// `git` is left unset if its ref has to be resolved.
@@ -57,6 +55,7 @@ impl<'a> Reader<'a> {
 
     /// What was applied, with the credentials that its ProviderConfig has now.
     pub async fn read_for_teardown(mut self, repairs: Repairs) -> Result<Inputs, Error> {
+        self.is_for_teardown = true;
         let Some(applied) = &self.recorded.config else { return Ok(self.read().await?.0) };
         let config = self.config(&applied.name).await?.unwrap_or_else(|_| applied.clone());
         self.credentials(config).await?;
@@ -130,13 +129,13 @@ impl<'a> Reader<'a> {
         Ok(outcomes)
     }
 
-    async fn inventories(&mut self) -> Result<(), String> {
+    async fn inventories(&mut self) -> Result<(), Error> {
         self.inputs.fields = Some(Fields::of(self.spec));
         for (position, inventory) in self.spec.parameters.inventories.iter().enumerate() {
             let source = self.source(inventory, self.spec.object.namespace()).await.map_err(|e| e.to_string());
             let source = source.flatten().map_err(|problem| format!("inventories[{position}]: {problem}"))?;
             if std::str::from_utf8(self.inputs.source(&source)).is_err() {
-                return Err(format!("inventories[{position}]: {source} is not UTF-8 text; save it as UTF-8"));
+                return Err(format!("inventories[{position}]: {source} is not UTF-8 text; save it as UTF-8").into());
             }
             self.inputs.inventories.push(source);
         }
@@ -237,7 +236,7 @@ impl<'a> Reader<'a> {
         let objects = Api::<K>::namespaced(self.kube.clone(), namespace);
         let found = match api::optional(format!("read {name}"), objects.get(&selector.name)).await {
             // A namespace that is deleted takes the right to read it along.
-            Err(refusal) if refusal.code() == Some(403) => Err(refusal.to_string()),
+            Err(refusal) if refusal.is_forbidden() => Err(refusal.to_string()),
             Err(error) => return Err(error.into()),
             Ok(Some(object)) => {
                 self.reads.note(object.meta());
@@ -286,13 +285,6 @@ async fn file(path: &str) -> Result<(String, Found<Vec<u8>>), Error> {
         }
         _ => {}
     }
-    let mut content = Vec::new();
-    tokio::fs::File::open(path)
-        .await
-        .map_err(unreadable)?
-        .take(FILE_LIMIT)
-        .read_to_end(&mut content)
-        .await
-        .map_err(unreadable)?;
+    let content = tokio::fs::read(path).await.map_err(unreadable)?;
     Ok((key, Ok(content)))
 }

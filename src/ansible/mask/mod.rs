@@ -12,7 +12,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use self::index::{Index, SHORTEST};
-use super::inputs::parse_document;
+use super::yaml::parse_document;
 use crate::managed::resource::outputs::HIDDEN;
 
 /// Inventory variables that say where a host is, which messages have to tell.

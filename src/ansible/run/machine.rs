@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// By the name of a host or delegate. One may be reached in several ways.
 pub(in crate::ansible) type ByHost = BTreeMap<String, Vec<Machine>>;
 
-/// The twin of `aim/machines.py`, which explains the fields. The ledger stores this, so they are a format.
+/// The twin of `machines.py`, which explains the fields. The history stores this, so they are a format.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(in crate::ansible) struct Machine {
     pub address: String,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use finale_apis::{Blocker, Evidence};
+use finale_apis::{BlockReason, Blocker, Evidence};
 use serde_json::{Map, Value};
 
 use crate::managed::resource::Reads;
@@ -52,7 +52,7 @@ pub enum Observation {
 pub struct Presence {
     pub(in crate::managed) is_outdated: bool,
     pub(in crate::managed) is_unavailable: bool,
-    pub(in crate::managed) detail: Option<String>,
+    pub(in crate::managed) detail: Option<Blocker>,
     pub(in crate::managed) outputs: Option<Outputs>,
     pub(in crate::managed) connection_details: Details,
     pub(in crate::managed) inputs: Option<Reads>,
@@ -78,7 +78,13 @@ impl Presence {
     /// Says why the resource is unavailable or, during a deletion, what is still there.
     #[must_use]
     pub fn because(self, detail: impl Into<String>) -> Self {
-        Self { detail: Some(detail.into()), ..self }
+        self.held_by(Blocker::new(BlockReason::StillPresent, detail))
+    }
+
+    /// The same with findings and fixes, for the block of a deletion that leaves the resource present.
+    #[must_use]
+    pub(crate) fn held_by(self, blocker: Blocker) -> Self {
+        Self { detail: Some(blocker), ..self }
     }
 
     /// Values for `status.atProvider.outputs`.

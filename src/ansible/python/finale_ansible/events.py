@@ -6,6 +6,9 @@ import math
 import os
 from collections.abc import Mapping
 
+# Of the protocol: the requests that we take, and the events that we send.
+VERSION = 1
+
 _stream = -1
 
 
@@ -14,6 +17,7 @@ def take_stdout() -> None:
     global _stream
     _stream = os.dup(1)
     os.dup2(2, 1)
+    emit("hello", version=VERSION)
 
 
 def emit(event: str, **fields: object) -> None:

@@ -170,7 +170,7 @@ class Recorder:
         module = execution.module or resolver.module_of(task, variables)
         result = self.identity | results.describe(task, module, variables, execution, fields)
         result["flags"] += self.flags
-        result["failed_elsewhere"] = execution.failed_elsewhere
+        result |= {"failed_elsewhere": execution.failed_elsewhere, "missing_files": []}
         if execute:
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
             has_looked = result["outcome"] in ("ok", "changed") and "guesses" not in result["flags"]

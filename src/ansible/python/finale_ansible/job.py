@@ -20,6 +20,9 @@ def run(job: dict[str, Any]) -> None:
 
         return galaxy.install(**job["install"])
 
+    if (version := job.pop("version", None)) != events.VERSION:
+        sys.exit(f"the request has version {version} of Finale's protocol, and this package has {events.VERSION}")
+
     # Before Ansible is imported, since that may already print.
     events.take_stdout()
 

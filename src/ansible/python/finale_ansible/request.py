@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from finale_ansible.aim.machines import Aim, Machine
+from finale_ansible.machines import Aim, Machine
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Request:
     own_files: dict[str, list[str]]
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
-    ledger_hosts: list[str]
+    reached_hosts: list[str]
     aim: Aim
     passwords: Passwords
 

@@ -141,7 +141,7 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         else "hidden by no_log"
         if is_hidden
         else message(result),
-        **(report(execution.raw) if module.kind == "set_stats" else {}),
+        **report(execution.raw if module.kind == "set_stats" else {}),
     }
 
 
@@ -158,7 +158,7 @@ def message(result: Fields) -> str:
 def report(raw: Fields) -> dict[str, object]:
     """What a `set_stats` task said on this host. Ansible's own totals would add booleans up."""
     data = raw.get("ansible_stats", {}).get("data", {})
-    said: dict[str, object] = {}
+    said: dict[str, object] = {"exists": None, "outputs": {}, "connection_details": {}, "bad_report": None}
     if "finale_exists" in data:
         said["exists"] = {"true": "yes", "false": "no"}.get(str(data["finale_exists"]).strip().lower(), "unclear")
     for name in ("outputs", "connection_details"):
@@ -167,6 +167,6 @@ def report(raw: Fields) -> dict[str, object]:
             said["bad_report"] = f"finale_{name} is not a mapping; give it keys and values"
         elif len(json.dumps(value)) > REPORT_LIMIT:
             said["bad_report"] = f"finale_{name} is larger than {REPORT_LIMIT // 1024} KiB; report less"
-        elif value:
+        else:
             said[name] = value
     return said

@@ -3,8 +3,8 @@
 Ansible's workers start sessions of their own, so a signal to the process group misses them. As a subreaper, the
 supervisor stays the ancestor of all that the job starts.
 
-Its standard input is a lifeline. Each byte says for how many more seconds the job may work, and past that the job is
-suspended. When the lifeline ends or falls silent, so does the job. The supervisor is never confined, so it follows
+Its standard input is a heartbeat. Each byte says for how many more seconds the job may work, and past that the job is
+suspended. When the heartbeat ends or falls silent, so does the job. The supervisor is never confined, so it follows
 nothing that the job has written.
 """
 

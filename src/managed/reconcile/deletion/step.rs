@@ -105,11 +105,8 @@ fn teardown_failed(saved: &Deletion) -> Blocker {
 }
 
 fn still_present(presence: &Presence) -> Blocker {
-    let detail = presence.detail.as_deref();
-    Blocker::new(
-        BlockReason::StillPresent,
-        detail.unwrap_or("the teardown succeeded, but the external resource is still there"),
-    )
+    let message = "the teardown succeeded, but the external resource is still there";
+    presence.detail.clone().unwrap_or_else(|| Blocker::new(BlockReason::StillPresent, message))
 }
 
 #[cfg(test)]

@@ -38,7 +38,7 @@ pub(super) fn conditions(presence: &Presence, spec: &CommonSpec) -> (Condition, 
     let mut ready = Condition::new(names::READY, true, ConditionReason::Available);
     if presence.is_unavailable {
         ready = Condition::new(names::READY, false, ConditionReason::Unavailable);
-        ready.message.clone_from(&presence.detail);
+        ready.message = presence.detail.as_ref().map(|detail| detail.message.clone());
     }
     // The spec of an object that may not create either describes nothing to apply.
     let stalled = (presence.is_outdated && spec.allows(Create) && !spec.allows(Update)).then(|| {

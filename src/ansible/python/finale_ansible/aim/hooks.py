@@ -15,10 +15,10 @@ from ansible.plugins.loader import connection_loader
 from finale_ansible import connections, traits
 from finale_ansible.aim.host_keys import SshLink
 from finale_ansible.aim.links import Guard, Link, LocalLink, PlainLink, runs_modules_here
-from finale_ansible.aim.machines import OWN_NAMES
 from finale_ansible.aim.routes import Routes, Variables
 from finale_ansible.aim.scope import Scope
 from finale_ansible.hooks import wrap
+from finale_ansible.machines import OWN_NAMES
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from finale_ansible import connections, traits
-from finale_ansible.aim.machines import Aim, Machine
+from finale_ansible.machines import Aim, Machine
 
 SCRIPT = Path(__file__).with_name("host_key.sh")
 OPTIONS = "host port remote_user ssh_executable ssh_args ssh_common_args ssh_extra_args host_key_checking"

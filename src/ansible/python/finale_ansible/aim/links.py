@@ -9,7 +9,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.text.converters import to_text
 
 from finale_ansible import connections, events, traits
-from finale_ansible.aim.machines import LOCAL, Aim, Machine
+from finale_ansible.machines import LOCAL, Aim, Machine
 
 READ_MACHINE_ID = "/bin/sh -c 'cat /etc/machine-id 2>/dev/null; true'"
 

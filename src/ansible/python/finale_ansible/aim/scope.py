@@ -23,7 +23,7 @@ class Scope:
     def narrow(self, inventory: Any) -> None:
         patterns = self.request.skip_hosts
         skipped = {host.name for pattern in patterns for host in inventory.get_hosts(pattern)}
-        skipped.update(host for pattern in patterns for host in fnmatch.filter(self.request.ledger_hosts, pattern))
+        skipped.update(host for pattern in patterns for host in fnmatch.filter(self.request.reached_hosts, pattern))
         self.inventory = inventory
         self.skipped, self.spared = skipped, self.request.aim.spared(set(inventory.hosts)) - skipped
         if skipped:

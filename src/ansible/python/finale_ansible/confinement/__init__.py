@@ -1,4 +1,4 @@
-"""Confines a process, and all that it starts, for good. docs/security.md says what that leaves open."""
+"""Confines a process, and all that it starts, for good. docs/explanation/security.md says what that leaves open."""
 
 import ctypes
 import os

@@ -1,0 +1,207 @@
+//! Turns a stream of events into a [`Run`]. Every text is masked and cut as it comes in.
+
+use serde_json::{Map, Value};
+
+use super::confinement;
+use super::executor::Ended;
+use super::mask::{self, Secrets};
+use super::protocol::{Event, MachineEvent, ResultEvent};
+use super::run::{Flag, Machine, Outcome, Run, TaskResult};
+use crate::text;
+
+const MESSAGE_LIMIT: usize = 1000;
+const NAME_LIMIT: usize = 200;
+const RESULTS_LIMIT: usize = 200_000;
+/// For outputs and connection details together, as JSON.
+const REPORT_LIMIT: usize = 128 * 1024;
+/// For the names and contents of the files of the `password` lookup.
+const PASSWORDS_LIMIT: usize = 256 * 1024;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Excess {
+    #[error("the run has more than {RESULTS_LIMIT} task results; split it into several objects")]
+    Results,
+    #[error("the password lookup has more than {} KiB of files; split the playbook into several objects", PASSWORDS_LIMIT / 1024)]
+    Passwords,
+}
+
+#[derive(Default)]
+pub(super) struct Collector {
+    pub run: Run,
+    pub current_task: Option<String>,
+    is_confined: bool,
+    has_advised: bool,
+    inputs: Secrets,
+    /// These are not hidden in outputs, which may well repeat a connection detail such as a host name.
+    reported: Secrets,
+    in_flight: usize,
+    include_failure: Option<String>,
+    exit_code: Option<i32>,
+}
+
+impl Collector {
+    pub fn new(inputs: Secrets, reported: Secrets, is_confined: bool) -> Self {
+        Self { inputs, reported, is_confined, ..Self::default() }
+    }
+
+    /// An error means that the run has to be stopped.
+    pub fn absorb(&mut self, event: Event) -> Result<(), Excess> {
+        match event {
+            Event::Hello { .. } => {}
+            Event::Task { name } => self.current_task = Some(self.clean(&name, NAME_LIMIT)),
+            Event::Begun => self.in_flight += 1,
+            Event::Result(_) if self.run.results.len() >= RESULTS_LIMIT => return Err(Excess::Results),
+            Event::Result(event) => self.absorb_result(*event),
+            Event::StateRead => self.run.reads_state = true,
+            Event::SkippedHosts { hosts } => self.run.skipped_hosts.extend(hosts),
+            Event::SparedHosts { hosts } => self.run.spared_hosts.extend(hosts),
+            Event::Machine(event) => {
+                self.run.accepted_hosts.extend(event.accepted_as.clone().map(|word| (event.host.clone(), word)));
+                let (host, (_, found)) = (event.host.clone(), self.shown(event));
+                let known = self.run.machines.entry(host).or_default();
+                known.retain(|other| other.address != found.address);
+                known.push(found);
+            }
+            Event::WrongMachine(event) => {
+                let (host, found) = self.shown(event);
+                self.run.wrong_machines.insert(host, found.to_string());
+            }
+            Event::Password { file, content } => self.absorb_password(file, content)?,
+            Event::SecretText { text } => self.inputs.add_file(&text),
+            Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
+            Event::EndedProcesses { names } => self.run.ended_processes = self.clean(&names.join(", "), NAME_LIMIT),
+            Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
+            Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
+            Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
+            Event::Finished { code } => self.exit_code = Some(code),
+        }
+        Ok(())
+    }
+
+    /// The run, and what Ansible printed, masked.
+    pub fn finish(mut self, interruption: Option<String>, ended: &Ended) -> (Run, String) {
+        let has_reported = !self.run.results.is_empty() || self.in_flight > 0;
+        // Lines may be lost with a process that is ended, so the count of tasks in flight is not relied on then.
+        self.run.is_cut_short =
+            interruption.is_some() || self.in_flight > 0 || (self.exit_code.is_none() && has_reported);
+        let is_explained =
+            self.exit_code == Some(0) || (self.exit_code.is_some() && self.run.ansible_failure().is_some());
+        let place = self.current_task.as_ref().map(|task| format!(" in task \"{task}\"")).unwrap_or_default();
+        let last_words = || self.clean(&ended.last_words(), MESSAGE_LIMIT);
+        let error = match (interruption, &self.include_failure) {
+            (Some(cause), _) => Some(format!("the run was ended{place}: {cause}")),
+            (None, Some(failure)) if self.exit_code != Some(0) => Some(failure.clone()),
+            (None, _) if !is_explained => Some(format!("Ansible stopped{place}: {}", last_words())),
+            // A check without that result would take the task for one that has nothing left to do.
+            (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
+        };
+        self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error));
+        let output = self.hide(&ended.output);
+        (self.run, output)
+    }
+
+    fn absorb_result(&mut self, event: ResultEvent) {
+        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key, .. } = event;
+        // A detail is a secret, whether or not its report is taken.
+        connection_details.values().for_each(|detail| self.reported.add_value(detail));
+        // A key that is looped over is data, whatever it looks like.
+        for key in [&result.task.label, &item_key].into_iter().filter(|item| self.inputs.add_if_key(item)) {
+            self.reported.add_text(key);
+        }
+        if !outputs.is_empty() || !connection_details.is_empty() || bad_report.is_some() {
+            self.run.bad_report = self
+                .run
+                .bad_report
+                .take()
+                .or(bad_report)
+                .or_else(|| self.absorb_report(outputs, connection_details).err());
+        }
+        self.in_flight = self.in_flight.saturating_sub(result.task.has_run().into());
+        result.message = self.clean(&result.message, MESSAGE_LIMIT);
+        if result.is_unhandled_failure() && !failed_elsewhere {
+            result.message = self.with_advice(result.message);
+        }
+        let task = &mut result.task;
+        (task.shown_name, task.label) = (self.clean(&task.shown_name, NAME_LIMIT), self.clean(&task.label, 80));
+        task.name = text::shorten(&task.name, NAME_LIMIT);
+        if task.is(Flag::AddedHost) {
+            result.host = text::shorten(&mask::text(&[&self.inputs], &result.host), NAME_LIMIT);
+        }
+        log(&result);
+        self.run.results.push(result);
+    }
+
+    /// The host and the machine, as a message may name them.
+    fn shown(&self, MachineEvent { host, alias, machine, .. }: MachineEvent) -> (String, Machine) {
+        let host = alias.filter(|_| self.clean(&host, NAME_LIMIT) != host).unwrap_or(host);
+        let shown = format!("{host} at {}", self.clean(&machine.address, NAME_LIMIT));
+        (host, Machine { shown, ..machine })
+    }
+
+    fn absorb_password(&mut self, file: String, content: String) -> Result<(), Excess> {
+        if self.run.passwords.get(&file) == Some(&content) {
+            return Ok(());
+        }
+        self.reported.add_password_file(&content);
+        self.run.passwords.insert(file, content);
+        let size: usize = self.run.passwords.iter().map(|(file, content)| file.len() + content.len()).sum();
+        if size > PASSWORDS_LIMIT { Err(Excess::Passwords) } else { Ok(()) }
+    }
+
+    fn absorb_report(&mut self, outputs: Map<String, Value>, details: Map<String, Value>) -> Result<(), String> {
+        for (key, value) in details {
+            if key.is_empty() || key.len() > 253 || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+            {
+                let key = self.clean(&key, 80);
+                return Err(format!(
+                    "finale_connection_details has the key {key:?}; use letters, digits, '-', '_' and '.'"
+                ));
+            }
+            self.run.connection_details.insert(key, value.as_str().map_or_else(|| value.to_string(), Into::into));
+        }
+        self.run.unmasked_outputs.extend(outputs.clone());
+        if let Value::Object(outputs) = mask::value(&[&self.inputs], outputs.into()) {
+            self.run.outputs.extend(outputs);
+        }
+        if serde_json::json!([self.run.unmasked_outputs, self.run.connection_details]).to_string().len() > REPORT_LIMIT
+        {
+            return Err(format!(
+                "outputs and connection details are larger than {} KiB; report less",
+                REPORT_LIMIT / 1024
+            ));
+        }
+        Ok(())
+    }
+
+    /// Adds to the first failure that confinement may have caused.
+    fn with_advice(&mut self, failure: String) -> String {
+        if !self.is_confined || self.has_advised || !confinement::is_refusal(&failure) {
+            return failure;
+        }
+        self.has_advised = true;
+        format!("{}. {}", failure.trim_end_matches('.'), confinement::ADVICE)
+    }
+
+    fn hide(&self, text: &str) -> String {
+        mask::text(&[&self.inputs, &self.reported], text)
+    }
+
+    /// Masked first and cut after, so that no half of a secret is left. One line, so that it cannot forge a log's.
+    fn clean(&self, text: &str, limit: usize) -> String {
+        text::shorten(self.hide(text).replace(char::is_control, " ").trim(), limit)
+    }
+}
+
+fn log(result: &TaskResult) {
+    let TaskResult { task, host, outcome, message, .. } = result;
+    let name = if task.shown_name.is_empty() { &task.name } else { &task.shown_name };
+    let item = (!task.label.is_empty()).then_some(task.label.as_str());
+    match outcome {
+        Outcome::Skipped => tracing::debug!(task = name, host, item, "Skipped"),
+        _ if message.is_empty() => tracing::info!(task = name, host, item, "{outcome:?}"),
+        _ => tracing::info!(task = name, host, item, "{outcome:?}: {message}"),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,77 @@
+//! What the teardowns of one deletion did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::History;
+use crate::ansible::run::{Outcome, Run, Task, TaskResult};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(in crate::ansible) struct TeardownLog {
+    /// By host, the IDs of tasks that got through without an error, and whether they ever changed something.
+    passed: BTreeMap<String, BTreeMap<String, bool>>,
+    /// The tasks that changed something, by key.
+    pub changed: BTreeMap<String, Task>,
+    pub(super) quiet_tasks: BTreeSet<String>,
+    /// The hosts that the last teardown came to, each with the error if it was unreachable.
+    pub hosts: BTreeMap<String, Option<String>>,
+    pub skipped_hosts: BTreeSet<String>,
+    /// As the last teardown's [`Run`] has them.
+    pub spared_hosts: BTreeSet<String>,
+    pub wrong_machines: BTreeMap<String, String>,
+    /// The ids and the addresses of the machines that teardowns have reached, other than the provider's own.
+    pub reached: BTreeSet<String>,
+    /// The digest of the last teardown that succeeded.
+    pub succeeded_as: Option<String>,
+}
+
+impl History {
+    /// Why a teardown cannot be taken to have succeeded, though Ansible may have.
+    pub fn teardown_shortfall(&self, run: &Run) -> Option<String> {
+        let mut hosts = self.hosts.keys().filter(|host| !run.skipped_hosts.contains(*host)).peekable();
+        let has_work = run.skipped_hosts.is_empty() || hosts.peek().is_some();
+        let failure = if has_work { run.failure() } else { run.ansible_failure() };
+        // `ignore_unreachable` may excuse a host that the teardown shut down, but not one that it never got to.
+        let by_host = run.by_host();
+        let lost = hosts.filter_map(|host| by_host.get(host.as_str())).find(|results| !super::was_reached(results));
+        failure.or_else(|| Some(lost?.iter().find(|result| result.outcome == Outcome::Unreachable)?.failure()))
+    }
+}
+
+impl TeardownLog {
+    pub fn record(&mut self, run: &Run) {
+        self.quiet_tasks.extend(super::quiet_tasks(run));
+        self.skipped_hosts.clone_from(&run.skipped_hosts);
+        (self.spared_hosts, self.wrong_machines) = (run.spared_hosts.clone(), run.wrong_machines.clone());
+        let remote = run.machines.values().flatten().filter(|machine| !machine.is_local());
+        self.reached.extend(remote.flat_map(|machine| [machine.id.clone(), machine.address.clone()]));
+        self.hosts = run.reachability();
+        for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {
+            let has_changed = result.outcome == Outcome::Changed;
+            *self.passed.entry(result.host.clone()).or_default().entry(result.task.id()).or_default() |= has_changed;
+            if has_changed {
+                self.changed.insert(result.task.key.clone(), result.task.clone());
+            }
+        }
+    }
+
+    /// Whether the same task, item and host got through a teardown without an error.
+    pub fn has_passed(&self, result: &TaskResult) -> bool {
+        self.find(result).is_some()
+    }
+
+    /// Whether the same task, item and host changed something in a teardown.
+    pub fn has_changed(&self, result: &TaskResult) -> bool {
+        self.find(result) == Some(true)
+    }
+
+    fn find(&self, result: &TaskResult) -> Option<bool> {
+        self.passed.get(&result.host)?.get(&result.task.id()).copied()
+    }
+
+    pub(super) fn forget_tasks(&mut self) {
+        (self.passed, self.changed, self.quiet_tasks) = Default::default();
+    }
+}

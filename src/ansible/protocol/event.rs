@@ -1,0 +1,154 @@
+//! What Python reports: the twin of `events.py` and `results.py`.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::VERSION;
+use crate::ansible::run::{Machine, TaskResult};
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(in crate::ansible) enum Event {
+    /// The first of a run.
+    Hello {
+        version: u32,
+    },
+    Task {
+        name: String,
+    },
+    /// A task is about to act.
+    Begun,
+    Result(Box<ResultEvent>),
+    StateRead,
+    SkippedHosts {
+        hosts: Vec<String>,
+    },
+    SparedHosts {
+        hosts: Vec<String>,
+    },
+    Machine(MachineEvent),
+    WrongMachine(MachineEvent),
+    Password {
+        file: String,
+        content: String,
+    },
+    /// What a vault holds.
+    SecretText {
+        text: String,
+    },
+    /// Those of a host or group of the inventory.
+    SecretVariables {
+        variables: Map<String, Value>,
+    },
+    /// What a confined run has left behind it.
+    EndedProcesses {
+        names: Vec<String>,
+    },
+    NoHosts {
+        pattern: String,
+    },
+    IncludeFailed {
+        message: String,
+    },
+    Error {
+        message: String,
+    },
+    Finished {
+        code: i32,
+    },
+}
+
+/// Every field is required, an `Option` too: a default would read as "nothing left to do".
+#[derive(Deserialize)]
+pub(in crate::ansible) struct ResultEvent {
+    pub outputs: Map<String, Value>,
+    pub connection_details: Map<String, Value>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub bad_report: Option<String>,
+    /// On another machine than the provider's.
+    pub failed_elsewhere: bool,
+    /// The first of its loop item, if that is a pair.
+    pub item_key: String,
+    /// The task's, which only a record may lack.
+    kind: String,
+    #[serde(flatten)]
+    pub result: TaskResult,
+}
+
+#[derive(Deserialize)]
+pub(in crate::ansible) struct MachineEvent {
+    pub host: String,
+    /// For a host that the inventory lacks, whose name may be made from a secret.
+    pub alias: Option<String>,
+    /// The word by which the user has accepted it.
+    pub accepted_as: Option<String>,
+    pub machine: Machine,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(in crate::ansible) enum ProtocolError {
+    /// serde's own message may quote a secret.
+    #[error("Ansible sent a result that cannot be read")]
+    Unreadable,
+    #[error("the run does not speak version {VERSION} of Finale's protocol; check the provider's --work-dir")]
+    Version,
+}
+
+/// Reads the lines of one run. After an error nothing that follows can be trusted.
+#[derive(Default)]
+pub(in crate::ansible) struct Decoder {
+    is_greeted: bool,
+}
+
+impl Decoder {
+    pub fn decode(&mut self, line: &str) -> Result<Event, ProtocolError> {
+        let mut event = serde_json::from_str(line).map_err(|_| ProtocolError::Unreadable)?;
+        match &mut event {
+            Event::Hello { version } => self.is_greeted = *version == VERSION,
+            // The supervisor sends this, even for a run that died before its first word.
+            Event::EndedProcesses { .. } => return Ok(event),
+            Event::Result(event) => event.result.task.kind = std::mem::take(&mut event.kind),
+            _ => {}
+        }
+        if self.is_greeted { Ok(event) } else { Err(ProtocolError::Version) }
+    }
+}
+
+#[cfg(test)]
+pub(in crate::ansible) mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    pub fn greeted() -> Decoder {
+        Decoder { is_greeted: true }
+    }
+
+    pub fn result(outcome: &str) -> Value {
+        json!({
+            "event": "result", "host": "web", "task": "key", "item": "", "name": "work", "shown_name": "", "role": "",
+            "location": "", "label": "", "module": "file", "kind": "file", "arguments": "digest", "subject": null,
+            "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "sets": [],
+            "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
+            "bad_report": null, "failed_elsewhere": false, "item_key": "",
+        })
+    }
+
+    #[test]
+    fn a_result_that_lacks_any_field_is_refused() {
+        assert!(greeted().decode(&result("ok").to_string()).is_ok());
+        for field in result("ok").as_object().unwrap().keys() {
+            let mut partial = result("ok");
+            partial.as_object_mut().unwrap().remove(field);
+            assert_eq!(greeted().decode(&partial.to_string()).err(), Some(ProtocolError::Unreadable), "{field}");
+        }
+    }
+
+    #[test]
+    fn nothing_counts_before_a_hello_of_our_version() {
+        let decode = |event: Value| Decoder::default().decode(&event.to_string()).err();
+        assert_eq!(decode(json!({"event": "hello", "version": VERSION})), None);
+        assert_eq!(decode(json!({"event": "hello", "version": VERSION + 1})), Some(ProtocolError::Version));
+        assert_eq!(decode(json!({"event": "finished", "code": 0})), Some(ProtocolError::Version));
+    }
+}

@@ -1,0 +1,49 @@
+//! What Python is asked to run: the twin of `request.py`, which explains the fields.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::ansible::run::ByHost;
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct Request {
+    pub version: u32,
+    pub playbooks: Vec<PathBuf>,
+    pub main_playbooks: Vec<PathBuf>,
+    pub inventories: Vec<PathBuf>,
+    pub live_inventories: Vec<PathBuf>,
+    pub public_inventory: Option<String>,
+    pub listing: Option<PathBuf>,
+    pub var_files: Vec<(PathBuf, bool)>,
+    pub credentials: Vec<String>,
+    pub roles_paths: Vec<PathBuf>,
+    pub collections_paths: Vec<PathBuf>,
+    pub ansible_home: Option<PathBuf>,
+    pub check: bool,
+    pub plain_state: bool,
+    pub probes: Vec<String>,
+    pub own_files: BTreeMap<String, Vec<String>>,
+    pub skip_hosts: Vec<String>,
+    pub reached_hosts: Vec<String>,
+    pub aim: Aim,
+    pub passwords: Passwords,
+}
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct Aim {
+    pub machines: ByHost,
+    pub accepted: Vec<String>,
+    pub is_deletion: bool,
+    pub applied_hosts: Option<Vec<String>>,
+    pub has_all_machines: bool,
+    pub salt: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct Passwords {
+    pub folder: PathBuf,
+    pub files: BTreeMap<String, String>,
+    pub seed: Option<String>,
+}

@@ -1,0 +1,32 @@
+//! Why a run is made. The same check serves a sync and a deletion, and must act differently in each.
+
+use finale_apis::ansible::RunKind;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Purpose {
+    /// An apply, or a look at whether one is due. It uses the inputs as they are now.
+    Sync(RunKind),
+    /// A teardown, or a look at what is left. It uses the inputs as they were applied.
+    Deletion(RunKind),
+}
+
+impl Purpose {
+    pub fn kind(self) -> RunKind {
+        let (Self::Sync(kind) | Self::Deletion(kind)) = self;
+        kind
+    }
+
+    pub fn is_deletion(self) -> bool {
+        matches!(self, Self::Deletion(_))
+    }
+
+    /// Whether the playbook is told the state `absent`.
+    pub fn wants_absence(self) -> bool {
+        self.is_deletion() && self.kind() != RunKind::PresentCheck
+    }
+
+    /// Whether every poll makes such a run.
+    pub fn is_routine(self) -> bool {
+        !self.is_deletion() && self.kind() != RunKind::Apply
+    }
+}

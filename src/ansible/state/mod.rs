@@ -1,0 +1,98 @@
+//! All that the client keeps in an object's record: its ledger, as the [`Journal`] calls it.
+
+mod apply;
+#[cfg(test)]
+mod format;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(super) use self::apply::Applied;
+use super::history::History;
+use super::inputs::{Inputs, Sources};
+use super::mask::Secrets;
+use super::run::Run;
+use crate::error::Error;
+use crate::managed::Journal;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct State {
+    version: u32,
+    /// What the last apply ran with; the credentials as they were last seen.
+    pub inputs: Inputs,
+    /// Saved before an apply, and cleared with its results. Found set, it tells of a crash.
+    pub is_applying: bool,
+    /// The digest of the inputs of the last apply, if that succeeded.
+    pub applied: Option<String>,
+    /// Whether the work has been applied in full at any time, or was adopted.
+    pub exists: bool,
+    /// The digest of the parameters that provider-ansible applied, until the takeover is complete.
+    pub inherited: Option<String>,
+    pub outputs: Map<String, Value>,
+    /// Set if `outputs` look masked, and the true ones are known.
+    pub unmasked_outputs: Option<Map<String, Value>>,
+    pub connection_details: BTreeMap<String, String>,
+    #[serde(rename = "ledger")]
+    pub history: History,
+    /// The files that the `password` lookup has written in applies, and the secret that it derives new ones from.
+    pub passwords: BTreeMap<String, String>,
+    pub password_seed: Option<String>,
+    /// The hosts of the annotation `accept-host-key` whose machines are in the history, until they are taken off it.
+    pub used_acceptances: BTreeSet<String>,
+    /// As the deletion found them.
+    pub sources_at_deletion: Option<Sources>,
+}
+
+impl State {
+    pub fn load(journal: &Journal) -> Result<Option<Self>, Error> {
+        journal.ledger()?.map(Self::opened).transpose()
+    }
+
+    fn opened(mut self) -> Result<Self, Error> {
+        if self.version != VERSION {
+            return Err(
+                format!("a newer Finale wrote this ledger (version {}); upgrade the provider", self.version).into()
+            );
+        }
+        if std::mem::take(&mut self.is_applying) {
+            self.history.lose_track();
+        }
+        Ok(self)
+    }
+
+    pub fn begin(history_is_unknown: bool) -> Self {
+        let mut state = Self { version: VERSION, ..Self::default() };
+        (state.history.is_unknown, state.history.machines.is_complete) = (history_is_unknown, !history_is_unknown);
+        state
+    }
+
+    /// Takes in the machines of a run that the user has vouched for.
+    pub fn accept_machines(&mut self, run: &Run) {
+        self.history.machines.accept(run);
+        self.used_acceptances.extend(run.accepted_hosts.values().cloned());
+    }
+
+    /// What earlier runs have reported or made up, and no message may show.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        self.connection_details.values().for_each(|detail| secrets.add_text(detail));
+        self.passwords.values().for_each(|content| secrets.add_password_file(content));
+        secrets
+    }
+
+    /// A history too large for the record gives up its detail. The object can then still be synced, and torn down.
+    pub async fn save(&mut self, journal: &mut Journal) -> Result<(), Error> {
+        match journal.save_ledger(self).await {
+            Err(error) if Journal::is_full(&error) && self.history.entries().next().is_some() => {
+                self.history.overflow();
+                journal.save_ledger(self).await
+            }
+            saved => saved,
+        }
+    }
+}

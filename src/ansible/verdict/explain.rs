@@ -1,0 +1,111 @@
+//! The words of a block and of a receipt.
+
+use std::collections::{BTreeSet, HashMap};
+
+use finale_apis::{BlockReason, Blocker, Evidence, EvidenceKind, Finding};
+
+use super::objection::Objection;
+use super::offer;
+use crate::text;
+
+/// Leaves room in a message for the lines to paste.
+const LIST_LIMIT: usize = 9 * 1024;
+
+pub(super) const NO_TEARDOWN: &str = "the playbook never reads the state, so running it again would only create \
+    again. Make its tasks follow `state`, or add teardown.playbookInline or teardown.vars to spec.forProvider";
+
+pub(super) const OVERFLOWED: &str = "the applies changed more than a record can hold, so checks cannot be compared \
+    with them. Add observe.playbookInline, or teardown.confirm: Trust, to spec.forProvider";
+
+/// Every objection with its fix, and then the lines to add to the manifest.
+pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec<String>>) -> Blocker {
+    let reason = objections.first().map_or(BlockReason::Unobservable, Objection::reason);
+    let mut blocker = Blocker::new(reason, "the teardown has run, but absence is not proven:");
+    let groups = groups(objections);
+    for (position, group) in groups.iter().enumerate() {
+        let line = format!("{}. {}.", group.line(), group.first.fix());
+        if blocker.message.len() + line.len() > LIST_LIMIT {
+            blocker.message += &format!("\n- and {} more tasks", groups.len() - position);
+            break;
+        }
+        blocker.message += &format!("\n- {line}");
+    }
+    blocker.findings.extend(groups.iter().flat_map(Group::findings));
+    if let Some(names) = names_to_ignore {
+        offer::ignore_tasks(&mut blocker, names);
+    } else if !objections.iter().any(Objection::is_proof_of_presence) {
+        offer::advice(&mut blocker, "\nOr add an observe.playbookInline that reports finale_exists. ");
+        offer::trust(&mut blocker, "To take the teardown's success for proof");
+    }
+    blocker
+}
+
+pub(super) fn left_behind(objections: &[Objection<'_>]) -> String {
+    format!(
+        "teardown.leftovers: Report lets the object go, although {}",
+        groups(objections).iter().map(Group::line).collect::<Vec<_>>().join("; ")
+    )
+}
+
+/// The names that are ignored already, and those of the objections that may be.
+pub(super) fn names_to_ignore(already: &[String], objections: &[Objection<'_>]) -> Vec<String> {
+    let tasks =
+        objections.iter().filter(|objection| !objection.is_proof_of_presence()).filter_map(|objection| objection.task);
+    let mut seen = BTreeSet::new();
+    already.iter().cloned().chain(tasks.map(|task| task.full_name())).filter(|name| seen.insert(name.clone())).collect()
+}
+
+pub(super) fn receipt(kind: EvidenceKind, proof: &str, caveats: &[(&str, String)]) -> Evidence {
+    let caveats = caveats.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
+    match caveats.collect::<Vec<_>>().join("; ") {
+        caveats if caveats.is_empty() => Evidence::new(kind, proof),
+        caveats => Evidence::new(kind, format!("{proof}. Not proven: {caveats}")),
+    }
+}
+
+/// The objections of one task and problem, however many hosts and loop items have it.
+struct Group<'a> {
+    first: &'a Objection<'a>,
+    hosts: BTreeSet<&'a str>,
+    items: BTreeSet<&'a str>,
+}
+
+fn groups<'a>(objections: &'a [Objection<'a>]) -> Vec<Group<'a>> {
+    let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+    for first in objections {
+        let at = *positions.entry((first.problem, first.task.map(|task| &task.key))).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), || Group { first, hosts: <_>::default(), items: <_>::default() });
+        groups[at].hosts.insert(first.host);
+        groups[at].items.extend(first.task.map(|task| task.label.as_str()).filter(|label| !label.is_empty()));
+    }
+    groups
+}
+
+impl Group<'_> {
+    fn line(&self) -> String {
+        let Some(task) = self.first.task else { return self.cause() };
+        format!("{task}{} on {} {}", self.items(" for ", ""), text::enumerate(&self.hosts, 5), self.cause())
+    }
+
+    fn findings(&self) -> impl Iterator<Item = Finding> {
+        let message = format!("{}{}. {}", self.items("for ", ", "), self.cause(), self.first.fix());
+        self.hosts.iter().map(move |host| {
+            let mut finding = Finding::new(&message);
+            (finding.task, finding.host) = self.first.task.map(|task| (task.full_name(), (*host).into())).unzip();
+            finding
+        })
+    }
+
+    fn items(&self, before: &str, after: &str) -> String {
+        if self.items.is_empty() {
+            String::new()
+        } else {
+            format!("{before}{}{after}", text::enumerate(&self.items, 5))
+        }
+    }
+
+    fn cause(&self) -> String {
+        let Objection { message, .. } = self.first;
+        if message.is_empty() { self.first.cause().into() } else { format!("{} ({message})", self.first.cause()) }
+    }
+}

@@ -1,0 +1,85 @@
+//! What is seen on another machine, or with another login, says nothing of what was applied.
+
+use std::collections::BTreeMap;
+
+use finale_apis::{BlockReason, Blocker, Finding};
+
+use super::{Facts, Ruling, Verdict, hosts, offer};
+use crate::ansible::confinement;
+use crate::managed::LastDelete;
+use crate::text;
+
+/// How the inputs of a deletion fall short of those that were applied.
+#[derive(Default)]
+pub(in crate::ansible) struct Doubts {
+    pub rotated_credentials: Vec<String>,
+    pub unrecorded_inputs: Vec<&'static str>,
+    /// What an apply could see in the provider's pod, and confinement now hides.
+    pub lost_reach: Option<String>,
+}
+
+pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
+    let in_teardown = (facts.last == LastDelete::Failed).then_some(&facts.history.teardown.wrong_machines);
+    let in_checks = facts.runs.iter().map(|(_, run)| &run.wrong_machines);
+    let wrong: BTreeMap<_, _> = in_teardown.into_iter().chain(in_checks).flatten().collect();
+    if wrong.is_empty() {
+        return Ok(());
+    }
+    let cause = |found| format!("no apply reached the machine that now answers for {found}, so nothing was run there");
+    let mut blocker = Blocker::new(BlockReason::TargetChanged, cause(text::enumerate(wrong.values(), 5)) + ".\n")
+        .with_findings(wrong.iter().map(|(host, found)| hosts::finding(host, &cause((*found).clone()))));
+    let hosts = Vec::from_iter(wrong.into_keys());
+    offer::advice(&mut blocker, "If the right machine has moved, mend its address in the inventory. ");
+    offer::accept_machines(&mut blocker, "If this is the one to tear down", facts.spec, &hosts);
+    offer::skip_hosts(&mut blocker, "If the right one is gone for good", facts.spec, &hosts);
+    Err(Verdict::Blocked(blocker))
+}
+
+/// Another login may lead to another account, where there never was anything. A folder that is closed looks empty.
+pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
+    let rotated = &facts.doubts.rotated_credentials;
+    let has_removed = facts.history.teardown.changed.values().any(|task| facts.is_evidence(task));
+    if has_removed || facts.spec.trusts_teardown() {
+        return Ok(());
+    }
+    let (doubt, purpose) = match &facts.doubts.lost_reach {
+        Some(lost) => (format!("an apply had {lost}. {}.", confinement::ADVICE), "If the teardown needs none of that"),
+        None if rotated.is_empty() => return Ok(()),
+        None => {
+            let changed = format!("this has changed after the last apply: {}.", text::enumerate(rotated, 5));
+            (changed + "\nIf it now leads to another account, put the old one back. ", "If it leads to the same")
+        }
+    };
+    let cause = format!("nothing was found to remove, but that is no proof, since {doubt}");
+    let mut blocker = Blocker::new(BlockReason::TargetChanged, &cause).with_findings([Finding::new(cause.trim_end())]);
+    offer::trust(&mut blocker, purpose);
+    Err(Verdict::Blocked(blocker))
+}
+
+/// What a receipt has to say of where the teardown was aimed.
+pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
+    let Facts { history, doubts, .. } = facts;
+    let mut unrecorded = doubts.unrecorded_inputs.clone();
+    if !history.machines.is_complete && !history.teardown.reached.is_empty() {
+        unrecorded.push("the machines behind the hosts");
+    }
+    let tasks = history.reaimed_tasks.iter().map(|name| format!("\"{name}\""));
+    let is_named_already = |host: &str| facts.is_skipped(host) || history.dropped_hosts.contains(host);
+    let unreached = history.machines.remote().filter(|(host, machine)| {
+        history.teardown.succeeded_as.is_some()
+            && !history.teardown.reached.contains(&machine.id)
+            && !is_named_already(host)
+    });
+    let restored = if history.was_restored { "what later applies made is not on record" } else { "" };
+    [
+        ("the record is from a backup", restored.into()),
+        ("machines that the teardown did not reach", text::enumerate(unreached.map(|(_, machine)| &machine.shown), 20)),
+        ("earlier work of tasks that an edit may have aimed elsewhere", text::enumerate(tasks, 20)),
+        ("work from before a change of", text::enumerate(&history.changed_settings, 20)),
+        ("machines that no host stands for now", text::enumerate(history.machines.former(), 20)),
+        ("hosts left alone, since no apply reached them", text::enumerate(&history.teardown.spared_hosts, 20)),
+        ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
+        ("open to an apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),
+        ("not on record, and taken as they are now", unrecorded.join(", ")),
+    ]
+}
