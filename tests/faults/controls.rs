@@ -1,86 +1,138 @@
 //! Negative controls: without the guard that keeps a promise, a case has to fail for that very promise.
+//!
+//! A guard is a function. In a copy of the source, each gets a first statement that can switch it off.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use quote::ToTokens;
+use syn::visit_mut::VisitMut;
+
 use crate::promises::{PROMISES, Promise};
 use crate::support::output_of;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// The variable with the name of the function to switch off.
+const WITHOUT: &str = "WITHOUT_GUARD";
 
 struct Control {
     promise: Promise,
     file: &'static str,
-    guard: &'static str,
-    without: &'static str,
+    function: &'static str,
+    /// What the function does first, while it is switched off.
+    instead: &'static str,
     case: &'static str,
 }
 
 const CONTROLS: [Control; 8] = [
     Control {
         promise: Promise::NoLeak,
-        file: "src/managed/deletion/step.rs",
-        guard: "Step::Block(still_present(presence))",
-        without: r#"Step::Confirm(Evidence::new("Trusted", "delete has succeeded"))"#,
+        file: "src/managed/reconcile/deletion/step.rs",
+        function: "next_step",
+        instead: r#"if let (LastDelete::Done, Some(Observation::Present(_))) = (facts.last, facts.seen)
+            && facts.saved.phase != Phase::Confirmed
+        {
+            return Step::Confirm(Evidence::new("Trusted", "delete has succeeded"));
+        }"#,
         case: "thing/clean",
     },
     Control {
         promise: Promise::NoLeak,
-        file: "src/provider/lease/mod.rs",
-        guard: "Err(_) => return cause,",
-        without: "Err(_) => { tenure.renewed_at = Instant::now(); tenure.term.extend(Instant::now() + DURATION) }",
+        file: "src/k8s/lease/mod.rs",
+        function: "hold",
+        instead: "loop {
+            held.term.extend(Instant::now() + DURATION);
+            sleep(RENEW_INTERVAL).await;
+            held.lease = self.rewrite(held, |lease| lease).await.unwrap_or(held.lease.clone());
+        }",
         case: "thing/partition-in-update",
     },
     Control {
         promise: Promise::NoLeak,
-        file: "src/ansible/executor/process.rs",
-        guard: "term.left().as_secs()",
-        without: "term.left().as_secs().max(9)",
+        file: "src/ansible/executor/local/process.rs",
+        function: "seconds_left",
+        instead: "return 9;",
         case: "ansible/partition-in-apply",
     },
     Control {
         promise: Promise::NoLateApply,
-        file: "src/managed/guards.rs",
-        guard: "!live.is_terminating() && live.has_our_finalizer() && is_as_decided(decided, live)",
-        without: "live.has_our_finalizer()",
+        file: "src/managed/resource/guards.rs",
+        function: "may_apply",
+        instead: "return live.has_our_finalizer();",
         case: "thing/clean",
     },
     Control {
         promise: Promise::NoIdleRepeat,
-        file: "src/managed/deletion/mod.rs",
-        guard: "journal.handle.land().await",
-        without: "journal.handle.commit().await",
+        file: "src/managed/store/writer.rs",
+        function: "write_until_saved",
+        instead: "return self.write_if_unchanged().await;",
         case: "thing/status-thing-Verifying.1/500",
     },
     Control {
         promise: Promise::NothingForeign,
-        file: "src/dependents/sweep/look.rs",
-        guard: "Holder::Another(_) | Holder::Nobody => Ok(None),",
-        without: "Holder::Another(_) | Holder::Nobody => Ok(Some(live)),",
+        file: "src/dependents/TODO.rs",
+        function: "TODO",
+        instead: "return true;",
         case: "set/clean",
     },
     Control {
         promise: Promise::ChildFirst,
-        file: "src/managed/references/referrers.rs",
-        guard: "(!keys.is_empty()).then(",
-        without: "false.then(",
+        file: "src/managed/reconcile/references/referrers.rs",
+        function: "referrers",
+        instead: "return None;",
         case: "family/clean",
     },
     Control {
         promise: Promise::Finishes,
-        file: "src/managed/sweep.rs",
-        guard: "clear_if_gone(controller, registration, &key, &uid).await;",
-        without: "",
+        file: "src/managed/controller/gc.rs",
+        function: "collect",
+        instead: "return Ok(());",
         case: "retained/delete-record.1/crash-before",
     },
 ];
 
+impl Control {
+    /// The source of its file in a tree, with the switch added.
+    fn with_switch(&self, tree: &Path) -> String {
+        let mut file = syn::parse_file(&fs::read_to_string(tree.join(self.file)).unwrap()).unwrap();
+        let mut switch = Switch { control: self, count: 0 };
+        switch.visit_file_mut(&mut file);
+        assert_eq!(switch.count, 1, "{} must have one function {}; update the control", self.file, self.function);
+        file.into_token_stream().to_string()
+    }
+}
+
+struct Switch<'a> {
+    control: &'a Control,
+    count: usize,
+}
+
+impl Switch<'_> {
+    fn add_to(&mut self, signature: &syn::Signature, body: &mut syn::Block) {
+        let Control { function, instead, .. } = self.control;
+        if signature.ident == function {
+            let switch = format!("if std::env::var({WITHOUT:?}).as_deref() == Ok({function:?}) {{ {instead} }}");
+            body.stmts.insert(0, syn::parse_str(&switch).unwrap());
+            self.count += 1;
+        }
+    }
+}
+
+impl VisitMut for Switch<'_> {
+    fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
+        self.add_to(&function.sig, &mut function.block);
+    }
+
+    fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
+        self.add_to(&function.sig, &mut function.block);
+    }
+}
+
 #[test]
-fn every_promise_has_a_control_whose_guard_is_still_in_the_source() {
-    for Control { file, guard, .. } in CONTROLS {
-        let source = fs::read_to_string(Path::new(ROOT).join(file)).unwrap();
-        assert_eq!(source.matches(guard).count(), 1, "{file} must hold {guard:?} once; update the control");
+fn every_promise_has_a_control_whose_guard_is_still_a_function() {
+    for control in CONTROLS {
+        assert!(control.with_switch(Path::new(ROOT)).contains(WITHOUT));
     }
     for promise in PROMISES {
         assert!(CONTROLS.iter().any(|control| control.promise == promise), "{promise:?} has no control");
@@ -88,28 +140,27 @@ fn every_promise_has_a_control_whose_guard_is_still_in_the_source() {
 }
 
 #[test]
-#[ignore = "builds once for each control: cargo test --test faults -- --ignored --nocapture controls"]
+#[ignore = "builds a copy of the source: cargo test --test faults -- --ignored --nocapture controls"]
 fn without_its_guard_each_promise_is_seen_to_break() {
     let tree = copy_of_tree();
+    for control in CONTROLS {
+        fs::write(tree.join(control.file), control.with_switch(&tree)).unwrap();
+    }
     let cargo_test = |words: &[&str]| {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args(["test", "--test", "faults"]).args(words).current_dir(&tree);
         cargo.env("CARGO_TARGET_DIR", tree.with_file_name("target"));
         cargo
     };
+    output_of(&mut cargo_test(&["--no-run"]));
     let mut survivors = Vec::new();
-    for Control { promise, file, guard, without, case } in CONTROLS {
-        let source = fs::read_to_string(tree.join(file)).unwrap();
-        assert!(source.contains(guard), "{file} lacks {guard:?}");
-        fs::write(tree.join(file), source.replace(guard, without)).unwrap();
-        output_of(&mut cargo_test(&["--no-run"]));
-        let output = cargo_test(&["--", "--ignored", "matrix"]).env("CASE", case).output().unwrap();
-        fs::write(tree.join(file), source).unwrap();
-
+    for Control { promise, function, case, .. } in CONTROLS {
+        let mut matrix = cargo_test(&["--", "--ignored", "matrix"]);
+        let output = matrix.env("CASE", case).env(WITHOUT, function).output().unwrap();
         let (printed, expected) = (String::from_utf8_lossy(&output.stdout), format!("{case} broke {promise:?}"));
         match printed.lines().find(|line| line.starts_with(&expected)) {
-            Some(line) => println!("without the guard in {file}: {line}"),
-            None => survivors.push(format!("without the guard in {file}, expected \"{expected}\":\n{printed}")),
+            Some(line) => println!("without {function}: {line}"),
+            None => survivors.push(format!("without {function}, expected \"{expected}\":\n{printed}")),
         }
     }
     assert!(survivors.is_empty(), "{}", survivors.join("\n"));
