@@ -233,7 +233,8 @@ fn another_machine_proves_nothing_in_any_run_whatever_the_playbook_ignores() {
         Case::new().observed([report(Exists::No)]).but(|case| meet(&mut case.observe)),
     ] {
         let message = case.is("TargetChanged");
-        assert!(message.contains("accept-host-key=web\n") && message.ends_with(r#"skipHosts: ["web"]"#), "{message}");
+        let accept = "accept-host-key=web crossplane.io/reconcile-requested-at=$(date +%s)\n";
+        assert!(message.contains(accept) && message.ends_with(r#"skipHosts: ["web"]"#), "{message}");
     }
 }
 
