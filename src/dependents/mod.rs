@@ -1,32 +1,26 @@
 //! The client of DependentSet. It knows nothing of finalizers.
 //!
-//! `spec` and `plan` say what is wanted, `survey` compares that with the cluster, and `apply` makes it so.
-//! `ledger` lists what may have been made, and `sweep` removes it. Every request goes through `account`.
-//! What is ours, and what to write, are pure functions in `marks` and `entry`; what other sets hold is in `peers`.
+//! A set's *ledger*, in its status, has a *row* for each object or entry that it may have made. Rows are applied and
+//! deleted in *stages*: wave by wave, and the entries after all waves.
+//!
+//! An apply (`client::sync`): `desired` resolves the spec, and `diff` compares that with the cluster. `apply` checks
+//! the account's rights and then, for each stage, saves its rows and writes them. `prune` removes the stale rows.
+//!
+//! A deletion (`client::delete`): `prune` takes the stages in reverse. It reads each row, deletes what
+//! `Ownership::is_ours_to_delete` allows, and drops the rows once they read as gone. With none left, the set is absent.
 
-mod account;
+// Each of these imports only those above it.
+mod model;
+
+mod cluster;
+
+mod desired;
+mod diff;
+mod prune;
+
 mod apply;
+
 mod client;
-mod definitions;
-mod entry;
-#[cfg(test)]
-mod formats;
-mod kinds;
-mod ledger;
-mod marks;
-mod memory;
-mod owner;
-mod peers;
-mod plan;
-mod problem;
-mod reader;
-mod rights;
-mod session;
-mod sets;
-mod spec;
-mod survey;
-mod sweep;
-mod values;
 
 use async_trait::async_trait;
 use finale_apis::ManagementAction;
@@ -44,7 +38,7 @@ pub(crate) fn kind() -> Kind {
 #[derive(Clone)]
 pub(crate) struct DependentsConnector {
     /// For what the provider reads in its own name: accounts, namespaces, CRDs and other sets.
-    pub own: kube::Client,
+    pub provider: kube::Client,
     /// For requests in an account's name. It must neither impersonate by itself, nor repeat a request unasked.
     pub bare: kube::Client,
 }
@@ -53,7 +47,7 @@ pub(crate) struct DependentsConnector {
 impl Connector for DependentsConnector {
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
         let mut client = Client::new(self.clone(), object, journal.ledger()?)?;
-        client.heed_spec(journal);
+        client.follow_spec(journal);
         Ok(Box::new(client))
     }
 

@@ -38,6 +38,13 @@ impl ApiError {
         Self { action: action.into(), cause, status }
     }
 
+    /// Edits the server's answer, if there was one.
+    pub(crate) fn map_status(self, edit: impl FnOnce(&mut kube::core::Status)) -> Self {
+        let Some(mut status) = self.status else { return self };
+        edit(&mut status);
+        Self::new(self.action, kube::Error::Api(status))
+    }
+
     pub(crate) fn code(&self) -> Option<u16> {
         self.status.as_ref().map(|status| status.code)
     }

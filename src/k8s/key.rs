@@ -54,7 +54,7 @@ pub(crate) fn split_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{name:?} cannot be the name of a {what}; use letters, digits, '-' and '.'")]
 pub(crate) struct InvalidName {
     what: String,

@@ -105,7 +105,7 @@ impl Provider {
         let user = &mut config.auth_info;
         (user.impersonate, user.impersonate_groups) = (None, None);
         (user.impersonate_uid, user.impersonate_user_extra) = (None, None);
-        let connector = DependentsConnector { own: self.client(true)?, bare: self.client_with(config, false)? };
+        let connector = DependentsConnector { provider: self.client(true)?, bare: self.client_with(config, false)? };
         Ok(self.manage(dependents::kind(), connector))
     }
 

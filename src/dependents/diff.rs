@@ -1,0 +1,104 @@
+//! Compares what a set should have with what the cluster has. It writes nothing.
+
+use std::collections::{BTreeMap, btree_map};
+
+use kube::api::ObjectMeta;
+use serde_json::Value;
+
+use super::cluster::{Context, entries, provider};
+use super::model::entry::{self, Part};
+use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, row};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Diff {
+    Unchanged,
+    Missing,
+    /// It is ours, and differs from the spec or has no row. An object comes with its UID.
+    Outdated(Option<String>),
+    /// It is not ours, and may be taken with the UID and resourceVersion that it was seen with.
+    Adoptable(Option<String>, Option<String>),
+    /// It is there, and not ours to change.
+    Foreign(SetError),
+    Failed(SetError),
+}
+
+impl Diff {
+    pub fn is_ours(&self) -> bool {
+        matches!(self, Self::Unchanged | Self::Outdated(_))
+    }
+
+    pub fn error(&self) -> Option<&SetError> {
+        if let Self::Foreign(error) | Self::Failed(error) = self { Some(error) } else { None }
+    }
+}
+
+/// A diff for each, in their order.
+pub(super) async fn compare(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec<Diff> {
+    let Context { account, ownership, state, .. } = context;
+    let rows: Vec<_> = all.iter().map(|desired| &desired.row).filter(|row| row.entry.is_none()).collect();
+    let objects = account.get_all_metadata(&rows).await;
+    let is_of_a_set = |live| matches!(ownership.owner(live), OwnedBy::OtherSet(_) | OwnedBy::Predecessor(_));
+    let sets = provider::all_sets(context, objects.iter().flatten().flatten().any(is_of_a_set)).await;
+    let (mut objects, mut targets, mut diffs) = (objects.into_iter(), BTreeMap::new(), Vec::new());
+    for Desired { field, row, content, .. } in all {
+        let saved = ledger.rows.get(&row::id(row));
+        let diff = match content {
+            Content::Object { manifest, adopts } => objects.next().unwrap_or(Ok(None)).map(|live| {
+                let Some(live) = live else { return Diff::Missing };
+                let applied = saved.and_then(|saved| saved.applied.as_deref());
+                let is_applied = applied == Some(&ownership.fingerprint(&state.salt, manifest, &live));
+                of_object(&live, &ownership.owner(&live), is_applied, *adopts, &sets)
+            }),
+            Content::Entry(part) => {
+                let key = (&row.object, &row.version);
+                if let btree_map::Entry::Vacant(unread) = targets.entry(key) {
+                    unread.insert(account.get(row).await);
+                }
+                match &targets[&key] {
+                    Ok(target) => of_entry(context, target.as_ref(), part, saved.is_some()).await,
+                    Err(error) => Err(error.clone()),
+                }
+            }
+        };
+        let subject = || format!("{field}, {}", row::describe(row));
+        diffs.push(match diff {
+            Ok(Diff::Foreign(error)) => Diff::Foreign(error.about(subject())),
+            Ok(Diff::Failed(error)) | Err(error) => Diff::Failed(error.about(subject())),
+            Ok(diff) => diff,
+        });
+    }
+    diffs
+}
+
+fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool, sets: &AllSets) -> Diff {
+    let conflict = |cause: &str| Diff::Foreign(SetError::new(format!("conflict: {cause}, or use another name")));
+    match (owner, sets) {
+        // A manifest of another set may have our name under our tracking keys.
+        (OwnedBy::OtherSet(uid) | OwnedBy::Predecessor(uid), Ok(sets)) if sets.contains_key(*uid) => {
+            conflict(&format!("DependentSet {} has it; have that set retain it and let it go", sets[*uid]))
+        }
+        (OwnedBy::OtherSet(_), Err(error)) => Diff::Foreign(error.clone().about("conflict: another set may have it")),
+        // An instance that watches one namespace may never list all sets, and has to restore its own all the same.
+        (OwnedBy::Predecessor(_), Err(error)) if error.cause != Cause::Forbidden => Diff::Failed(error.clone()),
+        (OwnedBy::OtherSet(_) | OwnedBy::Nobody, _) if !adopts => {
+            conflict("it exists, and this set did not make it; set adopt: true to take it over")
+        }
+        _ if live.deletion_timestamp.is_some() => {
+            Diff::Failed(SetError::new("it is being deleted, and will be made again once it is gone"))
+        }
+        (OwnedBy::ThisSet, _) if is_applied => Diff::Unchanged,
+        (OwnedBy::ThisSet, _) => Diff::Outdated(live.uid.clone()),
+        _ => Diff::Adoptable(live.uid.clone(), live.resource_version.clone()),
+    }
+}
+
+async fn of_entry(context: &Context, target: Option<&Value>, part: &Part, has_row: bool) -> Result<Diff, SetError> {
+    let steps = entries::steps_to_add(context, target, part).await?;
+    let target = target.unwrap_or(&Value::Null);
+    Ok(match entry::claimants(target, &part.name).map_err(SetError::new)?.contains(&context.ownership.set) {
+        true if steps.is_empty() && has_row => Diff::Unchanged,
+        true => Diff::Outdated(None),
+        false if part.is_in(target) => Diff::Adoptable(None, None),
+        false => Diff::Missing,
+    })
+}

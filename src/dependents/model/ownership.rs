@@ -1,0 +1,117 @@
+//! The annotations that say whose an object is, and what its metadata tells of drift. No I/O.
+
+use std::collections::HashMap;
+
+use finale_apis::dependents::{OWNER_NAME, OWNER_NAMESPACE, OWNER_UID, Parameters, TrackingKeys};
+use kube::api::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::entry::Claimant;
+use super::error::{SetError, SpecError};
+use crate::managed::Object;
+use crate::text;
+
+/// "namespace/name" of every set by its UID, or why they could not be listed.
+pub(crate) type AllSets = Result<HashMap<String, String>, SetError>;
+
+#[derive(Clone)]
+pub(crate) struct Ownership {
+    pub set: Claimant,
+    uid: String,
+    name_key: String,
+    namespace_key: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum OwnedBy<'a> {
+    ThisSet,
+    /// A set of our name and namespace: this one, before it was restored from a backup.
+    Predecessor(&'a str),
+    /// The set with this UID, if it still exists.
+    OtherSet(&'a str),
+    Nobody,
+}
+
+impl Ownership {
+    pub fn new(set: Claimant, uid: &str, keys: Option<&TrackingKeys>) -> Self {
+        let (name, namespace) = keys.map_or((OWNER_NAME, OWNER_NAMESPACE), |keys| (&keys.name, &keys.namespace));
+        Self { set, uid: uid.into(), name_key: name.into(), namespace_key: namespace.into() }
+    }
+
+    pub fn of(set: &Object, spec: &Parameters) -> Self {
+        let name = Claimant { namespace: set.namespace().unwrap_or_default().into(), name: set.name().into() };
+        Self::new(name, set.uid(), spec.tracking_keys.as_ref())
+    }
+
+    pub fn check(&self) -> Result<(), SpecError> {
+        let [name, namespace, uid] = self.annotations().map(|(key, _)| key);
+        if name == namespace || name == uid || namespace == uid { Err(SpecError::TrackingKeys) } else { Ok(()) }
+    }
+
+    pub fn annotations(&self) -> [(&str, &str); 3] {
+        [(&self.name_key, &self.set.name), (&self.namespace_key, &self.set.namespace), (OWNER_UID, &self.uid)]
+    }
+
+    pub fn owner<'a>(&self, object: &'a ObjectMeta) -> OwnedBy<'a> {
+        let annotation = |key: &str| object.annotations.as_ref()?.get(key).map(String::as_str);
+        match annotation(OWNER_UID) {
+            None => OwnedBy::Nobody,
+            Some(uid) if uid == self.uid => OwnedBy::ThisSet,
+            Some(uid) if self.annotations()[..2].iter().all(|(key, value)| annotation(key) == Some(value)) => {
+                OwnedBy::Predecessor(uid)
+            }
+            Some(uid) => OwnedBy::OtherSet(uid),
+        }
+    }
+
+    /// The one decision that lets a set delete a live object. `sets` is asked only about a predecessor's.
+    pub fn is_ours_to_delete(&self, live: &ObjectMeta, sets: &AllSets) -> Result<bool, SetError> {
+        match self.owner(live) {
+            OwnedBy::ThisSet => Ok(true),
+            // Another set's manifest may have our name under our tracking keys.
+            OwnedBy::Predecessor(uid) => Ok(!sets.as_ref().map_err(SetError::clone)?.contains_key(uid)),
+            OwnedBy::OtherSet(_) | OwnedBy::Nobody => Ok(false),
+        }
+    }
+
+    /// The merge patch that takes the annotations off this very object.
+    pub fn removal(&self, object: &ObjectMeta) -> Value {
+        let annotations: Value = self.annotations().into_iter().map(|(key, _)| (key, Value::Null)).collect();
+        json!({"metadata": {"uid": object.uid, "annotations": annotations}})
+    }
+
+    /// Each set has its own. Under a shared one, adopting an object would remove all that its last set had applied.
+    pub fn field_manager(&self) -> String {
+        format!("finale-dependents-{}", text::digest(&self.set))
+    }
+
+    /// Changes with the manifest, and with drift: whoever changes or removes a field takes it from its manager.
+    ///
+    /// Comparing values instead would take every default, and every mutating webhook, for drift.
+    pub fn fingerprint(&self, salt: &str, manifest: &Value, object: &ObjectMeta) -> String {
+        let manager = Some(self.field_manager());
+        let mut entries = object.managed_fields.iter().flatten();
+        let ours = entries.find(|fields| fields.manager == manager && fields.operation.as_deref() == Some("Apply"));
+        text::digest(&(salt, manifest, &object.uid, ours.map(|fields| &fields.fields_v1)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_is_ours_by_uid_and_a_name_alone_means_nothing() {
+        let ownership = Ownership::new(Claimant { namespace: "team".into(), name: "test".into() }, "u1", None);
+        for (annotations, owner) in [
+            (json!({OWNER_UID: "u1"}), OwnedBy::ThisSet),
+            (json!({OWNER_UID: "u0", OWNER_NAME: "test", OWNER_NAMESPACE: "team"}), OwnedBy::Predecessor("u0")),
+            (json!({OWNER_UID: "u2", OWNER_NAME: "test-1", OWNER_NAMESPACE: "team"}), OwnedBy::OtherSet("u2")),
+            (json!({OWNER_UID: "u2", OWNER_NAME: "test", OWNER_NAMESPACE: "other"}), OwnedBy::OtherSet("u2")),
+            (json!({OWNER_NAME: "test", OWNER_NAMESPACE: "team"}), OwnedBy::Nobody),
+        ] {
+            let object = serde_json::from_value(json!({ "annotations": annotations })).unwrap();
+            assert_eq!(ownership.owner(&object), owner, "{annotations}");
+        }
+    }
+}
