@@ -3,7 +3,7 @@
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{entry, gadgets, widgets};
+use super::{entry, findings, gadgets, offers_to_retain_rows, widgets};
 use crate::support::{Sets, World, eventually, merged, promptly, resource};
 
 #[test]
@@ -18,6 +18,13 @@ fn a_held_wave_shows_its_progress_and_a_late_retain_frees_it() {
     sets.delete(&set);
     assert!(sets.blocked(&set, "StillPresent").contains("held (held by the finalizers example.com/slow)"));
     assert_eq!(sets.deletion(&set)["lastMessage"], "wave 2: 1 of 2 left");
+    let finding = format!(
+        "ConfigMap {}/held: it is terminating (held by the finalizers example.com/slow); see `kubectl describe` for \
+         what it waits for, and that its controllers and nodes run (wave 2: 1 of 2 left)",
+        sets.elsewhere
+    );
+    assert_eq!(findings(&sets, &set), [finding]);
+    assert!(offers_to_retain_rows(&sets, &set));
     assert!(sets.exists(&base) && !sets.exists(&free));
 
     (spec["objects"][0]["retain"], spec["objects"][2]["retain"]) = (true.into(), true.into());
@@ -65,6 +72,9 @@ fn an_account_that_can_read_but_no_longer_delete_is_forbidden() {
     sets.delete(&sets.account);
     sets.delete(&set);
     assert!(sets.blocked(&set, "Forbidden").contains("cannot delete ConfigMap"));
+    let found = sets.deletion(&set)["blockedBy"]["findings"][1].clone();
+    assert_eq!(found["thing"], format!("ConfigMap {}/c1", sets.elsewhere));
+    assert!(found["message"].as_str().unwrap().ends_with("Allow the account that"), "{found}");
     may(json!(["delete"]));
     assert_eq!(sets.confirmed(&set), "NotFound");
     assert!(!many.iter().any(|config| sets.exists(config)));
@@ -236,6 +246,10 @@ fn a_refusal_in_a_namespace_that_is_gone_blocks_with_the_way_out() {
     sets.delete(&set);
     let blocked = sets.blocked(&set, "Forbidden");
     assert!(blocked.contains(&format!("A RoleBinding cannot help in {}", sets.elsewhere)), "{blocked}");
+    let [advice, refusal] = &findings(&sets, &set)[..] else { panic!("{}", sets.deletion(&set)) };
+    assert!(advice.starts_with(&format!("Namespace {}: A RoleBinding cannot help", sets.elsewhere)), "{advice}");
+    assert!(refusal.starts_with(&format!("ConfigMap {}/made: cannot read", sets.elsewhere)), "{refusal}");
+    assert!(!offers_to_retain_rows(&sets, &set));
     sets.allow(rule(json!(["get"])));
     assert_eq!(sets.confirmed(&set), "NotFound");
 }

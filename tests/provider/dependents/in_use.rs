@@ -6,7 +6,7 @@ use finale_apis::dependents::IMPERSONATE;
 use finale_apis::names;
 use serde_json::{Value, json};
 
-use super::{entry, widgets};
+use super::{entry, findings, offers_to_retain_rows, widgets};
 use crate::support::{Sets, World, everything, merged, resource};
 
 fn name(object: &Value) -> &str {
@@ -47,6 +47,9 @@ fn a_namespace_waits_for_a_set_of_another_shard_and_why_says_so() {
     let blocked = sets.blocked(&first, "InUse");
     let holder = format!("DependentSet {}/b has ConfigMap {}/theirs", sets.namespace, name(&namespace));
     assert!(blocked.contains(&holder) && !sets.is_terminating(&namespace), "{blocked}");
+    let [finding] = &findings(&sets, &first)[..] else { panic!("{}", sets.deletion(&first)) };
+    let cause = format!("Namespace {}: it is in use ({holder}); have those sets remove", name(&namespace));
+    assert!(finding.starts_with(&cause) && offers_to_retain_rows(&sets, &first), "{finding}");
     let answer = why(&sets, &first);
     println!("{answer}");
     let answer = answer.split_whitespace().collect::<Vec<_>>().join(" ");

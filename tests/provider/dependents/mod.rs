@@ -20,6 +20,18 @@ fn entry(target: &Value, path: &str, content: Value) -> Value {
     merged(json!({"target": target, "path": path}), content)
 }
 
+/// The findings of a blocked set, each as `thing: message`.
+fn findings(sets: &Sets, set: &Value) -> Vec<String> {
+    let line = |it: &Value| format!("{}: {}", it["thing"].as_str().unwrap(), it["message"].as_str().unwrap());
+    sets.deletion(set)["blockedBy"]["findings"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// Whether a blocked set is told that `retain: true` would free it.
+fn offers_to_retain_rows(sets: &Sets, set: &Value) -> bool {
+    let is_it = |fix: &Value| fix["description"].as_str().unwrap().contains("retain: true");
+    sets.deletion(set)["blockedBy"]["fixes"].as_array().unwrap().iter().any(is_it)
+}
+
 /// A CRD with a group of its own, and an instance of it. Neither is created.
 fn widgets(namespace: &str) -> (Value, Value) {
     let group = format!("{}.example.com", World::unique("widgets"));

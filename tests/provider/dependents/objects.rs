@@ -263,3 +263,16 @@ fn a_binding_is_written_after_the_role_of_its_wave() {
     let set = sets.ready(sets.set(Sets::listing([&binding, &object("Role", json!({}))])));
     assert!(sets.events(&set).iter().all(|event| event["type"] == "Normal"), "it took more than one try");
 }
+
+/// Absence counts a minute after a write that got no answer, so the server must have given that up by then.
+#[test]
+fn a_write_is_made_as_the_account_and_asks_the_server_for_a_time_limit() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    sets.ready(sets.set(Sets::listing([&sets.config("limited", json!({}))])));
+    let is_it = |request: &Value| request["verb"] == "patch" && request["objectRef"]["name"] == "limited";
+    let write = eventually("it is in the audit log", || sets.provider_requests().into_iter().find(is_it));
+    assert_eq!(write["impersonatedUser"]["username"], format!("system:serviceaccount:{}:platform", sets.namespace));
+    let uri = write["requestURI"].as_str().unwrap();
+    assert!(["&timeout=25s", "fieldValidation=Strict", "force=true"].iter().all(|it| uri.contains(it)), "{uri}");
+}

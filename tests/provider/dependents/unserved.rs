@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{entry, gadgets, widgets};
+use super::{entry, findings, gadgets, offers_to_retain_rows, widgets};
 use crate::support::{Sets, World, eventually, merged, resource};
 
 fn until_listed(sets: &Sets, crd: &Value, is_listed: bool) {
@@ -40,6 +40,9 @@ fn objects_and_entries_of_a_kind_that_is_not_served_are_waited_for_in_a_deletion
         sets.delete(set);
         eventually("the block names the CRD", || sets.blocked(set, "ObserveFailed").contains(&cause));
     }
+    let [finding] = &findings(&sets, &claiming)[..] else { panic!("{}", sets.deletion(&claiming)) };
+    let start = format!("the entry at /spec/names of Widget {}/shared: no version of Widget.", sets.elsewhere);
+    assert!(finding.starts_with(&start) && offers_to_retain_rows(&sets, &claiming), "{finding}");
     sets.edit(&keeping, json!({"objects": [{"manifest": kept, "retain": true}]}));
     sets.gone(&keeping);
 
