@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use include_dir::{Dir, include_dir};
 use serde::Serialize;
 use tokio::process::Command;
 
@@ -13,64 +14,7 @@ use crate::ansible::workdir::{self, File};
 use crate::k8s::lease::Term;
 use crate::text;
 
-macro_rules! embed {
-    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../python/", $path)))),*] };
-}
-
-const PACKAGE: &[(&str, &str)] = &embed![
-    "launch.py",
-    "finale_ansible/__init__.py",
-    "finale_ansible/aim/__init__.py",
-    "finale_ansible/aim/hooks.py",
-    "finale_ansible/aim/host_key.sh",
-    "finale_ansible/aim/host_keys.py",
-    "finale_ansible/aim/links.py",
-    "finale_ansible/aim/routes.py",
-    "finale_ansible/aim/scope.py",
-    "finale_ansible/confinement/__init__.py",
-    "finale_ansible/confinement/kernel.py",
-    "finale_ansible/confinement/landlock.py",
-    "finale_ansible/confinement/seccomp.py",
-    "finale_ansible/connections.py",
-    "finale_ansible/events.py",
-    "finale_ansible/galaxy.py",
-    "finale_ansible/home.py",
-    "finale_ansible/hooks.py",
-    "finale_ansible/imports.py",
-    "finale_ansible/internals.py",
-    "finale_ansible/job.py",
-    "finale_ansible/listing.py",
-    "finale_ansible/litter.py",
-    "finale_ansible/looking.py",
-    "finale_ansible/machines.py",
-    "finale_ansible/main_content.py",
-    "finale_ansible/masking.py",
-    "finale_ansible/modules.py",
-    "finale_ansible/old_templating.py",
-    "finale_ansible/passwords.py",
-    "finale_ansible/pipelining.py",
-    "finale_ansible/place.py",
-    "finale_ansible/playbook.py",
-    "finale_ansible/plugins/callback/finale.py",
-    "finale_ansible/plugins/filter/finale.py",
-    "finale_ansible/request.py",
-    "finale_ansible/resolver.py",
-    "finale_ansible/results.py",
-    "finale_ansible/secret_vars.py",
-    "finale_ansible/supervisor.py",
-    "finale_ansible/traits.py",
-    "finale_ansible/warm/__init__.py",
-    "finale_ansible/warm/ending.py",
-    "finale_ansible/warm/frozen.py",
-    "finale_ansible/warm/interpreter.py",
-    "finale_ansible/warm/memory.py",
-    "finale_ansible/warm/payloads.py",
-    "finale_ansible/warm/plugins.py",
-    "finale_ansible/warm/preload.py",
-    "finale_ansible/warm/runs.py",
-    "finale_ansible/warm/server.py",
-    "finale_ansible/workers.py",
-];
+static PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/ansible/python");
 const OLDEST_ANSIBLE: Version = (2, 16);
 /// Those of which it is known what importing them freezes.
 const WARM_ANSIBLE: RangeInclusive<Version> = (2, 19)..=(2, 22);
@@ -90,8 +34,9 @@ pub(super) struct Program {
 impl Program {
     /// Writes the package below `root`, finds Ansible, and has Python compile the one and tell where its files are.
     pub async fn set_up(root: &Path, runs: &Path) -> Result<Self, ExecutorError> {
-        let folder = root.join(text::digest(&PACKAGE));
-        let write = |dir| PACKAGE.iter().try_for_each(|(path, source)| workdir::write(&dir, &File::new(path, *source)));
+        let sources = sources(&PACKAGE);
+        let folder = root.join(text::digest(&sources));
+        let write = |dir| sources.iter().try_for_each(|(path, source)| workdir::write(&dir, &File::new(path, *source)));
         workdir::open(&folder).and_then(write).map_err(workdir::unwritable(&folder))?;
         let (ansible, python) = find_ansible(&root.join("scratch")).await?;
         let program = Self { python, files: Vec::new(), folder, runs: runs.into(), ansible };
@@ -124,6 +69,13 @@ impl Program {
         command.arg(self.folder.join("launch.py")).arg(mode).arg(&self.runs).current_dir(&self.folder);
         command
     }
+}
+
+/// Without what Python has compiled in a developer's tree.
+fn sources(folder: &'static Dir<'_>) -> Vec<(&'static Path, &'static str)> {
+    let files = folder.files().filter(|file| file.path().extension().is_some_and(|it| it == "py" || it == "sh"));
+    let files = files.filter_map(|file| Some((file.path(), file.contents_utf8()?)));
+    files.chain(folder.dirs().flat_map(sources)).collect()
 }
 
 fn broken(program: impl ToString, output: &std::process::Output) -> ExecutorError {
