@@ -71,9 +71,9 @@ const CONTROLS: [Control; 8] = [
     },
     Control {
         promise: Promise::NothingForeign,
-        file: "src/dependents/TODO.rs",
-        function: "TODO",
-        instead: "return true;",
+        file: "src/dependents/model/ownership.rs",
+        function: "is_ours_to_delete",
+        instead: "return Ok(true);",
         case: "set/clean",
     },
     Control {
