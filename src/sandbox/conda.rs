@@ -8,7 +8,7 @@ use std::process::Command;
 
 use sha2::{Digest, Sha256};
 
-use super::Error;
+use super::error::{Error, tail};
 
 /// Written last, so an environment without it is the remains of an interrupted install.
 const COMPLETE: &str = ".complete";
@@ -48,6 +48,9 @@ fn install(prefix: &Path, packages: &[String]) -> Result<(), Error> {
         fs::remove_dir_all(prefix).map_err(cannot_write())?;
     }
 
+    // Not a pipe, which would end an installer that outlives this process.
+    let log = prefix.with_added_extension("log");
+    let output = File::create(&log).map_err(cannot_write())?;
     eprintln!("Installing {listed} from conda-forge into {}. This happens once.", prefix.display());
     let status = Command::new(installer)
         .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
@@ -55,11 +58,12 @@ fn install(prefix: &Path, packages: &[String]) -> Result<(), Error> {
         .args(packages)
         // An installer that outlives this process holds the lock for as long as it writes.
         .stdin(lock.try_clone().map_err(cannot_write())?)
-        .stdout(io::stderr())
+        .stdout(output.try_clone().map_err(cannot_write())?)
+        .stderr(output)
         .status()
         .map_err(Error::cannot(format!("run {installer}")))?;
     if !status.success() {
-        return Err(Error::Install { installer: installer.into(), packages: listed, status });
+        return Err(Error::Install { installer, packages: listed, status, log: tail(&log) });
     }
     fs::write(prefix.join(COMPLETE), listed).map_err(cannot_write())
 }

@@ -1,8 +1,12 @@
 //! What can keep a sandbox from running.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
+
+/// How much of a log explains an exit.
+const LAST_LINES: usize = 10;
 
 /// Why a sandbox did not start, or did not last.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +18,8 @@ pub enum Error {
          install one of those three (https://mamba.readthedocs.io), or put these packages' programs on PATH"
     )]
     NoInstaller { packages: String },
-    #[error("{installer} could not install {packages} ({status}); fix what it reports above, and run this again")]
-    Install { installer: String, packages: String, status: ExitStatus },
+    #[error("{installer} could not install {packages} ({status}); fix what it reports, and run this again:\n{log}")]
+    Install { installer: &'static str, packages: String, status: ExitStatus, log: String },
     #[error("the sandbox has nowhere to keep its tools; set XDG_CACHE_HOME or HOME")]
     NoCache,
     #[error("the sandbox's {name} stopped ({status}); its log ends:\n{log}")]
@@ -31,4 +35,11 @@ impl Error {
     pub(super) fn cannot<Cause: Display>(action: impl Display) -> impl FnOnce(Cause) -> Self {
         move |cause| Self::Cannot { action: action.to_string(), cause: cause.to_string() }
     }
+}
+
+pub(super) fn tail(log: &Path) -> String {
+    let log = std::fs::read(log).unwrap_or_default();
+    let log = String::from_utf8_lossy(&log);
+    let lines: Vec<&str> = log.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(LAST_LINES)..].join("\n")
 }

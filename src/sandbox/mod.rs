@@ -2,11 +2,11 @@
 //!
 //! It is a real etcd, kube-apiserver and kube-controller-manager, with ansible-core beside them.
 
+mod bootstrap;
 mod conda;
 mod error;
 mod folder;
-mod furnish;
-mod lifeline;
+mod reaper;
 mod servers;
 mod tools;
 
@@ -23,7 +23,7 @@ pub use conda::conda_environment;
 pub use error::Error;
 use folder::Folder;
 pub(crate) use folder::PROVIDER_USER;
-use lifeline::Lifeline;
+use reaper::Reaper;
 
 /// The provider's namespace, which every sandbox has.
 pub const NAMESPACE: &str = "finale-system";
@@ -36,7 +36,7 @@ const POLL: Duration = Duration::from_millis(50);
 ///
 /// It belongs to no async runtime, so several may share it.
 pub struct Sandbox {
-    lifeline: Lifeline,
+    reaper: Reaper,
     folder: Folder,
     path: OsString,
 }
@@ -47,16 +47,16 @@ impl Sandbox {
         let path = tools::path().await?;
         let port = servers::Port::reserve()?;
         let folder = Folder::create()?;
-        let lifeline = Lifeline::new(&folder.root)?;
+        let reaper = Reaper::new(&folder.root)?;
         folder.write_credentials(port.number)?;
-        let mut sandbox = Self { lifeline, folder, path };
+        let mut sandbox = Self { reaper, folder, path };
         let client = sandbox.client().await?;
 
         sandbox.serve(servers::etcd())?;
         sandbox.serve(servers::api_server(port.number))?;
         sandbox.wait_until("the API server is ready", || servers::is_ready(&client)).await?;
-        furnish::install(&client, crds).await?;
-        sandbox.wait_until("the CRDs are served", || furnish::are_served(&client, crds)).await?;
+        bootstrap::install(&client, crds).await?;
+        sandbox.wait_until("the CRDs are served", || bootstrap::are_served(&client, crds)).await?;
         // Last, because the garbage collector looks for new kinds only every 30 s.
         sandbox.serve(servers::controller_manager())?;
         Ok(sandbox)
@@ -100,7 +100,7 @@ impl Sandbox {
     /// Starts a process, under [`Self::path`], that dies with the sandbox.
     pub fn spawn(&mut self, name: &str, mut command: Command) -> Result<(), Error> {
         command.env("PATH", &self.path);
-        self.lifeline.spawn(name, command, &self.log(name))
+        self.reaper.spawn(name, command, &self.log(name))
     }
 
     /// The file that gets the stderr of a process, such as `kube-apiserver`.
@@ -111,8 +111,8 @@ impl Sandbox {
     /// Sends SIGTERM to a process, and gives it `grace` to exit.
     pub async fn stop(&mut self, name: &str, grace: Duration) {
         let deadline = Instant::now() + grace;
-        self.lifeline.terminate(name);
-        while self.lifeline.running(name).is_some() && Instant::now() < deadline {
+        self.reaper.terminate(name);
+        while self.reaper.running(name).is_some() && Instant::now() < deadline {
             tokio::time::sleep(POLL).await;
         }
     }
@@ -120,13 +120,13 @@ impl Sandbox {
     /// Has the garbage collector learn of new CRDs now. It would take up to 30 s by itself.
     pub(crate) fn restart_controllers(&mut self) -> Result<(), Error> {
         let controllers = servers::controller_manager();
-        self.lifeline.discard(&controllers.get_program().display().to_string());
+        self.reaper.discard(&controllers.get_program().display().to_string());
         self.serve(controllers)
     }
 
     /// Fails, with the end of its log, if one of the sandbox's processes has exited.
     pub fn check(&mut self) -> Result<(), Error> {
-        self.lifeline.check()
+        self.reaper.check()
     }
 
     fn serve(&mut self, mut server: Command) -> Result<(), Error> {

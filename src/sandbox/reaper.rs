@@ -9,7 +9,7 @@
 //!
 //! Neither is in the terminal's process group, so Ctrl-C reaches only the owner, which may have work to finish.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -18,16 +18,13 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Error;
+use super::error::{Error, tail};
 
 const WATCHDOG: &str = "read -r _; kill -s KILL 0";
 /// The second try is for the children of a killed process, which may take a moment to follow it.
 const JANITOR: &str = r#"PATH=$PATH:/usr/bin:/bin; cat; rm -rf "$1" || { sleep 2; rm -rf "$1"; }"#;
 
-/// How much of a log explains an exit.
-const LAST_LINES: usize = 10;
-
-pub(super) struct Lifeline {
+pub(super) struct Reaper {
     watchdog: Child,
     janitor: Child,
     processes: Vec<Process>,
@@ -39,7 +36,7 @@ struct Process {
     log: PathBuf,
 }
 
-impl Lifeline {
+impl Reaper {
     /// Takes charge of `folder`.
     pub(super) fn new(folder: &Path) -> Result<Self, Error> {
         let janitor = shell(JANITOR).arg(folder).spawn().map_err(Error::cannot("start /bin/sh"))?;
@@ -64,10 +61,7 @@ impl Lifeline {
     pub(super) fn check(&mut self) -> Result<(), Error> {
         for Process { name, child, log } in &mut self.processes {
             if let Some(status) = child.try_wait().map_err(Error::cannot(format!("check on {name}")))? {
-                let log = fs::read_to_string(log).unwrap_or_default();
-                let lines: Vec<&str> = log.lines().collect();
-                let log = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
-                return Err(Error::Exited { name: name.clone(), status, log });
+                return Err(Error::Exited { name: name.clone(), status, log: tail(log) });
             }
         }
         Ok(())
@@ -97,7 +91,7 @@ impl Lifeline {
     }
 }
 
-impl Drop for Lifeline {
+impl Drop for Reaper {
     /// `wait` closes a child's stdin first, so this sets off just what the owner's death would.
     fn drop(&mut self) {
         let processes = self.processes.iter_mut().map(|process| &mut process.child);
