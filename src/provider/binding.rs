@@ -14,7 +14,7 @@ use kube::runtime::watcher;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::k8s::{ApiError, Kind, Seen, Watch, api};
+use crate::k8s::{ApiError, Kind, Seen, Watch, api, backoff};
 
 /// It is there only while the namespace has objects, so an instance without any can be pruned like anything else.
 pub(crate) const FINALIZER: &str = "finale.crossplane.io/objects-remain";
@@ -39,10 +39,10 @@ impl Binding<'_> {
     /// Never returns.
     pub async fn protect(&self) {
         // Where the rights come from elsewhere, as under Crossplane, there is none that we may read.
-        let mut pause = RETRY;
+        let mut failures = 0;
         while api::request(format!("read {self}"), self.api().get(&self.name)).await.is_err() {
-            sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            sleep(backoff(failures, LONGEST_PAUSE)).await;
+            failures += 1;
         }
         let bindings =
             Api::namespaced_with(self.client.clone(), self.namespace, &ApiResource::erase::<RoleBinding>(&()));
@@ -71,7 +71,7 @@ impl Binding<'_> {
                 retry = None;
                 continue;
             };
-            retry = self.settle(binding, has_seen_objects).await.err().map(|error| {
+            retry = self.reconcile(binding, has_seen_objects).await.err().map(|error| {
                 if !error.is_conflict() {
                     tracing::warn!("{error}");
                 }
@@ -80,12 +80,12 @@ impl Binding<'_> {
         }
     }
 
-    async fn settle(&self, binding: &DynamicObject, has_seen_objects: bool) -> Result<(), ApiError> {
+    async fn reconcile(&self, binding: &DynamicObject, has_seen_objects: bool) -> Result<(), ApiError> {
         let mut finalizers = binding.finalizers().to_vec();
         let is_held = finalizers.iter().any(|name| name == FINALIZER);
         // Whoever deletes the binding alone means to take the rights away, and may.
         let may_be_held = binding.metadata.deletion_timestamp.is_none() || (is_held && self.is_terminating().await?);
-        // A release cannot be undone in a terminating namespace, so it does not rest on a watch.
+        // A release cannot be undone in a terminating namespace, so it does not rely on a watch.
         let is_needed = may_be_held && (has_seen_objects || (is_held && self.has_objects().await?));
         if is_needed == is_held {
             return Ok(());

@@ -16,7 +16,7 @@ use crate::managed::{Object, Settings};
 use crate::text;
 
 /// Lets a burst of new usages become one write.
-const SETTLE: Duration = Duration::from_millis(250);
+const DEBOUNCE: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(5);
 
 /// Never returns. `kinds` pairs each kind of configuration with that of its usages.
@@ -47,12 +47,12 @@ impl ConfigReconciler<'_> {
                 Some(event) = config_events.next() => configs.absorb(event, Some),
                 Some(event) = usage_events.next() => usages.absorb(event, |usage| self.config_of(&usage)),
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                    let is_done = self.account_for_all(&configs, &usages).await;
+                    let is_done = self.reconcile_all(&configs, &usages).await;
                     due = (!is_done).then(|| Instant::now() + RETRY);
                     continue;
                 }
             }
-            due.get_or_insert_with(|| Instant::now() + SETTLE);
+            due.get_or_insert_with(|| Instant::now() + DEBOUNCE);
         }
     }
 
@@ -65,7 +65,7 @@ impl ConfigReconciler<'_> {
         Some(Key::new(self.configs, namespace, named["name"].as_str().filter(|_| is_ours)?))
     }
 
-    async fn account_for_all(self, configs: &Seen<DynamicObject>, usages: &Seen<Key>) -> bool {
+    async fn reconcile_all(self, configs: &Seen<DynamicObject>, usages: &Seen<Key>) -> bool {
         let mut users = HashMap::<_, usize>::new();
         usages.items.values().for_each(|config| *users.entry(config).or_default() += 1);
         let mut is_done = true;
@@ -73,7 +73,7 @@ impl ConfigReconciler<'_> {
             let config = Object::new(self.configs, raw.clone());
             let status = serde_json::from_value(raw.data["status"].clone()).unwrap_or_default();
             let users = usages.is_complete.then(|| users.get(&config.key).copied().unwrap_or(0));
-            match self.account_for(&config, status, users).await {
+            match self.reconcile(&config, status, users).await {
                 // As a rule the watch brings the newer object first, but not every conflict is with a change of it.
                 Err(error) if error.is_conflict() => is_done = false,
                 Err(error) if !error.is_not_found() => {
@@ -87,7 +87,7 @@ impl ConfigReconciler<'_> {
     }
 
     /// Makes one write at most. Its event brings the next. There is no count of `users` without a list of usages.
-    async fn account_for(self, config: &Object, saved: ConfigStatus, users: Option<usize>) -> Result<(), ApiError> {
+    async fn reconcile(self, config: &Object, saved: ConfigStatus, users: Option<usize>) -> Result<(), ApiError> {
         let mut finalizers = config.finalizers().to_vec();
         let is_protected = finalizers.iter().any(|name| name == FINALIZER);
         if !config.is_terminating() && !is_protected {
@@ -128,7 +128,7 @@ impl ConfigReconciler<'_> {
     async fn has_no_usage_crd(self) -> Result<bool, ApiError> {
         match api::crd(self.client, &self.usages.to_string()).await {
             // Crossplane 1 lets a provider read no CRD, but anyone may ask what a group has.
-            Err(error) if error.code() == Some(403) => {
+            Err(error) if error.is_forbidden() => {
                 let group = &self.usages.resource.api_version;
                 let asked = self.client.list_api_group_resources(group);
                 let served = api::request(format!("look up the kinds of {group}"), asked).await?.resources;

@@ -21,9 +21,8 @@ use self::predecessor::Predecessor;
 use crate::ansible::{self, AnsibleConnector};
 use crate::dependents::{self, DependentsConnector};
 use crate::error::Error;
-use crate::k8s;
-use crate::k8s::lease::{Elector, HeldLease, Shard, Term};
-use crate::k8s::{Kind, lease};
+use crate::k8s::lease::{self, Elector, HeldLease, Shard, Term};
+use crate::k8s::{self, Kind};
 use crate::managed::metrics::Metrics;
 use crate::managed::resource::Choice;
 use crate::managed::{Connector, Context, Registration, Settings, Shutdown, controller};
@@ -40,6 +39,8 @@ pub struct Provider {
     /// The kinds of ProviderConfig, each with the kind of its usages.
     config_kinds: Vec<(Kind, Kind)>,
     registry: Registry,
+    health: Health,
+    metrics: Metrics,
     pub(crate) settings: Settings,
     pub(crate) lease_namespace: String,
     pub(crate) shards: NonZeroU16,
@@ -62,12 +63,15 @@ impl Provider {
             default_policy: Choice::Delete,
             reads_namespace_policy: false,
         };
+        let mut registry = Registry::default();
         Self {
             name: name.into(),
             config,
             registrations: Vec::new(),
             config_kinds: Vec::new(),
-            registry: Registry::default(),
+            health: Health::new(&mut registry),
+            metrics: Metrics::new(&mut registry),
+            registry,
             settings,
             lease_namespace: namespace.into(),
             shards: NonZeroU16::MIN,
@@ -114,19 +118,18 @@ impl Provider {
     /// # Errors
     /// If the API server cannot be reached at the start, or refuses the Lease. Later outages are waited out.
     pub async fn run(mut self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
-        let (health, metrics) = (Health::new(&mut self.registry), Metrics::new(&mut self.registry));
-        let endpoints = endpoints::serve(self.listener.take(), std::mem::take(&mut self.registry), health.clone());
-        let steps = Shutdown::default();
+        let endpoints = endpoints::serve(self.listener.take(), std::mem::take(&mut self.registry), self.health.clone());
+        let stop = Shutdown::default();
         let shut_down = async {
             shutdown.await;
             tracing::info!("shutting down; runs have {:?} to finish", self.shutdown_grace);
-            steps.begun.cancel();
+            stop.begun.cancel();
             tokio::time::sleep(self.shutdown_grace).await;
-            steps.grace_is_over.cancel();
+            stop.grace_is_over.cancel();
             tokio::time::sleep(WIND_UP_LIMIT).await;
         };
         tokio::select! {
-            served = self.serve(&steps, health, metrics) => served,
+            served = self.serve(&stop) => served,
             () = endpoints => Ok(()),
             // The Lease is left to expire, since something that was just dropped may still be ending.
             () = shut_down => Err("the provider stopped before every result was saved".into()),
@@ -134,8 +137,8 @@ impl Provider {
     }
 
     /// Works on a shard whenever it holds a Lease.
-    async fn serve(&self, shutdown: &Shutdown, health: Health, metrics: Metrics) -> Result<(), Error> {
-        let client = self.client(true)?;
+    async fn serve(&self, shutdown: &Shutdown) -> Result<(), Error> {
+        let (client, health) = (self.client(true)?, &self.health);
         let elector =
             Elector::new(self.client(false)?, &self.lease_namespace, &self.name, self.shards, health.contact.clone());
         health.shards.set(self.shards.get().into());
@@ -145,11 +148,11 @@ impl Provider {
             let mut held = held.map_err(|error| format!("{error} (API server {})", self.config.cluster_url))?;
             has_started = true;
             let (shard, term, predecessor) = (held.shard, held.term.clone(), self.predecessor(&client, &held));
-            let work = |steps| self.work(&client, (shard, term.clone()), &health, &metrics, steps);
+            let work = |stop| self.work(&client, shard, term.clone(), stop);
             let work = async {
                 match shutdown.begun.run_until_cancelled(elector.wait_for_rivals(shard)).await {
                     Some(true) => match predecessor {
-                        Some(predecessor) => predecessor.give_way(&elector, &health, shutdown, work).await,
+                        Some(predecessor) => predecessor.give_way(&elector, health, shutdown, work).await,
                         None => work(shutdown.clone()).await,
                     },
                     Some(false) => tracing::info!("standing by, while a process with another --replicas is at work"),
@@ -175,18 +178,11 @@ impl Provider {
         is_inherited.then(|| Predecessor::new(client.clone(), [&self.settings.namespace, &self.lease_namespace], held))
     }
 
-    async fn work(
-        &self,
-        client: &kube::Client,
-        (shard, term): (Shard, Term),
-        health: &Health,
-        metrics: &Metrics,
-        shutdown: Shutdown,
-    ) {
+    async fn work(&self, client: &kube::Client, shard: Shard, term: Term, shutdown: Shutdown) {
         tracing::info!("reconciling shard {} of {}", shard.index + 1, shard.count);
-        health.shards_held.set(1);
+        self.health.shards_held.set(1);
         let (configs, settings) = (&self.config_kinds, self.settings.clone());
-        let context = Context::new(client.clone(), settings, &self.registrations, term, metrics.clone(), shutdown);
+        let context = Context::new(client.clone(), settings, &self.registrations, term, self.metrics.clone(), shutdown);
         tokio::select! {
             () = controller::run(context, shard, configs) => {}
             () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
@@ -201,13 +197,10 @@ impl Provider {
         let Some(namespace) = self.settings.watch_namespace.as_ref().filter(|watched| *watched != home) else {
             return std::future::pending().await;
         };
-        Binding { client, namespace, name: binding::name(home), kinds: self.served_kinds().collect() }.protect().await;
-    }
-
-    /// The managed kinds, and those of their configurations.
-    fn served_kinds(&self) -> impl Iterator<Item = &Kind> {
         let managed = self.registrations.iter().map(|registration| &registration.kind);
-        managed.chain(self.config_kinds.iter().map(|(configs, _)| configs)).filter(|kind| self.settings.serves(kind))
+        let kinds = managed.chain(self.config_kinds.iter().map(|(configs, _)| configs));
+        let kinds = kinds.filter(|kind| self.settings.serves(kind)).collect();
+        Binding { client, namespace, name: binding::name(home), kinds }.protect().await;
     }
 
     fn client(&self, retries: bool) -> Result<kube::Client, Error> {

@@ -2,18 +2,18 @@
 //!
 //! Its Leases are only read. They are listed while we wait, and watched while we work.
 
-mod sightings;
+mod observed;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::api::{Api, ApiResource, ListParams};
+use kube::api::{Api, ListParams};
 use kube::runtime::watcher::{self, Event};
 use tokio::time::{Instant, sleep};
 
-use self::sightings::{Sightings, Verdict, renewal};
+use self::observed::{Activity, ObservedLeases, renewal};
 use super::WIND_UP_LIMIT;
 use super::health::Health;
 use crate::k8s::lease::{Elector, HeldLease};
@@ -67,18 +67,18 @@ impl Predecessor {
                 elector.annotate(STALE, Vec::from_iter(stale.iter().map(String::as_str)).join(","));
                 self.stale = stale;
             }
-            let steps =
+            let stop =
                 Shutdown { begun: shutdown.begun.child_token(), grace_is_over: shutdown.grace_is_over.child_token() };
             let interrupt = async {
                 self.comes_back().await;
                 tracing::warn!("all runs are ended, since provider-ansible is back");
                 // There is no grace, as it starts its own runs at once.
-                steps.begun.cancel();
-                steps.grace_is_over.cancel();
+                stop.begun.cancel();
+                stop.grace_is_over.cancel();
                 sleep(WIND_UP_LIMIT).await;
             };
             tokio::select! {
-                () = work(steps.clone()) => {}
+                () = work(stop.clone()) => {}
                 () = interrupt => {}
             }
             health.shards_held.set(0);
@@ -87,21 +87,21 @@ impl Predecessor {
 
     /// Waits until none of its Leases is renewed. Returns the last renewals of those that are left.
     async fn wait_until_gone(&mut self) -> BTreeSet<String> {
-        let (mut sightings, mut told) = (Sightings::new(self.stale.clone()), Verdict::Gone);
+        let (mut observed, mut logged) = (ObservedLeases::new(self.stale.clone()), Activity::Gone);
         loop {
             let asked_at = Instant::now();
             match self.list().await {
                 Err(error) => tracing::warn!("{error}"),
                 Ok(leases) => {
-                    sightings.update(&leases, Instant::now());
-                    let verdict = sightings.verdict(asked_at);
-                    if verdict != told {
-                        tell(&verdict);
+                    observed.update(&leases, Instant::now());
+                    let activity = observed.activity(asked_at);
+                    if activity != logged {
+                        log(&activity);
                     }
-                    if verdict == Verdict::Gone {
-                        return sightings.renewals();
+                    if activity == Activity::Gone {
+                        return observed.renewals();
                     }
-                    told = verdict;
+                    logged = activity;
                 }
             }
             sleep(LIST_INTERVAL).await;
@@ -111,14 +111,14 @@ impl Predecessor {
     /// Completes when one of its Leases is taken or renewed, as after a rollback.
     async fn comes_back(&self) {
         let follow = |namespace: &String| {
-            let leases = Api::namespaced_with(self.client.clone(), namespace, &ApiResource::erase::<Lease>(&()));
+            let leases = Api::namespaced(self.client.clone(), namespace);
             let what = format!("namespace {namespace} for the Leases of provider-ansible");
-            <Watch>::new(leases, what, watcher::Config::default().fields(&self.selector)).events()
+            Watch::<Lease>::new(leases, what, watcher::Config::default().fields(&self.selector)).events()
         };
         let mut events = stream::select_all(self.namespaces.keys().map(follow));
         while let Some(event) = events.next().await {
-            if let Event::Apply(raw) | Event::InitApply(raw) = event
-                && raw.try_parse().ok().as_ref().and_then(renewal).is_some_and(|it| !self.stale.contains(&it))
+            if let Event::Apply(lease) | Event::InitApply(lease) = event
+                && renewal(&lease).is_some_and(|it| !self.stale.contains(&it))
             {
                 return;
             }
@@ -153,13 +153,13 @@ impl Predecessor {
     }
 }
 
-fn tell(verdict: &Verdict) {
-    match verdict {
-        Verdict::Gone => tracing::info!("provider-ansible has stopped"),
-        Verdict::Unsure(lease) => {
+fn log(activity: &Activity) {
+    match activity {
+        Activity::Gone => tracing::info!("provider-ansible has stopped"),
+        Activity::Unsure(lease) => {
             tracing::info!("waiting up to 30s to see whether provider-ansible still renews its Lease {lease}");
         }
-        Verdict::AtWork(lease) => tracing::warn!(
+        Activity::AtWork(lease) => tracing::warn!(
             "nothing runs while provider-ansible renews its Lease {lease}, since both would run the same objects. \
              Stop its pods, and work starts by itself. Do not delete its Provider: that deletes every AnsibleRun"
         ),

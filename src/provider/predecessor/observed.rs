@@ -7,7 +7,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
-use crate::provider::lease::holder;
+use crate::k8s::lease::holder;
 use crate::text;
 
 const SHARD_LEASE: &str = "provider-ansible-lease-";
@@ -26,7 +26,7 @@ pub(super) fn renewal(lease: &Lease) -> Option<String> {
     Some(text::digest(&(lease.namespace(), name, &spec.holder_identity, &spec.renew_time)))
 }
 
-struct Sighting {
+struct ObservedLease {
     /// There is none once the Lease is released.
     renewal: Option<String>,
     was_renewed: bool,
@@ -35,21 +35,21 @@ struct Sighting {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum Activity {
     Gone,
     /// This Lease is held, and has not changed so far.
     Unsure(String),
     AtWork(String),
 }
 
-pub(super) struct Sightings {
+pub(super) struct ObservedLeases {
     /// By "namespace/name".
-    leases: BTreeMap<String, Sighting>,
+    leases: BTreeMap<String, ObservedLease>,
     /// Renewals that were waited out before.
     stale: BTreeSet<String>,
 }
 
-impl Sightings {
+impl ObservedLeases {
     pub fn new(stale: BTreeSet<String>) -> Self {
         Self { leases: BTreeMap::new(), stale }
     }
@@ -58,35 +58,35 @@ impl Sightings {
         let mut before = std::mem::take(&mut self.leases);
         for (lease, renewal) in leases.iter().filter_map(|lease| Some((lease, renewal(lease)?))) {
             let name = format!("{}/{}", lease.namespace().unwrap_or_default(), lease.name_any());
-            let sighting = match before.remove(&name) {
+            let seen = match before.remove(&name) {
                 Some(old) if old.renewal.as_ref() == Some(&renewal) => old,
-                old => Sighting {
+                old => ObservedLease {
                     was_renewed: old.is_some(),
                     until: (!self.stale.contains(&renewal)).then(|| now + duration(lease)),
                     renewal: Some(renewal),
                 },
             };
-            self.leases.insert(name, sighting);
+            self.leases.insert(name, seen);
         }
         for (name, old) in before {
             let until = old.until.map(|until| until.min(now + WIND_UP));
-            self.leases.insert(name, Sighting { renewal: None, until, ..old });
+            self.leases.insert(name, ObservedLease { renewal: None, until, ..old });
         }
     }
 
     /// `asked_at` is when the last update was asked for: what it shows was unchanged at least until then.
-    pub fn verdict(&self, asked_at: Instant) -> Verdict {
-        let open = self.leases.iter().filter(|(_, sighting)| sighting.until.is_some_and(|until| asked_at < until));
-        match open.min_by_key(|(_, sighting)| !sighting.was_renewed) {
-            None => Verdict::Gone,
-            Some((name, sighting)) if sighting.was_renewed => Verdict::AtWork(name.clone()),
-            Some((name, _)) => Verdict::Unsure(name.clone()),
+    pub fn activity(&self, asked_at: Instant) -> Activity {
+        let open = self.leases.iter().filter(|(_, seen)| seen.until.is_some_and(|until| asked_at < until));
+        match open.min_by_key(|(_, seen)| !seen.was_renewed) {
+            None => Activity::Gone,
+            Some((name, seen)) if seen.was_renewed => Activity::AtWork(name.clone()),
+            Some((name, _)) => Activity::Unsure(name.clone()),
         }
     }
 
     /// The last renewal of each Lease that is still held.
     pub fn renewals(self) -> BTreeSet<String> {
-        self.leases.into_values().filter_map(|sighting| sighting.renewal).collect()
+        self.leases.into_values().filter_map(|seen| seen.renewal).collect()
     }
 }
 
@@ -109,32 +109,32 @@ mod tests {
         serde_json::from_value(json!({"metadata": {"namespace": "a", "name": name}, "spec": spec})).unwrap()
     }
 
-    /// The verdict at each second, at which the Lease was last renewed in some year, or is gone.
-    fn verdicts<const N: usize>(sightings: &mut Sightings, history: [(u64, Option<u32>); N]) -> [Verdict; N] {
+    /// The activity at each second, at which the Lease was last renewed in some year, or is gone.
+    fn activities<const N: usize>(observed: &mut ObservedLeases, history: [(u64, Option<u32>); N]) -> [Activity; N] {
         let start = Instant::now();
         history.map(|(second, year)| {
             let now = start + Duration::from_secs(second);
-            sightings.update(year.map(|year| lease(NAME, "old", year)).as_slice(), now);
-            sightings.verdict(now)
+            observed.update(year.map(|year| lease(NAME, "old", year)).as_slice(), now);
+            observed.activity(now)
         })
     }
 
     #[test]
     fn a_lease_counts_until_it_was_seen_unchanged_for_its_duration_whatever_time_it_tells() {
-        let (unsure, at_work) = (|| Verdict::Unsure(format!("a/{NAME}")), || Verdict::AtWork(format!("a/{NAME}")));
+        let (unsure, at_work) = (|| Activity::Unsure(format!("a/{NAME}")), || Activity::AtWork(format!("a/{NAME}")));
         let history = [(0, Some(1999)), (29, Some(1999)), (30, Some(2999)), (59, Some(2999)), (60, Some(2999))];
-        let mut sightings = Sightings::new(BTreeSet::new());
-        assert_eq!(verdicts(&mut sightings, history), [unsure(), unsure(), at_work(), at_work(), Verdict::Gone]);
+        let mut observed = ObservedLeases::new(BTreeSet::new());
+        assert_eq!(activities(&mut observed, history), [unsure(), unsure(), at_work(), at_work(), Activity::Gone]);
 
-        let mut next_start = Sightings::new(sightings.renewals());
-        assert_eq!(verdicts(&mut next_start, [(0, Some(2999)), (1, Some(3000))]), [Verdict::Gone, at_work()]);
+        let mut next_start = ObservedLeases::new(observed.renewals());
+        assert_eq!(activities(&mut next_start, [(0, Some(2999)), (1, Some(3000))]), [Activity::Gone, at_work()]);
     }
 
     #[test]
     fn the_runs_of_a_holder_that_deletes_its_lease_get_time_to_end() {
         let history = [(0, Some(2000)), (1, None), (10, None), (11, None)];
-        let verdicts = verdicts(&mut Sightings::new(BTreeSet::new()), history);
-        assert_eq!(verdicts.map(|verdict| verdict == Verdict::Gone), [false, false, false, true]);
+        let activities = activities(&mut ObservedLeases::new(BTreeSet::new()), history);
+        assert_eq!(activities.map(|activity| activity == Activity::Gone), [false, false, false, true]);
     }
 
     #[test]
