@@ -2,8 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, PipeReader};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -159,7 +160,10 @@ fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
 
     let rehearsal = desk.rehearse(desk.manifest(&[MAKE, forgotten, REMOVE]));
 
-    rehearsal.ends(1, &["Blocked: Leftover", "make a key", "ignoreTasks", "AnsibleRun web may remain"]);
+    let lines = "spec.forProvider:\n      teardown:\n        ignoreTasks:\n";
+    let output =
+        rehearsal.ends(1, &["Blocked: Leftover", "make a key", lines, "make a key", "AnsibleRun web may remain"]);
+    assert!(!output.contains("kubectl"), "a command would reach the user's own cluster: {output}");
     assert!(desk.path("thing.key").exists() && !desk.path("thing").exists());
 }
 
@@ -271,6 +275,41 @@ fn with_no_tools_and_no_installer_one_message_says_what_to_install() {
     command.env("PATH", desk.path("tmp")).env("XDG_CACHE_HOME", desk.path("cache")).env_remove("KUBEBUILDER_ASSETS");
 
     Rehearsal::start(command).ends(1, &["etcd", "kubernetes-server", "ansible-core", "micromamba, mamba or conda"]);
+}
+
+#[test]
+fn an_install_is_one_line_and_only_a_failed_one_shows_the_installers_output() {
+    let desk = Desk::new();
+    // Only etcd has to be installed, and the rehearsal ends when it starts the API server.
+    fs::create_dir(desk.path("bin")).unwrap();
+    for program in ["kube-apiserver", "kube-controller-manager", "kubectl", "ansible-playbook"] {
+        symlink("/bin/false", desk.path("bin").join(program)).unwrap();
+    }
+    let installer = ["micromamba", "mamba", "conda"].iter().find_map(|name| which::which(name).ok()).unwrap();
+    // conda keeps a list of every environment, so this one is in the same place each time.
+    let cache = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("first-install");
+    let _ = fs::remove_dir_all(&cache);
+    let rehearse = |more_packages: &str| {
+        let wrapper = desk.path("bin").join(installer.file_name().unwrap());
+        fs::write(&wrapper, format!("#!/bin/sh\nexec '{}' \"$@\" {more_packages}", installer.display())).unwrap();
+        fs::set_permissions(&wrapper, Permissions::from_mode(0o755)).unwrap();
+        let mut command = desk.command(&[]);
+        command.env("PATH", desk.path("bin")).env("XDG_CACHE_HOME", &cache).env_remove("KUBEBUILDER_ASSETS");
+        Rehearsal::start(command)
+    };
+
+    rehearse("etcd=0.0.0").ends(1, &["Installing etcd", "This happens once.\nfinale: ", "run this again:\n", "0.0.0"]);
+    rehearse("").ends(1, &["Installing etcd", "This happens once.\nfinale: the sandbox's kube-apiserver stopped"]);
+}
+
+#[test]
+fn a_referrer_waits_for_its_target_and_is_not_taken_for_failed() {
+    let desk = Desk::new();
+    let target = desk.manifest(&[MAKE, REMOVE]);
+    let mut referrer = desk.manifest(&["{debug: {var: state}}"]);
+    (referrer["metadata"]["name"], referrer["spec"]["references"]) = (json!("app"), json!([{"name": "web"}]));
+
+    desk.rehearse(format!("{referrer}\n---\n{target}")).ends(0, &["app: waiting for AnsibleRun web", "app: Available"]);
 }
 
 #[test]

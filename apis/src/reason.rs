@@ -119,6 +119,7 @@ pub enum ConditionReason {
     // Reconciling
     Applying,
     Retrying,
+    WaitingForTarget,
     // Stalled
     UpdateNotAllowed,
 }

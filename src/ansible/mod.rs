@@ -22,7 +22,7 @@ mod purpose;
 mod run;
 mod spec;
 mod state;
-mod takeover;
+pub(crate) mod takeover;
 mod variables;
 mod verdict;
 mod workdir;

@@ -8,7 +8,7 @@ use super::spec::{Selector, Spec};
 use crate::managed::resource::Predecessor;
 use crate::text;
 
-pub(super) const PREDECESSOR: Predecessor =
+pub(crate) const PREDECESSOR: Predecessor =
     Predecessor { name: "provider-ansible", field_manager: "crossplane-ansible-provider" };
 
 /// kubectl's annotation, which provider-ansible overwrote with `spec.forProvider` before each run.

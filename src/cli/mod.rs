@@ -1,8 +1,7 @@
-//! The command line: one file a command.
+//! The command line.
 
 mod cluster;
-mod completions;
-mod crds;
+mod findings;
 mod install;
 mod instance;
 mod kinds;
@@ -10,12 +9,16 @@ mod logging;
 mod package;
 mod rehearse;
 mod serve;
+mod style;
 mod uninstall;
 mod why;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use futures::stream::{self, BoxStream, SelectAll, StreamExt};
+use tokio::signal::unix::{SignalKind, signal};
 
 /// A Crossplane provider whose deletions are proven. Without a command, it runs the provider.
 #[derive(Parser)]
@@ -42,7 +45,11 @@ enum Command {
     /// Explain what holds an object, and print the commands that free it
     Why(why::Args),
     /// Print a script that completes commands and flags in a shell
-    Completions(completions::Args),
+    #[command(after_help = "For bash, add this to ~/.bashrc:\n  source <(finale completions bash)")]
+    Completions {
+        /// The shell that will read the script
+        shell: Shell,
+    },
 }
 
 /// Why a command ended without success.
@@ -78,14 +85,34 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command {
         None => serve::run(cli.provider).await,
-        Some(Command::Crds) => crds::run(),
+        Some(Command::Crds) => print(&crds()?),
         Some(Command::Install(args)) => install::run(args).await,
         Some(Command::Uninstall(args)) => uninstall::run(args).await,
         Some(Command::Package(args)) => package::run(args),
         Some(Command::Rehearse(args)) => rehearse::run(args).await,
         Some(Command::Why(args)) => why::run(args).await,
-        Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Completions { shell }) => print(&completions(shell)),
     }
+}
+
+fn crds() -> Result<String, Failure> {
+    serde_saphyr::to_string_multiple(&finale_apis::crds()).map_err(Failure::new)
+}
+
+fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "finale", &mut script);
+    String::from_utf8_lossy(&script).into()
+}
+
+/// Yields each time that one of these signals comes.
+fn signals(kinds: &[SignalKind]) -> Result<BoxStream<'static, ()>, Failure> {
+    let mut streams = SelectAll::new();
+    for kind in kinds {
+        let mut signal = signal(*kind).map_err(|error| Failure::new(format!("cannot listen for signals: {error}")))?;
+        streams.push(stream::poll_fn(move |context| signal.poll_recv(context)));
+    }
+    Ok(streams.boxed())
 }
 
 /// Prints a command's result. A reader that has seen enough, like `head`, is no failure.

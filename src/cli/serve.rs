@@ -1,24 +1,28 @@
 //! `finale` without a command: the provider.
 
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
+use futures::{FutureExt, StreamExt};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 
 use super::instance::namespace_name;
-use super::{Failure, cluster, logging};
+use super::{Failure, cluster, logging, signals};
 use crate::ansible;
+use crate::error::Error;
 use crate::managed::resource::Choice;
 use crate::provider::Provider;
 
 /// Where provider-ansible's image has its working folders.
 const IMAGE_WORK_DIR: &str = "/ansibleDir";
+/// A node may lack IPv6.
+const ANY_ADDRESS: [IpAddr; 2] = [IpAddr::V6(Ipv6Addr::UNSPECIFIED), IpAddr::V4(Ipv4Addr::UNSPECIFIED)];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Provider")]
@@ -35,7 +39,7 @@ pub(super) struct Args {
     /// How long an apply, a teardown or an observation may take before its processes are killed
     #[arg(long, default_value = "20m", value_name = "DURATION", value_parser = positive_duration)]
     timeout: Duration,
-    /// How many objects are worked on at once. From 3 on, one of these turns is kept for deletions
+    /// How many objects are worked on at once. From 3 on, one of these slots is reserved for deletions
     #[arg(long, default_value = "10", value_name = "COUNT")]
     max_reconcile_rate: NonZeroU16,
     /// What deleting an object does if neither it nor its namespace says: delete or retain
@@ -121,16 +125,14 @@ struct Accepted {
     no_debug: bool,
 }
 
-fn positive_duration(text: &str) -> Result<Duration, String> {
-    Some(finale_apis::parse_duration(text)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or("it must be more than 0".into())
+fn positive_duration(text: &str) -> Result<Duration, Error> {
+    let duration = finale_apis::parse_duration(text)?;
+    if duration.is_zero() { Err("it must be more than 0".into()) } else { Ok(duration) }
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
     logging::start(args.log_format, args.debug);
-    let mut terminate = signal(SignalKind::terminate()).map_err(Failure::new)?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::new)?;
+    let mut signals = signals(&[SignalKind::terminate(), SignalKind::interrupt()])?;
     let config = cluster::of_provider().await.map_err(|error| {
         Failure::new(format!("no cluster to connect to: {error}. Set KUBECONFIG, or try `finale rehearse`"))
     })?;
@@ -165,27 +167,15 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         (args.sync, args.timeout, args.max_reconcile_rate.get().into());
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);
 
-    let shutdown = async {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    };
     let provider = provider.manage_ansible(options).and_then(Provider::manage_dependents).map_err(Failure::new)?;
-    provider.run(shutdown).await.map_err(Failure::new)
+    provider.run(signals.next().map(drop)).await.map_err(Failure::new)
 }
 
 /// As in Go, `:8080` means every interface, and `0` none.
 async fn listen(address: &str) -> Result<Option<TcpListener>, Failure> {
     let bound = match address.strip_prefix(':').map(str::parse::<u16>) {
         _ if address == "0" => return Ok(None),
-        // A node may lack IPv6.
-        Some(Ok(port)) => {
-            TcpListener::bind(
-                &[(Ipv6Addr::UNSPECIFIED, port).into(), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))][..],
-            )
-            .await
-        }
+        Some(Ok(port)) => TcpListener::bind(&ANY_ADDRESS.map(|ip| SocketAddr::new(ip, port))[..]).await,
         _ => TcpListener::bind(address).await,
     };
     let listener = bound

@@ -3,8 +3,8 @@
 use finale_apis::names::CONFIG_FINALIZER;
 
 use super::cluster::Cluster;
-use super::instance::{self, Installed, Instance, Scope, Step};
-use super::{Failure, print};
+use super::instance::{self, Installed, Instance, Step};
+use super::{Failure, kinds, print};
 use crate::k8s::Key;
 use crate::text;
 
@@ -37,15 +37,15 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let mut configs = Vec::new();
     if let Some(scope) = installed.iter().find(|ours| ours.namespace == args.namespace).map(Installed::scope) {
         if !args.force
-            && let Some(refusal) = Scope::stranding(&scope.live_objects(&client).await.map_err(Failure::new)?)
+            && let Some(refusal) = scope.stranded(&client, None).await.map_err(Failure::new)?
         {
             return Err(Failure::new(format!("nothing was deleted: {refusal}")));
         }
         // Only for a hint, which must not stand in the way of --force.
-        configs = scope.holders(&client, |kind| !kind.is_managed, CONFIG_FINALIZER).await.unwrap_or_default();
+        configs = scope.holders(&client, &*kinds::CONFIGS, CONFIG_FINALIZER).await.unwrap_or_default();
     }
     if args.dry_run {
-        return print(&parts.iter().map(|part| format!("would delete {part}\n")).collect::<String>());
+        return print(&parts.iter().map(|part| format!("would delete {}\n", part.key())).collect::<String>());
     }
     instance::perform(&client, &parts.into_iter().map(Step::Delete).collect::<Vec<_>>()).await?;
     print(&format!("The CRDs, the records and namespace {} stay.\n{}", args.namespace, held_configs(&configs)))

@@ -7,12 +7,11 @@ mod rights;
 
 use kube::{Client, ResourceExt};
 
+use self::guards::Refusal;
 use self::options::Options;
 use super::cluster::Cluster;
-use super::instance::{self, Installed, Part, Scope, Step};
+use super::instance::{self, Part, Step};
 use super::{Failure, print};
-use crate::error::Error;
-use crate::k8s::api;
 use crate::provider::binding;
 
 #[derive(clap::Args)]
@@ -38,7 +37,7 @@ pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Resu
     }
     let client = cluster.connect().await?;
     let unchanged = |error| Failure::new(format!("nothing was changed: {error}"));
-    check_instances(&client, &options, force).await.map_err(unchanged)?;
+    guards::check_instances(&client, &options, force).await.map_err(unchanged)?;
     let Plan { steps, is_locked_out } = plan(&client, &options, wanted).await.map_err(unchanged)?;
     instance::perform(&client, &steps).await?;
     let home = &options.namespace;
@@ -63,25 +62,6 @@ pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Resu
     ))
 }
 
-/// Holds the options against the other instances, and against what this one was until now.
-async fn check_instances(client: &Client, options: &Options, force: bool) -> Result<(), Error> {
-    for installed in Installed::list(client).await? {
-        if installed.namespace != options.namespace {
-            guards::check_neighbour(options, &installed)?;
-        } else if !force {
-            guards::check_policies(options, &installed)?;
-            if !options.scope().covers(installed.scope().0) {
-                let mut dropped = installed.scope().live_objects(client).await?;
-                dropped.retain(|key| !options.scope().covers(key.namespace.as_deref()));
-                if let Some(refusal) = Scope::stranding(&dropped) {
-                    return Err(format!("with this --watch-namespace, {refusal}").into());
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
 struct Plan {
     steps: Vec<Step>,
     /// The watched namespace is terminating, and the instance's binding is not in it.
@@ -89,29 +69,25 @@ struct Plan {
 }
 
 /// Reads all that is to be written, so that what can be foreseen is refused before the first write.
-async fn plan(client: &Client, options: &Options, wanted: Vec<Part>) -> Result<Plan, Error> {
-    let read = async |part: &Part| api::optional(format!("read {part}"), part.api(client).get(&part.name())).await;
+async fn plan(client: &Client, options: &Options, wanted: Vec<Part>) -> Result<Plan, Refusal> {
     let named = options.watch_namespace.iter().chain(&options.secret_namespaces);
     let mut is_ending = false;
     for name in named.filter(|name| **name != options.namespace) {
-        let missing = || format!("namespace {name} does not exist; correct it, or: kubectl create namespace {name}");
-        let live = read(&manifests::namespace(name)).await?.ok_or_else(missing)?;
+        let live = manifests::namespace(name).live(client).await?.ok_or_else(|| Refusal::NoNamespace(name.clone()))?;
         is_ending |= options.watch_namespace.as_ref() == Some(name) && live.metadata.deletion_timestamp.is_some();
     }
     // Even those that are skipped tell whether Crossplane serves the kinds.
     for crd in manifests::crds().filter(|_| options.skip_crds) {
-        read(&crd).await?.iter().try_for_each(|live| guards::check_existing(options, &crd, live))?;
+        guards::existing(client, options, &crd).await?;
     }
     let mut surplus = options.instance().parts(client).await?;
-    surplus.retain(|part| !wanted.iter().any(|wanted| wanted.is(part)));
+    surplus.retain(|part| !wanted.iter().any(|wanted| wanted.key() == part.key()));
 
     let (mut steps, mut is_locked_out) = (Vec::new(), false);
     for part in wanted {
-        let live = read(&part).await?;
-        live.iter().try_for_each(|live| guards::check_existing(options, &part, live))?;
-        match live {
+        match guards::existing(client, options, &part).await? {
             None if is_ending && part.object.namespace() == options.watch_namespace => is_locked_out = true,
-            Some(_) if part.kind() == "Namespace" => {}
+            Some(_) if part.key().kind == "Namespace" => {}
             // A binding that was pruned while no pod ran to release it.
             Some(live) if live.metadata.deletion_timestamp.is_some() && !is_ending => {
                 steps.extend([Step::Delete(part.sibling(live)), Step::Apply(part, None)]);

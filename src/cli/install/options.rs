@@ -22,6 +22,19 @@ const DECIDED_HERE: [&str; 8] = [
     "metrics-bind-address",
 ];
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum BadFlags {
+    #[error("the provider would not start: {}; `finale --help` lists its flags", without_usage(.0))]
+    Invalid(clap::Error),
+    #[error("--{0} cannot follow `--`, since the manifests depend on it; see `finale install --help`")]
+    DecidedHere(String),
+}
+
+/// clap has no way to give its sentence alone.
+fn without_usage(error: &clap::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into()
+}
+
 #[derive(clap::Args)]
 pub(super) struct Options {
     /// The provider's image
@@ -81,21 +94,14 @@ impl Options {
     }
 
     /// Has the provider's own parser read its arguments now, and not in a pod that crashes. Returns its `--shutdown-grace`.
-    pub fn check(&self) -> Result<Duration, String> {
-        let mut provider = serve::Args::augment_args(clap::Command::new("finale").no_binary_name(true));
-        provider = provider.disable_help_flag(true);
-        let unfit = |error: clap::Error| {
-            let text = error.to_string();
-            let problem = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            format!("the provider would not start: {problem}; `finale --help` lists its flags")
-        };
-        let given = provider.try_get_matches_from_mut(&self.provider_flags).map_err(unfit)?;
+    pub fn check(&self) -> Result<Duration, BadFlags> {
+        let command = clap::Command::new("finale").no_binary_name(true).disable_help_flag(true);
+        let mut provider = serve::Args::augment_args(command);
+        let given = provider.try_get_matches_from_mut(&self.provider_flags).map_err(BadFlags::Invalid)?;
         let is_given = |arg: &&clap::Arg| given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
         let mut flags = provider.get_arguments().filter(is_given).filter_map(clap::Arg::get_long);
         if let Some(flag) = flags.find(|flag| DECIDED_HERE.contains(flag)) {
-            return Err(format!(
-                "--{flag} cannot follow `--`, since the manifests depend on it; see `finale install --help`"
-            ));
+            return Err(BadFlags::DecidedHere(flag.into()));
         }
         Ok(given.get_one("shutdown_grace").copied().unwrap_or_default())
     }

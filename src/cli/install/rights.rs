@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use finale_apis::ansible::namespaced::ClusterProviderConfig;
 use serde_json::{Value, json};
 
 use super::Options;
 use crate::cli::instance::RBAC;
-use crate::cli::kinds::{KINDS, Kind};
-use crate::k8s::split_version;
+use crate::cli::kinds::{CONFIGS, MANAGED, USAGES};
+use crate::k8s::{Kind, split_version};
 use crate::provider::binding;
 
 /// Where rules hold.
@@ -45,12 +46,20 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
         allow(Place::Namespace(namespace), &[rule("", "secrets", "get")]);
     }
 
-    for kind in KINDS.iter() {
-        if options.scope().serves(kind) {
-            allow(served, &to_serve(kind));
-        } else if kind.is_default_config && has_namespaced_kinds(&kind.resource.group) {
-            allow(everywhere, &[rule(&kind.resource.group, &kind.resource.plural, "get")]);
-        }
+    let is_served = |kind: &&Kind| kind.is_in_scope(options.scope().0);
+    for kind in MANAGED.iter().filter(is_served) {
+        allow(served, &[on(kind, "", "get list watch patch"), on(kind, "/status", "update")]);
+        // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs it.
+        allow(served, &[on(kind, "/finalizers", "update")]);
+    }
+    for kind in CONFIGS.iter().filter(is_served) {
+        allow(served, &[on(kind, "", "get list watch patch"), on(kind, "/status", "patch")]);
+    }
+    for kind in USAGES.iter().filter(is_served) {
+        allow(served, &[on(kind, "", "get list watch create update")]);
+    }
+    if served != everywhere {
+        allow(everywhere, &[on(&Kind::of::<ClusterProviderConfig>(), "", "get")]);
     }
 
     let is_outlived = matches!(served, Place::Watched(_));
@@ -70,20 +79,8 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
     rights
 }
 
-fn to_serve(kind: &Kind) -> Vec<Value> {
-    let on = |part: &str, verbs| rule(&kind.resource.group, &format!("{}{part}", kind.resource.plural), verbs);
-    if kind.is_managed {
-        // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs the last.
-        vec![on("", "get list watch patch"), on("/status", "update"), on("/finalizers", "update")]
-    } else if kind.resource.kind.ends_with("Usage") {
-        vec![on("", "get list watch create update")]
-    } else {
-        vec![on("", "get list watch patch"), on("/status", "patch")]
-    }
-}
-
-fn has_namespaced_kinds(group: &str) -> bool {
-    KINDS.iter().any(|kind| kind.is_namespaced && kind.resource.group == group)
+fn on(Kind { resource, .. }: &Kind, subresource: &str, verbs: &str) -> Value {
+    rule(&resource.group, &format!("{}{subresource}", resource.plural), verbs)
 }
 
 fn rule(group: &str, resource: &str, verbs: &str) -> Value {

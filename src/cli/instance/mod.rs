@@ -11,7 +11,7 @@ use kube::api::{Api, ListParams};
 use kube::{Client, ResourceExt};
 
 pub(super) use self::part::Part;
-pub(super) use self::scope::Scope;
+pub(super) use self::scope::{Scope, Stranded};
 pub(super) use self::steps::{Step, perform};
 use crate::k8s::{ApiError, api};
 use crate::provider::binding;
@@ -64,7 +64,7 @@ impl Instance<'_> {
             let like = Part::new(api_version, kind, namespace, name);
             let named = ListParams::default().fields(&format!("metadata.name={name}"));
             let ours = |found| Some(like.sibling(found)).filter(|part| self.owns(&part.object));
-            parts.extend(api::list(&format!("look for {like}"), &like.api(client), named, ours).await?);
+            parts.extend(api::list(&format!("look for {}", like.key()), &like.api(client), named, ours).await?);
         }
         Ok(parts)
     }

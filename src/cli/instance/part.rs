@@ -3,11 +3,10 @@
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::{Client, ResourceExt};
 
-use crate::k8s::{Kind, split_version};
+use crate::k8s::{ApiError, Key, Kind, api, split_version};
 
-#[derive(Clone)]
 pub(in crate::cli) struct Part {
-    resource: ApiResource,
+    kind: Kind,
     pub object: DynamicObject,
 }
 
@@ -17,35 +16,25 @@ impl Part {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         let mut object = DynamicObject::new(name, &resource).data(serde_json::json!({}));
         object.metadata.namespace = namespace.map(Into::into);
-        Self { resource, object }
+        Self { kind: Kind::plain(resource, true), object }
     }
 
     /// Another object of the same kind.
     pub fn sibling(&self, object: DynamicObject) -> Self {
-        Self { resource: self.resource.clone(), object }
+        Self { kind: self.kind.clone(), object }
     }
 
-    pub fn kind(&self) -> &str {
-        &self.resource.kind
-    }
-
-    pub fn name(&self) -> String {
-        self.object.name_any()
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
-        (self.kind(), self.object.namespace(), self.name()) == (other.kind(), other.object.namespace(), other.name())
+    pub fn key(&self) -> Key {
+        Key::new(&self.kind, self.object.metadata.namespace.as_deref(), &self.object.name_any())
     }
 
     /// The objects of its kind: in its namespace or, if it has none, in all.
     pub fn api(&self, client: &Client) -> Api<DynamicObject> {
-        Kind::plain(self.resource.clone(), true).api(client, self.object.metadata.namespace.as_deref())
+        self.kind.api(client, self.object.metadata.namespace.as_deref())
     }
-}
 
-impl std::fmt::Display for Part {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let namespace = self.object.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        write!(f, "{} {namespace}{}", self.kind(), self.name())
+    /// What the cluster has under its name.
+    pub async fn live(&self, client: &Client) -> Result<Option<DynamicObject>, ApiError> {
+        api::optional(format!("read {}", self.key()), self.api(client).get(&self.object.name_any())).await
     }
 }

@@ -3,11 +3,22 @@
 use finale_apis::names;
 use kube::Client;
 
-use crate::cli::kinds::{self, KINDS};
-use crate::k8s::{ApiError, Key};
+use crate::cli::kinds;
+use crate::k8s::{ApiError, Key, Kind};
 use crate::managed::resource::fixes;
 use crate::managed::{self, Object};
 use crate::text;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "no provider would be left to tear down {names}. Delete them first, and wait until they are gone; to keep what one \
+     made, run `{retain}` before you delete it. With --force they stay as they are, and their deletion waits for a new \
+     install"
+)]
+pub(in crate::cli) struct Stranded {
+    names: String,
+    retain: String,
+}
 
 /// The watched namespace, or none for the whole cluster.
 #[derive(Clone, Copy)]
@@ -23,39 +34,22 @@ impl Scope<'_> {
         self.covers(other.0) || other.covers(self.0)
     }
 
-    pub fn serves(self, kind: &kinds::Kind) -> bool {
-        kind.is_in_scope(self.0)
+    /// The managed objects that would have no provider if this scope shrank to `remains`, or to nothing.
+    pub async fn stranded(self, client: &Client, remains: Option<Scope<'_>>) -> Result<Option<Stranded>, ApiError> {
+        let mut objects = self.holders(client, &*kinds::MANAGED, names::FINALIZER).await?;
+        objects.retain(|key| remains.is_none_or(|scope| !scope.covers(key.namespace.as_deref())));
+        let names = text::enumerate(&objects, 10);
+        Ok(objects.first().map(|first| Stranded { names, retain: fixes::command(first, "retain") }))
     }
 
-    /// Its managed objects that hold our finalizer, and so cannot be deleted without a provider.
-    pub async fn live_objects(self, client: &Client) -> Result<Vec<Key>, ApiError> {
-        self.holders(client, |kind| kind.is_managed, names::FINALIZER).await
-    }
-
-    pub async fn holders(
-        self,
-        client: &Client,
-        is_wanted: impl Fn(&kinds::Kind) -> bool,
-        finalizer: &str,
-    ) -> Result<Vec<Key>, ApiError> {
+    /// Its objects that have a finalizer, and so cannot be deleted without a provider.
+    pub async fn holders(self, client: &Client, kinds: &[Kind], finalizer: &str) -> Result<Vec<Key>, ApiError> {
+        let holder = |object: Object| object.finalizers().iter().any(|name| name == finalizer).then_some(object.key);
         let mut holders = Vec::new();
-        for kind in KINDS.iter().filter(|kind| self.serves(kind) && is_wanted(kind)) {
-            let holder =
-                |object: Object| object.finalizers().iter().any(|name| name == finalizer).then_some(object.key);
+        for kind in kinds.iter().filter(|kind| kind.is_in_scope(self.0)) {
             holders.extend(managed::list(client, kind, self.0, holder).await?.unwrap_or_default());
         }
         Ok(holders)
-    }
-
-    /// Why these objects should not be left without a provider, if there are any.
-    pub fn stranding(objects: &[Key]) -> Option<String> {
-        let (first, names) = (objects.first()?, text::enumerate(objects, 10));
-        Some(format!(
-            "no provider would be left to tear down {names}. Delete them first, and wait until they are gone; to keep \
-             what one made, run `{}` before you delete it. With --force they stay as they are, and their deletion \
-             waits for a new install",
-            fixes::command(first, "retain")
-        ))
     }
 }
 

@@ -10,8 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Part;
 use crate::cli::{Failure, print};
-use crate::error::Error;
-use crate::k8s::api;
+use crate::k8s::{ApiError, Key, api};
 use crate::provider::binding;
 use crate::text;
 
@@ -26,6 +25,14 @@ pub(in crate::cli) enum Step {
     Delete(Part),
 }
 
+#[derive(Debug, thiserror::Error)]
+enum StepError {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error("{0} is not {1} after {WAIT_LIMIT:?}; kubectl describe may tell why")]
+    TooSlow(Key, &'static str),
+}
+
 /// Prints each step once it is done, and stops at the first that fails.
 pub(in crate::cli) async fn perform(client: &Client, steps: &[Step]) -> Result<(), Failure> {
     for (done, step) in steps.iter().enumerate() {
@@ -35,23 +42,23 @@ pub(in crate::cli) async fn perform(client: &Client, steps: &[Step]) -> Result<(
         };
         let outcome = outcome.map_err(|error| {
             let left =
-                text::enumerate(steps[done..].iter().map(|(Step::Apply(part, _) | Step::Delete(part))| part), 10);
+                text::enumerate(steps[done..].iter().map(|(Step::Apply(part, _) | Step::Delete(part))| part.key()), 10);
             Failure::new(format!(
                 "{error}\n{done} of {} steps are done, as listed. Still to do: {left}.\n\
                  Remove the cause, and run the same command again to complete it.",
                 steps.len()
             ))
         })?;
-        print(&format!("{outcome:<9} {part}\n"))?;
+        print(&format!("{outcome:<9} {}\n", part.key()))?;
     }
     Ok(())
 }
 
-async fn apply(client: &Client, part: &Part, before: Option<&str>) -> Result<&'static str, Error> {
-    let (params, patch) = (PatchParams::apply(FIELD_MANAGER).force(), Patch::Apply(&part.object));
-    let applied = api::request(format!("apply {part}"), part.api(client).patch(&part.name(), &params, &patch)).await?;
+async fn apply(client: &Client, part: &Part, before: Option<&str>) -> Result<&'static str, StepError> {
+    let (key, params, patch) = (part.key(), PatchParams::apply(FIELD_MANAGER).force(), Patch::Apply(&part.object));
+    let applied = api::request(format!("apply {key}"), part.api(client).patch(&key.name, &params, &patch)).await?;
     // So that the user's next command can create objects of the kind.
-    if part.kind() == "CustomResourceDefinition" && !is_established(&applied) {
+    if key.kind == "CustomResourceDefinition" && !is_established(&applied) {
         wait_until(client, part, "established", |live| live.is_some_and(is_established)).await?;
     }
     Ok(match before {
@@ -61,12 +68,13 @@ async fn apply(client: &Client, part: &Part, before: Option<&str>) -> Result<&'s
     })
 }
 
-async fn delete(client: &Client, part: &Part) -> Result<&'static str, Error> {
+async fn delete(client: &Client, part: &Part) -> Result<&'static str, StepError> {
+    let key = part.key();
     // Pods need their rights until they have saved their results, so they must be gone before the next step.
-    let params = if part.kind() == "Deployment" { DeleteParams::foreground() } else { DeleteParams::background() };
+    let params = if key.kind == "Deployment" { DeleteParams::foreground() } else { DeleteParams::background() };
     let params = params.preconditions(Preconditions { uid: part.object.uid(), resource_version: None });
-    api::optional(format!("delete {part}"), part.api(client).delete(&part.name(), &params)).await?;
-    if part.kind() == "RoleBinding" {
+    api::optional(format!("delete {key}"), part.api(client).delete(&key.name, &params)).await?;
+    if key.kind == "RoleBinding" {
         release(client, part).await?;
     }
     wait_until(client, part, "gone", |live| live.is_none_or(|live| live.uid() != part.object.uid())).await?;
@@ -74,15 +82,15 @@ async fn delete(client: &Client, part: &Part) -> Result<&'static str, Error> {
 }
 
 /// Takes the provider's finalizer off. Only once the binding is terminating can no pod put it back.
-async fn release(client: &Client, part: &Part) -> Result<(), Error> {
-    let (bindings, name, params) = (part.api(client), part.name(), PatchParams::default());
-    while let Some(live) = api::optional(format!("read {part}"), bindings.get(&name)).await? {
+async fn release(client: &Client, part: &Part) -> Result<(), StepError> {
+    let (bindings, key, params) = (part.api(client), part.key(), PatchParams::default());
+    while let Some(live) = part.live(client).await? {
         let others: Vec<_> = live.finalizers().iter().filter(|name| *name != binding::FINALIZER).collect();
         if live.uid() != part.object.uid() || others.len() == live.finalizers().len() {
             break;
         }
         let patch = json!({"metadata": {"resourceVersion": live.resource_version(), "finalizers": others}});
-        match api::optional(format!("release {part}"), bindings.patch(&name, &params, &Patch::Merge(patch))).await {
+        match api::optional(format!("release {key}"), bindings.patch(&key.name, &params, &Patch::Merge(patch))).await {
             Err(error) if !error.is_conflict() => return Err(error.into()),
             _ => {}
         }
@@ -93,13 +101,13 @@ async fn release(client: &Client, part: &Part) -> Result<(), Error> {
 async fn wait_until(
     client: &Client,
     part: &Part,
-    goal: &str,
+    goal: &'static str,
     is_reached: impl Fn(Option<&DynamicObject>) -> bool,
-) -> Result<(), Error> {
+) -> Result<(), StepError> {
     let deadline = Instant::now() + WAIT_LIMIT;
-    while !is_reached(api::optional(format!("read {part}"), part.api(client).get(&part.name())).await?.as_ref()) {
+    while !is_reached(part.live(client).await?.as_ref()) {
         if Instant::now() > deadline {
-            return Err(format!("{part} is not {goal} after {WAIT_LIMIT:?}; kubectl describe may tell why").into());
+            return Err(StepError::TooSlow(part.key(), goal));
         }
         sleep(POLL).await;
     }

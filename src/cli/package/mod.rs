@@ -1,6 +1,6 @@
 //! `finale package`: the Crossplane package, as the tarball that `docker save` would write.
 
-mod config;
+mod image;
 mod runtime;
 mod tarball;
 
@@ -9,7 +9,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Failure;
+use super::{Failure, crds};
 use runtime::RuntimeImage;
 
 const METADATA: &str = include_str!("../../../package/crossplane.yaml");
@@ -31,8 +31,7 @@ pub(super) fn run(args: Args) -> Result<(), Failure> {
         return Err(Failure::bad_input(format!("--output {output} is not a regular file; name a file to write")));
     }
     let runtime = args.runtime_image.as_deref().map(open_runtime).transpose()?;
-    let crds = serde_saphyr::to_string_multiple(&finale_apis::crds()).map_err(Failure::new)?;
-    let stream = format!("{METADATA}---\n{crds}");
+    let stream = format!("{METADATA}---\n{}", crds()?);
     write_atomically(&args.output, |file| tarball::write(file, runtime, &stream))
         .map_err(|error| Failure::new(format!("cannot write {output}: {error}")))
 }

@@ -8,13 +8,40 @@ use std::path::{Component, Path, PathBuf};
 use flate2::bufread::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 
-use super::config::Config;
-use super::tarball::{MANIFEST, Manifest, digest};
+use super::image::{Config, MANIFEST, Manifest, digest};
 
 /// Crossplane refuses more than 256 layers, and the package is one.
 const MOST_LAYERS: usize = 255;
 const LARGEST_JSON: u64 = 8 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// What is wrong with the file.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum InvalidImage {
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error("it is not a regular file")]
+    NotAFile,
+    /// The library's message would quote the bytes that it took for a header.
+    #[error("it is not a tar archive, or is cut short")]
+    NotTar,
+    #[error("it holds {0} images instead of one")]
+    NotOneImage(usize),
+    #[error("it has {count} layers, and its configuration lists {expected}")]
+    LayerCount { count: usize, expected: usize },
+    #[error("it has {0} layers, and Crossplane leaves room for {MOST_LAYERS}")]
+    TooManyLayers(usize),
+    #[error("it has no {0}")]
+    Missing(String),
+    #[error("its {0} is larger than {most} MiB", most = LARGEST_JSON >> 20)]
+    TooLarge(String),
+    #[error("its {0} is not an image's: {1}")]
+    Malformed(String, io::Error),
+    #[error("its layer {0} is damaged: {1}")]
+    Damaged(String, io::Error),
+    #[error("its layer {name} is damaged, or compressed other than by gzip: it is not {diff_id}")]
+    WrongDigest { name: String, diff_id: String },
+}
 
 /// An image whose every layer was seen to match its configuration.
 pub(super) struct RuntimeImage {
@@ -42,25 +69,22 @@ pub(super) struct Archive {
 }
 
 impl RuntimeImage {
-    /// An error says what is wrong with the file.
-    pub fn open(path: &Path) -> Result<Self, String> {
-        let file = File::open(path).map_err(|error| error.to_string())?;
+    pub fn open(path: &Path) -> Result<Self, InvalidImage> {
+        let file = File::open(path).map_err(InvalidImage::Unreadable)?;
         if !file.metadata().is_ok_and(|found| found.is_file()) {
-            return Err("it is not a regular file".into());
+            return Err(InvalidImage::NotAFile);
         }
-        // The library's message quotes the bytes that it took for a header.
-        let members = list(&file).map_err(|_| "it is not a tar archive, or is cut short")?;
-        let archive = Archive { file, members };
+        let archive = Archive { members: list(&file).map_err(|_| InvalidImage::NotTar)?, file };
 
         let [manifest] = <[Manifest; 1]>::try_from(archive.json::<Vec<_>>(MANIFEST)?)
-            .map_err(|images| format!("it holds {} images instead of one", images.len()))?;
+            .map_err(|images| InvalidImage::NotOneImage(images.len()))?;
         let config: Config = archive.json(&manifest.config)?;
         let (count, expected) = (manifest.layers.len(), config.diff_ids().len());
         if count != expected {
-            return Err(format!("it has {count} layers, and its configuration lists {expected}"));
+            return Err(InvalidImage::LayerCount { count, expected });
         }
         if count > MOST_LAYERS {
-            return Err(format!("it has {count} layers, and Crossplane leaves room for {MOST_LAYERS}"));
+            return Err(InvalidImage::TooManyLayers(count));
         }
         let layers = manifest.layers.iter().zip(config.diff_ids()).map(|(name, diff_id)| archive.layer(name, diff_id));
         Ok(Self { layers: layers.collect::<Result<_, _>>()?, config, archive })
@@ -73,33 +97,28 @@ impl Archive {
         Ok(BufReader::new((&self.file).take(extent.size)))
     }
 
-    fn find(&self, name: &str) -> Result<Extent, String> {
-        self.members.get(&normalise(name.as_ref())).copied().ok_or_else(|| format!("it has no {name}"))
+    fn find(&self, name: &str) -> Result<Extent, InvalidImage> {
+        self.members.get(&normalise(name.as_ref())).copied().ok_or_else(|| InvalidImage::Missing(name.into()))
     }
 
-    fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, String> {
+    fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, InvalidImage> {
         let extent = self.find(name)?;
         if extent.size > LARGEST_JSON {
-            return Err(format!("its {name} is larger than {} MiB", LARGEST_JSON >> 20));
+            return Err(InvalidImage::TooLarge(name.into()));
         }
         let parsed = self.read(extent).and_then(|content| Ok(serde_json::from_reader(content)?));
-        parsed.map_err(|error| format!("its {name} is not an image's: {error}"))
+        parsed.map_err(|error| InvalidImage::Malformed(name.into(), error))
     }
 
-    fn layer(&self, name: &str, diff_id: &str) -> Result<Layer, String> {
+    fn layer(&self, name: &str, diff_id: &str) -> Result<Layer, InvalidImage> {
         let extent = self.find(name)?;
         // The format does not say whether a layer is compressed. Docker's may be either, and crane's are.
-        let examine = || {
-            let mut content = self.read(extent)?;
-            let is_gzipped = content.fill_buf()?.starts_with(&GZIP_MAGIC);
-            io::Result::Ok((
-                is_gzipped,
-                if is_gzipped { digest(MultiGzDecoder::new(content)) } else { digest(content) }?,
-            ))
-        };
-        let (is_gzipped, found) = examine().map_err(|error| format!("its layer {name} is damaged: {error}"))?;
+        let damaged = |error| InvalidImage::Damaged(name.into(), error);
+        let mut content = self.read(extent).map_err(damaged)?;
+        let is_gzipped = content.fill_buf().map_err(damaged)?.starts_with(&GZIP_MAGIC);
+        let found = if is_gzipped { digest(MultiGzDecoder::new(content)) } else { digest(content) }.map_err(damaged)?;
         if found != diff_id {
-            return Err(format!("its layer {name} is damaged, or compressed other than by gzip: it is not {diff_id}"));
+            return Err(InvalidImage::WrongDigest { name: name.into(), diff_id: diff_id.into() });
         }
         Ok(Layer { diff_id: found, is_gzipped, extent })
     }

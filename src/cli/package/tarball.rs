@@ -1,28 +1,17 @@
 //! Writes the package. Its bytes depend on no time, owner or path.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
-use super::config::Config;
+use super::image::{Config, MANIFEST, Manifest, digest};
 use super::runtime::RuntimeImage;
 
-pub(super) const MANIFEST: &str = "manifest.json";
 /// Crossplane 1.20 finds it only under exactly this name, without `./` or `/`.
 const STREAM: &str = "package.yaml";
-
-/// One of the images that [`MANIFEST`] lists: the names of its members.
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "PascalCase")]
-pub(super) struct Manifest {
-    pub config: String,
-    pub layers: Vec<String>,
-}
 
 /// Writes the runtime image with one more layer, which holds `stream`.
 ///
@@ -67,20 +56,6 @@ pub(super) fn write(file: &File, runtime: Option<RuntimeImage>, stream: &str) ->
     append(&mut tarball, &manifest.config, &config)?;
     append(&mut tarball, MANIFEST, &serde_json::to_vec(&[manifest])?)?;
     tarball.into_inner()?.flush()
-}
-
-/// The digest by which images name content.
-pub(super) fn digest(content: impl Read) -> io::Result<String> {
-    let (mut content, mut hash) = (BufReader::new(content), Sha256::new());
-    loop {
-        let chunk = content.fill_buf()?;
-        let length = chunk.len();
-        if length == 0 {
-            return Ok(format!("sha256:{}", hex::encode(hash.finalize())));
-        }
-        hash.update(chunk);
-        content.consume(length);
-    }
 }
 
 fn gzip<W: Write>(mut content: impl Read, destination: W) -> io::Result<W> {

@@ -1,14 +1,13 @@
 //! The objects to rehearse: those in the user's files, and those that they take for granted.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use kube::api::TypeMeta;
 use serde_json::{Value, json};
 
-use super::kinds::{self, KINDS};
-use crate::k8s::split_version;
+use crate::cli::kinds::{CONFIGS, MANAGED, USAGES};
+use crate::k8s::{Key, Kind, split_version};
 use crate::sandbox::PROVIDER_USER;
 
 /// What `kubectl get -o yaml` saves that means something only in the cluster that it came from.
@@ -37,9 +36,9 @@ pub(super) enum BadInput {
     NotAnObject { file: String, number: usize },
     #[error(
         "{file}: the sandbox has no kind {} in {}; correct that, add its CRD, or leave the object out. \
-         It has Kubernetes's own kinds and these:{}", .types.kind, .types.api_version, our_kinds()
+         It has Kubernetes's own kinds and these:{}", .key.kind, .key.api_version, our_kinds()
     )]
-    UnknownKind { file: String, types: TypeMeta },
+    UnknownKind { file: String, key: Key },
     #[error("{file}: {object} is already defined in {first}; rename or remove one of them")]
     Duplicate { file: String, object: String, first: String },
     #[error("nothing to rehearse in {files}; add a managed object, such as an AnsibleRun")]
@@ -51,7 +50,7 @@ pub(super) enum BadInput {
 }
 
 fn our_kinds() -> String {
-    let written_by_users = KINDS.iter().map(|kind| &kind.resource).filter(|ours| !ours.kind.ends_with("Usage"));
+    let written_by_users = MANAGED.iter().chain(&*CONFIGS).map(|kind| &kind.resource);
     written_by_users.map(|ours| format!("\n  {} in {}", ours.kind, ours.api_version)).collect()
 }
 
@@ -59,9 +58,7 @@ fn our_kinds() -> String {
 #[derive(Debug)]
 pub(super) struct Manifest {
     pub(super) file: String,
-    pub(super) types: TypeMeta,
-    pub(super) namespace: Option<String>,
-    pub(super) name: String,
+    pub(super) key: Key,
     /// Untyped, so that the API server gets to see, and refuse, every misspelt field.
     pub(super) body: Value,
 }
@@ -70,53 +67,42 @@ impl Manifest {
     fn new(file: &str, mut body: Value) -> Option<Self> {
         body.get_mut("metadata")?.as_object_mut()?.retain(|key, _| !BOUND_TO_A_CLUSTER.contains(&key.as_str()));
         let text = |pointer| Some(body.pointer(pointer)?.as_str().filter(|text| !text.is_empty())?.to_owned());
-        Some(Self {
-            file: file.into(),
-            types: TypeMeta { api_version: text("/apiVersion")?, kind: text("/kind")? },
-            namespace: text("/metadata/namespace"),
-            name: text("/metadata/name")?,
-            body,
-        })
+        let (api_version, kind) = (text("/apiVersion")?, text("/kind")?);
+        let key = Key { api_version, kind, namespace: text("/metadata/namespace"), name: text("/metadata/name")? };
+        Some(Self { file: file.into(), key, body })
     }
 
     pub(super) fn is_managed(&self) -> bool {
-        self.own_kind().is_some_and(|kind| kind.is_managed)
+        self.is_one_of(&*MANAGED)
     }
 
     pub(super) fn unknown_kind(&self) -> BadInput {
-        BadInput::UnknownKind { file: self.file.clone(), types: self.types.clone() }
+        BadInput::UnknownKind { file: self.file.clone(), key: self.key.clone() }
     }
 
     pub(super) fn refused(&self, cause: impl ToString) -> BadInput {
-        BadInput::Refused { file: self.file.clone(), object: self.to_string(), cause: cause.to_string() }
+        BadInput::Refused { file: self.file.clone(), object: self.key.to_string(), cause: cause.to_string() }
     }
 
     /// Whether this is the CRD of another's kind.
     pub(super) fn defines(&self, other: &Self) -> bool {
-        let (spec, (group, _)) = (&self.body["spec"], split_version(&other.types.api_version));
-        self.is_crd() && spec["group"] == group && spec["names"]["kind"] == *other.types.kind
+        let (spec, (group, _)) = (&self.body["spec"], split_version(&other.key.api_version));
+        self.is_crd() && spec["group"] == group && spec["names"]["kind"] == *other.key.kind
     }
 
     pub(super) fn is_crd(&self) -> bool {
-        self.types.kind == "CustomResourceDefinition"
+        self.key.kind == "CustomResourceDefinition"
     }
 
-    fn own_kind(&self) -> Option<&kinds::Kind> {
-        kinds::find(&self.types.api_version, &self.types.kind)
+    fn is_one_of(&self, kinds: &[Kind]) -> bool {
+        kinds
+            .iter()
+            .any(|kind| kind.resource.api_version == self.key.api_version && kind.resource.kind == self.key.kind)
     }
 
     fn namespaces(&self) -> impl Iterator<Item = &str> {
         let of_connection_secret = self.body["spec"]["writeConnectionSecretToRef"]["namespace"].as_str();
-        self.namespace.as_deref().into_iter().chain(of_connection_secret)
-    }
-}
-
-impl fmt::Display for Manifest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{} {namespace}/{}", self.types.kind, self.name),
-            None => write!(f, "{} {}", self.types.kind, self.name),
-        }
+        self.key.namespace.as_deref().into_iter().chain(of_connection_secret)
     }
 }
 
@@ -155,13 +141,13 @@ pub(super) fn optional_rights() -> Result<Vec<Manifest>, BadInput> {
 
 /// The namespaces and default configurations that a cluster would already have.
 /// Apply them first: a manifest of the same name then replaces one.
-pub(super) fn taken_for_granted(manifests: &[Manifest]) -> Vec<Manifest> {
+pub(super) fn prerequisites(manifests: &[Manifest]) -> Vec<Manifest> {
     let namespaces: BTreeSet<_> =
         manifests.iter().flat_map(|manifest| manifest.namespaces().map(|name| (name, &*manifest.file))).collect();
     let namespaces = namespaces.into_iter().filter_map(|(name, file)| {
         Manifest::new(file, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
     });
-    let configs = KINDS.iter().filter(|kind| kind.is_default_config).filter_map(|config| {
+    let configs = CONFIGS.iter().filter(|kind| !kind.is_namespaced).filter_map(|config| {
         let (api_version, kind) = (&config.resource.api_version, &config.resource.kind);
         let body = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "default"}, "spec": {}});
         Manifest::new("the defaults", body)
@@ -195,14 +181,16 @@ fn items(document: Value) -> Vec<Value> {
 
 fn check(manifests: &[Manifest]) -> Result<(), BadInput> {
     let mut files = HashMap::new();
-    for manifest in manifests {
-        let is_known = manifest.own_kind().is_some() || kinds::is_built_in(&manifest.types.api_version);
-        if !is_known && !manifests.iter().any(|crd| crd.defines(manifest)) {
+    for manifest @ Manifest { file, key, .. } in manifests {
+        let is_ours = [&MANAGED[..], &CONFIGS[..], &USAGES[..]].iter().any(|kinds| manifest.is_one_of(kinds));
+        // Only the API server knows the kinds of Kubernetes's own groups.
+        let (group, _) = split_version(&key.api_version);
+        let may_be_built_in = !group.contains('.') || group.ends_with(".k8s.io");
+        if !is_ours && !may_be_built_in && !manifests.iter().any(|crd| crd.defines(manifest)) {
             return Err(manifest.unknown_kind());
         }
-        let Manifest { file, types, .. } = manifest;
-        if let Some(first) = files.insert((&types.api_version, manifest.to_string()), file) {
-            return Err(BadInput::Duplicate { file: file.clone(), object: manifest.to_string(), first: first.clone() });
+        if let Some(first) = files.insert(key, file) {
+            return Err(BadInput::Duplicate { file: file.clone(), object: key.to_string(), first: first.clone() });
         }
     }
     Ok(())
@@ -247,8 +235,8 @@ mod tests {
 
     #[test]
     fn namespaces_and_default_configurations_are_taken_for_granted() {
-        let granted = taken_for_granted(&parse("run.yaml", RUN.as_bytes()).unwrap());
-        let names: Vec<_> = granted.iter().map(ToString::to_string).collect();
+        let added = prerequisites(&parse("run.yaml", RUN.as_bytes()).unwrap());
+        let names: Vec<_> = added.iter().map(|manifest| manifest.key.to_string()).collect();
         assert_eq!(names, ["Namespace shop", "ProviderConfig default", "ClusterProviderConfig default"]);
     }
 }

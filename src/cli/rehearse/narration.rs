@@ -2,15 +2,26 @@
 
 use finale_apis::ansible::{Counts, LastRun, RunKind};
 use finale_apis::names::{READY, SYNCED, TEARDOWN_READY};
-use finale_apis::{Condition, DeleteOutcome, Deletion, Phase};
+use finale_apis::{BlockReason, Condition, DeleteOutcome, Deletion, Phase};
 
-use super::subject::{STALL, Status, is_waiting, patience};
-use super::timeline::{Line, Tone};
+use super::timeline::Line;
+use super::tracked::{STALL, is_waiting, last_run, time_to_clear};
+use crate::cli::findings;
+use crate::cli::style::{BAD, BOLD, DIM, GOOD, WARNING};
+use crate::managed::Object;
 
 /// What the new status says and the old one did not.
-pub(super) fn news(old: &Status, new: &Status) -> Vec<Line> {
+pub(super) fn news(old: &Object, new: &Object) -> Vec<Line> {
     let told = describe(old);
-    describe(new).into_iter().filter(|line| !told.contains(line)).collect()
+    describe(new).into_iter().filter(|line| !told.contains(line)).map(|line| line.about(name(new))).collect()
+}
+
+pub(super) fn gone(object: &Object) -> Line {
+    Line::new(BOLD, "Gone", "the object has left the cluster").about(name(object))
+}
+
+fn name(object: &Object) -> String {
+    object.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default() + object.name()
 }
 
 /// A condition's reason and message.
@@ -21,15 +32,15 @@ pub(super) fn explain(condition: &Condition) -> String {
     }
 }
 
-fn describe(status: &Status) -> Vec<Line> {
-    let run = status.at_provider.as_ref().and_then(|observed| observed.last_run.as_ref()).map(run);
+fn describe(object: &Object) -> Vec<Line> {
+    let (status, run) = (&object.status, last_run(object).as_ref().map(run));
     match &status.deletion {
         Some(deletion) => match blocker(deletion) {
             // A blocked object is checked again and again, which is not worth telling.
             Some(blocker) => vec![phase(deletion), blocker],
             None => run.into_iter().chain([phase(deletion)]).collect(),
         },
-        None => run.into_iter().chain(status.conditions.iter().filter_map(condition)).collect(),
+        None => run.into_iter().chain(status.conditions.iter().filter_map(|one| condition(object, one))).collect(),
     }
 }
 
@@ -44,7 +55,7 @@ fn run(run: &LastRun) -> Line {
         (None, None, RunKind::PresentCheck) => "would the apply have to make it all again?".into(),
         (None, None, _) => "running".into(),
     };
-    Line::new(Tone::Detail, run.kind, text)
+    Line::new(DIM, run.kind, text)
 }
 
 fn tally(&Counts { ok, changed, skipped, ignored, failed, unreachable, .. }: &Counts, change: &str) -> String {
@@ -54,43 +65,39 @@ fn tally(&Counts { ok, changed, skipped, ignored, failed, unreachable, .. }: &Co
     counted.fold("finished".into(), |text, (number, word)| format!("{text}, {number} {word}"))
 }
 
-fn condition(condition: &Condition) -> Option<Line> {
+fn condition(object: &Object, condition: &Condition) -> Option<Line> {
     let message = headline(condition.message.as_deref().unwrap_or(&condition.reason));
     match (condition.r#type.as_str(), condition.holds()) {
-        (READY, true) => Some(Line::new(Tone::Good, READY, message)),
-        (SYNCED, false) if is_waiting(condition) => {
-            Some(Line::new(Tone::Plain, "Waiting", format!("{message} (until nothing has moved for {STALL:?})")))
+        (READY, true) => Some(Line::new(GOOD, READY, message)),
+        (SYNCED, false) if is_waiting(object) => {
+            Some(Line::new(BOLD, "Waiting", format!("{message} (until nothing has moved for {STALL:?})")))
         }
-        (SYNCED, false) => Some(Line::new(Tone::Bad, "Failed", message)),
-        (TEARDOWN_READY, false) => {
-            Some(Line::new(Tone::Warning, TEARDOWN_READY, format!("False, {}", explain(condition))))
-        }
+        (SYNCED, false) => Some(Line::new(BAD, "Failed", message)),
+        (TEARDOWN_READY, false) => Some(Line::new(WARNING, TEARDOWN_READY, format!("False, {}", explain(condition)))),
         _ => None,
     }
 }
 
 fn phase(deletion: &Deletion) -> Line {
-    let (tone, text) = match (deletion.phase, &deletion.evidence) {
-        (_, Some(evidence)) => (Tone::Good, format!("the evidence is saved: {}", evidence.kind)),
+    let (style, text) = match (deletion.phase, &deletion.evidence) {
+        (_, Some(evidence)) => (GOOD, format!("the evidence is saved: {}", evidence.kind)),
         (Phase::Deleting, _) => {
             let is_under_way = deletion.last_outcome == Some(DeleteOutcome::InProgress);
             let progress = deletion.last_message.as_ref().filter(|_| is_under_way).cloned();
-            (Tone::Plain, progress.unwrap_or_else(|| format!("teardown, attempt {}", deletion.attempts)))
+            (BOLD, progress.unwrap_or_else(|| format!("teardown, attempt {}", deletion.attempts)))
         }
-        (Phase::Verifying, _) => (Tone::Plain, "the teardown is done; checking that nothing is left".into()),
-        _ => (Tone::Plain, "the teardown has not started".into()),
+        (Phase::Verifying, _) => (BOLD, "the teardown is done; checking that nothing is left".into()),
+        _ => (BOLD, "the teardown has not started".into()),
     };
-    Line::new(tone, deletion.phase, text)
+    Line::new(style, deletion.phase, text)
 }
 
 fn blocker(deletion: &Deletion) -> Option<Line> {
     let blocker = deletion.blocked_by.as_ref()?;
-    Some(match (blocker.reason.as_ref(), patience(blocker).as_secs()) {
-        ("Referenced", _) => Line::new(Tone::Plain, &blocker.reason, headline(&blocker.message)),
-        (reason, 0) => Line::new(Tone::Bad, "Blocked", reason),
-        (reason, seconds) => {
-            Line::new(Tone::Warning, "Blocked", format!("{reason}; giving that {seconds} s to change"))
-        }
+    Some(match (&blocker.reason, time_to_clear(blocker).as_secs()) {
+        (BlockReason::Referenced, _) => Line::new(BOLD, &blocker.reason, headline(&findings::describe(blocker))),
+        (reason, 0) => Line::new(BAD, "Blocked", reason.as_ref()),
+        (reason, seconds) => Line::new(WARNING, "Blocked", format!("{reason}; giving that {seconds} s to change")),
     })
 }
 

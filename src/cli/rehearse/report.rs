@@ -1,92 +1,90 @@
 //! How a rehearsal ended: the evidence for each object, or what blocks it and may remain.
 
-use finale_apis::{Blocker, Condition, Evidence};
+use finale_apis::{Blocker, EventReason, Evidence, Fix};
 
 use super::narration::explain;
 use super::progress::Progress;
-use super::subject::{Apply, Receipt, Subject};
-use super::timeline::{Line, Tone};
+use super::timeline::Line;
+use super::tracked::{Apply, Tracked};
+use crate::cli::findings;
+use crate::cli::style::{BAD, BOLD, GOOD, WARNING};
+use crate::managed::resource::fixes;
+use crate::text;
 
-/// What became of an object's external resource.
-enum Ending<'a> {
-    Confirmed(String),
-    NeverStarted,
-    ReadOnly,
-    Retained(&'a str),
-    Blocked(&'a Blocker),
-    Stuck(&'a Condition),
-    Unproven,
-}
-
-impl<'a> Ending<'a> {
-    fn of(subject: &'a Subject) -> Self {
-        let evidence = subject.status.deletion.as_ref().and_then(|deletion| deletion.evidence.as_ref());
-        let is_gone = subject.gone_at.is_some();
-        match (evidence, &subject.receipt, &subject.blocked) {
-            (Some(Evidence { kind, message, .. }), ..) => Self::Confirmed(format!("{kind}: {message}")),
-            (_, Some(Receipt::Confirmed(receipt)), _) => Self::Confirmed(receipt.clone()),
-            _ if subject.is_read_only => Self::ReadOnly,
-            (_, Some(Receipt::Retained(rule)), _) => Self::Retained(rule),
-            _ if is_gone && !subject.was_started => Self::NeverStarted,
-            _ if is_gone => Self::Unproven,
-            (.., Some((blocker, _))) => Self::Blocked(blocker),
-            _ => subject.unsynced().map_or(Self::Unproven, Self::Stuck),
-        }
-    }
-
-    fn leaves_nothing(&self) -> bool {
-        matches!(self, Self::Confirmed(_) | Self::NeverStarted | Self::ReadOnly)
-    }
-
-    fn finding(self) -> Line {
-        match self {
-            Self::Confirmed(evidence) => Line::new(Tone::Good, "Confirmed", evidence),
-            Self::NeverStarted => Line::new(Tone::Plain, "Not started", "No playbook ran, so nothing was made."),
-            Self::ReadOnly => Line::new(Tone::Good, "Retained", "It is read-only, so it made and removed nothing."),
-            Self::Retained(rule) => Line::new(Tone::Warning, "Retained", rule),
-            Self::Blocked(Blocker { reason, message, .. }) => {
-                // Pasted once the sandbox is gone, the command to retain would reach the user's real cluster.
-                let lines: Vec<_> = message.lines().filter(|line| !line.contains("kubectl annotate")).collect();
-                Line::new(Tone::Bad, format!("Blocked: {reason}"), lines.join("\n"))
-            }
-            Self::Stuck(synced) => Line::new(Tone::Bad, "Not torn down", explain(synced)),
-            Self::Unproven => Line::new(Tone::Bad, "Not proven", "The rehearsal ended with no evidence of a removal."),
-        }
-    }
+/// The last word on what went wrong, with the objects' names.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum Failed {
+    #[error("what was made for {0} may remain: check the hosts, as the sandbox and its records are gone")]
+    MayRemain(String),
+    #[error("{0} did not become Ready")]
+    NotReady(String),
 }
 
 /// For each object: why it did not become Ready, how its deletion ended, and what that knowingly left.
-pub(super) fn findings(progress: &Progress) -> Vec<Line> {
-    let of_subject = |subject: &Subject| {
-        let apply = match &subject.apply {
-            Apply::Failed(synced) => Some(Line::new(Tone::Bad, "Apply failed", explain(synced))),
-            Apply::Waiting(condition) => Some(Line::new(Tone::Bad, "Never Ready", explain(condition))),
+pub(super) fn lines(progress: &Progress) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for tracked in &progress.objects {
+        let apply = match &tracked.apply {
+            Apply::Failed(synced) => Some(Line::new(BAD, "Apply failed", explain(synced))),
+            Apply::Waiting(condition) => Some(Line::new(BAD, "Never Ready", explain(condition))),
             Apply::Working | Apply::Ready => None,
         };
-        let left_behind = subject.left_behind.as_ref().map(|what| Line::new(Tone::Warning, "Left behind", what));
-        let name = full_name(subject);
-        [apply, left_behind, Some(Ending::of(subject).finding())]
-            .into_iter()
-            .flatten()
-            .map(move |line| line.about(&name))
-    };
-    progress.subjects.iter().flat_map(of_subject).collect()
-}
-
-/// Success if every object became Ready and none may have left anything; or else the last word on what went wrong.
-pub(super) fn verdict(progress: &Progress) -> Result<(), String> {
-    let those = |is_one: fn(&Subject) -> bool| {
-        let names: Vec<_> = progress.subjects.iter().filter(|subject| is_one(subject)).map(full_name).collect();
-        (!names.is_empty()).then(|| names.join(", "))
-    };
-    if let Some(names) = those(|subject| !Ending::of(subject).leaves_nothing()) {
-        return Err(format!(
-            "what was made for {names} may remain: check the hosts, as the sandbox and its records are gone"
-        ));
+        let left_behind = tracked.event(EventReason::LeftBehind).map(|what| Line::new(WARNING, "Left behind", what));
+        let deletion = nothing_left(tracked).unwrap_or_else(|| what_may_remain(tracked));
+        lines
+            .extend(apply.into_iter().chain(left_behind).chain([deletion]).map(|line| line.about(&tracked.object.key)));
     }
-    those(|subject| subject.apply != Apply::Ready).map_or(Ok(()), |names| Err(format!("{names} did not become Ready")))
+    lines
 }
 
-fn full_name(subject: &Subject) -> String {
-    format!("{} {}", subject.kind, subject.name)
+/// Success if every object became Ready, and none may have left anything.
+pub(super) fn verdict(progress: &Progress) -> Result<(), Failed> {
+    let those = |is_one: fn(&&Tracked) -> bool| {
+        let keys = progress.objects.iter().filter(is_one).map(|tracked| &tracked.object.key);
+        Some(text::enumerate(keys, usize::MAX)).filter(|names| !names.is_empty())
+    };
+    let may_remain = those(|tracked| nothing_left(tracked).is_none()).map(Failed::MayRemain);
+    may_remain.or_else(|| those(|tracked| tracked.apply != Apply::Ready).map(Failed::NotReady)).map_or(Ok(()), Err)
+}
+
+/// What shows that the object has left nothing, if anything does.
+fn nothing_left(tracked: &Tracked) -> Option<Line> {
+    let evidence = tracked.deletion().and_then(|deletion| deletion.evidence.as_ref());
+    let evidence = evidence.map(|Evidence { kind, message, .. }| format!("{kind}: {message}"));
+    if let Some(evidence) = evidence.or_else(|| tracked.event(EventReason::DeletionConfirmed).map(Into::into)) {
+        return Some(Line::new(GOOD, "Confirmed", evidence));
+    }
+    if tracked.is_read_only() {
+        return Some(Line::new(GOOD, "Retained", "It is read-only, so it made and removed nothing."));
+    }
+    let never_started =
+        tracked.gone_at.is_some() && !tracked.was_started && tracked.event(EventReason::Retained).is_none();
+    never_started.then(|| Line::new(BOLD, "Not started", "No playbook ran, so nothing was made."))
+}
+
+fn what_may_remain(tracked: &Tracked) -> Line {
+    let is_there = tracked.gone_at.is_none();
+    match (tracked.event(EventReason::Retained), tracked.blocker(), tracked.unsynced()) {
+        (Some(rule), ..) => Line::new(WARNING, "Retained", rule),
+        (_, Some(blocker), _) if is_there => Line::new(BAD, format!("Blocked: {}", blocker.reason), advice(blocker)),
+        (.., Some(synced)) if is_there => Line::new(BAD, "Not torn down", explain(synced)),
+        _ => Line::new(BAD, "Not proven", "The rehearsal ended with no evidence of a removal."),
+    }
+}
+
+/// It has no command: pasted once the sandbox is gone, one would reach the user's real cluster.
+fn advice(blocker: &Blocker) -> String {
+    let fixes = blocker.fixes.iter().filter(|fix| fix.patch != fixes::retain().patch);
+    fixes.fold(findings::describe(blocker), |text, fix| format!("{text}\n{}", in_the_manifest(fix).trim_end()))
+}
+
+fn in_the_manifest(Fix { description, patch, .. }: &Fix) -> String {
+    let yaml =
+        |pointer| Some(textwrap::indent(&serde_saphyr::to_string(patch.as_ref()?.pointer(pointer)?).ok()?, "  "));
+    match (yaml("/spec/forProvider"), yaml("/spec"), yaml("/metadata/annotations")) {
+        (Some(lines), ..) => format!("{description}, add to spec.forProvider:\n{lines}"),
+        (_, Some(lines), _) => format!("{description}. Set in spec:\n{lines}"),
+        (.., Some(lines)) => format!("{description}, add to metadata.annotations:\n{lines}"),
+        _ => format!("{description}."),
+    }
 }

@@ -1,84 +1,57 @@
-//! How a rehearsal looks on the screen. Colour is dropped where the output is no terminal.
+//! How a rehearsal looks on the screen.
 
 use std::io::Write;
 use std::time::Instant;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
-const DIM: Style = Style::new().dimmed();
-const BOLD: Style = Style::new().bold();
+use crate::cli::style::{ACTIVE, BOLD, DIM};
 
 /// Something to tell the user.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Line {
-    pub(super) tone: Tone,
+    style: Style,
     /// One word, such as a phase or a reason.
-    pub(super) label: String,
+    label: String,
     /// The object that it is about.
-    pub(super) subject: Option<String>,
-    pub(super) text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Tone {
-    /// What the rehearsal itself does next.
-    Step,
-    /// The inside of a run.
-    Detail,
-    Plain,
-    Good,
-    Warning,
-    Bad,
+    object: Option<String>,
+    text: String,
 }
 
 impl Line {
-    pub(super) fn new(tone: Tone, label: impl ToString, text: impl Into<String>) -> Self {
-        Self { tone, label: label.to_string(), subject: None, text: text.into() }
+    pub(super) fn new(style: Style, label: impl ToString, text: impl Into<String>) -> Self {
+        Self { style, label: label.to_string(), object: None, text: text.into() }
     }
 
-    pub(super) fn about(self, subject: &str) -> Self {
-        Self { subject: Some(subject.into()), ..self }
-    }
-}
-
-impl Tone {
-    fn style(self) -> Style {
-        let coloured = |colour: AnsiColor| colour.on_default().bold();
-        match self {
-            Self::Step => coloured(AnsiColor::Cyan),
-            Self::Detail => DIM,
-            Self::Plain => BOLD,
-            Self::Good => coloured(AnsiColor::Green),
-            Self::Warning => coloured(AnsiColor::Yellow),
-            Self::Bad => coloured(AnsiColor::Red),
-        }
+    pub(super) fn about(self, object: impl ToString) -> Self {
+        Self { object: Some(object.to_string()), ..self }
     }
 }
 
 pub(super) struct Timeline {
-    start: Instant,
+    pub(super) start: Instant,
 }
 
 impl Timeline {
-    pub(super) fn start() -> Self {
-        Self { start: Instant::now() }
+    /// Says what the rehearsal itself does next.
+    pub(super) fn announce(&self, label: &str, text: impl Into<String>) {
+        print("");
+        self.print(&Line::new(ACTIVE, label, text));
     }
 
     /// Prints a line as it happens, in three columns: the time so far, the label and the text.
-    pub(super) fn tell(&self, Line { tone, label, subject, text }: &Line) {
-        let (elapsed, style) = (self.start.elapsed().as_secs_f32(), tone.style());
-        let gap = if *tone == Tone::Step { "\n" } else { "" };
-        let subject = subject.as_ref().map(|subject| format!("{DIM}{subject}:{DIM:#} ")).unwrap_or_default();
-        let text = indent(text, 24);
-        print(&format!("{gap}{DIM}{elapsed:6.1}s{DIM:#}  {style}{label:13}{style:#}  {subject}{text}"));
+    pub(super) fn print(&self, Line { style, label, object, text }: &Line) {
+        let (elapsed, text) = (self.start.elapsed().as_secs_f32(), indent(text, 24));
+        let object = object.as_ref().map(|object| format!("{DIM}{object}:{DIM:#} ")).unwrap_or_default();
+        print(&format!("{DIM}{elapsed:6.1}s{DIM:#}  {style}{label:13}{style:#}  {object}{text}"));
     }
 }
 
-/// Prints the findings of a rehearsal, each whole under its heading.
-pub(super) fn conclude(findings: &[Line]) {
-    for Line { tone, label, subject, text } in findings {
-        let (style, subject) = (tone.style(), subject.as_deref().unwrap_or_default());
-        print(&format!("\n{style}{label}{style:#}  {BOLD}{subject}{BOLD:#}\n    {}", indent(text, 4)));
+/// Prints the report of a rehearsal, each part whole under its heading.
+pub(super) fn conclude(report: &[Line]) {
+    for Line { style, label, object, text } in report {
+        let object = object.as_deref().unwrap_or_default();
+        print(&format!("\n{style}{label}{style:#}  {BOLD}{object}{BOLD:#}\n    {}", indent(text, 4)));
     }
     print("");
 }

@@ -2,7 +2,7 @@
 
 use super::Args;
 use crate::cli::Failure;
-use crate::cli::kinds::KINDS;
+use crate::cli::kinds;
 use crate::k8s::check_name;
 use crate::managed::{self, Object};
 
@@ -20,11 +20,11 @@ pub(super) async fn list(args: &Args) -> Result<Listing, Failure> {
     let namespace = (!args.all_namespaces).then_some(namespace);
 
     let (mut lists, mut refusals) = (Vec::new(), Vec::new());
-    for kind in KINDS.iter().filter(|kind| kind.is_managed) {
+    for kind in &*kinds::MANAGED {
         match managed::list(&client, kind, namespace, Some).await {
             Ok(listed) => lists.extend(listed),
             // A tenant may read only its own namespace, and still deserves an answer.
-            Err(error) if error.code() == Some(403) => refusals.push(error),
+            Err(error) if error.is_forbidden() => refusals.push(error),
             Err(error) => return Err(Failure::new(error)),
         }
     }

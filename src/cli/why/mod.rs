@@ -1,10 +1,10 @@
 //! `finale why`: what holds an object, and the commands that free it.
 //!
-//! It only lists objects, in `listing`. All else is pure: `query` reads the arguments, `finding` judges one object,
+//! It only lists objects, in `listing`. All else is pure: `query` reads the arguments, `diagnosis` judges one object,
 //! `chain` follows its referrers, `ways` makes the commands, and `tree` and `table` lay out the answer.
 
 mod chain;
-mod finding;
+mod diagnosis;
 mod listing;
 mod query;
 mod screen;
@@ -60,8 +60,8 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         width: terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into()),
     };
     let answer = if query.name.is_some() {
-        let subject = query.the_one(&listing, args.namespace.is_some())?;
-        let chain = Chain::follow(subject, &listing.objects);
+        let root = query.the_one(&listing, args.namespace.is_some())?;
+        let chain = Chain::follow(root, &listing.objects);
         let kubectl = Kubectl::new(args.cluster.kubeconfig.as_deref(), args.cluster.context.as_deref(), screen.now);
         match args.output {
             Output::Text => tree::render(&chain, &kubectl, &screen),
@@ -72,10 +72,10 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         }
     } else {
         let objects: Vec<_> = listing.objects.iter().filter(|object| query.matches(object)).collect();
-        let findings = table::troubled(&objects);
+        let diagnoses = table::troubled(&objects);
         match args.output {
-            Output::Text => table::render(&findings, objects.len(), &listing.scope, &screen),
-            Output::Json => format!("{:#}\n", json!({"version": JSON_VERSION, "objects": findings})),
+            Output::Text => table::render(&diagnoses, objects.len(), &listing.scope, &screen),
+            Output::Json => format!("{:#}\n", json!({"version": JSON_VERSION, "objects": diagnoses})),
         }
     };
     print(&answer)

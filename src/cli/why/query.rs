@@ -7,6 +7,14 @@ use crate::cli::{Failure, kinds};
 use crate::managed::Object;
 use crate::text;
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum BadQuery {
+    #[error("name one object, as KIND/NAME or KIND NAME")]
+    NotOneObject,
+    #[error("{word:?} is no kind that Finale manages; write KIND/NAME with one of {known}")]
+    UnknownKind { word: String, known: String },
+}
+
 pub(super) struct Query {
     /// Without a group, a word may name the kinds of several.
     kinds: Vec<&'static ApiResource>,
@@ -15,17 +23,17 @@ pub(super) struct Query {
 
 impl Query {
     /// Takes nothing, `KIND`, `KIND/NAME` or `KIND NAME`.
-    pub fn parse(first: Option<&str>, second: Option<&str>) -> Result<Self, String> {
+    pub fn parse(first: Option<&str>, second: Option<&str>) -> Result<Self, BadQuery> {
         let (word, name) = match (first.and_then(|first| first.split_once('/')), second) {
             (Some((word, name)), None) if !name.is_empty() => (Some(word), Some(name)),
-            (Some(_), _) => return Err("name one object, as KIND/NAME or KIND NAME".into()),
+            (Some(_), _) => return Err(BadQuery::NotOneObject),
             (None, name) => (first, name),
         };
-        let kinds: Vec<_> = kinds::managed().filter(|kind| word.is_none_or(|word| is_called(kind, word))).collect();
+        let all = kinds::MANAGED.iter().map(|kind| &kind.resource);
+        let kinds: Vec<_> = all.clone().filter(|kind| word.is_none_or(|word| is_called(kind, word))).collect();
         if kinds.is_empty() {
-            let known = kinds::managed().map(|kind| format!("{}.{}", kind.kind.to_lowercase(), kind.group));
-            let (word, known) = (word.unwrap_or_default(), text::enumerate(known, usize::MAX));
-            return Err(format!("{word:?} is no kind that Finale manages; write KIND/NAME with one of {known}"));
+            let known = text::enumerate(all.map(|kind| format!("{}.{}", kind.kind.to_lowercase(), kind.group)), 10);
+            return Err(BadQuery::UnknownKind { word: word.unwrap_or_default().into(), known });
         }
         Ok(Self { kinds, name: name.map(Into::into) })
     }

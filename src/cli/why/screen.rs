@@ -1,12 +1,10 @@
-//! What the tree and the table share: colours, ages, and text that fits. Colour is dropped when it is printed.
+//! What the tree and the table share: colours, ages, and text that fits.
 
-use anstyle::{AnsiColor, Style};
 use chrono::{DateTime, Utc};
 
-use super::finding::State;
+use super::diagnosis::State;
+use crate::cli::style::{ACTIVE, BAD, GOOD, WARNING};
 
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const BOLD: Style = Style::new().bold();
 /// Text is not wrapped more tightly than this, however narrow the terminal.
 const LEAST_WIDTH: usize = 30;
 
@@ -49,14 +47,13 @@ pub(super) fn printable(text: &str) -> String {
 }
 
 pub(super) fn badge(state: State) -> String {
-    let colour = match state {
-        State::Stuck => AnsiColor::Red,
-        State::WouldBlock | State::WouldRetain => AnsiColor::Yellow,
-        State::WouldGo => AnsiColor::Green,
-        State::Deleting | State::Waiting => AnsiColor::Cyan,
+    let style = match state {
+        State::Stuck => BAD,
+        State::WouldBlock | State::WouldRetain => WARNING,
+        State::WouldGo => GOOD,
+        State::Deleting | State::Waiting => ACTIVE,
     };
-    let style = colour.on_default().bold();
-    format!("{style}{}{style:#}", state.label())
+    format!("{style}{state}{style:#}")
 }
 
 pub(super) fn count(number: usize, noun: &str) -> String {

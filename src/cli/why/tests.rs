@@ -2,6 +2,7 @@
 
 use chrono::DateTime;
 use finale_apis::names::{FINALIZER, PAUSED};
+use finale_apis::{Fix, Risk};
 use serde_json::{Value, json};
 
 use super::chain::Chain;
@@ -10,9 +11,8 @@ use super::screen::Screen;
 use super::ways::Kubectl;
 use super::{table, tree};
 use crate::managed::Object;
+use crate::managed::resource::fixes;
 use crate::managed::resource::object::tests::object;
-
-const RETAIN_LINE: &str = "\nTo let the object go and leave what it made: kubectl annotate --overwrite x=retain";
 
 fn live(name: &str, targets: &[&str]) -> Value {
     let claims: Vec<_> = targets.iter().map(|t| json!({"apiVersion": "", "kind": "", "name": t, "uid": t})).collect();
@@ -35,15 +35,24 @@ fn deleted(name: &str, targets: &[&str], deletion: Value) -> Value {
     json
 }
 
-fn waiting(name: &str, targets: &[&str]) -> Value {
-    let blocker = json!({"reason": "Referenced", "message": format!("it has referrers{RETAIN_LINE}")});
-    deleted(name, targets, json!({"phase": "Waiting", "blockedBy": blocker}))
+/// As the provider saves it. No answer may show its message.
+fn blocker(reason: &str, finding: &str) -> Value {
+    let message = "kubectl annotate elsewhere";
+    json!({"reason": reason, "message": message, "findings": [{"message": finding}], "fixes": [fixes::retain()]})
 }
 
-fn stuck(name: &str, targets: &[&str], reason: &str, message: &str) -> Value {
-    let blocker = json!({"reason": reason, "message": format!("{message}{RETAIN_LINE}")});
-    let last = "2026-01-01T00:11:20Z";
+fn waiting(name: &str, targets: &[&str]) -> Value {
+    deleted(name, targets, json!({"phase": "Waiting", "blockedBy": blocker("Referenced", "it has referrers")}))
+}
+
+fn stuck(name: &str, targets: &[&str], reason: &str, finding: &str) -> Value {
+    let (last, blocker) = ("2026-01-01T00:11:20Z", blocker(reason, finding));
     deleted(name, targets, json!({"phase": "Deleting", "attempts": 7, "lastAttemptAt": last, "blockedBy": blocker}))
+}
+
+fn with(mut stuck: Value, field: &str, value: Value) -> Value {
+    stuck["status"]["deletion"]["blockedBy"][field] = value;
+    stuck
 }
 
 fn screen() -> Screen {
@@ -59,26 +68,22 @@ fn why(objects: impl IntoIterator<Item = Value>) -> String {
 
 #[test]
 fn the_tree_leads_to_the_cause_and_the_safest_way_comes_first() {
-    let message = "absence is not proven:\n- task \"Add the key\" on db-1 made something that is still there. Have the \
-        teardown remove what it made.\nTo ignore these tasks, add to spec.forProvider:\n  teardown:\n    ignoreTasks:\n      \
-        - \"Add the key\"";
-    let objects = [
-        waiting("network", &[]),
-        live("app", &["network"]),
-        waiting("subnet", &["network"]),
-        stuck("db", &["subnet"], "Leftover", message),
-    ];
+    let message = "it made something that is still there. Have the teardown remove what it made";
+    let findings = ["db-1", "db-2"].map(|host| json!({"task": "Add the key", "host": host, "message": message}));
+    let patch = json!({"spec": {"forProvider": {"teardown": {"ignoreTasks": ["Add the key"]}}}});
+    let fixes = json!([Fix::new("To ignore these tasks", Risk::ProvesLess, Some(patch)), fixes::retain()]);
+    let db = with(with(stuck("db", &["subnet"], "Leftover", ""), "findings", json!(findings)), "fixes", fixes);
+    let objects = [waiting("network", &[]), live("app", &["network"]), waiting("subnet", &["network"]), db];
     let expected = r#"AnsibleRun network  Waiting  (deleted 12m ago)
 │ its teardown waits for 2 referrers to go
 ├─ AnsibleRun subnet  Waiting  (deleted 12m ago)
 │  └─ AnsibleRun db  Stuck: Leftover  (deleted 12m ago; 7 attempts, the last 40s ago)
-│       absence is not proven:
-│       - task "Add the key" on db-1 made something that is still there. Have the teardown remove
-│         what it made.
+│       - task "Add the key" on db-1, db-2: it made something that is still there. Have the teardown
+│         remove what it made
 └─ AnsibleRun app  Live
 
 Ways forward, safest first
- 1. Mend the cause, and then try again at once:
+ 1. Remove the cause, and then try again at once:
       kubectl annotate --overwrite run/db crossplane.io/reconcile-requested-at=2026-01-01T00:12:00Z
  2. Repair the spec. Any edit starts a fresh attempt:
       kubectl edit run/db
@@ -153,15 +158,24 @@ fn an_object_that_is_not_being_deleted_says_what_would_happen() {
 
 #[test]
 fn an_object_that_went_with_its_crd_is_offered_both_policies_and_one_that_lacks_a_value_the_annotation() {
-    let message = "it was deleted with its CRD. To have it torn down: kubectl annotate --overwrite x=delete";
-    let answer = why([stuck("a", &[], "KindRemoved", message)]);
+    let both = json!([fixes::delete(), fixes::retain()]);
+    let answer = why([with(stuck("a", &[], "KindRemoved", "it was deleted with its CRD"), "fixes", both)]);
     let commands: Vec<_> =
         answer.lines().filter_map(|line| line.split_once("kubectl ")).map(|(_, rest)| rest).collect();
     let choose = |policy| format!("annotate --overwrite run/a finale.crossplane.io/deletion-policy={policy}");
     assert_eq!(commands, [choose("delete"), choose("retain")]);
 
-    let answer = why([stuck("a", &[], "ValueUnknown", "the applied value is unknown")]);
+    let give = json!([Fix::new("Set finale.crossplane.io/applied-values", Risk::None, None), fixes::retain()]);
+    let answer = why([with(stuck("a", &[], "ValueUnknown", "the applied value is unknown"), "fixes", give)]);
+    assert_eq!(answer.matches("kubectl edit").count(), 1, "{answer}");
     assert!(answer.contains("finale.crossplane.io/applied-values") && answer.contains(&choose("retain")), "{answer}");
+}
+
+#[test]
+fn a_status_of_an_earlier_release_shows_its_message_and_can_still_be_retained() {
+    let blocker = json!({"reason": "Leftover", "message": "as it was"});
+    let answer = why([deleted("a", &[], json!({"phase": "Verifying", "blockedBy": blocker}))]);
+    assert!(answer.contains("as it was") && answer.contains("deletion-policy=retain"), "{answer}");
 }
 
 #[test]
@@ -208,6 +222,6 @@ fn a_kind_is_named_in_any_way_that_kubectl_takes() {
     for (first, second) in
         [("pod/a", None), ("providerconfig", None), ("ansiblerun/", None), ("ansiblerun/a", Some("b"))]
     {
-        assert!(matches(first, second).unwrap_err().contains("KIND/NAME"), "{first}");
+        assert!(matches(first, second).unwrap_err().to_string().contains("KIND/NAME"), "{first}");
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::chain::{Chain, Link};
-use super::finding::{Finding, State};
-use super::screen::{BOLD, DIM, Screen, badge, count, printable};
+use super::diagnosis::{Diagnosis, State};
+use super::screen::{Screen, badge, count, printable};
 use super::ways::{Kubectl, Way};
+use crate::cli::style::{BOLD, DIM};
 use crate::text;
 
 /// Past this many objects, only the branch to the most pressing cause goes on.
@@ -42,7 +43,7 @@ impl Tree<'_> {
     fn draw(&mut self, at: usize, depth: usize, lead: &str, margin: &str) {
         let links = self.links;
         let link = &links[at];
-        self.lines.push(format!("{DIM}{lead}{DIM:#}{}", self.heading(&link.finding, depth)));
+        self.lines.push(format!("{DIM}{lead}{DIM:#}{}", self.heading(&link.diagnosis, depth)));
         let stem = if link.branches.is_empty() { "  " } else { "│ " };
         for line in self.screen.wrap(&self.details(link, depth), margin.chars().count() + 2) {
             self.lines.push(format!("{DIM}{margin}{stem}{DIM:#}{line}"));
@@ -50,50 +51,50 @@ impl Tree<'_> {
         self.shown.push(at);
 
         for (place, &branch) in link.branches.iter().enumerate() {
-            let rest = &link.branches[place..];
+            let remaining = &link.branches[place..];
             if place >= MOST_BRANCHES || (place > 0 && self.shown.len() >= MOST_OBJECTS) {
-                self.lines.push(format!("{DIM}{margin}└─ {}{DIM:#}", self.summary(rest)));
+                self.lines.push(format!("{DIM}{margin}└─ {}{DIM:#}", self.summary(remaining)));
                 break;
             }
             let (branch, skipped) = if depth >= FULL_DEPTH { self.skip_to_cause(branch) } else { (branch, 0) };
             if skipped > 0 {
                 self.lines.push(format!("{DIM}{margin}┆ through {}{DIM:#}", count(skipped, "other")));
             }
-            let (fork, stem) = if rest.len() == 1 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let (fork, stem) = if remaining.len() == 1 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             self.draw(branch, depth + 1, &format!("{margin}{fork}"), &format!("{margin}{stem}"));
         }
     }
 
     /// Follows the leading branches to their end, or to a stuck link if none has been shown. Counts what it passes.
     fn skip_to_cause(&self, from: usize) -> (usize, usize) {
-        let is_stuck = |at: &usize| self.links[*at].finding.state == State::Stuck;
+        let is_stuck = |at: &usize| self.links[*at].diagnosis.state == State::Stuck;
         let lacks_cause = !self.shown.iter().any(is_stuck);
         let next = |at: &usize| self.links[*at].branches.first().copied().filter(|_| !(lacks_cause && is_stuck(at)));
         std::iter::successors(Some(from), next).zip(0..).last().unwrap_or((from, 0))
     }
 
-    fn heading(&self, finding: &Finding<'_>, depth: usize) -> String {
+    fn heading(&self, diagnosis: &Diagnosis<'_>, depth: usize) -> String {
         let age = |time| self.screen.age(time);
         let mut facts = Vec::new();
-        match finding.deleted_at {
+        match diagnosis.deleted_at {
             Some(time) => facts.push(format!("deleted {} ago", age(time))),
-            None if depth > 0 && finding.state == State::WouldGo => {}
+            None if depth > 0 && diagnosis.state == State::WouldGo => {}
             None => facts.push("not being deleted".into()),
         }
-        if let Some(time) = finding.last_attempt_at {
-            facts.push(format!("{}, the last {} ago", count(finding.attempts as usize, "attempt"), age(time)));
+        if let Some(time) = diagnosis.last_attempt_at {
+            facts.push(format!("{}, the last {} ago", count(diagnosis.attempts as usize, "attempt"), age(time)));
         }
-        let reason = match finding.state {
+        let reason = match diagnosis.state {
             State::WouldGo | State::Waiting | State::Deleting => String::new(),
-            _ => format!(": {}", printable(&finding.reason)),
+            _ => format!(": {}", printable(&diagnosis.reason.to_string())),
         };
         let facts = if facts.is_empty() { String::new() } else { format!("  {DIM}({}){DIM:#}", facts.join("; ")) };
-        format!("{BOLD}{}{BOLD:#}  {}{reason}{facts}", finding.key, badge(finding.state))
+        format!("{BOLD}{}{BOLD:#}  {}{reason}{facts}", diagnosis.key, badge(diagnosis.state))
     }
 
     fn details(&self, link: &Link<'_>, depth: usize) -> String {
-        let Finding { state, message, last_message, .. } = &link.finding;
-        let twin = self.shown.iter().map(|at| &self.links[*at].finding).find(|other| other.message == *message);
+        let Diagnosis { state, message, last_message, .. } = &link.diagnosis;
+        let twin = self.shown.iter().map(|at| &self.links[*at].diagnosis).find(|other| other.message == *message);
         let mut lines = match (state, twin) {
             // Its branches say it better.
             (State::Waiting, _) if !link.waits_for.is_empty() => Vec::new(),
@@ -105,25 +106,25 @@ impl Tree<'_> {
             last_message.filter(|last| !message.contains(last)).map(|last| format!("the teardown says: {last}")),
         );
         if depth == 0 && !link.waits_for.is_empty() {
-            let verb = if link.finding.deleted_at.is_some() { "waits" } else { "would wait" };
+            let verb = if link.diagnosis.deleted_at.is_some() { "waits" } else { "would wait" };
             lines.push(format!("its teardown {verb} for {} to go", count(link.waits_for.len(), "referrer")));
         }
         // A referrer that is no branch was reached by another way first, or closes a cycle.
         if link.waits_for.len() > link.branches.len() {
             let branches: HashSet<_> = link.branches.iter().collect();
             let others =
-                link.waits_for.iter().filter(|at| !branches.contains(at)).map(|at| self.links[*at].finding.key);
+                link.waits_for.iter().filter(|at| !branches.contains(at)).map(|at| self.links[*at].diagnosis.key);
             lines.push(format!("is referred to by {} as well", text::enumerate(others, 3)));
         }
         lines.join("\n")
     }
 
     /// "and 997 more: 2 stuck, 995 live".
-    fn summary(&self, rest: &[usize]) -> String {
+    fn summary(&self, others: &[usize]) -> String {
         let mut counts = BTreeMap::new();
-        rest.iter().for_each(|at| *counts.entry(self.links[*at].finding.state).or_insert(0) += 1);
-        let counts = counts.iter().map(|(state, count)| format!("{count} {}", state.label().to_lowercase()));
-        format!("and {} more: {}", rest.len(), text::enumerate(counts, usize::MAX))
+        others.iter().for_each(|at| *counts.entry(self.links[*at].diagnosis.state).or_insert(0) += 1);
+        let counts = counts.iter().map(|(state, count)| format!("{count} {}", state.to_string().to_lowercase()));
+        format!("and {} more: {}", others.len(), text::enumerate(counts, usize::MAX))
     }
 }
 

@@ -4,26 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use finale_apis::names;
+use finale_apis::{BlockReason, Fix, Risk, names};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::chain::{Chain, Link};
-use super::finding::{Finding, State};
+use super::chain::Chain;
+use super::diagnosis::{Diagnosis, Reason, State};
 use crate::managed::Object;
-use crate::managed::resource::{EffectivePolicy, PolicySource, policy};
-
-/// What a way gives up, from least to most.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
-pub(super) enum Risk {
-    None,
-    /// More is torn down, in order and with proof.
-    TearsDown,
-    ProvesLess,
-    LeavesBehind,
-    /// A controller loses its say, and nothing records what remains.
-    SkipsCleanup,
-}
+use crate::managed::resource::{EffectivePolicy, PolicySource, fixes, policy};
 
 #[derive(Debug, Serialize)]
 pub(super) struct Way {
@@ -38,6 +26,17 @@ struct Action {
     effect: String,
     verb: &'static str,
     arguments: String,
+}
+
+impl From<Fix> for Action {
+    fn from(Fix { description, risk, patch, .. }: Fix) -> Self {
+        let (verb, arguments) = match (patch.as_ref().and_then(as_annotations), patch) {
+            (Some(annotations), _) => ("annotate --overwrite", annotations),
+            (None, Some(patch)) => ("patch", format!("--type merge -p {}", quote(&patch.to_string()))),
+            (None, None) => ("edit", String::new()),
+        };
+        Self { risk, effect: description, verb, arguments }
+    }
 }
 
 pub(super) struct Kubectl {
@@ -57,20 +56,29 @@ impl Kubectl {
     /// The ways for some links of a chain, safest first. Objects that need the same share one.
     pub fn ways(&self, chain: &Chain<'_>, positions: impl IntoIterator<Item = usize>) -> Vec<Way> {
         let (mut ways, mut places) = (Vec::new(), HashMap::new());
-        let is_being_deleted = chain.links[0].finding.object.is_terminating();
+        let is_being_deleted = chain.links[0].diagnosis.object.is_terminating();
         for position in positions {
-            let link = &chain.links[position];
-            let role = if position == 0 { Role::Subject } else { Role::Referrer { is_in_the_way: is_being_deleted } };
-            for Action { risk, effect, verb, arguments } in self.actions(link, role) {
+            let diagnosis = &chain.links[position].diagnosis;
+            let mut actions = self.actions(diagnosis, position == 0);
+            if is_being_deleted && !diagnosis.object.is_terminating() {
+                let effect = "Delete what still refers to it, with what that made unless it is retained".into();
+                actions.push(Action {
+                    risk: Risk::TearsDown,
+                    effect,
+                    verb: "delete",
+                    arguments: "--wait=false".into(),
+                });
+            }
+            for Action { risk, effect, verb, arguments } in actions {
                 let place = *places.entry((risk, effect.clone())).or_insert(ways.len());
                 if place == ways.len() {
                     ways.push(Way { risk, effect, commands: Vec::new() });
                 }
-                let command = format!("{} {verb} {} {arguments}", self.program, link.finding.key.for_kubectl());
+                let command = format!("{} {verb} {} {arguments}", self.program, diagnosis.key.for_kubectl());
                 ways[place].commands.push(command.trim_end().into());
             }
         }
-        if may_lack_a_provider(chain) {
+        if chain.links.iter().any(|link| link.diagnosis.reason == Reason::NotStarted) {
             let columns = "NAMESPACE:.metadata.namespace,HOLDER:.spec.holderIdentity,RENEWED:.spec.renewTime";
             let query = format!("get leases -A --field-selector metadata.name=finale -o custom-columns={columns}");
             let effect = "See whether a provider is running. One that is renews its Lease every few seconds".into();
@@ -80,125 +88,108 @@ impl Kubectl {
         ways
     }
 
-    fn actions(&self, link: &Link<'_>, role: Role) -> Vec<Action> {
-        let Finding { object, state, reason, .. } = &link.finding;
-        let mut actions = match (state, reason.as_str()) {
-            (_, "Paused") => resume(object),
-            (_, "InvalidPolicy") if policy::valid_spec(object).is_err() => vec![edit("Correct the spec")],
-            (_, "InvalidPolicy" | "PolicyUnreadable") => vec![choose_delete()],
-            (_, "KindRemoved") => vec![choose_delete()],
-            (_, "KindUnreadable") => vec![self.retry(), choose_delete()],
-            (_, "ValueUnknown") => {
-                vec![
-                    self.retry(),
-                    edit(&format!("Give the values as JSON, in the annotation {}", names::APPLIED_VALUES)),
-                ]
-            }
-            (_, "Finalizers") if object.has_our_finalizer() => vec![skip(object, object.foreign_finalizers())],
-            (_, "Finalizers") => vec![skip(object, object.finalizers().iter().map(String::as_str))],
-            (State::Stuck, "NotStarted") => vec![abandon(object)],
+    /// The blocker's fixes, and what else the reason alone tells.
+    fn actions(&self, diagnosis: &Diagnosis<'_>, is_root: bool) -> Vec<Action> {
+        let Diagnosis { object, state, reason, .. } = diagnosis;
+        let mut own = self.for_reason(diagnosis, is_root);
+        // Only a provider that is at work on the object acts on the annotation.
+        let is_served = object.has_our_finalizer() && matches!(reason, Reason::Block(_));
+        if is_served && *state == State::Stuck {
+            own.push(retain("Let the stuck object go, and leave what it made"));
+        } else if is_root && *state == State::Waiting {
+            own.push(retain("Stop waiting: let the object go, and leave what it made"));
+        }
+        let saved = diagnosis.fixes().iter().filter(|fix| fix.patch != fixes::retain().patch);
+        let saved: Vec<Action> = saved.cloned().map(Action::from).collect();
+        own.retain(|own| !saved.iter().any(|fix| (fix.risk, &fix.arguments) == (own.risk, &own.arguments)));
+        own.into_iter().chain(saved).collect()
+    }
+
+    fn for_reason(&self, Diagnosis { object, state, reason, .. }: &Diagnosis<'_>, is_root: bool) -> Vec<Action> {
+        use BlockReason::{Finalizers, InvalidPolicy, KindRemoved, KindUnreadable, PolicyUnreadable};
+        match (state, reason) {
+            (_, Reason::Paused) => resume(object),
+            (_, Reason::Block(InvalidPolicy)) if policy::valid_spec(object).is_err() => vec![edit("Correct the spec")],
+            (_, Reason::Block(InvalidPolicy | PolicyUnreadable | KindRemoved)) => vec![fixes::delete().into()],
+            (_, Reason::Block(KindUnreadable)) => vec![self.retry(), fixes::delete().into()],
+            (_, Reason::Block(Finalizers)) => vec![skip_others(object)],
+            (State::Stuck, Reason::NotStarted) => vec![abandon(object)],
             (State::Stuck, _) => vec![self.retry(), edit("Repair the spec. Any edit starts a fresh attempt")],
             (State::WouldBlock, _) => vec![edit("Repair the spec")],
-            (State::WouldRetain, _) if role == Role::Subject => opt_in(object).into_iter().collect(),
+            (State::WouldRetain, _) if is_root => opt_in(object).into_iter().map(Action::from).collect(),
             _ => Vec::new(),
-        };
-        if let Some(suggestion) = &link.finding.suggestion {
-            actions.push(patch(Risk::ProvesLess, &suggestion.purpose, "merge", &suggestion.patch));
         }
-        if role == (Role::Referrer { is_in_the_way: true }) && !object.is_terminating() {
-            let effect = "Delete what still refers to it, with what that made unless it is retained".into();
-            actions.push(Action { risk: Risk::TearsDown, effect, verb: "delete", arguments: "--wait=false".into() });
-        }
-        // Only a provider that is at work on the object acts on the annotation.
-        let is_heard = object.has_our_finalizer() && !["Paused", "NotStarted"].contains(&reason.as_str());
-        if is_heard && *state == State::Stuck {
-            actions.push(retain("Let the stuck object go, and leave what it made"));
-        } else if role == Role::Subject && *state == State::Waiting {
-            actions.push(retain("Stop waiting: let the object go, and leave what it made"));
-        }
-        actions
     }
 
     fn retry(&self) -> Action {
         let token = self.now.to_rfc3339_opts(SecondsFormat::Secs, true);
-        let request = format!("{}={token}", names::RECONCILE_REQUESTED_AT);
-        annotate(Risk::None, "Mend the cause, and then try again at once", request)
+        annotate("Remove the cause, and then try again at once", names::RECONCILE_REQUESTED_AT, token.into())
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Subject,
-    Referrer { is_in_the_way: bool },
-}
-
-fn may_lack_a_provider(chain: &Chain<'_>) -> bool {
-    chain.links.iter().any(|link| link.finding.reason == "NotStarted")
 }
 
 fn resume(object: &Object) -> Vec<Action> {
     let by_annotation = (object.annotation(names::PAUSED) == Some("true"))
-        .then(|| annotate(Risk::None, "End the pause", format!("{}-", names::PAUSED)));
+        .then(|| annotate("End the pause", names::PAUSED, Value::Null));
     let has_no_policies = object.common.as_ref().is_ok_and(|spec| spec.management_policies == Some(Vec::new()));
     let by_policies = has_no_policies.then(|| {
         let effect = "End the pause, and let the provider do everything, a teardown included";
-        patch(Risk::TearsDown, effect, "merge", &json!({"spec": {"managementPolicies": ["*"]}}))
+        Fix::new(effect, Risk::TearsDown, Some(json!({"spec": {"managementPolicies": ["*"]}}))).into()
     });
     by_annotation.into_iter().chain(by_policies).collect()
 }
 
 /// A read-only object has none: it is meant to leave its resource.
-fn opt_in(object: &Object) -> Option<Action> {
+fn opt_in(object: &Object) -> Option<Fix> {
     match policy::of_object(object) {
         Some(EffectivePolicy::Retain(PolicySource::ManagementPolicies)) => None,
-        Some(EffectivePolicy::Retain(PolicySource::Orphan)) => {
-            let effect = "Have a deletion tear down what the object made";
-            Some(patch(Risk::TearsDown, effect, "merge", &json!({"spec": {"deletionPolicy": "Delete"}})))
-        }
-        _ => Some(choose_delete()),
+        Some(EffectivePolicy::Retain(PolicySource::Orphan)) => Some(fixes::undo_orphan()),
+        _ => Some(fixes::delete()),
     }
 }
 
-fn choose_delete() -> Action {
-    let effect = "Have a deletion tear down what the object made";
-    annotate(Risk::TearsDown, effect, format!("{}=delete", names::DELETION_POLICY))
-}
-
 fn retain(effect: &str) -> Action {
-    annotate(Risk::LeavesBehind, effect, format!("{}=retain", names::DELETION_POLICY))
+    Action { effect: effect.into(), ..fixes::retain().into() }
 }
 
-fn skip<'a>(object: &Object, finalizers: impl Iterator<Item = &'a str>) -> Action {
+fn skip_others(object: &Object) -> Action {
     let effect = "Only if their controllers are gone for good, remove the other finalizers";
-    remove_finalizers(object, effect, &finalizers.collect::<Vec<_>>())
+    let is_other = |name: &str| !object.has_our_finalizer() || object.foreign_finalizers().any(|other| other == name);
+    remove_finalizers(object, effect, is_other)
 }
 
 fn abandon(object: &Object) -> Action {
     let effect = "Only if the provider is gone for good, remove its finalizer, and leave what the object made";
-    remove_finalizers(object, effect, &[names::FINALIZER])
+    remove_finalizers(object, effect, |name| name == names::FINALIZER)
 }
 
 /// The patch fails if the list has changed since, so it never drops or brings back another finalizer.
-fn remove_finalizers(object: &Object, effect: &str, unwanted: &[&str]) -> Action {
+fn remove_finalizers(object: &Object, effect: &str, is_unwanted: impl Fn(&str) -> bool) -> Action {
     let (path, all) = ("/metadata/finalizers", object.finalizers());
-    let rest: Vec<_> = all.iter().filter(|name| !unwanted.contains(&name.as_str())).collect();
-    let steps = json!([{"op": "test", "path": path, "value": all}, {"op": "replace", "path": path, "value": rest}]);
-    patch(Risk::SkipsCleanup, effect, "json", &steps)
+    let kept: Vec<_> = all.iter().filter(|name| !is_unwanted(name)).collect();
+    let patch = json!([{"op": "test", "path": path, "value": all}, {"op": "replace", "path": path, "value": kept}]);
+    let arguments = format!("--type json -p {}", quote(&patch.to_string()));
+    Action { risk: Risk::SkipsCleanup, effect: effect.into(), verb: "patch", arguments }
 }
 
 fn edit(effect: &str) -> Action {
-    Action { risk: Risk::None, effect: effect.into(), verb: "edit", arguments: String::new() }
+    Fix::new(effect, Risk::None, None).into()
 }
 
-fn annotate(risk: Risk, effect: &str, annotation: String) -> Action {
-    Action { risk, effect: effect.into(), verb: "annotate --overwrite", arguments: annotation }
+fn annotate(effect: &str, key: &str, value: Value) -> Action {
+    Fix::new(effect, Risk::None, Some(json!({"metadata": {"annotations": {key: value}}}))).into()
 }
 
-fn patch(risk: Risk, effect: &str, r#type: &str, patch: &Value) -> Action {
-    let arguments = format!("--type {type} -p {}", quote(&patch.to_string()));
-    Action { risk, effect: effect.into(), verb: "patch", arguments }
+/// The arguments of `kubectl annotate`, for a patch that does nothing else.
+fn as_annotations(patch: &Value) -> Option<String> {
+    let annotations = patch.pointer("/metadata/annotations")?.as_object()?;
+    let argument = |(key, value): (&String, &Value)| match value.as_str() {
+        Some(value) => format!("{}={}", quote(key), quote(value)),
+        None => format!("{}-", quote(key)),
+    };
+    let arguments: Vec<_> = annotations.iter().map(argument).collect();
+    (*patch == json!({"metadata": {"annotations": annotations}})).then(|| arguments.join(" "))
 }
 
 fn quote(word: &str) -> String {
-    shlex::try_quote(word).expect("neither an argument nor JSON holds a NUL").into()
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into()
 }

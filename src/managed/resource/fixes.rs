@@ -13,7 +13,12 @@ pub(crate) fn delete() -> Fix {
     Fix::new("Have a deletion tear down what the object made", Risk::TearsDown, Some(annotate("delete")))
 }
 
-/// The command that does the same as one of those, for a message.
+/// [`delete`] for an object with `deletionPolicy: Orphan`, which overrules the annotation.
+pub(crate) fn undo_orphan() -> Fix {
+    Fix::new(delete().description, Risk::TearsDown, Some(json!({"spec": {"deletionPolicy": "Delete"}})))
+}
+
+/// The command that sets the annotation, for a message.
 pub(crate) fn command(key: &Key, policy: &str) -> String {
     format!("kubectl annotate --overwrite {} {}={policy}", key.for_kubectl(), names::DELETION_POLICY)
 }

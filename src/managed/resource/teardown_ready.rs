@@ -2,7 +2,7 @@
 
 use finale_apis::{BlockReason, Blocker, Condition, ConditionReason, names::TEARDOWN_READY};
 
-use super::{EffectivePolicy, Object, PolicySource};
+use super::{EffectivePolicy, Object, PolicySource, fixes};
 
 /// A provider that served the same kind before, and stored `deletionPolicy: Orphan` unasked.
 #[derive(Clone, Copy, Debug)]
@@ -30,11 +30,14 @@ pub(crate) fn condition(
         return warning.clone();
     }
     match (policy, foreseen.flatten()) {
-        (EffectivePolicy::Retain(source), _) => Condition::new(TEARDOWN_READY, false, ConditionReason::Retained)
-            .because(format!(
-                "deletion would leave the external resource, {}",
-                why_retained(predecessor, object, &source)
-            )),
+        (EffectivePolicy::Retain(source), _) => {
+            let mut message = would_retain(predecessor, object, &source);
+            if set_by(predecessor, object, &source).is_some() && !object.is_terminating() {
+                let (object, patch) = (object.key.for_kubectl(), fixes::undo_orphan().patch.unwrap_or_default());
+                message += &format!(". To have it torn down: kubectl patch {object} --type merge -p '{patch}'");
+            }
+            Condition::new(TEARDOWN_READY, false, ConditionReason::Retained).because(message)
+        }
         (EffectivePolicy::Undecided(blocker), _) | (EffectivePolicy::Delete(_), Some(blocker)) => {
             Condition::new(TEARDOWN_READY, false, &blocker.reason)
                 .because(format!("deletion would be held: {}", blocker.message))
@@ -46,24 +49,26 @@ pub(crate) fn condition(
     }
 }
 
+/// The message of the reason `Retained`, without its command.
+pub(crate) fn would_retain(predecessor: Option<Predecessor>, object: &Object, source: &PolicySource) -> String {
+    format!("deletion would leave the external resource, {}", why_retained(predecessor, object, source))
+}
+
 /// Names the rule and, where the user never chose it, who did.
 pub(crate) fn why_retained(predecessor: Option<Predecessor>, object: &Object, source: &PolicySource) -> String {
-    match predecessor.filter(|predecessor| *source == PolicySource::Orphan && set_the_policy(predecessor, object)) {
-        Some(Predecessor { name, .. }) if object.is_terminating() => {
-            format!("as decided by {source}, which {name} set")
-        }
-        Some(Predecessor { name, .. }) => format!(
-            "as decided by {source}, which {name} set by itself. To have it torn down: \
-             kubectl patch {} --type merge -p '{{\"spec\":{{\"deletionPolicy\":\"Delete\"}}}}'",
-            object.key.for_kubectl()
-        ),
+    match set_by(predecessor, object, source) {
+        Some(name) if object.is_terminating() => format!("as decided by {source}, which {name} set"),
+        Some(name) => format!("as decided by {source}, which {name} set by itself"),
         None => format!("as decided by {source}"),
     }
 }
 
-fn set_the_policy(predecessor: &Predecessor, object: &Object) -> bool {
-    object.metadata.managed_fields.iter().flatten().any(|entry| {
-        entry.manager.as_deref() == Some(predecessor.field_manager)
+/// The predecessor's name, if the rule is its doing.
+fn set_by(predecessor: Option<Predecessor>, object: &Object, source: &PolicySource) -> Option<&'static str> {
+    let Predecessor { name, field_manager } = predecessor.filter(|_| *source == PolicySource::Orphan)?;
+    let has_set_it = object.metadata.managed_fields.iter().flatten().any(|entry| {
+        entry.manager.as_deref() == Some(field_manager)
             && entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:spec/f:deletionPolicy").is_some())
-    })
+    });
+    has_set_it.then_some(name)
 }

@@ -3,6 +3,7 @@
 use finale_apis::{BlockReason, Condition, ConditionReason, names};
 
 use super::error::SyncError;
+use crate::managed::reconcile::references::ReferenceError;
 use crate::managed::reconcile::{Reconcile, idle};
 use crate::managed::resource::teardown_ready::Foreseen;
 use crate::managed::resource::{Noticed, Observed, Reads, teardown_ready};
@@ -48,7 +49,9 @@ async fn report(reconcile: &Reconcile<'_>, writer: &mut ObjectWriter, error: &Sy
         writer.object.status.observed_generation = writer.object.metadata.generation;
         Condition::new(names::STALLED, true, BlockReason::InvalidSpec).because(&message)
     } else {
-        Condition::new(names::RECONCILING, true, ConditionReason::Retrying).because("see the condition Synced")
+        let is_waiting = matches!(error, SyncError::References(ReferenceError::Waiting { .. }));
+        let reason = if is_waiting { ConditionReason::WaitingForTarget } else { ConditionReason::Retrying };
+        Condition::new(names::RECONCILING, true, reason).because("see the condition Synced")
     };
     writer.set_progress(Some(progress));
     if writer.set(Condition::new(names::SYNCED, false, ConditionReason::ReconcileError).because(&message)) {

@@ -1,13 +1,25 @@
-//! An image's configuration. Fields that a package does not change pass through as they are.
+//! How a `docker save` tarball describes an image.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 
+pub(super) const MANIFEST: &str = "manifest.json";
 /// A tarball has no place for a layer's annotations, so `crossplane xpkg push` makes them from such labels.
 const LAYER_LABEL: &str = "io.crossplane.xpkg:";
 
+/// One of the images that [`MANIFEST`] lists: the names of its members.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Manifest {
+    pub config: String,
+    pub layers: Vec<String>,
+}
+
+/// Fields that a package does not change pass through as they are.
 #[derive(Deserialize, Serialize)]
 pub(super) struct Config {
     architecture: String,
@@ -17,7 +29,7 @@ pub(super) struct Config {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<Vec<Value>>,
     #[serde(flatten)]
-    rest: Map<String, Value>,
+    other_fields: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -25,7 +37,7 @@ struct Process {
     #[serde(rename = "Labels")]
     labels: Option<BTreeMap<String, String>>,
     #[serde(flatten)]
-    rest: Map<String, Value>,
+    other_fields: Map<String, Value>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -43,7 +55,7 @@ impl Config {
             config: None,
             rootfs: RootFs { r#type: "layers".into(), diff_ids: Vec::new() },
             history: None,
-            rest: Map::new(),
+            other_fields: Map::new(),
         }
     }
 
@@ -62,5 +74,19 @@ impl Config {
         // An image built from an earlier package inherits its label, and Crossplane refuses two base layers.
         labels.retain(|label, _| !label.starts_with(LAYER_LABEL));
         labels.insert(format!("{LAYER_LABEL}{digest}"), "base".into());
+    }
+}
+
+/// The digest by which images name content.
+pub(super) fn digest(content: impl Read) -> io::Result<String> {
+    let (mut content, mut hash) = (BufReader::new(content), Sha256::new());
+    loop {
+        let chunk = content.fill_buf()?;
+        let length = chunk.len();
+        if length == 0 {
+            return Ok(format!("sha256:{}", hex::encode(hash.finalize())));
+        }
+        hash.update(chunk);
+        content.consume(length);
     }
 }
