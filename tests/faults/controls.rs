@@ -44,7 +44,10 @@ const CONTROLS: [Control; 8] = [
         instead: "loop {
             held.term.extend(Instant::now() + DURATION);
             sleep(RENEW_INTERVAL).await;
-            held.lease = self.rewrite(held, |lease| lease).await.unwrap_or(held.lease.clone());
+            match self.rewrite(held, |lease| lease).await {
+                Err(error) if error.is_conflict() => return error.to_string(),
+                renewed => held.lease = renewed.unwrap_or(held.lease.clone()),
+            }
         }",
         case: "thing/partition-in-update",
     },
