@@ -52,7 +52,7 @@ pub enum Observation {
 pub struct Presence {
     pub(in crate::managed) is_outdated: bool,
     pub(in crate::managed) is_unavailable: bool,
-    pub(in crate::managed) detail: Option<Blocker>,
+    pub(in crate::managed) detail: Option<Box<Blocker>>,
     pub(in crate::managed) outputs: Option<Outputs>,
     pub(in crate::managed) connection_details: Details,
     pub(in crate::managed) inputs: Option<Reads>,
@@ -84,7 +84,7 @@ impl Presence {
     /// The same with findings and fixes, for the block of a deletion that leaves the resource present.
     #[must_use]
     pub(crate) fn held_by(self, blocker: Blocker) -> Self {
-        Self { detail: Some(blocker), ..self }
+        Self { detail: Some(blocker.into()), ..self }
     }
 
     /// Values for `status.atProvider.outputs`.

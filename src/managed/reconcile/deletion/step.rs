@@ -106,7 +106,7 @@ fn teardown_failed(saved: &Deletion) -> Blocker {
 
 fn still_present(presence: &Presence) -> Blocker {
     let message = "the teardown succeeded, but the external resource is still there";
-    presence.detail.clone().unwrap_or_else(|| Blocker::new(BlockReason::StillPresent, message))
+    presence.detail.as_deref().cloned().unwrap_or_else(|| Blocker::new(BlockReason::StillPresent, message))
 }
 
 #[cfg(test)]
