@@ -22,7 +22,7 @@ type Module = Vec<String>;
 type Imports = BTreeMap<Module, BTreeSet<Module>>;
 
 #[test]
-fn each_layer_imports_only_from_those_below() {
+fn each_layer_imports_only_from_those_above() {
     for (parent, from, to) in between_siblings(&rust_imports("src")) {
         let Some((_, layers)) = LAYERS.iter().find(|(name, _)| *name == parent) else { continue };
         let layer = |name: &str| layers.iter().position(|layer| layer.split(' ').any(|other| other == name));

@@ -79,6 +79,7 @@ pub enum DeleteOutcome {
 
 /// What holds an object that is being deleted.
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Blocker {
     /// The cause in one word, such as TeardownFailed, StillPresent or Referenced.
@@ -89,6 +90,9 @@ pub struct Blocker {
     /// What blocks, item by item, for programs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// How many more findings there are than fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more_findings: Option<u32>,
     /// The edits of this object that would lift the block, safest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
@@ -97,7 +101,13 @@ pub struct Blocker {
 impl Blocker {
     /// A blocker with a one-word reason, and a message that names the fix.
     pub fn new(reason: impl Into<BlockReason>, message: impl Into<String>) -> Self {
-        Self { reason: reason.into(), message: message.into(), findings: Vec::new(), fixes: Vec::new() }
+        Self {
+            reason: reason.into(),
+            message: message.into(),
+            findings: Vec::new(),
+            more_findings: None,
+            fixes: Vec::new(),
+        }
     }
 
     /// Adds findings. A blocker without any is saved with one, which has its whole message.
@@ -145,7 +155,8 @@ impl Finding {
 pub struct Fix {
     /// What it does.
     pub description: String,
-    /// What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup.
+    /// What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind, ActsElsewhere or
+    /// SkipsCleanup.
     pub risk: Risk,
     /// A JSON merge patch of the object. Unset if the edit takes something that only you know.
     #[serde(default, skip_serializing_if = "Option::is_none")]

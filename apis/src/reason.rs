@@ -96,6 +96,8 @@ pub enum Risk {
     ProvesLess,
     /// What the object made stays.
     LeavesBehind,
+    /// The teardown runs on a machine that no apply reached, and may remove someone else's work.
+    ActsElsewhere,
     /// A controller loses its say, and nothing records what remains.
     SkipsCleanup,
 }

@@ -733,12 +733,15 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             risk:
-                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              description: |-
+                                What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind, ActsElsewhere or
+                                SkipsCleanup.
                               enum:
                               - None
                               - TearsDown
                               - ProvesLess
                               - LeavesBehind
+                              - ActsElsewhere
                               - SkipsCleanup
                               type: string
                           required:
@@ -749,6 +752,12 @@ spec:
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string
+                      moreFindings:
+                        description: How many more findings there are than fit.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       reason:
                         description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
                         type: string
@@ -1814,12 +1823,15 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             risk:
-                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              description: |-
+                                What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind, ActsElsewhere or
+                                SkipsCleanup.
                               enum:
                               - None
                               - TearsDown
                               - ProvesLess
                               - LeavesBehind
+                              - ActsElsewhere
                               - SkipsCleanup
                               type: string
                           required:
@@ -1830,6 +1842,12 @@ spec:
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string
+                      moreFindings:
+                        description: How many more findings there are than fit.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       reason:
                         description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
                         type: string
@@ -2999,12 +3017,15 @@ spec:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             risk:
-                              description: "What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind or SkipsCleanup."
+                              description: |-
+                                What it gives up, from least to most: None, TearsDown, ProvesLess, LeavesBehind, ActsElsewhere or
+                                SkipsCleanup.
                               enum:
                               - None
                               - TearsDown
                               - ProvesLess
                               - LeavesBehind
+                              - ActsElsewhere
                               - SkipsCleanup
                               type: string
                           required:
@@ -3015,6 +3036,12 @@ spec:
                       message:
                         description: The task and host, or the object, that blocks, and the fix.
                         type: string
+                      moreFindings:
+                        description: How many more findings there are than fit.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       reason:
                         description: The cause in one word, such as TeardownFailed, StillPresent or Referenced.
                         type: string

@@ -6,7 +6,7 @@ use crate::text;
 
 /// Not the blocker's message, whose commands know nothing of the cluster that the user means. But a status that an
 /// earlier release wrote has no findings.
-pub(super) fn describe(Blocker { message, findings, .. }: &Blocker) -> String {
+pub(super) fn describe(Blocker { message, findings, more_findings, .. }: &Blocker) -> String {
     let mut groups: Vec<(&Finding, Vec<&str>)> = Vec::new();
     for finding in findings {
         let is_alike = |other: &Finding| {
@@ -17,7 +17,8 @@ pub(super) fn describe(Blocker { message, findings, .. }: &Blocker) -> String {
             None => groups.push((finding, Vec::from_iter(finding.host.as_deref()))),
         }
     }
-    let lines: Vec<_> = groups.iter().map(|(finding, hosts)| line(finding, hosts)).collect();
+    let lines = groups.iter().map(|(finding, hosts)| line(finding, hosts));
+    let lines: Vec<_> = lines.chain(more_findings.map(|more| format!("and {more} more"))).collect();
     if lines.is_empty() { message.clone() } else { lines.join("\n") }
 }
 

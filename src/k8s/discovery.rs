@@ -49,6 +49,8 @@ pub(crate) async fn kinds_in(
         check_name("resource", &resource.plural).ok()?;
         let is_event = resource.plural == "events" && ["", "events.k8s.io"].contains(&resource.group.as_str());
         let is_collected = !is_event && ["delete", "list", "watch"].iter().all(|it| abilities.supports_operation(it));
+        // A server may name another group or version for a resource, and that would go into paths unchecked.
+        let resource = ApiResource::from_gvk_with_plural(&version.clone().with_kind(&resource.kind), &resource.plural);
         Some(Served { kind: Kind::plain(resource, abilities.scope == Scope::Namespaced), is_collected })
     };
     Ok(Some(kinds.into_iter().filter_map(served).collect()))

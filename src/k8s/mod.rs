@@ -13,7 +13,7 @@ mod tolerant;
 pub(crate) mod watch;
 
 pub(crate) use self::api::ApiError;
-pub(crate) use self::backoff::backoff;
+pub(crate) use self::backoff::{backoff, jittered};
 pub(crate) use self::events::Events;
 pub(crate) use self::key::{InvalidName, Key, check_name, split_version};
 pub use self::kind::Kind;

@@ -11,7 +11,7 @@ use kube::runtime::watcher::{self, Error, Event};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
-use super::{Kind, Tolerant, api, backoff};
+use super::{Kind, Tolerant, api, backoff, jittered};
 use crate::error::root_cause;
 
 /// The API server ends each watch this soon, so that a quiet one can be told from a dead one. It resumes with no list.
@@ -22,6 +22,8 @@ const SERVING_LAG: Duration = Duration::from_millis(500);
 const RECHECK: Duration = Duration::from_secs(10);
 /// The longest pause after an error. A watch that has lasted this long has not failed.
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// An error this long after the last one starts the back-off afresh, since a quiet watch has no event to end it.
+const FORGIVEN_AFTER: Duration = Duration::from_secs(120);
 
 pub(crate) struct Watch<K = DynamicObject> {
     objects: Api<Tolerant<K>>,
@@ -127,7 +129,12 @@ impl<K: kube::Resource + Clone + DeserializeOwned + std::fmt::Debug + Send + 'st
                 if resync.is_some() || code(error) == Some(404) {
                     (self.events, self.resync_at) = (None, None);
                 }
-                self.paused_until = Some(Instant::now() + self.pauses.next());
+                if self.paused_until.is_some_and(|then| then.elapsed() > FORGIVEN_AFTER) {
+                    self.pauses.failures = 0;
+                }
+                // There may be one that resumes for each reference.
+                let pause = self.pauses.next();
+                self.paused_until = Some(Instant::now() + if resync.is_some() { pause } else { jittered(pause) });
             }
         }
     }
@@ -209,7 +216,7 @@ mod tests {
 
         assert_eq!(pauses(relisting(), &[]), [1, 2, 2, 2, 2, 2, 2]);
         assert_eq!(pauses(relisting(), &list), [1, 2, 4, 8, 16, 30, 30]);
-        assert_eq!(pauses(resuming(), &list[..2]), [1, 2, 4, 8, 16, 30, 30]);
-        assert_eq!(pauses(resuming(), &list), [1; 7]);
+        assert!(pauses(resuming(), &list[..2])[6] >= 22);
+        assert!(pauses(resuming(), &list).iter().all(|seconds| *seconds <= 1));
     }
 }

@@ -1,4 +1,4 @@
-//! While the object is being deleted: tears down, and makes the runs that the absence rules ask for.
+//! While the object is being deleted: tears down, and makes the runs that `verdict::judge` asks for.
 
 use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, EventReason};
@@ -20,7 +20,7 @@ impl Client {
         journal: &mut Journal,
     ) -> Result<Observation, Error> {
         self.begin_deletion(journal).await?;
-        let observation = self.judge(last, journal).await;
+        let observation = self.check_until_verdict(last, journal).await;
         // The user may now repair the spec, and the record has to tell that edit from earlier ones.
         let goes_on = match observation {
             Ok(Observation::Present(_)) => last == LastDelete::NotStarted,
@@ -33,7 +33,7 @@ impl Client {
         observation
     }
 
-    async fn judge(&mut self, last: LastDelete, journal: &mut Journal) -> Result<Observation, Error> {
+    async fn check_until_verdict(&mut self, last: LastDelete, journal: &mut Journal) -> Result<Observation, Error> {
         let (content_digest, mut runs) = (self.content_digest(), Vec::new());
         loop {
             let (spec, history) = (&self.spec, &self.state.history);

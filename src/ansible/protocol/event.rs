@@ -6,6 +6,11 @@ use serde_json::{Map, Value};
 use super::VERSION;
 use crate::ansible::run::{Machine, TaskResult};
 
+/// The fields of a result that serde would fill in: its options, and its task's, which an old record may lack. Here a
+/// default could read as "nothing left to do".
+const MAY_NOT_DEFAULT: &str = "exists found bad_report \
+    task item name shown_name role location label module kind arguments subject file delegate flags";
+
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(in crate::ansible) enum Event {
@@ -58,19 +63,15 @@ pub(in crate::ansible) enum Event {
     },
 }
 
-/// Every field is required, an `Option` too: a default would read as "nothing left to do".
 #[derive(Deserialize)]
 pub(in crate::ansible) struct ResultEvent {
     pub outputs: Map<String, Value>,
     pub connection_details: Map<String, Value>,
-    #[serde(deserialize_with = "Option::deserialize")]
     pub bad_report: Option<String>,
     /// On another machine than the provider's.
     pub failed_elsewhere: bool,
     /// The first of its loop item, if that is a pair.
     pub item_key: String,
-    /// The task's, which only a record may lack.
-    kind: String,
     #[serde(flatten)]
     pub result: TaskResult,
 }
@@ -102,12 +103,15 @@ pub(in crate::ansible) struct Decoder {
 
 impl Decoder {
     pub fn decode(&mut self, line: &str) -> Result<Event, ProtocolError> {
-        let mut event = serde_json::from_str(line).map_err(|_| ProtocolError::Unreadable)?;
-        match &mut event {
+        let fields: Value = serde_json::from_str(line).map_err(|_| ProtocolError::Unreadable)?;
+        if fields["event"] == "result" && MAY_NOT_DEFAULT.split(' ').any(|field| fields.get(field).is_none()) {
+            return Err(ProtocolError::Unreadable);
+        }
+        let event = serde_json::from_value(fields).map_err(|_| ProtocolError::Unreadable)?;
+        match &event {
             Event::Hello { version } => self.is_greeted = *version == VERSION,
             // The supervisor sends this, even for a run that died before its first word.
             Event::EndedProcesses { .. } => return Ok(event),
-            Event::Result(event) => event.result.task.kind = std::mem::take(&mut event.kind),
             _ => {}
         }
         if self.is_greeted { Ok(event) } else { Err(ProtocolError::Version) }
@@ -136,8 +140,9 @@ pub(in crate::ansible) mod tests {
 
     #[test]
     fn a_result_that_lacks_any_field_is_refused() {
-        assert!(greeted().decode(&result("ok").to_string()).is_ok());
-        for field in result("ok").as_object().unwrap().keys() {
+        let Ok(Event::Result(whole)) = greeted().decode(&result("ok").to_string()) else { panic!("it is refused") };
+        let of_task = json!(whole.result.task);
+        for field in [&result("ok"), &of_task].into_iter().flat_map(|fields| fields.as_object().unwrap().keys()) {
             let mut partial = result("ok");
             partial.as_object_mut().unwrap().remove(field);
             assert_eq!(greeted().decode(&partial.to_string()).err(), Some(ProtocolError::Unreadable), "{field}");

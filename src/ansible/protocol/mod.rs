@@ -1,6 +1,6 @@
 //! What the provider and its Python package say to each other: a [`Request`] in, and an [`Event`] a line out.
 //!
-//! Both sides refuse another version, and a message that lacks a field.
+//! Both sides refuse another version, and a request or a result that lacks a field.
 
 pub(super) mod event;
 mod request;

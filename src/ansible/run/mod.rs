@@ -52,10 +52,8 @@ pub(super) struct TaskResult {
     pub reads: Vec<String>,
     /// The variables that it registers or sets.
     pub sets: Vec<String>,
-    #[serde(deserialize_with = "Option::deserialize")]
     pub exists: Option<Exists>,
     /// Whether the thing that it makes was there before it ran, if its module tells.
-    #[serde(deserialize_with = "Option::deserialize")]
     pub found: Option<bool>,
     /// Those of its files from the history that were looked for, and are not there.
     pub missing_files: Vec<String>,

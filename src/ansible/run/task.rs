@@ -39,6 +39,7 @@ pub(in crate::ansible) enum Flag {
 
 /// A task with one loop item. The history stores this, so its fields are a format.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
 pub(in crate::ansible) struct Task {
     /// A digest that is the same in every run.
     #[serde(rename = "task")]
@@ -57,15 +58,12 @@ pub(in crate::ansible) struct Task {
     /// The last part of the module's name, as written. It does not tell which module that is.
     pub module: String,
     /// The built-in module whose rules it follows, going by its resolved full name. Older records have none.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub kind: String,
     /// A digest of the rendered arguments. A task without one never got as far as its module.
-    #[serde(deserialize_with = "Option::deserialize")]
     pub arguments: Option<String>,
     /// A digest of the thing that the task is about.
-    #[serde(deserialize_with = "Option::deserialize")]
     pub subject: Option<String>,
-    #[serde(deserialize_with = "Option::deserialize")]
     pub file: Option<String>,
     pub delegate: String,
     pub flags: Vec<Flag>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use finale_apis::{BlockReason, Blocker, Evidence, EvidenceKind, Finding};
+use finale_apis::{BlockReason, Blocker, Evidence, EvidenceKind, Finding, Fix, Risk};
 
 use super::objection::Objection;
 use super::offer;
@@ -30,11 +30,19 @@ pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec
         }
         blocker.message += &format!("\n- {line}");
     }
-    blocker.findings.extend(groups.iter().flat_map(Group::findings));
+    // The status may have room for only some, so each task's first host comes before any task's second.
+    let mut findings: Vec<_> = groups.iter().flat_map(|group| group.findings().enumerate()).collect();
+    findings.sort_by_key(|(rank, _)| *rank);
+    blocker.findings.extend(findings.into_iter().map(|(_, finding)| finding));
     if let Some(names) = names_to_ignore {
         offer::ignore_tasks(&mut blocker, names);
     } else if !objections.iter().any(Objection::is_proof_of_presence) {
-        offer::advice(&mut blocker, "\nOr add an observe.playbookInline that reports finale_exists. ");
+        blocker.message += "\nOr add an observe.playbookInline that reports finale_exists. ";
+        blocker.fixes.push(Fix::new(
+            "Add an observe.playbookInline that reports finale_exists",
+            Risk::ProvesLess,
+            None,
+        ));
         offer::trust(&mut blocker, "To take the teardown's success for proof");
     }
     blocker
@@ -88,7 +96,9 @@ impl Group<'_> {
     }
 
     fn findings(&self) -> impl Iterator<Item = Finding> {
-        let message = format!("{}{}. {}", self.items("for ", ", "), self.cause(), self.first.fix());
+        let location = self.first.task.map(|task| &task.location).filter(|location| !location.is_empty());
+        let at = location.map(|location| format!("at {location}, ")).unwrap_or_default();
+        let message = format!("{at}{}{}. {}", self.items("for ", ", "), self.cause(), self.first.fix());
         self.hosts.iter().map(move |host| {
             let mut finding = Finding::new(&message);
             (finding.task, finding.host) = self.first.task.map(|task| (task.full_name(), (*host).into())).unzip();

@@ -30,7 +30,8 @@ pub(super) fn accept_machines(blocker: &mut Blocker, purpose: &str, spec: &Spec,
     blocker.message += &format!("{purpose}: {command} {RECONCILE_REQUESTED_AT}=$(date +%s)");
     let request = text::digest(&(&names, spec.object.request()));
     let patch = json!({"metadata": {"annotations": {ACCEPT_HOST_KEY: names, RECONCILE_REQUESTED_AT: request}}});
-    blocker.fixes.push(Fix::new(purpose.trim(), Risk::TearsDown, Some(patch)));
+    let description = format!("Only if you are sure that the work is there, tear down on whatever answers for {names}");
+    blocker.fixes.push(Fix::new(description, Risk::ActsElsewhere, Some(patch)));
 }
 
 /// What only the user can do.
@@ -44,5 +45,5 @@ fn set(blocker: &mut Blocker, purpose: &str, field: &str, value: Value, yaml: &s
     blocker.message += if blocker.message.ends_with(' ') { "" } else { "\n" };
     blocker.message += &format!("{purpose}, add to spec.forProvider:\n  teardown:\n    {field}:{yaml}");
     let patch = json!({"spec": {"forProvider": {"teardown": {field: value}}}});
-    blocker.fixes.push(Fix::new(purpose, Risk::ProvesLess, Some(patch)));
+    blocker.fixes.push(Fix::new(format!("{purpose}, set teardown.{field}"), Risk::ProvesLess, Some(patch)));
 }

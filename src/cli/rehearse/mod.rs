@@ -67,7 +67,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         manifests = manifest::example(&sandbox.folder().join("hello")).map_err(Failure::new)?;
     }
     // No playbook runs before the provider starts, so a manifest that is refused here leaves nothing half done.
-    let progress = Progress::new(requests::apply(&mut sandbox, &client, &manifests).await?, Instant::now());
+    let progress = Progress::new(requests::apply(&mut sandbox, &client, &manifests, args.keep).await?, Instant::now());
     // Ctrl-C, a `kill`, or a terminal that closes.
     let interrupts = signals(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])?;
     start_provider(&mut sandbox, &args.allowed.paths)?;

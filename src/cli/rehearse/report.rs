@@ -14,7 +14,10 @@ use crate::text;
 /// The last word on what went wrong, with the objects' names.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Failed {
-    #[error("what was made for {0} may remain: check the hosts, as the sandbox and its records are gone")]
+    #[error(
+        "what was made for {0} may remain: check the hosts, as the sandbox and its records are gone. \
+         Remove it before you rehearse again, or the next apply will find it in place and not count it"
+    )]
     MayRemain(String),
     #[error("{0} did not become Ready")]
     NotReady(String),
@@ -82,9 +85,9 @@ fn in_the_manifest(Fix { description, patch, .. }: &Fix) -> String {
     let yaml =
         |pointer| Some(textwrap::indent(&serde_saphyr::to_string(patch.as_ref()?.pointer(pointer)?).ok()?, "  "));
     match (yaml("/spec/forProvider"), yaml("/spec"), yaml("/metadata/annotations")) {
-        (Some(lines), ..) => format!("{description}, add to spec.forProvider:\n{lines}"),
-        (_, Some(lines), _) => format!("{description}. Set in spec:\n{lines}"),
-        (.., Some(lines)) => format!("{description}, add to metadata.annotations:\n{lines}"),
+        (Some(lines), ..) => format!("{description}. In spec.forProvider:\n{lines}"),
+        (_, Some(lines), _) => format!("{description}. In spec:\n{lines}"),
+        (.., Some(lines)) => format!("{description}. In metadata.annotations:\n{lines}"),
         _ => format!("{description}."),
     }
 }

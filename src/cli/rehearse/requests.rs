@@ -24,9 +24,10 @@ pub(super) async fn apply(
     sandbox: &mut Sandbox,
     client: &Client,
     manifests: &[Manifest],
+    more_may_follow: bool,
 ) -> Result<Vec<Object>, Failure> {
     let mut prerequisites = manifest::prerequisites(manifests);
-    if manifests.iter().any(|manifest| manifest.key.kind == DependentSet::kind(&())) {
+    if more_may_follow || manifests.iter().any(|manifest| manifest.key.kind == DependentSet::kind(&())) {
         prerequisites.extend(manifest::optional_rights().map_err(Failure::new)?);
     }
     let (crds, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| manifest.is_crd());

@@ -187,9 +187,24 @@ fn as_annotations(patch: &Value) -> Option<String> {
         None => format!("{}-", quote(key)),
     };
     let arguments: Vec<_> = annotations.iter().map(argument).collect();
-    (*patch == json!({"metadata": {"annotations": annotations}})).then(|| arguments.join(" "))
+    // The status is not trusted, and kubectl would take a key such as `--server` for a flag.
+    let is_ours = |key: &String| key.starts_with("crossplane.io/") || key.starts_with("finale.crossplane.io/");
+    (annotations.keys().all(is_ours) && *patch == json!({"metadata": {"annotations": annotations}}))
+        .then(|| arguments.join(" "))
 }
 
 fn quote(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_patch_cannot_give_kubectl_a_flag() {
+        let arguments = |key: &str| annotate("", key, "x".into()).arguments;
+        assert_eq!(arguments(names::PAUSED), "crossplane.io/paused=x");
+        assert_eq!(arguments("--server"), r#"--type merge -p '{"metadata":{"annotations":{"--server":"x"}}}'"#);
+    }
 }

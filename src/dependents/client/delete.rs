@@ -35,7 +35,7 @@ impl Client {
         Ok(rows.values().cloned().partition(|row| !(is_terminating && is_at_home(row))))
     }
 
-    pub(super) async fn observe_for_deletion(
+    pub(super) async fn observe_to_delete(
         &mut self,
         last: LastDelete,
         journal: &Journal,

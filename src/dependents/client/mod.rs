@@ -71,8 +71,8 @@ impl Client {
 impl ExternalClient for Client {
     async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
         let observed = match intent {
-            Intent::Keep => self.observe_for_sync(journal).await,
-            Intent::Remove(last) => self.observe_for_deletion(*last, journal).await,
+            Intent::Keep => self.observe_to_sync(journal).await,
+            Intent::Remove(last) => self.observe_to_delete(*last, journal).await,
         };
         self.ledger.set_status(journal);
         Ok(observed.unwrap_or_else(|error| Observation::Unknown(error.blocker())))

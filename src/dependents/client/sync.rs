@@ -17,7 +17,7 @@ use crate::managed::{Evidence, Journal, Observation, Presence};
 use crate::text;
 
 impl Client {
-    pub(super) async fn observe_for_sync(&mut self, journal: &mut Journal) -> Result<Observation, SetError> {
+    pub(super) async fn observe_to_sync(&mut self, journal: &mut Journal) -> Result<Observation, SetError> {
         if self.set.has_started() {
             self.ledger.begin_unless_lost(journal);
         }

@@ -1,7 +1,7 @@
 //! What the provider reads in its own name, since an account seldom may: accounts, other sets, namespaces and CRDs.
 
 use finale_apis::dependents::{DependentSet, IMPERSONATE, ObjectName};
-use finale_apis::{Fix, Risk};
+use finale_apis::{Finding, Fix, Risk};
 use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 use kube::api::{Api, ApiResource, ListParams, PartialObjectMeta};
@@ -32,10 +32,13 @@ pub(crate) async fn check_consent(provider: &Client, namespace: &str, name: &str
             ..SetError::new(format!("{title} does not exist; create it, or correct serviceAccountName"))
         }),
         Ok(Some(account)) if account.annotations().get(IMPERSONATE).is_some_and(|value| value == "true") => Ok(()),
-        Ok(Some(_)) => Err(SetError::forbidden(format!(
-            "{title} does not let sets act as it. To allow that: \
-             kubectl annotate --overwrite -n {namespace} serviceaccount/{name} {IMPERSONATE}=true"
-        ))),
+        Ok(Some(_)) => {
+            let cause = format!("{title} does not let sets act as it. To allow that");
+            let command =
+                format!("kubectl annotate --overwrite -n {namespace} serviceaccount/{name} {IMPERSONATE}=true");
+            let findings = vec![Finding::new(format!("{cause}, give it the annotation {IMPERSONATE}=true"))];
+            Err(SetError { findings, ..SetError::forbidden(format!("{cause}: {command}")) })
+        }
     }
 }
 

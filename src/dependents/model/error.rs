@@ -65,7 +65,7 @@ pub(crate) enum Cause {
 
 /// It has no patch: that would have to repeat every manifest of the list, a Secret's too.
 pub(crate) fn retain_rows() -> Fix {
-    Fix::new("List what blocks in spec.forProvider with retain: true, and delete the rest", Risk::LeavesBehind, None)
+    Fix::new("To leave what blocks, list it in spec.forProvider with retain: true", Risk::LeavesBehind, None)
 }
 
 impl SetError {

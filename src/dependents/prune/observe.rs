@@ -46,16 +46,19 @@ pub(super) async fn read<'a>(context: &Context, rows: &'a [Row]) -> Statuses<'a>
     statuses
 }
 
-/// What is under each row's name, if that is ours. A stage has either objects or entries.
+/// What is under each row's name, if that is ours.
 async fn read_ours(context: &Context, rows: &[Row]) -> Vec<Result<Option<ObjectMeta>, SetError>> {
     let Context { account, ownership, .. } = context;
     let objects = account.get_all_metadata(&rows.iter().filter(|row| row.entry.is_none()).collect::<Vec<_>>()).await;
     let is_inherited = |live| matches!(ownership.owner(live), OwnedBy::Predecessor(_));
     let sets = provider::all_sets(context, objects.iter().flatten().flatten().any(is_inherited)).await;
     let if_ours = |live| Ok(ownership.is_ours_to_delete(&live, &sets)?.then_some(live));
-    let mut ours: Vec<_> = objects.into_iter().map(|live| live?.map_or(Ok(None), if_ours)).collect();
+    let (mut objects, mut ours) = (objects.into_iter(), Vec::new());
     for row in rows {
-        let Some(name) = &row.entry else { continue };
+        let Some(name) = &row.entry else {
+            ours.extend(objects.next().map(|live| live?.map_or(Ok(None), if_ours)));
+            continue;
+        };
         ours.push(account.get(row).await.and_then(|target| {
             let claimants = entry::claimants(&target.unwrap_or_default(), name);
             let claimants = claimants.map_err(|error| SetError::new(error).of_row(row).about(&row.object))?;

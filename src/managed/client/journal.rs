@@ -11,7 +11,7 @@ use crate::k8s::Events;
 use crate::managed::resource::ReferenceValue;
 use crate::managed::store::{ObjectWriter, Record, RecordError};
 
-/// A client's memory: its ledger in the object's record, and its fields of `status.atProvider`.
+/// What a client remembers: its ledger in the object's record, and its fields of `status.atProvider`.
 ///
 /// Save what you are about to make before you make it, so that a crash in between leaks nothing.
 pub struct Journal {

@@ -40,7 +40,7 @@ pub trait Connector: Send + Sync {
         false
     }
 
-    /// Takes the object's marks off a resource that the user has chosen to retain.
+    /// Takes what names the object as its owner off a resource that the user has chosen to retain.
     ///
     /// It has ten seconds, and the object is released whatever it answers: an error only becomes a Warning Event.
     async fn disown(&self, _object: &Object) -> Result<(), Error> {

@@ -68,10 +68,10 @@ impl Worker {
 
     async fn attempt(&self, schedule: &mut Schedule, permit: Option<Permit>, failures: &mut Failures) -> Requeue {
         let Failures { lost_writes, errors } = std::mem::take(failures);
-        let place = if permit.is_some() { None } else { Box::pin(self.place()).await };
-        // Boxed, so that a worker that idles, or waits for its place, does not carry the state of a reconcile.
+        let second_permit = if permit.is_some() { None } else { Box::pin(self.reconcile_permit()).await };
+        // Boxed, so that a worker that idles, or waits for a permit, does not carry the state of a reconcile.
         let outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, permit))).catch_unwind().await;
-        drop(place);
+        drop(second_permit);
         match outcome {
             Ok(Ok(next)) => next,
             Ok(Err(WriteError::Stale)) if lost_writes < STALE_RETRIES => {
@@ -88,11 +88,11 @@ impl Worker {
         }
     }
 
-    /// A place among the reconciles. An object that is deleted while it waits for one goes to the front.
-    async fn place(&self) -> Option<Permit> {
+    /// A permit to reconcile at all. An object that is deleted while it waits for one goes to the front.
+    async fn reconcile_permit(&self) -> Option<Permit> {
         let reconciles = &self.context.reconciles;
         match self.signals.terminating.run_until_cancelled(reconciles.take(false)).await {
-            Some(place) => place,
+            Some(permit) => permit,
             None => reconciles.take(true).await,
         }
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::k8s::jittered;
 use crate::managed::context::{Listener, Versions};
 use crate::managed::resource::{Object, Observed, trigger};
 use crate::managed::settings::Settings;
@@ -76,10 +77,4 @@ impl Idle {
             next_poll = Instant::now() + jittered(self.poll);
         }
     }
-}
-
-/// Up to a quarter more or less, so that objects which became idle together do not all poll together.
-fn jittered(interval: Duration) -> Duration {
-    let random = uuid::Uuid::new_v4().as_bytes()[0];
-    interval.mul_f64(0.75 + f64::from(random) / 510.)
 }

@@ -30,7 +30,7 @@ impl std::str::FromStr for Choice {
     }
 }
 
-/// The rule that decides a [`EffectivePolicy`].
+/// The rule that decides an [`EffectivePolicy`].
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) enum PolicySource {
     ManagementPolicies,

@@ -58,12 +58,12 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
     if !reconcile.has_permit() {
         return Ok(Requeue::OnPermit { is_deletion: true });
     }
-    let cause = match aim(reconcile, object).await {
+    let cause = match open_with_applied_values(reconcile, object).await {
         Ok((_, Err(blocker))) => return wait_for(reconcile, &mut writer, &blocker).await,
         Ok((record, Ok(values))) => {
             let mut journal = reconcile.journal(writer, record, values);
             match reconcile.connect(&mut journal).await {
-                Ok(mut client) => return tear_down(reconcile, &policy, client.as_mut(), &mut journal).await,
+                Ok(mut client) => return take_steps(reconcile, &policy, client.as_mut(), &mut journal).await,
                 Err(error) => {
                     writer = journal.writer;
                     error.to_string()
@@ -77,7 +77,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
 }
 
 /// The record, and the values of references that a teardown aims with.
-async fn aim(
+async fn open_with_applied_values(
     reconcile: &Reconcile<'_>,
     object: &Object,
 ) -> Result<(Record, Result<Vec<ReferenceValue>, Blocker>), RecordError> {
@@ -98,7 +98,7 @@ async fn wait_for(
 }
 
 /// Takes steps until one has to wait.
-async fn tear_down(
+async fn take_steps(
     reconcile: &mut Reconcile<'_>,
     policy: &EffectivePolicy,
     client: &mut dyn ExternalClient,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use finale_apis::{Blocker, DeleteOutcome, Deletion, Evidence, Finding, Phase};
+use finale_apis::{Blocker, DeleteOutcome, Deletion, Evidence, Finding, Fix, Phase};
+use serde_json::{Value, json};
 
 use crate::k8s::backoff;
 use crate::managed::client::{Deleted, LastDelete};
@@ -82,28 +83,24 @@ pub(super) fn block(deletion: &mut Deletion, object: &Object, blocker: &Blocker)
 fn as_saved(blocker: &Blocker, object: &Object) -> Blocker {
     let cause = shorten(blocker.message.trim_end(), MESSAGE_LIMIT - 1024);
     let retain = fixes::command(&object.key, "retain");
-    let saved =
+    let mut saved =
         Blocker::new(blocker.reason.clone(), format!("{cause}\nTo let the object go and leave what it made: {retain}"));
-    let mut findings = fitting(&blocker.findings);
-    match blocker.findings.len() - findings.len() {
-        _ if findings.is_empty() => findings.push(Finding::new(cause)),
-        0 => {}
-        more => findings.push(Finding::new(format!("and {more} more"))),
-    }
-    let mut all_fixes = fitting(&blocker.fixes);
-    all_fixes.push(fixes::retain());
-    all_fixes.sort_by_key(|fix| fix.risk);
-    saved.with_findings(findings).with_fixes(all_fixes)
-}
-
-/// The first items, as far as they take no more room than a message may.
-fn fitting<T: Clone + serde::Serialize>(items: &[T]) -> Vec<T> {
-    let mut size = 0;
-    let fits = |item: &&T| {
-        size += serde_json::json!(item).to_string().len();
-        size <= MESSAGE_LIMIT
+    let (size, mut total) = (|item: Value| item.to_string().len(), 0);
+    let fits = |finding: &&Finding| {
+        total += size(json!(finding));
+        total <= MESSAGE_LIMIT
     };
-    items.iter().take_while(fits).cloned().collect()
+    saved.findings.extend(blocker.findings.iter().take_while(fits).cloned());
+    match blocker.findings.len() - saved.findings.len() {
+        _ if saved.findings.is_empty() => saved.findings.push(Finding::new(cause)),
+        more => saved.more_findings = u32::try_from(more).ok().filter(|more| *more > 0),
+    }
+    for fix in blocker.fixes.iter().chain([&fixes::retain()]) {
+        let patch = fix.patch.clone().filter(|patch| size(patch.clone()) <= MESSAGE_LIMIT);
+        saved.fixes.push(Fix::new(shorten(&fix.description, 1024), fix.risk, patch));
+    }
+    saved.fixes.sort_by_key(|fix| fix.risk);
+    saved
 }
 
 pub(super) fn confirm(deletion: &mut Deletion, evidence: Evidence) {
@@ -114,7 +111,6 @@ pub(super) fn confirm(deletion: &mut Deletion, evidence: Evidence) {
 #[cfg(test)]
 mod tests {
     use finale_apis::names;
-    use serde_json::json;
 
     use super::*;
     use crate::managed::resource::object::tests::object;
@@ -176,6 +172,13 @@ mod tests {
         assert_eq!(wait(&after(&[Ok(Deleted::Done)]), 110), 50);
         assert_eq!(wait(&after(&[Err("no".into())]), 100), 1);
         assert_eq!(wait(&after(&vec![Err("no".into()); 40]), 100), 300);
+    }
+
+    #[test]
+    fn findings_that_do_not_fit_are_counted() {
+        let blocker = Blocker::new("Leftover", "").with_findings(vec![Finding::new("x".repeat(1000)); 100]);
+        let saved = as_saved(&blocker, &edition(1, "a"));
+        assert_eq!((saved.findings.len(), saved.more_findings, saved.fixes), (16, Some(84), vec![fixes::retain()]));
     }
 
     #[test]

@@ -13,7 +13,7 @@ pub(super) struct Facts<'a> {
     /// `status.deletion` as the API server has it.
     pub saved: &'a Deletion,
     pub policy: &'a EffectivePolicy,
-    /// A referrer or a finalizer that has to go first.
+    /// A removed CRD, a referrer or a finalizer that keeps the teardown from starting.
     pub hold: Option<&'a Blocker>,
     pub last: LastDelete,
     /// The back-off after a failure, or `retryAfter` after a success, is over.

@@ -131,17 +131,14 @@ fn blocker(
         object.key.for_kubectl(),
         removal(object, unapplied).unwrap_or_default(),
     );
-    let is_applied = |(at, _): &(usize, _)| unapplied.iter().all(|(position, _)| position != at);
-    let applied: Vec<_> = object.references().iter().enumerate().filter(is_applied).map(|(_, one)| one).collect();
-    let remove = Fix::new(
-        "If the teardown aims right without them, remove the references that were never applied",
-        Risk::ProvesLess,
-        Some(json!({"spec": {"references": applied}})),
-    );
+    // A merge patch would replace the whole list, and so drop a reference that was added since.
+    let names = text::enumerate(unapplied.iter().map(|(_, name)| name), 10);
+    let remove =
+        format!("If the teardown aims right without them, remove the references that were never applied: {names}");
     Blocker::new(BlockReason::ValueUnknown, message)
         .with_findings(causes.map(Finding::new))
         .with_fixes([Fix::new(format!("{say}, in the annotation {annotation}"), Risk::None, None)])
-        .with_fixes((!unapplied.is_empty()).then_some(remove))
+        .with_fixes((!unapplied.is_empty()).then(|| Fix::new(remove, Risk::ProvesLess, None)))
 }
 
 /// The patch tests each name, so it removes no other reference if the list has changed.

@@ -28,7 +28,7 @@ use crate::text;
 const BACKOFF_LIMIT: Duration = Duration::from_secs(60);
 
 pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter) -> Result<Requeue, WriteError> {
-    // A restore can bring back that of an earlier life, whose evidence says nothing of this one.
+    // A restore can bring back an old `status.deletion`, whose evidence says nothing of this object.
     writer.object.status.deletion = None;
     let spec = match policy::valid_spec(&writer.object) {
         Ok(spec) => spec.clone(),
@@ -126,7 +126,7 @@ async fn sync(
         }
         Step::Leave(presence) => {
             // What a forbidden update left in place was made with the values that are recorded already, if any are.
-            if !presence.is_outdated || journal.record.was_never_applied {
+            if !presence.is_outdated || journal.record.opened_unapplied {
                 resolved.mark_used(journal);
             }
             take_charge(journal).await?;
@@ -160,7 +160,7 @@ async fn apply(
     journal: &mut Journal,
 ) -> Result<Presence, SyncError> {
     // There is work to aim at, even if an update comes to nothing.
-    journal.record.was_never_applied &= change == Change::Create;
+    journal.record.opened_unapplied &= change == Change::Create;
     resolved.mark_used(journal);
     if let Err(error) = clear_to_apply(journal).await {
         journal.record.take_back_references().await.map_err(SyncError::Initialize)?;

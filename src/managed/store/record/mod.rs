@@ -107,8 +107,8 @@ pub(crate) struct Record {
     saved_digest: Option<String>,
     /// What it said of references when it was opened, if it said anything: the values, and whether they are all.
     earlier_references: Option<(Vec<RecordedValue>, bool)>,
-    /// The same for [`Content::was_never_applied`].
-    pub was_never_applied: bool,
+    /// What [`Content::was_never_applied`] was then.
+    pub opened_unapplied: bool,
 }
 
 /// The records of all objects.
@@ -144,7 +144,7 @@ impl Records {
             record.save().await?;
         }
         let content = &record.content;
-        record.was_never_applied = content.was_never_applied;
+        record.opened_unapplied = content.was_never_applied;
         record.earlier_references = (!content.references.is_empty()
             || record.exists() && content.knows_all_references())
         .then(|| (content.references.clone(), content.has_all_references));
@@ -179,7 +179,7 @@ impl Records {
             (ObjectMeta { name: Some(name), labels, annotations, ..ObjectMeta::default() }, Vec::new(), None)
         };
         let api = self.api.clone();
-        Ok(Record { api, metadata, content, saved, saved_digest, earlier_references: None, was_never_applied: false })
+        Ok(Record { api, metadata, content, saved, saved_digest, earlier_references: None, opened_unapplied: false })
     }
 
     /// The UID and the key of each record's object.
@@ -207,7 +207,7 @@ impl Records {
 impl Record {
     /// Has a teardown aim with the values of the last apply again, since this one has touched nothing.
     pub async fn take_back_references(&mut self) -> Result<(), RecordError> {
-        self.content.was_never_applied = self.was_never_applied;
+        self.content.was_never_applied = self.opened_unapplied;
         match self.earlier_references.clone() {
             Some(earlier) => (self.content.references, self.content.has_all_references) = earlier,
             None if !self.exists() => return Ok(()),

@@ -71,7 +71,7 @@ impl Edit {
 
 impl World {
     pub fn list_actions(&self, actions: &mut Vec<Action>) {
-        // One replica never has two passes for one object.
+        // One replica never has two reconciles for one object.
         let is_idle = |uid| self.reconciles.iter().all(|reconcile| reconcile.object.uid != uid || reconcile.is_deposed);
         for (position, reconcile) in self.reconciles.iter().enumerate() {
             let lucks = [Luck::Good].iter().chain(reconcile.at.mishaps());
