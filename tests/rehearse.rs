@@ -2,140 +2,18 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+#[path = "support/rehearsal.rs"]
+mod rehearsal;
+
 use std::fs::{self, Permissions};
-use std::io::{BufRead, BufReader, PipeReader};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use rustix::process::Signal;
+use serde_json::json;
 
-const MAKE: &str = "{name: make the thing, copy: {dest: '{{ thing }}', content: x}, when: state == 'present'}";
-const REMOVE: &str = "{name: remove the thing, file: {path: '{{ thing }}', state: absent}, when: state == 'absent'}";
-
-/// A folder to work in, with a temporary folder of its own that shows what a rehearsal leaves.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        let desk = Self(TempDir::new().unwrap());
-        fs::create_dir(desk.path("tmp")).unwrap();
-        desk
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// An AnsibleRun whose variable `thing` is a file on this desk.
-    fn manifest(&self, tasks: &[&str]) -> Value {
-        let playbook = format!("- {{hosts: localhost, gather_facts: false, tasks: [{}]}}", tasks.join(", "));
-        json!({
-            "apiVersion": "ansible.crossplane.io/v1alpha1",
-            "kind": "AnsibleRun",
-            "metadata": {"name": "web"},
-            "spec": {"forProvider": {"playbookInline": playbook, "vars": {"thing": self.path("thing")}}},
-        })
-    }
-
-    fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
-        command.arg("rehearse").args(args).current_dir(&self.0).env("TMPDIR", self.path("tmp"));
-        command
-    }
-
-    fn rehearse(&self, manifest: impl ToString) -> Rehearsal {
-        fs::write(self.path("run.yaml"), manifest.to_string()).unwrap();
-        Rehearsal::start(self.command(&["--yes", "run.yaml"]))
-    }
-
-    /// An AnsibleRun whose apply makes the thing and then lasts until the file `thing.go` exists.
-    fn rehearse_until_mid_apply(&self) -> Rehearsal {
-        let wait = "{wait_for: {path: '{{ thing }}.go', timeout: 120}, when: state == 'present'}";
-        let rehearsal = self.rehearse(self.manifest(&[MAKE, wait, REMOVE]));
-        eventually("the apply has made the thing", || self.path("thing").exists());
-        rehearsal
-    }
-
-    /// The command lines of the processes that descend from a rehearsal: they all inherit its TMPDIR.
-    fn processes(&self) -> Vec<String> {
-        let mark = format!("TMPDIR={}", self.path("tmp").display());
-        let read = |file: PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).replace('\0', " ");
-        let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-        all.filter(|process| read(process.join("environ")).contains(&mark))
-            .map(|process| read(process.join("cmdline")))
-            .collect()
-    }
-
-    fn sandboxes(&self) -> usize {
-        let names = fs::read_dir(self.path("tmp")).unwrap().flatten().map(|entry| entry.file_name());
-        names.filter(|name| name.to_string_lossy().starts_with("finale-")).count()
-    }
-}
-
-/// A running `finale rehearse`, in a process group of its own like a shell's job.
-struct Rehearsal {
-    child: Child,
-    output: BufReader<PipeReader>,
-    seen: String,
-}
-
-impl Rehearsal {
-    fn start(mut command: Command) -> Self {
-        let (reader, writer) = std::io::pipe().unwrap();
-        command.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone().unwrap()).stderr(writer);
-        Self { child: command.spawn().unwrap(), output: BufReader::new(reader), seen: String::new() }
-    }
-
-    /// Reads on to a line that has `text`, and returns what follows it there.
-    fn until(&mut self, text: &str) -> String {
-        loop {
-            let start = self.seen.len();
-            assert!(self.output.read_line(&mut self.seen).unwrap() > 0, "no {text:?} in:\n{}", self.seen);
-            if let Some((_, rest)) = self.seen[start..].split_once(text) {
-                return rest.trim().into();
-            }
-        }
-    }
-
-    /// Signals the whole job, as a terminal does.
-    fn signal(&self, signal: Signal) {
-        kill_process_group(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    /// Waits for the end, and checks the exit code and that the rest of the output has `texts` in that order.
-    #[track_caller]
-    fn ends(mut self, exit_code: i32, texts: &[&str]) -> String {
-        let from = self.seen.len();
-        while self.output.read_line(&mut self.seen).unwrap() > 0 {}
-        let mut rest = &self.seen[from..];
-        for text in texts {
-            rest = rest.split_once(text).unwrap_or_else(|| panic!("no {text:?} in its place in:\n{}", self.seen)).1;
-        }
-        assert_eq!(self.child.wait().unwrap().code(), Some(exit_code), "{}", self.seen);
-        self.seen.clone()
-    }
-}
-
-impl Drop for Rehearsal {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-#[track_caller]
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(300);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came true that {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
+use self::rehearsal::{Desk, MAKE, REMOVE, Rehearsal, eventually};
 
 #[test]
 fn the_example_ends_in_confirmed_and_a_kept_sandbox_lasts_until_ctrl_c() {
@@ -165,26 +43,6 @@ fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
         rehearsal.ends(1, &["Blocked: Leftover", "make a key", lines, "make a key", "AnsibleRun web may remain"]);
     assert!(!output.contains("kubectl"), "a command would reach the user's own cluster: {output}");
     assert!(desk.path("thing.key").exists() && !desk.path("thing").exists());
-}
-
-#[test]
-fn an_apply_that_confinement_fails_is_explained_and_torn_down() {
-    let desk = Desk::new();
-    let beside = "{name: reach further, when: state == 'present', \
-                  command: {cmd: 'touch {{ thing | dirname }}-not', creates: '{{ thing | dirname }}-not'}}";
-    let mut manifest = desk.manifest(&[MAKE, beside, REMOVE]);
-    // The namespaced kind also needs a namespace and a ClusterProviderConfig, which the file lacks.
-    manifest["apiVersion"] = "ansible.m.crossplane.io/v1alpha1".into();
-    manifest["metadata"]["namespace"] = "shop".into();
-    manifest["spec"]["forProvider"]["vars"]["thing"] = json!(desk.path("open/thing"));
-    fs::create_dir(desk.path("open")).unwrap();
-    fs::write(desk.path("run.yaml"), manifest.to_string()).unwrap();
-
-    let rehearsal = Rehearsal::start(desk.command(&["--yes", "--allow-path", "open", "run.yaml"]));
-
-    rehearsal
-        .ends(1, &["Apply failed", "reach further", "--allow-path", "Confirmed", "Removed", "did not become Ready"]);
-    assert!(!desk.path("open/thing").exists() && !desk.path("open-not").exists());
 }
 
 #[test]

@@ -124,3 +124,10 @@ pub fn new_namespace(world: &World) -> String {
     world.create(resource("v1", "Namespace", None, &name, json!({})));
     name
 }
+
+#[track_caller]
+pub fn assert_never_refused(mut provider: ProviderProcess) {
+    assert!(provider.terminate().success());
+    let log = provider.log();
+    assert!(!log.to_lowercase().contains("forbidden") && !log.contains("cannot "), "{log}");
+}

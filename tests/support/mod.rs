@@ -16,6 +16,7 @@ pub mod masking;
 mod postgres;
 mod processes;
 mod provider;
+pub mod rehearsal;
 mod rest;
 mod sets;
 mod sshd;
