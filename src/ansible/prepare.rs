@@ -10,6 +10,7 @@ use super::environment::Environment;
 use super::executor::{Place, PreparedRun};
 use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
+use super::mask::Secrets;
 use super::protocol::{self, Aim, Passwords, Request};
 use super::purpose::Purpose;
 use super::spec::Spec;
@@ -19,6 +20,14 @@ use super::{Shared, accept, confinement};
 use crate::error::Error;
 use crate::managed::Journal;
 use crate::text;
+
+pub(super) struct Prepared {
+    pub run: PreparedRun,
+    /// Those of the inputs, to be masked in its events.
+    pub secrets: Secrets,
+    /// What was installed.
+    pub locks: Locks,
+}
 
 /// Where a run finds its content.
 struct SearchPaths {
@@ -45,8 +54,7 @@ impl<'a> Preparer<'a> {
         Ok(Some(Pin { field: git.clone(), request: self.spec.object.request().map(Into::into), commit }))
     }
 
-    /// Returns what was installed too.
-    pub async fn prepare(self, purpose: Purpose, journal: &Journal) -> Result<(PreparedRun, Locks), Error> {
+    pub async fn prepare(self, purpose: Purpose, journal: &Journal) -> Result<Prepared, Error> {
         let (spec, workdir, kind) = (self.spec, self.workdir(), purpose.kind());
         spec.check_skipped_hosts()?;
         let mut layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), purpose)?;
@@ -82,7 +90,8 @@ impl<'a> Preparer<'a> {
                 seed: self.state.password_seed.clone(),
             },
         };
-        Ok((PreparedRun { request, place: Place { directory: paths.directory, ..installer.place } }, paths.locks))
+        let run = PreparedRun { request, place: Place { directory: paths.directory, ..installer.place } };
+        Ok(Prepared { run, secrets: installer.secrets, locks: paths.locks })
     }
 
     fn aim(self, is_deletion: bool) -> Aim {

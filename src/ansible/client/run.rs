@@ -12,6 +12,7 @@ use super::Client;
 use crate::ansible::collector::Collector;
 use crate::ansible::executor::{Execution, Executor, PreparedRun};
 use crate::ansible::inputs::Inputs;
+use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::error::Error;
@@ -30,24 +31,17 @@ impl Client {
         inputs: &Inputs,
         journal: &mut Journal,
     ) -> Result<Run, Error> {
-        let (prepared, _) = self.preparer(inputs).prepare(purpose, journal).await?;
-        Ok(self.run(purpose, &prepared, inputs, journal).await)
+        let prepared = self.preparer(inputs).prepare(purpose, journal).await?;
+        Ok(self.run(purpose, prepared, journal).await)
     }
 
     /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
-    pub(super) async fn run(
-        &self,
-        purpose: Purpose,
-        prepared: &PreparedRun,
-        inputs: &Inputs,
-        journal: &mut Journal,
-    ) -> Run {
+    pub(super) async fn run(&self, purpose: Purpose, prepared: Prepared, journal: &mut Journal) -> Run {
         let (kind, started, mut status) = (purpose.kind(), Instant::now(), LastRun::default());
         (status.kind, status.started_at) = (kind, text::now());
-        let secrets = inputs.secrets(&self.spec, journal.references());
-        let collector = Collector::new(secrets, self.state.secrets(), prepared.place.rules.is_some());
+        let collector = Collector::new(prepared.secrets, self.state.secrets(), prepared.run.place.rules.is_some());
         let progress = (!purpose.is_routine()).then_some(&mut status);
-        let executed = execute(&self.shared.local, prepared, collector, progress, journal);
+        let executed = execute(&self.shared.local, &prepared.run, collector, progress, journal);
         let (run, output) = executed.instrument(tracing::info_span!("run", %kind)).await;
         if let Some(output) = output {
             let name = format!("{}-{kind:?}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"));

@@ -6,8 +6,8 @@ use uuid::Uuid;
 
 use super::Client;
 use super::step::{self, Facts, Step, Work, next_step};
-use crate::ansible::executor::PreparedRun;
 use crate::ansible::inputs::{Inputs, Reader};
+use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
@@ -99,7 +99,7 @@ impl Client {
         let begun = self.state.begin_apply(inputs, digest, reach);
         self.state.save(journal).await?;
 
-        let run = self.run(APPLY, &prepared, &self.state.inputs, journal).await;
+        let run = self.run(APPLY, prepared, journal).await;
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(listing);
         let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
@@ -121,12 +121,12 @@ impl Client {
         run.failure().or(run.bad_report).map_or(Ok(self.with_report(Presence::up_to_date())), |cause| Err(cause.into()))
     }
 
-    async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, PreparedRun), Error> {
+    async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Prepared), Error> {
         let mut inputs = self.live_inputs(journal).await?;
         inputs.check_size()?;
         self.state.password_seed.get_or_insert_with(|| format!("{}{}", Uuid::new_v4(), Uuid::new_v4()));
-        let (prepared, locks) = self.preparer(&inputs).prepare(APPLY, journal).await?;
-        inputs.locks = Some(locks);
+        let prepared = self.preparer(&inputs).prepare(APPLY, journal).await?;
+        inputs.locks = Some(prepared.locks.clone());
         Ok((inputs, prepared))
     }
 
