@@ -2,22 +2,17 @@
 
 use std::sync::LazyLock;
 
-use finale_apis::ansible::{cluster, namespaced};
-use finale_apis::dependents::DependentSet;
-
-use crate::ansible;
 use crate::k8s::Kind;
 use crate::managed::usage_kind;
+use crate::{ansible, dependents};
 
 /// Their objects stand for an external resource, whose deletion is proven.
 pub(super) static MANAGED: LazyLock<[Kind; 3]> = LazyLock::new(|| {
-    [Kind::of::<cluster::AnsibleRun>(), Kind::of::<namespaced::AnsibleRun>(), Kind::of::<DependentSet>()]
+    let [of_cluster, of_namespace] = ansible::kinds();
+    [of_cluster, of_namespace, dependents::kind()]
 });
 
-pub(super) static CONFIGS: LazyLock<[Kind; 3]> = LazyLock::new(|| {
-    use namespaced::{ClusterProviderConfig, ProviderConfig};
-    [Kind::of::<cluster::ProviderConfig>(), Kind::of::<ProviderConfig>(), Kind::of::<ClusterProviderConfig>()]
-});
+pub(super) static CONFIGS: LazyLock<[Kind; 3]> = LazyLock::new(|| ansible::config_kinds().map(|(config, _)| config));
 
 pub(super) static USAGES: LazyLock<[Kind; 2]> = LazyLock::new(|| ansible::kinds().each_ref().map(usage_kind));
 
