@@ -104,7 +104,7 @@ pub enum Risk {
 
 /// The reason of a condition, where that is no [`BlockReason`].
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, Display, EnumString, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Display, Eq, PartialEq)]
 pub enum ConditionReason {
     // Ready
     Available,

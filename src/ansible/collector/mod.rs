@@ -101,7 +101,7 @@ impl Collector {
     }
 
     fn absorb_result(&mut self, event: ResultEvent) {
-        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key, .. } = event;
+        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key } = event;
         // A detail is a secret, whether or not its report is taken.
         connection_details.values().for_each(|detail| self.reported.add_value(detail));
         // A key that is looped over is data, whatever it looks like.
