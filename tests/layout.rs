@@ -32,8 +32,9 @@ fn each_layer_imports_only_from_those_above() {
 
 #[test]
 fn no_files_or_folders_import_each_other_but_a_module_and_its_children() {
-    let python = python_imports("src/ansible/python/finale_ansible");
-    let found = [rust_imports("src"), rust_imports("apis/src"), python].map(|imports| circles(&imports));
+    let [python, probe] =
+        ["finale_ansible", "finale_probe"].map(|it| python_imports(&format!("src/ansible/python/{it}")));
+    let found = [rust_imports("src"), rust_imports("apis/src"), python, probe].map(|imports| circles(&imports));
     assert_eq!(found.concat(), [""; 0], "these imports are on a circle");
 }
 
@@ -98,7 +99,8 @@ fn file_of<T>(files: &BTreeMap<Module, T>, path: &[String]) -> Module {
 }
 
 fn python_imports(package: &str) -> Imports {
-    let import = Regex::new(r"(?m)^\s*from (\.+|finale_ansible\.?)([\w.]*) import (\([^)]*\)|.*)").unwrap();
+    let name = package.rsplit('/').next().unwrap();
+    let import = Regex::new(&format!(r"(?m)^\s*from (\.+|{name}\.?)([\w.]*) import (\([^)]*\)|.*)")).unwrap();
     let files = sources(Path::new(package), "py");
     let imports_of = |module: &Module, text| {
         let is_package = Path::new(package).join(module.join("/")).is_dir();

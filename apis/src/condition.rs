@@ -32,6 +32,11 @@ impl Condition {
         Self { r#type: r#type.into(), status: status.into(), reason: reason.to_string(), ..Self::default() }
     }
 
+    /// One whose status is Unknown.
+    pub fn unknown(r#type: &str, reason: impl std::fmt::Display) -> Self {
+        Self { status: "Unknown".into(), ..Self::new(r#type, false, reason) }
+    }
+
     /// The same condition, explained.
     #[must_use]
     pub fn because(self, message: impl Into<String>) -> Self {

@@ -54,9 +54,9 @@ pub enum BlockReason {
 #[derive(AsRefStr, Clone, Debug, Deserialize, Display, EnumString, Eq, PartialEq, Serialize)]
 #[non_exhaustive]
 pub enum EvidenceKind {
-    /// The teardown removed something, and checks find nothing left.
+    /// The teardown removed something, and nothing is found left.
     Removed,
-    /// The teardown had nothing to remove, and checks agree.
+    /// The teardown had nothing to remove, and nothing is found left.
     AlreadyGone,
     /// No apply made anything.
     NothingCreated,
@@ -117,6 +117,7 @@ pub enum ConditionReason {
     ReconcilePaused,
     // TeardownReady
     WillDelete,
+    HistoryUnknown,
     Retained,
     // Reconciling
     Applying,
@@ -155,6 +156,7 @@ pub enum EventReason {
     LeftBehind,
     ProcessesEnded,
     TargetChanged,
+    TooManyThings,
     // Of a DependentSet
     ClaimLost,
 }

@@ -36,10 +36,11 @@ impl Layout {
         inputs: &Inputs,
         references: &[ReferenceValue],
         purpose: Purpose,
+        look: Option<&str>,
     ) -> Result<Self, SpecError> {
         let kind = purpose.kind();
         let mut layout = Self { folder: folder.into(), files: credentials(inputs, Path::new("")), ..Self::default() };
-        match spec.content(kind)? {
+        match look.map_or_else(|| spec.content(kind), |playbook| Ok(Content::Inline(playbook)))? {
             Content::Playbooks(names) => layout.playbooks.extend(names.iter().map(Into::into)),
             Content::Inline(text) => layout.add_inline(spec, playbook_name(spec, kind), yaml::tidy(text)),
             Content::Roles(roles) => {
@@ -113,6 +114,7 @@ impl Layout {
 fn playbook_name(spec: &Spec, kind: RunKind) -> &'static str {
     match kind {
         RunKind::Observe => workdir::OBSERVE_PLAYBOOK,
+        RunKind::Look => workdir::LOOK_PLAYBOOK,
         RunKind::Teardown | RunKind::AbsentCheck if spec.teardown_playbook().is_some() => workdir::TEARDOWN_PLAYBOOK,
         _ => workdir::PLAYBOOK,
     }

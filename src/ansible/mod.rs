@@ -2,7 +2,8 @@
 //!
 //! `client` answers the framework's calls. For each run, `inputs` reads what it needs, `prepare` lays out its files
 //! and has `content` install the rest, an `executor` runs it, and `collector` masks its events and makes a `Run` of
-//! them. `state` and its `history` remember what applies made, and `verdict` judges from that whether it is gone.
+//! them. `state` remembers what applies made, as things in the `footprint` and else as tasks in the `history`, and
+//! `verdict` judges from those whether it is gone.
 
 mod accept;
 mod client;
@@ -11,6 +12,7 @@ mod confinement;
 mod content;
 mod environment;
 mod executor;
+mod footprint;
 mod history;
 mod inputs;
 mod layout;

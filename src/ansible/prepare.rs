@@ -8,6 +8,7 @@ use finale_apis::ansible::RunKind;
 use super::content::Installer;
 use super::environment::Environment;
 use super::executor::{Place, PreparedRun};
+use super::footprint::Look;
 use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
 use super::mask::Secrets;
@@ -16,7 +17,7 @@ use super::purpose::Purpose;
 use super::spec::Spec;
 use super::state::State;
 use super::workdir::{self, Unwritable, Workdir};
-use super::{Shared, accept, confinement};
+use super::{Shared, accept, confinement, verdict};
 use crate::error::Error;
 use crate::managed::Journal;
 use crate::text;
@@ -57,7 +58,10 @@ impl<'a> Preparer<'a> {
     pub async fn prepare(self, purpose: Purpose, journal: &Journal) -> Result<Prepared, Error> {
         let (spec, workdir, kind) = (self.spec, self.workdir(), purpose.kind());
         spec.check_skipped_hosts()?;
-        let mut layout = Layout::new(&workdir.path, spec, self.inputs, journal.references(), purpose)?;
+        let look = (kind == RunKind::Look).then(|| verdict::plan(spec, &self.state.history));
+        let playbook = look.as_ref().map(Look::playbook);
+        let mut layout =
+            Layout::new(&workdir.path, spec, self.inputs, journal.references(), purpose, playbook.as_deref())?;
         workdir.lay_out(&spec.object, std::mem::take(&mut layout.files)).await?;
         let mut installer = self.installer(journal).await?;
         let paths = self.install(&mut installer, &layout).await?;
@@ -77,13 +81,27 @@ impl<'a> Preparer<'a> {
             roles_paths: paths.roles,
             collections_paths: paths.collections,
             ansible_home: self.shared.options.home.as_ref().map(|home| home.join(".ansible")),
-            check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck),
+            check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck | RunKind::Look),
             plain_state: spec.parameters.state_variable.is_none(),
             probes: history.probes(),
             own_files: if is_deletion && kind == RunKind::PresentCheck { self.own_files() } else { BTreeMap::new() },
+            records: matches!(kind, RunKind::Apply | RunKind::Teardown),
+            is_in_doubt: history.is_unknown
+                && (kind == RunKind::Apply || purpose == Purpose::Deletion(RunKind::PresentCheck)),
+            look: look.as_ref().map(|look| serde_json::value::to_raw_value(&look.by_host())).transpose()?,
+            departed_hosts: history
+                .footprint
+                .sites
+                .iter()
+                .filter(|site| site.is_departed)
+                .map(|site| site.host.clone())
+                .collect(),
             skip_hosts: if is_deletion { spec.teardown.skip_hosts.clone() } else { Vec::new() },
             reached_hosts: history.hosts.keys().cloned().collect(),
-            aim: self.aim(is_deletion),
+            aim: match look {
+                Some(look) => Aim { machines: look.machines(), applied_hosts: None, ..self.aim(true) },
+                None => self.aim(is_deletion),
+            },
             passwords: Passwords {
                 folder: workdir.path.clone(),
                 files: self.state.passwords.clone(),

@@ -7,6 +7,7 @@ use finale_apis::ansible::{Confirm, Git, Leftovers, Parameters, RUN_POLICY, Role
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::footprint::{Keep, KeepError};
 use crate::error::Error;
 use crate::managed::Object;
 use crate::text;
@@ -38,6 +39,8 @@ pub(super) enum SpecError {
     RetryAfter(String),
     #[error("teardown.skipHosts: {0:?} is no host pattern; name a host or a group")]
     HostPattern(String),
+    #[error(transparent)]
+    Keep(#[from] KeepError),
     #[error("the annotation {RUN_POLICY} is {0:?}; write ObserveAndDelete or CheckWhenObserve")]
     RunPolicy(String),
 }
@@ -113,6 +116,7 @@ impl Spec {
         self.retry_after()?;
         self.checks_for_drift()?;
         self.check_skipped_hosts()?;
+        self.keep()?;
         if self.is_read_only() && self.observe_playbook().is_some() {
             return Ok(());
         }
@@ -175,6 +179,10 @@ impl Spec {
     pub fn retry_after(&self) -> Result<Duration, SpecError> {
         let parsed = self.teardown.retry_after.as_deref().map(finale_apis::parse_duration);
         parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(SpecError::RetryAfter)
+    }
+
+    pub fn keep(&self) -> Result<Keep, SpecError> {
+        Ok(Keep::new(&self.teardown.keep)?)
     }
 
     pub fn check_skipped_hosts(&self) -> Result<(), SpecError> {

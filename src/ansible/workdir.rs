@@ -17,6 +17,7 @@ use crate::managed::Object;
 pub(super) const PLAYBOOK: &str = "playbook.yml";
 pub(super) const TEARDOWN_PLAYBOOK: &str = "teardown.yml";
 pub(super) const OBSERVE_PLAYBOOK: &str = "observe.yml";
+pub(super) const LOOK_PLAYBOOK: &str = "finale-look.yml";
 pub(super) const INVENTORY: &str = "hosts";
 /// Before the name of each inventory as it is now, in a deletion. A script may look for credentials beside itself.
 pub(super) const LIVE_PREFIX: &str = ".live-";
@@ -56,7 +57,7 @@ pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
     } else if name.len() > NAME_LIMIT {
         Err("is longer than a file's name may be; shorten it")
     } else if is_inventory
-        || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, INVENTORY, CHECKOUT].contains(&name)
+        || [PLAYBOOK, TEARDOWN_PLAYBOOK, OBSERVE_PLAYBOOK, LOOK_PLAYBOOK, INVENTORY, CHECKOUT].contains(&name)
         || OWN_FOLDERS.contains(&name)
     {
         Err("would overwrite one of the provider's own files; give it another name")

@@ -12,7 +12,7 @@ mod status;
 pub use config::{ConfigStatus, Confinement, Credential, EnvironmentVariable, Settings, UsageTarget};
 pub use parameters::{Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
 pub use source::{EnvironmentSelector, FileSelector, Source, SourceKind, VarFile, VarFileKind};
-pub use status::{AtProvider, Counts, Failure, LastRun, RunKind};
+pub use status::{AtProvider, Counts, Failure, FootprintCounts, LastRun, RunKind};
 
 /// The annotation that chooses when a playbook is applied: `ObserveAndDelete` or `CheckWhenObserve`.
 pub const RUN_POLICY: &str = "ansible.crossplane.io/runPolicy";

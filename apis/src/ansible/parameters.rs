@@ -136,7 +136,11 @@ pub struct Teardown {
     /// Names of tasks that are no evidence either way, like those with the tag finale_ignore.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore_tasks: Vec<String>,
-    /// Patterns of hosts that are gone for good. They are left out of every run of the deletion.
+    /// Things that are meant to stay, each as KIND:NAME with * for any text, such as package:jq or file:/etc/cron.*.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// Patterns of hosts that are gone for good. They are left out of every run of the deletion. The group
+    /// finale_departed has the machines that have left the inventory.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skip_hosts: Vec<String>,
 }

@@ -22,6 +22,21 @@ pub struct AtProvider {
     /// The commit of spec.forProvider.git that was applied last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// What applies have made, and a deletion will look for. Unset while there is nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub footprint: Option<FootprintCounts>,
+}
+
+/// The things on record that can hold a deletion.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FootprintCounts {
+    /// Files, directories, lines, packages, accounts, units, daemons and calls.
+    pub things: u32,
+    /// Those of them that the spec no longer asks for.
+    pub stale: u32,
+    /// The machines that they are on.
+    pub machines: u32,
 }
 
 /// One run of Ansible.
@@ -29,7 +44,7 @@ pub struct AtProvider {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LastRun {
-    /// Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+    /// Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
     pub kind: RunKind,
     /// When the run started.
     pub started_at: DateTime<Utc>,
@@ -62,6 +77,8 @@ pub enum RunKind {
     PresentCheck,
     /// The observe playbook.
     Observe,
+    /// A direct look at each thing of the footprint.
+    Look,
 }
 
 impl std::fmt::Display for RunKind {
@@ -72,6 +89,7 @@ impl std::fmt::Display for RunKind {
             Self::AbsentCheck => "absent-check",
             Self::PresentCheck => "present-check",
             Self::Observe => "observe playbook",
+            Self::Look => "look",
         })
     }
 }

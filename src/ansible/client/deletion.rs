@@ -56,6 +56,10 @@ impl Client {
             }) {
                 Verdict::Needs(kind) => match self.run_as_applied(kind, journal).await {
                     Ok(run) => {
+                        // A look's steps are found again by their positions, so the footprint must not change after it.
+                        if kind != RunKind::Look && runs.iter().all(|(made, _)| *made != RunKind::Look) {
+                            self.state.history.record_check(&run, kind == RunKind::PresentCheck);
+                        }
                         self.state.accept_machines(&run);
                         self.use_up_acceptances(journal).await?;
                         runs.push((kind, run));
@@ -90,6 +94,7 @@ impl Client {
         let history = &mut self.state.history;
         let shortfall = history.teardown_shortfall(&run);
         history.teardown.record(&run);
+        history.footprint.record_teardown(&run);
         if shortfall.is_none() {
             history.teardown.succeeded_as = Some(self.spec.teardown_digest());
         }

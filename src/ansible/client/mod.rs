@@ -1,5 +1,6 @@
 //! The four calls of [`ExternalClient`], for one AnsibleRun.
 
+mod checkpoints;
 mod deletion;
 mod machines;
 mod run;
@@ -59,6 +60,10 @@ impl ExternalClient for Client {
 
     fn foreseen_blocker(&self) -> Option<Blocker> {
         verdict::foreseen_blocker(&self.spec, &self.state.history, &self.content_digest())
+    }
+
+    fn unforeseeable(&self) -> Option<String> {
+        verdict::unforeseeable(&self.spec, &self.state.history)
     }
 
     fn retry_after(&self) -> Duration {

@@ -9,12 +9,14 @@ use tokio::time::{Instant, MissedTickBehavior};
 use tracing::Instrument;
 
 use super::Client;
+use super::checkpoints::Checkpoints;
 use crate::ansible::collector::Collector;
 use crate::ansible::executor::{Execution, Executor, PreparedRun};
 use crate::ansible::inputs::Inputs;
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
+use crate::ansible::state::Begun;
 use crate::error::Error;
 use crate::managed::Journal;
 use crate::text;
@@ -32,16 +34,23 @@ impl Client {
         journal: &mut Journal,
     ) -> Result<Run, Error> {
         let prepared = self.preparer(inputs).prepare(purpose, journal).await?;
-        Ok(self.run(purpose, prepared, journal).await)
+        Ok(self.run(purpose, prepared, None, journal).await)
     }
 
     /// Runs to the end or to the deadline. Either way no process is left, and what the tasks did is returned.
-    pub(super) async fn run(&self, purpose: Purpose, prepared: Prepared, journal: &mut Journal) -> Run {
+    pub(super) async fn run(
+        &self,
+        purpose: Purpose,
+        prepared: Prepared,
+        begun: Option<&Begun>,
+        journal: &mut Journal,
+    ) -> Run {
         let (kind, started, mut status) = (purpose.kind(), Instant::now(), LastRun::default());
         (status.kind, status.started_at) = (kind, text::now());
         let collector = Collector::new(prepared.secrets, self.state.secrets(), prepared.run.place.rules.is_some());
         let progress = (!purpose.is_routine()).then_some(&mut status);
-        let executed = execute(&self.shared.local, &prepared.run, collector, progress, journal);
+        let checkpoints = begun.map(|begun| Checkpoints::new(&self.state, begun, self.content_digest()));
+        let executed = execute(&self.shared.local, &prepared.run, collector, progress, checkpoints, journal);
         let (run, output) = executed.instrument(tracing::info_span!("run", %kind)).await;
         if let Some(output) = output {
             let name = format!("{}-{kind:?}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"));
@@ -80,6 +89,7 @@ async fn execute(
     prepared: &PreparedRun,
     mut collector: Collector,
     mut progress: Option<&mut LastRun>,
+    mut checkpoints: Option<Checkpoints<'_>>,
     journal: &mut Journal,
 ) -> (Run, Option<String>) {
     let deadline = journal.deadline();
@@ -95,12 +105,18 @@ async fn execute(
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut pause = PROGRESS_INTERVAL;
     let interruption = loop {
+        let next_save = checkpoints.as_mut().and_then(|checkpoints| checkpoints.due_at(&collector.run));
         tokio::select! {
             goes_on = collect_one(execution.as_mut(), &mut collector) => match goes_on {
                 Ok(true) => {}
                 over => break over.err().map(|error| error.to_string()),
             },
             cause = deadline.reached() => break Some(cause),
+            () = tokio::time::sleep_until(next_save.unwrap_or_else(Instant::now)), if next_save.is_some() => {
+                if let Some(checkpoints) = &mut checkpoints {
+                    checkpoints.save(&collector.run, journal).await;
+                }
+            },
             _ = ticks.tick() => {
                 let Some(status) = progress.as_mut().filter(|it| it.current_task != collector.current_task) else { continue };
                 (status.current_task, status.counts) = (collector.current_task.clone(), collector.run.counts());

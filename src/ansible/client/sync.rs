@@ -11,7 +11,7 @@ use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
-use crate::ansible::takeover;
+use crate::ansible::{takeover, verdict};
 use crate::error::Error;
 use crate::managed::{Blocker, Journal, Observation, Presence};
 use crate::text;
@@ -62,7 +62,12 @@ impl Client {
         let presence = self.with_report(presence);
         self.state.inputs.refresh(&inputs, self.state.applied.as_ref() == Some(&wanted))?;
         self.state.save(journal).await?;
+        self.show_footprint(journal);
         Ok(Observation::Present(presence))
+    }
+
+    fn show_footprint(&self, journal: &mut Journal) {
+        journal.set_status("footprint", serde_json::json!(self.state.history.footprint.counts()));
     }
 
     fn facts(&self, wanted: &str) -> Result<Facts, Error> {
@@ -97,9 +102,10 @@ impl Client {
         };
         let (digest, reach) = (inputs.apply_digest(&self.spec, journal.references()), self.reach(&inputs));
         let begun = self.state.begin_apply(inputs, digest, reach);
-        self.state.save(journal).await?;
+        let nothing_yet = Run { is_cut_short: true, ..Run::default() };
+        self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
 
-        let run = self.run(APPLY, prepared, journal).await;
+        let run = self.run(APPLY, prepared, Some(&begun), journal).await;
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(listing);
         let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
@@ -110,10 +116,15 @@ impl Client {
             journal.take_back_references().await?;
         }
         journal.set_status("commit", serde_json::json!(self.state.inputs.commit(&self.spec)));
+        self.show_footprint(journal);
+        if self.state.history.footprint.has_overflowed {
+            journal.warn(EventReason::TooManyThings, &verdict::overflowed()).await;
+        }
         if !dropped_hosts.is_empty() {
             let hosts = text::enumerate(&dropped_hosts, 20);
-            let message =
-                format!("no play targets {hosts} any more, so a teardown will not look for what was made there");
+            let message = format!(
+                "no play targets {hosts} any more, so a deletion will look only for the things on record there, and not for what commands and requests made"
+            );
             journal.warn(EventReason::HostsDropped, &message).await;
         }
         self.use_up_acceptances(journal).await?;

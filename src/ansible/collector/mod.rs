@@ -4,9 +4,10 @@ use serde_json::{Map, Value};
 
 use super::confinement;
 use super::executor::Ended;
+use super::footprint::{THINGS_LIMIT, WEIGHT_LIMIT};
 use super::mask::{self, Secrets};
 use super::protocol::{Event, MachineEvent, ResultEvent};
-use super::run::{Flag, Machine, Outcome, Run, TaskResult};
+use super::run::{Flag, Machine, Outcome, Run, Sight, TaskResult};
 use crate::text;
 
 const MESSAGE_LIMIT: usize = 1000;
@@ -27,6 +28,7 @@ pub(super) enum Excess {
 
 #[derive(Default)]
 pub(super) struct Collector {
+    /// Until it is finished, it is as if it had been cut short here.
     pub run: Run,
     pub current_task: Option<String>,
     is_confined: bool,
@@ -35,13 +37,16 @@ pub(super) struct Collector {
     /// These are not hidden in outputs, which may well repeat a connection detail such as a host name.
     reported: Secrets,
     in_flight: usize,
+    /// The number of the things so far, and their weight with the claims.
+    things: usize,
+    weight: usize,
     include_failure: Option<String>,
     exit_code: Option<i32>,
 }
 
 impl Collector {
     pub fn new(inputs: Secrets, reported: Secrets, is_confined: bool) -> Self {
-        Self { inputs, reported, is_confined, ..Self::default() }
+        Self { run: Run { is_cut_short: true, ..Run::default() }, inputs, reported, is_confined, ..Self::default() }
     }
 
     /// An error means that the run has to be stopped.
@@ -65,6 +70,15 @@ impl Collector {
             Event::WrongMachine(event) => {
                 let (host, found) = self.shown(event);
                 self.run.wrong_machines.insert(host, found.to_string());
+            }
+            Event::Route { place, variables } => self.run.routes.push((place, variables)),
+            Event::Sights { step, mut sights } => {
+                for sight in &mut sights {
+                    if let Sight::Unseen(cause) | Sight::Unreachable(cause) = sight {
+                        *cause = self.clean(cause, MESSAGE_LIMIT);
+                    }
+                }
+                self.run.sights.insert(step, sights);
             }
             Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::SecretText { text } => self.inputs.add_file(&text),
@@ -127,8 +141,21 @@ impl Collector {
         if task.is(Flag::AddedHost) {
             result.host = text::shorten(&mask::text(&[&self.inputs], &result.host), NAME_LIMIT);
         }
+        self.absorb_things(&mut result);
         log(&result);
         self.run.results.push(result);
+    }
+
+    fn absorb_things(&mut self, TaskResult { task, things, claims, .. }: &mut TaskResult) {
+        self.things += things.len();
+        self.weight += things.iter().chain(&*claims).map(|thing| thing.weight()).sum::<usize>();
+        if self.things > THINGS_LIMIT || self.weight > WEIGHT_LIMIT {
+            (*things, *claims, self.run.has_too_many_things) = (Vec::new(), Vec::new(), true);
+        }
+        for thing in things.iter_mut().chain(claims) {
+            let shown = if task.is(Flag::Hidden) { "(hidden by no_log)".into() } else { self.hide(&thing.name) };
+            thing.shown = if shown == thing.name { String::new() } else { shown };
+        }
     }
 
     /// The host and the machine, as a message may name them.

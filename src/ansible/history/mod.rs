@@ -1,6 +1,9 @@
 //! The history of an object: what applies made, and what teardowns did about it. No I/O.
+//!
+//! Most work is in the footprint. Only a task whose things do not stand for all of its work has an [`Entry`].
 
 mod guards;
+mod interruption;
 mod machines;
 mod pairing;
 mod teardown;
@@ -10,11 +13,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use self::interruption::Interruption;
 use self::machines::Machines;
 pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog};
+use super::footprint::Footprint;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 
-/// A task that changed something, or may have.
+/// A task that changed something that no look can see, or may have.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Entry {
@@ -32,8 +37,10 @@ pub(super) struct Entry {
 pub(super) struct History {
     /// The inventory hosts that applies reached.
     pub hosts: BTreeMap<String, Vec<Entry>>,
-    /// Hosts that left the history because an apply no longer targeted them.
+    pub footprint: Footprint,
+    /// Hosts that an apply no longer targeted: those whose entries went with them, and those that had none.
     pub dropped_hosts: BTreeSet<String>,
+    departed_hosts: BTreeSet<String>,
     pub machines: Machines,
     /// The names of tasks whose entry may be about something else than it once was.
     pub reaimed_tasks: BTreeSet<String>,
@@ -43,11 +50,14 @@ pub(super) struct History {
     pub has_run: bool,
     /// Whether any of them could have changed something.
     pub has_acted: bool,
-    /// Hosts from `add_host` are not listed: they are mostly machines that a listed task makes and removes.
+    /// Hosts from `add_host` have no entries: they are mostly machines that a listed task makes and removes.
     pub has_changed_added_hosts: bool,
     /// Something may have been made that is not listed here.
     #[serde(rename = "historyIsUnknown")]
     pub is_unknown: bool,
+    interruption: Option<Interruption>,
+    /// An apply was cut short, and what its last tasks made is known only as far as they name it.
+    pub was_interrupted: bool,
     /// It comes from a backup, which later applies may have followed.
     pub was_restored: bool,
     /// The entries did not fit in the record, and were given up.
@@ -62,9 +72,12 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Takes in an apply, however it ended. Returns the hosts that it made the history drop.
-    pub fn record_apply(&mut self, run: &Run, content_digest: &str) -> Vec<String> {
-        let has_succeeded = run.failure().is_none();
+    /// Takes in an apply, however it ended. Returns the hosts whose entries it made the history drop.
+    pub fn record_apply(&mut self, run: &Run, content_digest: &str, inputs_digest: &str) -> Vec<String> {
+        let (has_succeeded, needs_every_host) = (run.failure().is_none(), self.is_unknown || self.may_lack_commands());
+        let (is_unknown, interruption) = (self.is_unknown, self.interruption.as_ref());
+        self.footprint
+            .record_apply(run, |result| is_unknown && !interruption.is_some_and(|it| it.has_finished(result)));
         let by_host = run.by_host();
         for (host, results) in by_host.iter().filter(|(_, results)| was_reached(results)) {
             self.has_run = true;
@@ -73,6 +86,7 @@ impl History {
                 self.has_changed_added_hosts |= results.iter().any(|result| may_have_made_something(result));
             } else {
                 self.dropped_hosts.remove(*host);
+                self.departed_hosts.remove(*host);
                 self.reaimed_tasks.extend(update(
                     self.hosts.entry((*host).into()).or_default(),
                     results,
@@ -80,7 +94,7 @@ impl History {
                 ));
             }
         }
-        self.is_unknown |= run.is_cut_short;
+        self.note_interruption(run, inputs_digest);
         self.machines.record_apply(run);
         self.quiet_tasks.extend(quiet_tasks(run));
         self.reports_existence = run.results.iter().any(|result| result.exists.is_some());
@@ -88,20 +102,47 @@ impl History {
             self.state_use = Some((content_digest.into(), run.reads_state));
         }
         let untargeted = self.hosts.extract_if(.., |host, _| has_succeeded && !by_host.contains_key(host.as_str()));
-        let dropped: Vec<_> = untargeted.map(|(host, _)| host).collect();
-        self.dropped_hosts.extend(dropped.clone());
-        dropped
+        let (dropped, departed): (BTreeMap<_, _>, _) =
+            untargeted.partition(|(_, entries)| needs_every_host || !entries.is_empty());
+        self.dropped_hosts.extend(dropped.keys().cloned());
+        self.departed_hosts.extend(departed.into_keys());
+        dropped.into_keys().collect()
+    }
+
+    fn note_interruption(&mut self, run: &Run, inputs_digest: &str) {
+        let is_resumed = |interruption: &Interruption| interruption.inputs.as_deref() == Some(inputs_digest);
+        if run.is_cut_short {
+            let is_only_doubt = !self.is_unknown || self.interruption.as_ref().is_some_and(is_resumed);
+            let interruption = self.interruption.get_or_insert_default();
+            interruption.inputs = is_only_doubt.then(|| inputs_digest.into());
+            interruption.note(run);
+            self.is_unknown = true;
+        } else if self
+            .interruption
+            .take_if(|it| is_resumed(it) && run.failure().is_none() && it.is_explained_by(run))
+            .is_some()
+        {
+            (self.is_unknown, self.was_interrupted) = (false, true);
+        }
+    }
+
+    /// Takes in a check of a deletion. With an unknown history, what the apply names may be its work.
+    pub fn record_check(&mut self, run: &Run, is_of_the_apply: bool) {
+        let (is_in_doubt, interruption) = (self.is_unknown && is_of_the_apply, self.interruption.as_ref());
+        self.footprint
+            .record_check(run, |result| is_in_doubt && !interruption.is_some_and(|it| it.has_finished(result)));
     }
 
     /// Notes that work may exist which no run on record has made.
     pub fn lose_track(&mut self) {
-        (self.is_unknown, self.machines.is_complete) = (true, false);
+        (self.is_unknown, self.interruption, self.machines.is_complete) = (true, None, false);
     }
 
     /// The inventory hosts that applies targeted, unless there may be others.
     pub fn applied_hosts(&self) -> Option<Vec<String>> {
         let is_known = !self.is_unknown || self.machines.is_complete;
-        is_known.then(|| self.hosts.keys().chain(&self.dropped_hosts).chain(&self.machines.accepted).cloned().collect())
+        let others = [&self.dropped_hosts, &self.departed_hosts, &self.machines.accepted];
+        is_known.then(|| self.hosts.keys().chain(others.into_iter().flatten()).cloned().collect())
     }
 
     /// Whether the entries are all that applies made.
@@ -136,9 +177,14 @@ impl History {
         self.hosts.iter().flat_map(|(host, entries)| entries.iter().map(move |entry| (host.as_str(), entry)))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries().next().is_none() && self.footprint.sites.is_empty()
+    }
+
     /// Gives up all detail, so that the rest can be saved.
     pub fn overflow(&mut self) {
-        (self.has_overflowed, self.is_unknown) = (true, true);
+        (self.has_overflowed, self.is_unknown, self.interruption) = (true, true, None);
+        self.footprint = Footprint::default();
         self.hosts.values_mut().for_each(Vec::clear);
         self.quiet_tasks.clear();
         self.teardown.forget_tasks();
@@ -168,7 +214,7 @@ fn may_have_made_something(result: &TaskResult) -> bool {
         Outcome::Failed | Outcome::Unreachable => task.has_run() && !task.is(Flag::Quiet) && !task.is(Flag::Reading),
         Outcome::Ok | Outcome::Skipped | Outcome::Blind => false,
     };
-    has_acted && !task.is_incidental() && !task.only_removes()
+    has_acted && !result.is_covered && !task.is_incidental() && !task.only_removes()
 }
 
 /// Brings one host's entries up to date with an apply. Returns the names of the tasks that it may have re-aimed.
@@ -200,6 +246,8 @@ fn update(entries: &mut Vec<Entry>, results: &[&TaskResult], is_complete: bool) 
         }
         let entry = match earlier {
             Some(_) if has_succeeded && task.only_removes() => continue,
+            // A file is written whole or not at all.
+            Some(old) if !old.has_succeeded && result.is_covered && task.is(Flag::WritesFile) => continue,
             // What a failed attempt was to change is still as the last success left it.
             Some(old) if !has_succeeded && old.has_succeeded => old,
             None if !may_have_made_something(result) => continue,
@@ -243,7 +291,7 @@ mod tests {
     fn after<const N: usize>(applies: [Vec<TaskResult>; N]) -> History {
         let mut history = History::default();
         for results in applies {
-            history.record_apply(&run(results), "content");
+            history.record_apply(&run(results), "content", "inputs");
         }
         history
     }
@@ -370,7 +418,7 @@ mod tests {
         };
         let is_here = |applied, checked| {
             let mut history = History::default();
-            history.record_apply(&reaching(applied), "content");
+            history.record_apply(&reaching(applied), "content", "inputs");
             history.may_have_acted_here([reaching(checked)].iter())
         };
         assert!(!is_here(&["ssh://a"], &[]) && !is_here(&[], &["ssh://a"]));
@@ -380,15 +428,15 @@ mod tests {
     #[test]
     fn only_a_successful_apply_drops_a_host() {
         let mut history = after([vec![task("made", Changed), task("made", Changed).on("db")]]);
-        assert!(history.record_apply(&run([task("made", Failed)]), "content").is_empty());
-        assert_eq!(history.record_apply(&run([task("made", Ok)]), "content"), ["db"]);
+        assert!(history.record_apply(&run([task("made", Failed)]), "content", "inputs").is_empty());
+        assert_eq!(history.record_apply(&run([task("made", Ok)]), "content", "inputs"), ["db"]);
     }
 
     #[test]
-    fn an_apply_that_was_cut_short_makes_the_history_unknown_for_good() {
+    fn an_apply_that_was_cut_short_leaves_the_history_unknown_if_a_task_may_have_found_its_work() {
         let mut history = History::default();
-        history.record_apply(&Run { is_cut_short: true, ..Run::default() }, "content");
-        history.record_apply(&run([task("made", Ok)]), "content");
+        history.record_apply(&Run { is_cut_short: true, ..Run::default() }, "content", "inputs");
+        history.record_apply(&run([task("made", Ok)]), "content", "inputs");
         assert!(history.is_unknown);
     }
 }

@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::VERSION;
-use crate::ansible::run::{Machine, TaskResult};
+use crate::ansible::run::{Machine, Place, Sight, TaskResult};
 
 /// The fields of a result that serde would fill in: its options, and its task's, which an old record may lack. Here a
 /// default could read as "nothing left to do".
-const MAY_NOT_DEFAULT: &str = "exists found bad_report \
+const MAY_NOT_DEFAULT: &str = "exists found place bad_report \
     task item name shown_name role location label module kind arguments subject file delegate flags";
 
 #[derive(Deserialize)]
@@ -33,6 +33,14 @@ pub(in crate::ansible) enum Event {
     },
     Machine(MachineEvent),
     WrongMachine(MachineEvent),
+    Route {
+        place: Place,
+        variables: Map<String, Value>,
+    },
+    Sights {
+        step: usize,
+        sights: Vec<Sight>,
+    },
     Password {
         file: String,
         content: String,
@@ -134,7 +142,8 @@ pub(in crate::ansible) mod tests {
             "location": "", "label": "", "module": "file", "kind": "file", "arguments": "digest", "subject": null,
             "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "sets": [],
             "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
-            "bad_report": null, "failed_elsewhere": false, "item_key": "",
+            "bad_report": null, "failed_elsewhere": false, "item_key": "", "place": null, "things": [], "claims": [],
+            "is_covered": false,
         })
     }
 

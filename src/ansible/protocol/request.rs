@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::ansible::run::ByHost;
 
@@ -25,6 +26,10 @@ pub(in crate::ansible) struct Request {
     pub plain_state: bool,
     pub probes: Vec<String>,
     pub own_files: BTreeMap<String, Vec<String>>,
+    pub records: bool,
+    pub is_in_doubt: bool,
+    pub look: Option<Box<RawValue>>,
+    pub departed_hosts: Vec<String>,
     pub skip_hosts: Vec<String>,
     pub reached_hosts: Vec<String>,
     pub aim: Aim,

@@ -18,7 +18,19 @@ pub(in crate::ansible) struct Machine {
     pub shown: String,
 }
 
+const LOCAL: &str = "local://";
+
 impl Machine {
+    /// The provider's own, if that is the address.
+    pub fn local_at(address: &str) -> Option<Self> {
+        (address == LOCAL).then(|| Self {
+            address: LOCAL.into(),
+            id: LOCAL.into(),
+            key: String::new(),
+            shown: String::new(),
+        })
+    }
+
     pub fn transport(&self) -> &str {
         self.address.split(':').next().unwrap_or_default()
     }

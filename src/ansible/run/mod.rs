@@ -2,6 +2,7 @@
 
 mod machine;
 mod task;
+mod thing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use serde_json::{Map, Value};
 
 pub(super) use self::machine::{ByHost, Machine};
 pub(super) use self::task::{Flag, Task};
+pub(super) use self::thing::{Call, Kind, Place, Sight, Standing, Thing};
 use crate::text;
 
 /// How many failures a message or the status names.
@@ -57,6 +59,14 @@ pub(super) struct TaskResult {
     pub found: Option<bool>,
     /// Those of its files from the history that were looked for, and are not there.
     pub missing_files: Vec<String>,
+    /// Unset if it came to no module.
+    pub place: Option<Place>,
+    /// What it made, altered or took away there.
+    pub things: Vec<Thing>,
+    /// What it names, whether it made that or found it in place.
+    pub claims: Vec<Thing>,
+    /// Whether `things` stand for all of its work.
+    pub is_covered: bool,
 }
 
 impl TaskResult {
@@ -92,6 +102,12 @@ pub(super) struct Run {
     pub accepted_hosts: BTreeMap<String, String>,
     /// The hosts that were refused for being another machine than expected, each with what was found.
     pub wrong_machines: BTreeMap<String, String>,
+    /// The variables by which each place was reached, in order. They may hold secrets.
+    pub routes: Vec<(Place, Map<String, Value>)>,
+    /// Whether it made more things than are kept.
+    pub has_too_many_things: bool,
+    /// What each step of a look has found: a sight for each of its things, or one for all.
+    pub sights: BTreeMap<usize, Vec<Sight>>,
     /// The files of the `password` lookup that are not on record as they are.
     pub passwords: BTreeMap<String, String>,
     /// The `hosts` of plays that matched none.
@@ -145,7 +161,7 @@ impl Run {
         if let more @ 1.. = self.unhandled_failures().count() - causes.len() {
             causes.push(format!("and {more} more"));
         }
-        causes.extend(self.error.clone());
+        causes.extend(self.error.clone().or_else(|| self.is_cut_short.then(|| "the run was cut short".into())));
         // A playbook may ignore the error, but cannot make it a success.
         if causes.is_empty() && !self.wrong_machines.is_empty() {
             causes.push(format!("another machine answers for {}", text::enumerate(self.wrong_machines.values(), 5)));

@@ -14,6 +14,7 @@ pub(in crate::ansible) enum Flag {
     /// A restart, a cache refresh or a wait, which is no evidence either way.
     Chore,
     TaggedIgnore,
+    /// Or runs only when another task has changed.
     Handler,
     /// Has `state: absent` or `removes`.
     Removal,
@@ -35,6 +36,8 @@ pub(in crate::ansible) enum Flag {
     MadeContact,
     /// Its host came from `add_host`.
     AddedHost,
+    /// Has `no_log`.
+    Hidden,
 }
 
 /// A task with one loop item. The history stores this, so its fields are a format.

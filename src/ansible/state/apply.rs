@@ -1,6 +1,6 @@
 //! How an apply, or an observation of work that is there already, changes the state. No I/O.
 
-use super::State;
+use super::{State, VERSION};
 use crate::ansible::confinement::Reach;
 use crate::ansible::history;
 use crate::ansible::inputs::Inputs;
@@ -8,6 +8,7 @@ use crate::ansible::run::Run;
 use crate::managed::resource::outputs::look_masked;
 
 /// What the end of an apply has to know of its beginning.
+#[derive(Clone)]
 pub(in crate::ansible) struct Begun {
     digest: String,
     earlier: Inputs,
@@ -20,30 +21,35 @@ pub(in crate::ansible) struct Begun {
 pub(in crate::ansible) struct Applied {
     /// It failed before it reached any host, so the work is still as the earlier inputs made it.
     pub touched_nothing: bool,
-    /// The hosts that no play targets any more.
+    /// The hosts that no play targets any more, and on which a look cannot see all that was made.
     pub dropped_hosts: Vec<String>,
 }
 
 impl State {
-    /// The state has to be saved before the run starts, so that a crash is noticed.
     pub fn begin_apply(&mut self, inputs: Inputs, digest: String, reach: Reach) -> Begun {
         let had_work = self.exists || self.history.has_run;
         let earlier = std::mem::replace(&mut self.inputs, inputs);
         let widest_reach = if had_work { reach.with(earlier.reach.as_ref()) } else { reach.clone() };
         self.inputs.reach = (!had_work || earlier.reach.is_some()).then(|| widest_reach.clone());
-        (self.applied, self.is_applying) = (None, true);
+        (self.applied, self.version) = (None, VERSION);
         Begun { digest, earlier, had_work, reach, widest_reach }
+    }
+
+    /// What to save before an apply and as it goes on, so that a crash is like any other end of it.
+    pub fn cut_short(&self, begun: &Begun, so_far: &Run, content_digest: &str) -> Self {
+        let mut state = self.clone();
+        state.end_apply(begun.clone(), so_far, content_digest);
+        state
     }
 
     /// Takes in the run, however it ended.
     pub fn end_apply(&mut self, begun: Begun, run: &Run, content_digest: &str) -> Applied {
-        self.is_applying = false;
         self.passwords.extend(run.passwords.clone());
         let touched_nothing = begun.had_work && history::touched_nothing(run);
         if self.history.has_run && !touched_nothing {
             self.note_changed_settings(&begun.earlier, run);
         }
-        let dropped_hosts = self.history.record_apply(run, content_digest);
+        let dropped_hosts = self.history.record_apply(run, content_digest, &begun.digest);
         self.accept_machines(run);
         if run.failure().is_none() && run.bad_report.is_none() {
             self.take_report(run, true);

@@ -75,7 +75,7 @@ fn every_form_of_spec_has_the_digests_that_version_1_gave_it() {
 
 #[test]
 fn a_state_of_another_version_or_of_none_is_refused() {
-    for stored in [json!({}), json!({"version": 2})] {
+    for stored in [json!({}), json!({"version": VERSION + 1})] {
         assert!(State::deserialize(stored).unwrap().opened().is_err());
     }
 }

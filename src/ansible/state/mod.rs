@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(super) use self::apply::Applied;
+pub(super) use self::apply::{Applied, Begun};
 use super::history::History;
 use super::inputs::{Inputs, Sources};
 use super::mask::Secrets;
@@ -17,7 +17,7 @@ use super::run::Run;
 use crate::error::Error;
 use crate::managed::Journal;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,8 +25,9 @@ pub(super) struct State {
     version: u32,
     /// What the last apply ran with; the credentials as they were last seen.
     pub inputs: Inputs,
-    /// Saved before an apply, and cleared with its results. Found set, it tells of a crash.
-    pub is_applying: bool,
+    /// In version 1, an apply was under way.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_applying: bool,
     /// The digest of the inputs of the last apply, if that succeeded.
     pub applied: Option<String>,
     /// Whether the work has been applied in full at any time, or was adopted.
@@ -54,7 +55,7 @@ impl State {
     }
 
     fn opened(mut self) -> Result<Self, Error> {
-        if self.version != VERSION {
+        if !(1..=VERSION).contains(&self.version) {
             return Err(
                 format!("a newer Finale wrote this ledger (version {}); upgrade the provider", self.version).into()
             );
@@ -88,7 +89,7 @@ impl State {
     /// A history too large for the record gives up its detail. The object can then still be synced, and torn down.
     pub async fn save(&mut self, journal: &mut Journal) -> Result<(), Error> {
         match journal.save_ledger(self).await {
-            Err(error) if Journal::is_full(&error) && self.history.entries().next().is_some() => {
+            Err(error) if Journal::is_full(&error) && !self.history.is_empty() => {
                 self.history.overflow();
                 journal.save_ledger(self).await
             }

@@ -6,16 +6,21 @@ use finale_apis::{BlockReason, Blocker, Evidence, EvidenceKind, Finding, Fix, Ri
 
 use super::objection::Objection;
 use super::offer;
+use crate::ansible::footprint::THINGS_LIMIT;
 use crate::text;
 
 /// Leaves room in a message for the lines to paste.
-const LIST_LIMIT: usize = 9 * 1024;
+pub(super) const LIST_LIMIT: usize = 9 * 1024;
 
 pub(super) const NO_TEARDOWN: &str = "the playbook never reads the state, so running it again would only create \
     again. Make its tasks follow `state`, or add teardown.playbookInline or teardown.vars to spec.forProvider";
 
-pub(super) const OVERFLOWED: &str = "the applies changed more than a record can hold, so checks cannot be compared \
-    with them. Add observe.playbookInline, or teardown.confirm: Trust, to spec.forProvider";
+pub(in crate::ansible) fn overflowed() -> String {
+    format!(
+        "the applies made more than a record can hold, which is {THINGS_LIMIT} things, so their absence cannot be \
+         proven. Add observe.playbookInline, or teardown.confirm: Trust, to spec.forProvider"
+    )
+}
 
 /// Every objection with its fix, and then the lines to add to the manifest.
 pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec<String>>) -> Blocker {
@@ -48,11 +53,8 @@ pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec
     blocker
 }
 
-pub(super) fn left_behind(objections: &[Objection<'_>]) -> String {
-    format!(
-        "teardown.leftovers: Report lets the object go, although {}",
-        groups(objections).iter().map(Group::line).collect::<Vec<_>>().join("; ")
-    )
+pub(super) fn lines(objections: &[Objection<'_>]) -> Vec<String> {
+    groups(objections).iter().map(Group::line).collect()
 }
 
 /// The names that are ignored already, and those of the objections that may be.
@@ -63,12 +65,19 @@ pub(super) fn names_to_ignore(already: &[String], objections: &[Objection<'_>]) 
     already.iter().cloned().chain(tasks.map(|task| task.full_name())).filter(|name| seen.insert(name.clone())).collect()
 }
 
-pub(super) fn receipt(kind: EvidenceKind, proof: &str, caveats: &[(&str, String)]) -> Evidence {
-    let caveats = caveats.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
-    match caveats.collect::<Vec<_>>().join("; ") {
-        caveats if caveats.is_empty() => Evidence::new(kind, proof),
-        caveats => Evidence::new(kind, format!("{proof}. Not proven: {caveats}")),
-    }
+/// Each list comes with its title.
+pub(super) fn receipt(
+    kind: EvidenceKind,
+    proof: &str,
+    stays: &[(&str, String)],
+    caveats: &[(&str, String)],
+) -> Evidence {
+    let sentence = |start, lists: &[(&str, String)]| {
+        let lists = lists.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
+        let lists = lists.collect::<Vec<_>>().join("; ");
+        if lists.is_empty() { lists } else { format!(". {start}: {lists}") }
+    };
+    Evidence::new(kind, format!("{proof}{}{}", sentence("Still there", stays), sentence("Not proven", caveats)))
 }
 
 /// The objections of one task and problem, however many hosts and loop items have it.

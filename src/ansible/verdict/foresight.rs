@@ -2,7 +2,8 @@
 
 use finale_apis::BlockReason;
 
-use super::{explain, names};
+use super::{explain, names, naming, things};
+use crate::ansible::footprint::Item;
 use crate::ansible::history::History;
 use crate::ansible::run::Flag;
 use crate::ansible::spec::Spec;
@@ -13,14 +14,29 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
         || history.entries().map(|(_, entry)| entry).filter(|e| !e.task.is_ignored(&spec.teardown.ignore_tasks));
     let ignores_state =
         history.state_use.as_ref().is_some_and(|(content, has_read)| content == content_digest && !has_read);
-    if ignores_state && !spec.has_own_teardown() && (!history.is_complete() || entries().next().is_some()) {
+    let keep = spec.keep().unwrap_or_default();
+    let work = || history.footprint.items().filter(|item| things::excuse(spec, &keep, *item).is_none());
+    let has_work = !history.is_complete() || entries().next().is_some() || work().next().is_some();
+    if ignores_state && !spec.has_own_teardown() && has_work {
         return Some(Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN));
+    }
+    let is_looked_at = |item: &Item<'_>| item.site.is_departed || !spec.trusts_teardown();
+    let stale: Vec<_> = work().filter(|item| item.made.is_stale && is_looked_at(item)).collect();
+    if !stale.is_empty() && !spec.reports_leftovers() {
+        let mut blocker = Blocker::new(
+            BlockReason::Leftover,
+            "the spec no longer asks for these things, so its teardown may miss them:",
+        );
+        naming::add(&mut blocker, &stale, |_| String::new());
+        blocker.message += "\nRemove them with a task that has `state: absent`. ";
+        naming::offer_to_keep(&mut blocker, "If they are gone, or meant to stay", spec, &stale);
+        return Some(blocker);
     }
     if spec.trusts_teardown() || spec.observe_playbook().is_some() || history.reports_existence {
         return None;
     }
-    if history.has_overflowed {
-        return Some(Blocker::new(BlockReason::Unobservable, explain::OVERFLOWED));
+    if history.has_overflowed || history.footprint.has_overflowed {
+        return Some(Blocker::new(BlockReason::Unobservable, explain::overflowed()));
     }
     let unguarded = entries().filter(|e| e.task.is(Flag::Opaque) && !e.task.is(Flag::Guarded) && !e.is_probed);
     let creates = if unguarded.clone().all(|entry| entry.task.takes_files()) { "`creates: PATH` or " } else { "" };
@@ -30,4 +46,12 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
          tests a probe; or add teardown.ignoreTasks, observe.playbookInline or teardown.confirm: Trust"
     );
     (!tasks.is_empty() && !spec.reports_leftovers()).then(|| Blocker::new(BlockReason::Unobservable, message))
+}
+
+pub(in crate::ansible) fn unforeseeable(spec: &Spec, history: &History) -> Option<String> {
+    (history.is_unknown && !spec.trusts_teardown()).then(|| {
+        "not all that earlier applies made is on record, so a deletion would look for whatever the playbook names, and \
+         be held by what is still there. `finale rehearse` shows whether the teardown removes it all"
+            .into()
+    })
 }

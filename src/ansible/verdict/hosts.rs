@@ -7,13 +7,26 @@ use finale_apis::names::RECONCILE_REQUESTED_AT;
 use finale_apis::{BlockReason, Blocker, Finding};
 
 use super::{Facts, Ruling, Verdict, blocked, offer};
+use crate::ansible::footprint::Site;
 use crate::ansible::run::Run;
 use crate::managed::LastDelete;
 use crate::text;
 
+/// To `skipHosts`, the group of the machines that have left the inventory.
+const DEPARTED: &str = "finale_departed";
+
 pub(super) fn seen_in_teardown(facts: Facts<'_>) -> Ruling {
+    if !facts.needs_absent_check() {
+        return Ok(());
+    }
     // A teardown that failed may have stopped before it came to a host, and then the failure is the cause.
     seen(facts, RunKind::Teardown, &facts.history.teardown.hosts, facts.last == LastDelete::Done)
+}
+
+/// A teardown that is trusted has succeeded, so a host that it lost on the way is one that it shut down.
+pub(super) fn targeted_by_teardown(facts: Facts<'_>) -> Ruling {
+    let hosts = facts.history.teardown.hosts.keys().map(|host| (host.clone(), None)).collect();
+    seen(facts, RunKind::Teardown, &hosts, true)
 }
 
 pub(super) fn seen_in(facts: Facts<'_>, kind: RunKind, check: &Run) -> Ruling {
@@ -32,7 +45,7 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
             missed.insert(host, format!("was unreachable in the {kind} ({error})"));
         }
     }
-    for host in history.hosts.keys().filter(|host| is_complete && !hosts.contains_key(*host)) {
+    for host in facts.hosts_to_check().filter(|host| is_complete && !hosts.contains_key(*host)) {
         missed.insert(host, format!("was applied to, but no play of the {kind} targets it"));
     }
     missed.retain(|host, _| !facts.is_skipped(host));
@@ -54,6 +67,33 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
         offer::accept_machines(&mut blocker, purpose, facts.spec, &unknown);
     }
     offer::skip_hosts(&mut blocker, "If it is gone for good", facts.spec, &Vec::from_iter(missed.into_keys()));
+    Err(Verdict::Blocked(blocker))
+}
+
+/// Each machine comes with what Ansible said.
+pub(super) fn seen_in_look(facts: Facts<'_>, unreachable: &BTreeMap<&str, (&Site, &String)>) -> Ruling {
+    if unreachable.is_empty() {
+        return Ok(());
+    }
+    let cause = |(site, error): &(&Site, &String)| {
+        let left = if site.is_departed { "has left the inventory with things on record, and " } else { "" };
+        format!("{left}was unreachable in the look ({error})")
+    };
+    let causes = text::enumerate(unreachable.iter().map(|(host, it)| format!("host {host} {}", cause(it))), 5);
+    let mut blocker = Blocker::new(BlockReason::HostNotObserved, format!("{causes}."))
+        .with_findings(unreachable.iter().map(|(host, it)| finding(host, &cause(it))));
+    let advice = format!(
+        "\nBring it back. Finale reaches it as it last did, and a new value of the annotation \
+         {RECONCILE_REQUESTED_AT} has the teardown try the inventory again."
+    );
+    offer::advice(&mut blocker, &advice);
+    let have_all_left = unreachable.values().all(|(site, _)| site.is_departed);
+    let names: Vec<_> = if have_all_left && unreachable.len() > 5 {
+        vec![DEPARTED.into()]
+    } else {
+        unreachable.keys().map(|host| (*host).into()).collect()
+    };
+    offer::skip_hosts(&mut blocker, "If it is gone for good", facts.spec, &Vec::from_iter(&names));
     Err(Verdict::Blocked(blocker))
 }
 

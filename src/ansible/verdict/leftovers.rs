@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Facts;
 use super::objection::{Objection, Problem};
+use super::things::{self, Seen};
 use crate::ansible::history::{self, Entry};
 use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
 
@@ -20,7 +21,8 @@ pub(super) struct Audit<'a> {
     pub shared: Vec<&'a Task>,
 }
 
-pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Audit<'a> {
+pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, seen: &Seen<'_>) -> Audit<'a> {
+    let (gone, kept) = seen.tasks_gone_and_kept();
     let (absent, present) = (absent.by_host(), present.by_host());
     let mut audit = Audit::default();
     let mut would_create = false;
@@ -28,7 +30,7 @@ pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> 
     for name in hosts.into_iter().filter(|host| !facts.is_skipped(host)) {
         let [absent, present] = [&absent, &present].map(|run| run.get(name).map_or(&[][..], Vec::as_slice));
         let host = Host::new(facts, name, absent, present);
-        let paired = host.audit(facts.history.hosts.get(name).map_or(&[], Vec::as_slice), &mut audit);
+        let paired = host.audit(facts.history.hosts.get(name).map_or(&[], Vec::as_slice), (&gone, &kept), &mut audit);
         let may_be_unlisted = |result| facts.history.is_unknown || facts.is_unlisted_command(result);
         for (at, result) in
             present.iter().enumerate().filter(|(_, it)| may_be_unlisted(it) && facts.is_evidence(&it.task))
@@ -95,7 +97,12 @@ impl<'a, 'r> Host<'a, 'r> {
     }
 
     /// Judges each entry. Returns the positions of the results that were paired with one.
-    fn audit(&self, entries: &'a [Entry], audit: &mut Audit<'a>) -> HashSet<usize> {
+    fn audit(
+        &self,
+        entries: &'a [Entry],
+        (gone, kept): (&HashSet<String>, &HashSet<String>),
+        audit: &mut Audit<'a>,
+    ) -> HashSet<usize> {
         let pairs = history::pair(entries, self.present, &WORST_FIRST);
         let first_creation = pairs.iter().flatten().filter(|&&at| self.would_create[at]).min().copied();
         for (entry, &pair) in entries.iter().zip(&pairs) {
@@ -132,7 +139,13 @@ impl<'a, 'r> Host<'a, 'r> {
                 Outcome::Skipped | Outcome::Changed => Some(Problem::NotChecked),
             };
             let message = result.map_or("", |result| &result.message);
+            let name = things::of_entry(self.name, entry);
             match problem {
+                Some(Problem::StillThere | Problem::FoundAgain) if kept.contains(&name) => {}
+                // The look has asked the module itself, with the arguments that were applied.
+                Some(problem) if problem != Problem::StillThere && gone.contains(&name) => {
+                    audit.gone.push((self.name, task))
+                }
                 Some(problem) => {
                     audit.objections.push(Objection { problem, task: Some(task), host: self.name, message })
                 }

@@ -1,10 +1,13 @@
-//! When is a playbook's work absent? When the teardown has nothing left to do, and the playbook would have to create
-//! again what it created. These are pure functions over recorded results; `docs/explanation/proof.md` tells the same rules.
+//! When is a playbook's work absent? When a look finds each thing of the footprint gone and, for work that has none,
+//! the teardown has nothing left to do and the playbook would have to create it again. These are pure functions over
+//! recorded results; `docs/explanation/proof.md` tells the same rules.
 
+mod checks;
 mod explain;
 mod foresight;
 mod hosts;
 mod leftovers;
+mod naming;
 mod objection;
 mod offer;
 mod remaining;
@@ -12,14 +15,17 @@ mod report;
 mod target;
 #[cfg(test)]
 mod tests;
+mod things;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, EvidenceKind};
 
-use self::objection::{Objection, Problem};
-pub(super) use self::{foresight::foreseen_blocker, report::existence, target::Doubts};
+pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
+use self::things::Seen;
+pub(super) use self::{explain::overflowed, report::existence, target::Doubts, things::plan};
 use super::history::History;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 use super::spec::Spec;
@@ -62,152 +68,161 @@ pub(super) fn judge(facts: Facts<'_>) -> Verdict {
     });
     match (facts.last, ruling.unwrap_or_else(|verdict| verdict)) {
         // While a teardown stands failed, that is what the user has to hear of, unless a host is the cause.
-        (LastDelete::Failed, Verdict::Blocked(blocker)) if !is_of_a_host(facts, &blocker) => Verdict::Present(None),
+        (LastDelete::Failed, Verdict::Blocked(blocker)) if !is_of_a_host(&blocker) => Verdict::Present(None),
         (_, verdict) => verdict,
     }
 }
 
-fn is_of_a_host(facts: Facts<'_>, blocker: &Blocker) -> bool {
+fn is_of_a_host(blocker: &Blocker) -> bool {
     blocker.reason == BlockReason::HostNotObserved
-        || (blocker.reason == BlockReason::TargetChanged && target::same_machines(facts).is_err())
+        || (blocker.reason == BlockReason::TargetChanged
+            && blocker.findings.iter().any(|finding| finding.host.is_some()))
 }
 
 fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     let Facts { spec, history, .. } = facts;
     if !history.is_unknown && !history.has_run {
-        return Ok(facts.absent(EvidenceKind::NothingCreated, "no apply ran a task on any host"));
+        return Ok(
+            facts.absent(Proof::new(EvidenceKind::NothingCreated, "no apply ran a task on any host"), &Seen::default())
+        );
     }
     trusted(facts)?;
     if spec.has_own_teardown() || history.has_read_state(facts.content_digest) {
         return Ok(Verdict::Present(None));
     }
     let check = facts.run(RunKind::AbsentCheck)?;
-    if check.reads_state {
-        return Ok(Verdict::Present(None));
-    }
-    // From here on the playbook must never run for real: it would only create again.
+    if check.reads_state { Ok(Verdict::Present(None)) } else { without_teardown(facts, check) }
+}
+
+/// The playbook must never run for real: it would only create again.
+fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
+    let history = facts.history;
     let counts = |host, task| !facts.is_skipped(host) && !facts.is_ignored(task);
     let unlisted = check.results.iter().filter(|result| facts.is_unlisted_command(result));
     let listed = history.entries().map(|(host, entry)| (host, &entry.task));
     let mut made = listed.chain(unlisted.map(|result| (result.host.as_str(), &result.task)));
-    if history.is_complete() && !made.any(|(host, task)| counts(host, task)) {
-        return Ok(
-            facts.absent(EvidenceKind::NothingCreated, "no apply changed anything that would have to be removed")
-        );
-    }
-    match report::by_observe_playbook(facts).and_then(|()| report::by_check(facts, check)) {
-        Err(Verdict::Present(detail)) => {
+    let is_all_in_sight =
+        history.is_complete() && !facts.has_overflowed() && !made.any(|(host, task)| counts(host, task));
+    let reported = match (!is_all_in_sight)
+        .then(|| report::by_observe_playbook(facts)?.map_or_else(|| report::by_check(check), |it| Ok(Some(it))))
+    {
+        Some(Err(Verdict::Present(detail))) => {
             let detail = detail.map(|detail| detail.message).unwrap_or_default();
-            Ok(blocked(BlockReason::StillPresent, format!("{detail}\n{}", explain::NO_TEARDOWN)))
+            return Ok(blocked(BlockReason::StillPresent, format!("{detail}\n{}", explain::NO_TEARDOWN)));
         }
-        Err(verdict) => Ok(verdict),
-        Ok(()) => hosts::seen_in(facts, RunKind::AbsentCheck, check)
-            .map(|()| blocked(BlockReason::NoTeardown, explain::NO_TEARDOWN)),
+        reported => reported.transpose()?.flatten(),
+    };
+    if !is_all_in_sight && reported.is_none() {
+        hosts::seen_in(facts, RunKind::AbsentCheck, check)?;
     }
+    let seen = things::look(facts)?;
+    if seen.left.is_empty() && (is_all_in_sight || reported.is_some()) {
+        return match reported {
+            Some(proof) => by_report(facts, proof, seen),
+            None if !seen.unseen.is_empty() => Ok(Verdict::Blocked(naming::unseen(facts.spec, &seen.unseen))),
+            None if seen.gone.is_empty() => Ok(facts.absent(
+                Proof::new(EvidenceKind::NothingCreated, "no apply changed anything that would have to be removed"),
+                &seen,
+            )),
+            None => Ok(facts.absent(
+                Proof::new(EvidenceKind::AlreadyGone, format!("there is no teardown, but {}", looked(&seen))),
+                &seen,
+            )),
+        };
+    }
+    let mut blocker = Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN);
+    if !seen.left.is_empty() {
+        blocker.message += ". These things are there:";
+        naming::add(&mut blocker, &seen.left, |_| "is there, and nothing removes it".into());
+        offer::advice(&mut blocker, "\nMake the playbook's tasks follow `state`, or give it a teardown. ");
+    }
+    if is_all_in_sight || reported.is_some() {
+        naming::offer_to_keep(&mut blocker, "If they are meant to stay", facts.spec, &seen.left);
+    }
+    Ok(Verdict::Blocked(blocker))
 }
 
 fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     trusted(facts)?;
-    report::by_observe_playbook(facts)?;
+    if let Some(proof) = report::by_observe_playbook(facts)? {
+        return by_report(facts, proof, things::look(facts)?);
+    }
     hosts::seen_in_teardown(facts)?;
-    let absent = facts.run(RunKind::AbsentCheck)?;
-    hosts::seen_in(facts, RunKind::AbsentCheck, absent)?;
-    report::by_check(facts, absent)?;
-    if facts.history.has_overflowed {
-        return Ok(blocked(BlockReason::Unobservable, explain::OVERFLOWED));
+    // The checks come first only where they have to tell what to look for.
+    if !facts.history.is_unknown {
+        no_leftovers(facts, &things::look(facts)?)?;
+    }
+    let absent = facts.check(RunKind::AbsentCheck, facts.needs_absent_check())?;
+    if let Some(proof) = report::by_check(absent)? {
+        return by_report(facts, proof, things::look(facts)?);
+    }
+    if facts.has_overflowed() {
+        return Ok(blocked(BlockReason::Unobservable, explain::overflowed()));
     }
     if facts.last == LastDelete::Failed && !remaining::objections(facts, absent).is_empty() {
         return Ok(Verdict::Present(None));
     }
-    let present = facts.run(RunKind::PresentCheck)?;
-    hosts::seen_in(facts, RunKind::PresentCheck, present)?;
-
-    Ok(weigh(facts, absent, present).unwrap_or_else(|objections| {
-        // Ignoring tasks is offered only if it would really help, which the same rules can tell.
-        let names = explain::names_to_ignore(facts.ignored_names, &objections);
-        let helps = weigh(Facts { ignored_names: &names, ..facts }, absent, present).is_ok();
-        match explain::blocker(&objections, helps.then_some(&names)) {
-            blocker if blocker.reason == BlockReason::StillPresent => Verdict::Present(Some(blocker)),
-            blocker => Verdict::Blocked(blocker),
-        }
-    }))
+    let present = facts.check(RunKind::PresentCheck, facts.needs_present_check())?;
+    let mut seen = things::look(facts)?;
+    no_leftovers(facts, &seen)?;
+    seen.settle_calls(present);
+    if !seen.unseen.is_empty() {
+        return Ok(Verdict::Blocked(naming::unseen(facts.spec, &seen.unseen)));
+    }
+    Ok(checks::verdict(facts, absent, present, &seen))
 }
 
-/// The verdict Absent, or all that stands against it.
-fn weigh<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run) -> Result<Verdict, Vec<Objection<'a>>> {
-    let mut objections = remaining::objections(facts, absent);
-    let audit = leftovers::audit(facts, absent, present);
-    let mut left_behind = None;
-    if !facts.spec.reports_leftovers() {
-        objections.extend(audit.objections.iter().cloned());
-    } else if !audit.objections.is_empty() {
-        left_behind = Some(explain::left_behind(&audit.objections));
+fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
+    if seen.left.is_empty() || facts.spec.reports_leftovers() {
+        return Ok(());
     }
-    let proof = proof(facts, absent, present, &audit);
-    // Where the teardown did nothing at all, that is the cause, and what a module happens to see is its effect.
-    if proof.is_none() && objections.iter().all(|objection| objection.problem == Problem::FoundAgain) {
-        objections.insert(0, Objection::no_evidence());
-    }
-    let Some((kind, proof)) = proof.filter(|_| objections.is_empty()) else { return Err(objections) };
-    if kind == EvidenceKind::AlreadyGone
-        && !facts.skips_every_host()
-        && let Err(verdict) = target::same_view(facts)
-    {
-        return Ok(verdict);
-    }
-    let mut caveats = facts.caveats();
-    caveats.push(("shared set-up stays", names(audit.shared.iter().copied())));
-    caveats.push(("reported as left behind", names(audit.objections.iter().filter_map(|objection| objection.task))));
-    Ok(Verdict::Absent { evidence: explain::receipt(kind, &proof, &caveats), left_behind })
+    Err(Verdict::Blocked(naming::leftovers(facts.spec, &seen.left)))
 }
 
-/// Nothing blocking is not enough: a teardown that does nothing at all blocks on nothing either.
-fn proof(
-    facts: Facts<'_>,
-    absent: &Run,
-    present: &Run,
-    audit: &leftovers::Audit<'_>,
-) -> Option<(EvidenceKind, String)> {
-    let history = facts.history;
-    let removed = names(history.teardown.changed.values().filter(|task| facts.is_evidence(task)));
-    let rest = match audit.gone.len() {
-        0 => "a check finds nothing left to remove".to_owned(),
-        _ => {
-            let created = names(audit.gone.iter().map(|(_, task)| *task));
-            format!("a check finds nothing left to remove, and another that {created} would have to create again")
-        }
-    };
-    if !removed.is_empty() {
-        return Some((EvidenceKind::Removed, format!("the teardown changed {removed}; {rest}")));
-    }
-    let applied: std::collections::HashSet<_> =
-        present.results.iter().filter_map(|result| Some((&result.host, result.task.arguments.as_ref()?))).collect();
-    let gone: std::collections::HashSet<_> = audit.gone.iter().map(|(host, task)| (*host, task.id())).collect();
-    let found_nothing = absent.results.iter().any(|result| {
-        let task = &result.task;
-        let only_removes =
-            task.is(Flag::Removal) && task.arguments.as_ref().is_some_and(|a| !applied.contains(&(&result.host, a)));
-        let is_content = result.outcome == Outcome::Ok && result.has_succeeded() && facts.is_evidence(task);
-        is_content && (only_removes || gone.contains(&(result.host.as_str(), task.id())))
-    });
-    if found_nothing && (!facts.spec.reports_leftovers() || audit.objections.is_empty() || !gone.is_empty()) {
-        Some((EvidenceKind::AlreadyGone, format!("the teardown had nothing to change; {rest}")))
-    } else if facts.skips_every_host() {
-        Some((EvidenceKind::AlreadyGone, "every host is gone for good, by teardown.skipHosts".into()))
-    } else if !history.is_unknown && !history.has_acted {
-        Some((EvidenceKind::NothingCreated, "no apply ran a task that can change anything".into()))
-    } else {
-        None
-    }
+/// A report decides for what a look cannot see, and overrules nothing that it can.
+fn by_report<'a>(facts: Facts<'a>, proof: String, mut seen: Seen<'a>) -> Ruling<Verdict> {
+    no_leftovers(facts, &seen)?;
+    target::same_view(facts)?;
+    seen.unproven.extend(seen.unseen.drain(..).map(|(item, _)| item));
+    let proof = if seen.gone.is_empty() { proof } else { format!("{proof}; {}", looked(&seen)) };
+    Ok(facts.absent(Proof::new(EvidenceKind::Reported, proof), &seen))
 }
 
 /// A teardown that has succeeded as it now stands need not run again to be trusted. Many could not.
+///
+/// That is the user's word only for the machines that it ran on.
 fn trusted(facts: Facts<'_>) -> Ruling {
-    if facts.spec.trusts_teardown() && facts.history.teardown.succeeded_as == Some(facts.spec.teardown_digest()) {
-        return Err(facts
-            .absent(EvidenceKind::Trusted, "the teardown succeeded, and teardown.confirm: Trust asks for no check"));
+    if !facts.spec.trusts_teardown() || facts.history.teardown.succeeded_as != Some(facts.spec.teardown_digest()) {
+        return Ok(());
     }
-    Ok(())
+    hosts::targeted_by_teardown(facts)?;
+    let seen = things::look(facts)?;
+    no_leftovers(facts, &seen)?;
+    if !seen.unseen.is_empty() {
+        return Err(Verdict::Blocked(naming::unseen(facts.spec, &seen.unseen)));
+    }
+    let proof = "the teardown succeeded, and teardown.confirm: Trust asks for no check";
+    Err(facts.absent(Proof::new(EvidenceKind::Trusted, proof), &seen))
+}
+
+fn looked(seen: &Seen<'_>) -> String {
+    format!("a look finds {} gone", naming::list(&seen.gone))
+}
+
+/// What a receipt begins with, and what the checks add to its lists.
+struct Proof {
+    kind: EvidenceKind,
+    text: String,
+    /// The names of the tasks whose set-up the teardown keeps.
+    shared: String,
+    /// A line for each task whose work is reported, in place of holding the object.
+    left_behind: Vec<String>,
+}
+
+impl Proof {
+    fn new(kind: EvidenceKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), shared: String::new(), left_behind: Vec::new() }
+    }
 }
 
 fn blocked(reason: BlockReason, message: impl Into<String>) -> Verdict {
@@ -223,6 +238,40 @@ fn names<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
 impl<'a> Facts<'a> {
     fn run(self, kind: RunKind) -> Ruling<&'a Run> {
         self.runs.iter().find(|(made, _)| *made == kind).map(|(_, run)| run).ok_or(Verdict::Needs(kind))
+    }
+
+    /// A check that is not needed has nothing to say.
+    fn check(self, kind: RunKind, is_needed: bool) -> Ruling<&'a Run> {
+        static NONE: LazyLock<Run> = LazyLock::new(Run::default);
+        if !is_needed {
+            return Ok(&NONE);
+        }
+        let check = self.run(kind)?;
+        hosts::seen_in(self, kind, check).map(|()| check)
+    }
+
+    /// Whether applies may have done something that the footprint does not stand for.
+    fn needs_present_check(self) -> bool {
+        let history = self.history;
+        !history.is_complete()
+            || history.may_lack_commands()
+            || history.entries().any(|(host, entry)| !self.is_ignored(&entry.task) && !self.is_skipped(host))
+    }
+
+    /// A teardown that failed may have had more to do than to remove what is on record.
+    fn needs_absent_check(self) -> bool {
+        let History { reports_existence, footprint, .. } = self.history;
+        self.needs_present_check() || self.last == LastDelete::Failed || *reports_existence || footprint.was_rewritten
+    }
+
+    /// The hosts that may have work which only a check can see.
+    fn hosts_to_check(self) -> impl Iterator<Item = &'a String> {
+        let is_any = self.history.is_unknown || self.history.may_lack_commands();
+        self.history.hosts.iter().filter(move |(_, entries)| is_any || !entries.is_empty()).map(|(host, _)| host)
+    }
+
+    fn has_overflowed(self) -> bool {
+        self.history.has_overflowed || self.history.footprint.has_overflowed
     }
 
     fn is_ignored(self, task: &Task) -> bool {
@@ -261,14 +310,20 @@ impl<'a> Facts<'a> {
     /// What any verdict knowingly leaves unproven.
     fn caveats(self) -> Vec<(&'static str, String)> {
         let made = self.history.entries().map(|(_, entry)| &entry.task);
-        let checked = self.runs.iter().flat_map(|(_, run)| &run.results).filter(|result| result.task.has_run());
+        let checked = self
+            .runs
+            .iter()
+            .filter(|(kind, _)| *kind != RunKind::Look)
+            .flat_map(|(_, run)| &run.results)
+            .filter(|result| result.task.has_run());
         let ignored = made.chain(checked.map(|result| &result.task)).filter(|task| self.is_ignored(task));
         let unknown = if self.history.is_unknown { "what earlier runs made is not all on record" } else { "" };
-        let added = if self.history.has_changed_added_hosts { "what was made on them is not on record" } else { "" };
-        // Only a report or Trust can let such a host pass.
+        let added = if self.history.has_changed_added_hosts { "what commands and requests made on them" } else { "" };
+        let interrupted = if self.history.was_interrupted { "what its last tasks made without naming it" } else { "" };
+        // Only a report can let such a host pass.
         let teardown = &self.history.teardown;
         let is_passed_over = |host: &&String| !teardown.hosts.contains_key(*host) && !self.is_skipped(host);
-        let passed_over = self.history.hosts.keys().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
+        let passed_over = self.hosts_to_check().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
         let mut caveats = vec![
             ("ignored tasks", names(ignored)),
             ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
@@ -276,12 +331,22 @@ impl<'a> Facts<'a> {
             ("hosts dropped by an earlier apply", text::enumerate(&self.history.dropped_hosts, 20)),
             ("hosts from add_host", added.into()),
             ("the history is unknown", unknown.into()),
+            ("an apply was cut short", interrupted.into()),
         ];
         caveats.extend(target::caveats(self));
         caveats
     }
 
-    fn absent(self, kind: EvidenceKind, proof: &str) -> Verdict {
-        Verdict::Absent { evidence: explain::receipt(kind, proof, &self.caveats()), left_behind: None }
+    fn absent(self, proof: Proof, seen: &Seen<'_>) -> Verdict {
+        let left_behind = [naming::lines(&seen.left), proof.left_behind].concat().join("; ");
+        let mut stays =
+            vec![("reported as left behind", text::shorten(&left_behind, 2048)), ("shared set-up of", proof.shared)];
+        stays.extend(naming::stays(seen));
+        let caveats = [vec![("not seen by the look", naming::list(&seen.unproven))], self.caveats()].concat();
+        Verdict::Absent {
+            evidence: explain::receipt(proof.kind, &proof.text, &stays, &caveats),
+            left_behind: (!left_behind.is_empty())
+                .then(|| format!("teardown.leftovers: Report lets the object go, although {left_behind}")),
+        }
     }
 }

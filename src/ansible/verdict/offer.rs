@@ -14,8 +14,16 @@ pub(super) fn trust(blocker: &mut Blocker, purpose: &str) {
 }
 
 pub(super) fn ignore_tasks(blocker: &mut Blocker, names: &[String]) {
-    let lines: String = names.iter().map(|name| format!("\n      - {}", json!(name))).collect();
-    set(blocker, "To ignore these tasks", "ignoreTasks", json!(names), &lines);
+    set(blocker, "To ignore these tasks", "ignoreTasks", json!(names), &lines(names));
+}
+
+pub(super) fn keep(blocker: &mut Blocker, purpose: &str, patterns: &[String]) {
+    set(blocker, purpose, "keep", json!(patterns), &lines(patterns));
+    blocker.fixes.last_mut().into_iter().for_each(|fix| fix.risk = Risk::LeavesBehind);
+}
+
+fn lines(items: &[String]) -> String {
+    items.iter().map(|item| format!("\n      - {}", json!(item))).collect()
 }
 
 pub(super) fn skip_hosts(blocker: &mut Blocker, purpose: &str, spec: &Spec, more: &[&String]) {

@@ -1,36 +1,31 @@
 //! A playbook's own word on whether its work exists: `finale_exists`.
 
+use finale_apis::BlockReason;
 use finale_apis::ansible::RunKind;
-use finale_apis::{BlockReason, EvidenceKind};
 
-use super::{Facts, Ruling, Verdict, target};
+use super::{Facts, Ruling, Verdict};
 use crate::ansible::run::{Exists, Outcome, Run, TaskResult};
 use crate::managed::Blocker;
 use crate::text;
 
-pub(super) fn by_observe_playbook(facts: Facts<'_>) -> Ruling {
-    match facts.spec.observe_playbook() {
-        Some(_) => Err(verdict(facts, RunKind::Observe, facts.run(RunKind::Observe)?)),
-        None => Ok(()),
-    }
+/// Each of these gives the proof, if there is a report and it says that nothing exists.
+pub(super) fn by_observe_playbook(facts: Facts<'_>) -> Ruling<Option<String>> {
+    facts.spec.observe_playbook().map(|_| proof(RunKind::Observe, facts.run(RunKind::Observe)?)).transpose()
 }
 
-pub(super) fn by_check(facts: Facts<'_>, check: &Run) -> Ruling {
-    if check.sound_reports().is_empty() { Ok(()) } else { Err(verdict(facts, RunKind::AbsentCheck, check)) }
+pub(super) fn by_check(check: &Run) -> Ruling<Option<String>> {
+    (!check.sound_reports().is_empty()).then(|| proof(RunKind::AbsentCheck, check)).transpose()
 }
 
-fn verdict(facts: Facts<'_>, kind: RunKind, run: &Run) -> Verdict {
-    match existence(kind, run) {
-        Ok(Some(hosts)) => Verdict::Present(Some(Blocker::new(
+fn proof(kind: RunKind, run: &Run) -> Ruling<String> {
+    match existence(kind, run).map_err(Verdict::Blocked)? {
+        Some(hosts) => Err(Verdict::Present(Some(Blocker::new(
             BlockReason::StillPresent,
             format!("the {kind} reports finale_exists: true on {hosts}"),
-        ))),
-        Ok(None) => {
-            let hosts = hosts_saying(&run.sound_reports(), Exists::No);
-            let proof = format!("the {kind} reports finale_exists: false on {hosts}");
-            target::same_view(facts).err().unwrap_or_else(|| facts.absent(EvidenceKind::Reported, &proof))
+        )))),
+        None => {
+            Ok(format!("the {kind} reports finale_exists: false on {}", hosts_saying(&run.sound_reports(), Exists::No)))
         }
-        Err(blocker) => Verdict::Blocked(blocker),
     }
 }
 

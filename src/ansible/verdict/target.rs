@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, Blocker, Finding};
 
 use super::{Facts, Ruling, Verdict, hosts, offer};
@@ -20,8 +21,14 @@ pub(in crate::ansible) struct Doubts {
 
 pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
     let in_teardown = (facts.last == LastDelete::Failed).then_some(&facts.history.teardown.wrong_machines);
-    let in_checks = facts.runs.iter().map(|(_, run)| &run.wrong_machines);
-    let wrong: BTreeMap<_, _> = in_teardown.into_iter().chain(in_checks).flatten().collect();
+    // Whether a machine of the look matters depends on what is on it.
+    let in_checks = facts.runs.iter().filter(|(kind, _)| *kind != RunKind::Look).map(|(_, run)| &run.wrong_machines);
+    refuse(facts, in_teardown.into_iter().chain(in_checks).flatten())
+}
+
+/// Each host comes with what was found there.
+pub(super) fn refuse<'a>(facts: Facts<'_>, wrong: impl Iterator<Item = (&'a String, &'a String)>) -> Ruling {
+    let wrong: BTreeMap<_, _> = wrong.collect();
     if wrong.is_empty() {
         return Ok(());
     }
@@ -65,8 +72,11 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
     }
     let tasks = history.reaimed_tasks.iter().map(|name| format!("\"{name}\""));
     let is_named_already = |host: &str| facts.is_skipped(host) || history.dropped_hosts.contains(host);
+    // A look has come to every machine that has things.
+    let has_unseen_work = facts.needs_present_check();
     let unreached = history.machines.remote().filter(|(host, machine)| {
-        history.teardown.succeeded_as.is_some()
+        has_unseen_work
+            && history.teardown.succeeded_as.is_some()
             && !history.teardown.reached.contains(&machine.id)
             && !is_named_already(host)
     });
@@ -75,8 +85,14 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
         ("the record is from a backup", restored.into()),
         ("machines that the teardown did not reach", text::enumerate(unreached.map(|(_, machine)| &machine.shown), 20)),
         ("earlier work of tasks that an edit may have aimed elsewhere", text::enumerate(tasks, 20)),
-        ("work from before a change of", text::enumerate(&history.changed_settings, 20)),
-        ("machines that no host stands for now", text::enumerate(history.machines.former(), 20)),
+        (
+            "work from before a change of",
+            text::enumerate(history.changed_settings.iter().filter(|_| has_unseen_work), 20),
+        ),
+        (
+            "machines that no host stands for now",
+            text::enumerate(history.machines.former().filter(|_| has_unseen_work), 20),
+        ),
         ("hosts left alone, since no apply reached them", text::enumerate(&history.teardown.spared_hosts, 20)),
         ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
         ("open to an apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),

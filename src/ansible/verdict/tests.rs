@@ -84,7 +84,7 @@ impl Case {
     /// The verdict, and the runs that it took.
     fn judge(&self) -> (Verdict, Vec<RunKind>) {
         let (spec, mut history, mut runs) = (spec(self.for_provider.clone()), History::default(), Vec::new());
-        history.record_apply(&self.apply, "content");
+        history.record_apply(&self.apply, "content", "inputs");
         history.teardown.record(&self.teardown);
         history.teardown.succeeded_as = (self.last == LastDelete::Done).then(|| spec.teardown_digest());
         history.is_unknown = self.history_is_unknown;
@@ -516,7 +516,7 @@ fn two_hundred_hosts_with_fifty_tasks_fit_in_a_record_and_one_leftover_among_the
     let mut case = Case { present: apply.clone(), apply, teardown, absent, ..Case::new() };
 
     let mut history = History::default();
-    history.record_apply(&case.apply, "content");
+    history.record_apply(&case.apply, "content", "inputs");
     history.teardown.record(&case.teardown);
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     std::io::Write::write_all(&mut encoder, &serde_json::to_vec(&history).unwrap()).unwrap();

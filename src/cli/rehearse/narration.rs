@@ -73,7 +73,9 @@ fn condition(object: &Object, condition: &Condition) -> Option<Line> {
             Some(Line::new(BOLD, "Waiting", format!("{message} (until nothing has moved for {STALL:?})")))
         }
         (SYNCED, false) => Some(Line::new(BAD, "Failed", message)),
-        (TEARDOWN_READY, false) => Some(Line::new(WARNING, TEARDOWN_READY, format!("False, {}", explain(condition)))),
+        (TEARDOWN_READY, false) => {
+            Some(Line::new(WARNING, TEARDOWN_READY, format!("{}, {}", condition.status, explain(condition))))
+        }
         _ => None,
     }
 }

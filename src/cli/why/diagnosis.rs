@@ -154,6 +154,7 @@ fn outlook(object: &Object) -> (State, Reason, String) {
     let message = condition.message.clone().unwrap_or_default();
     match policy::of_object(object) {
         _ if condition.holds() => (State::WouldGo, Reason::WillDelete, message),
+        _ if condition.is_for(ConditionReason::HistoryUnknown) => (State::WouldGo, Reason::Unknown, message),
         _ if !condition.is_for(ConditionReason::Retained) => {
             (State::WouldBlock, Reason::Block(condition.reason.as_str().into()), message)
         }

@@ -108,6 +108,11 @@ pub trait ExternalClient: Send {
         None
     }
 
+    /// Why it is not known what a deletion would find. Without a foreseen blocker, it makes `TeardownReady` Unknown.
+    fn unforeseeable(&self) -> Option<String> {
+        None
+    }
+
     /// How long the resource may stay present after [`Deleted::Done`] before [`delete`](Self::delete) is called again.
     ///
     /// The default is a minute. After three such successes the resource is only observed, until the user edits the spec

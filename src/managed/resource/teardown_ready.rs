@@ -11,8 +11,15 @@ pub(crate) struct Predecessor {
     pub field_manager: &'static str,
 }
 
-/// What the client expects to block a deletion, if the reconcile got as far as asking it.
-pub(crate) type Foreseen = Option<Option<Blocker>>;
+/// What the client expects of a deletion, if the reconcile got as far as asking it.
+pub(crate) type Foreseen = Option<Forecast>;
+
+#[derive(Default)]
+pub(crate) struct Forecast {
+    pub blocker: Option<Blocker>,
+    /// Why there may be a blocker that it does not know of.
+    pub doubt: Option<String>,
+}
 
 pub(crate) fn condition(
     predecessor: Option<Predecessor>,
@@ -29,7 +36,11 @@ pub(crate) fn condition(
     if let (EffectivePolicy::Delete(_), None, Some(warning)) = (&policy, &foreseen, warning) {
         return warning.clone();
     }
-    match (policy, foreseen.flatten()) {
+    let Forecast { blocker, doubt } = foreseen.unwrap_or_default();
+    if let (EffectivePolicy::Delete(_), None, Some(doubt)) = (&policy, &blocker, doubt) {
+        return Condition::unknown(TEARDOWN_READY, ConditionReason::HistoryUnknown).because(doubt);
+    }
+    match (policy, blocker) {
         (EffectivePolicy::Retain(source), _) => {
             let mut message = would_retain(predecessor, object, &source);
             if set_by(predecessor, object, &source).is_some() && !object.is_terminating() {

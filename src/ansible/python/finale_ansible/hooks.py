@@ -38,7 +38,7 @@ from finale_ansible.request import Request
 Call = Callable[..., Any]
 
 
-def install(request: Request) -> None:
+def install(request: Request) -> "Recorder":
     connections.prepare()
     recorder = Recorder(request)
     wrap(CLI, "get_host_list", recorder.read_inventory)
@@ -66,6 +66,7 @@ def install(request: Request) -> None:
         wrap(AnsibleJ2Vars, "__getitem__", old_templating.look_up)
     if request.plain_state:
         wrap(VariableManager, "get_vars", with_plain_state)
+    return recorder
 
 
 def wrap(owner: Any, name: str, wrapper: Call) -> None:
@@ -119,6 +120,8 @@ class Recorder:
         self.flags: list[str] = []
         self.execution: results.Execution | None = None
         self.has_reported = False
+        # Each is given an execution, its description and Ansible's result, and returns more of the description.
+        self.additions: list[Call] = []
 
     def read_inventory(self, get_host_list: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
         hosts = get_host_list(inventory, *args, **kwargs)
@@ -133,7 +136,7 @@ class Recorder:
         task, host = executor._task, executor._host.name
         is_rescued = self.iterator.is_any_block_rescuing(self.iterator.get_state_for_host(host))
         flags = {
-            "handler": isinstance(task, Handler),
+            "handler": isinstance(task, Handler) or traits.follows_a_change(task.when),
             "rescued": is_rescued,
             "added_host": host not in self.inventory_hosts,
         }
@@ -171,6 +174,8 @@ class Recorder:
         result = self.identity | results.describe(task, module, variables, execution, fields)
         result["flags"] += self.flags
         result |= {"failed_elsewhere": execution.failed_elsewhere, "missing_files": []}
+        for addition in self.additions:
+            result |= addition(execution, result, fields)
         if execute:
             files = self.request.own_files.get("{task} {item} {host}".format(**result), [])
             has_looked = result["outcome"] in ("ok", "changed") and "guesses" not in result["flags"]

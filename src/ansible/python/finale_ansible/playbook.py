@@ -9,6 +9,7 @@ from ansible.plugins.loader import callback_loader, filter_loader
 
 from finale_ansible import events, hooks, internals, listing, main_content, masking, passwords, secret_vars
 from finale_ansible.aim import hooks as aim_hooks
+from finale_ansible.footprint import look, recording
 from finale_ansible.request import Request
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -27,9 +28,12 @@ class Playbook(PlaybookCLI):
 
 
 def run(request: Request) -> None:
-    hooks.install(request)
+    recorder = hooks.install(request)
+    recording.install(request, recorder)
     masking.install(request)
     aim_hooks.install(request)
+    if request.look:
+        look.install(request, recorder)
     passwords.install(request.passwords)
     if request.main_playbooks:
         main_content.lend_to(request.playbooks[0], request.main_playbooks)

@@ -43,6 +43,14 @@ class Request:
     probes: list[str]
     # Files to look for when the task that made them fails or does not run, by "TASK ITEM HOST".
     own_files: dict[str, list[str]]
+    # Whether each module takes the probe along.
+    records: bool
+    # Whether what a task finds in place may be the work of an apply that is not on record.
+    is_in_doubt: bool
+    # For a look, the steps of each host: the twins of `Step` in `look.rs`.
+    look: dict[str, list[dict[str, Any]]] | None
+    # Hosts with things on record, to which the last apply did not come.
+    departed_hosts: list[str]
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
     reached_hosts: list[str]

@@ -39,6 +39,9 @@ CHORE_COMMAND = re.compile(
     r"|apt(-get)?( -\w+)* update( -\w+)*|sleep [\d.]+)"
     r"|(?i:restart-service( -name| -force| [\w.-]+)+|start-sleep( -\w+)? [\d.]+|iisreset(\.exe)?( /restart)?)"
 )
+AFTER_A_CHANGE = re.compile(
+    r"((^| or )\(?\w+(\.changed| is changed?|\['changed'\])( ?\| ?(bool|d(efault)?\([Ff]alse\)))*\)?)+"
+)
 PIP_ELSEWHERE = re.compile(r"(^|\s)(-t|--target|--prefix|--root|--python)([\s=/]|$)")
 
 
@@ -55,6 +58,11 @@ def is_false(condition: object) -> bool:
     """Whether a keyword such as `changed_when` is the constant false."""
     terms = condition if isinstance(condition, list) else [condition]
     return any(str(term).strip().lower() in ("false", "no") for term in terms)
+
+
+def follows_a_change(when: Iterable[object]) -> bool:
+    """Whether a task runs only when another has changed, as a handler does."""
+    return any(AFTER_A_CHANGE.fullmatch(str(term).strip()) for term in when)
 
 
 def is_quiet(module: Module, args: Arguments, changed_when: object) -> bool:

@@ -20,6 +20,7 @@ use super::{Reconcile, Requeue, references};
 use crate::error::Error;
 use crate::managed::client::{ExternalClient, Intent, Journal, Presence};
 use crate::managed::resource::outputs::{Outputs, Unmasked};
+use crate::managed::resource::teardown_ready::Forecast;
 use crate::managed::resource::{CommonSpec, Noticed, Reads, guards, outputs, policy, poll_interval, trigger};
 use crate::managed::store::{ObjectWriter, RecordError, WriteError, connection, usage};
 use crate::text;
@@ -65,7 +66,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
             let (outcome, foreseen) = match connect(reconcile, &spec, &mut journal).await {
                 Ok((mut client, reads)) => {
                     let outcome = sync(reconcile, &spec, &resolved, client.as_mut(), &mut journal, reads).await;
-                    (outcome, Some(client.foreseen_blocker()))
+                    (outcome, Some(Forecast { blocker: client.foreseen_blocker(), doubt: client.unforeseeable() }))
                 }
                 Err(error) => (Err(SyncError::Connect(error)), None),
             };

@@ -23,7 +23,14 @@ from finale_ansible.warm import ending
 
 # Standard input, output and error, and a socket to the caller.
 STREAMS = 4
-MODULES = ["ansible.module_utils._internal._ansiballz._loader", "base64", "runpy", "zipfile"]
+MODULES = [
+    "ansible.module_utils._internal._ansiballz._loader",
+    "base64",
+    "finale_probe.look",
+    "finale_probe.watch",
+    "runpy",
+    "zipfile",
+]
 
 
 class Interpreter:

@@ -9,6 +9,7 @@ from ansible.template import Templar, trust_as_template
 from ansible.utils.collection_loader import _collection_finder
 
 from finale_ansible import hooks, playbook
+from finale_ansible.footprint import payload
 from finale_ansible.warm import plugins
 
 # What a run imports only once it is under way.
@@ -28,6 +29,7 @@ def everything() -> plugins.Shelf:
     shelf = plugins.Shelf()
     remember_parser()
     remember_routing()
+    payload.package()
     # These fill the caches of `re` and Jinja. The template calls no plugin.
     shelf.module("inventory", "ini").InventoryModule()._compile_patterns()
     fnmatch.filter([], "*.py")

@@ -1,0 +1,97 @@
+//! Which things the spec no longer asks for. Only a complete, successful apply can show that.
+
+use std::collections::{HashMap, HashSet};
+
+use super::merge::claimed_as;
+use super::{Footprint, Maker, Site, sites};
+use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
+
+/// What became of a maker's task.
+#[derive(Clone, Copy, PartialEq)]
+enum Now {
+    /// It was skipped, or may have been. It keeps its things.
+    Idle,
+    Ran,
+    Left,
+}
+
+/// One host's part of an apply.
+#[derive(Default)]
+struct Tasks<'a> {
+    by_key: HashMap<&'a str, Vec<&'a Task>>,
+    by_id: HashMap<String, &'a Task>,
+    by_arguments: HashMap<&'a str, &'a Task>,
+    has_skipped_an_include: bool,
+}
+
+impl Footprint {
+    pub(super) fn find_stale(&mut self, run: &Run) {
+        let includes = || run.results.iter().filter(|result| result.task.kind.starts_with("include"));
+        self.includes.extend(includes().filter(|it| it.outcome == Outcome::Ok).map(|result| result.task.key.clone()));
+        if run.failure().is_some() {
+            return;
+        }
+        let mut tasks = HashMap::<_, Tasks<'_>>::new();
+        let mut claims = HashMap::<_, Vec<_>>::new();
+        for result @ TaskResult { host, task, .. } in &run.results {
+            let tasks = tasks.entry(host.as_str()).or_default();
+            tasks.by_key.entry(&task.key).or_default().push(task);
+            tasks.by_id.entry(task.id()).and_modify(|it| *it = if it.has_run() { task } else { it }).or_insert(task);
+            tasks.by_arguments.extend(task.arguments.as_deref().map(|arguments| (arguments, task)));
+            tasks.has_skipped_an_include |= result.outcome == Outcome::Skipped && self.includes.contains(&task.key);
+            if let Some(place) = result.place.as_ref().filter(|_| !task.only_removes()) {
+                claims.entry((place.host.clone(), place.address.clone())).or_default().push(result);
+            }
+        }
+        let hosts = sites::hosts_of(run);
+        for site in &mut self.sites {
+            site.is_departed = !hosts.contains(site.host.as_str());
+            let claimants = claims.remove(&(site.host.clone(), site.machine.address.clone())).unwrap_or_default();
+            site.find_stale(&tasks, &claimants);
+        }
+    }
+}
+
+impl Site {
+    fn find_stale(&mut self, tasks: &HashMap<&str, Tasks<'_>>, claimants: &[&TaskResult]) {
+        let states: Vec<_> =
+            self.makers.iter_mut().map(|maker| follow(maker, tasks.get(maker.host.as_str()))).collect();
+        let claims = claimants.iter().flat_map(|result| result.claims.iter().map(move |it| (claimed_as(it), *result)));
+        let claims: HashMap<_, _> = claims.collect();
+        let mut taken_over = HashSet::new();
+        for made in &mut self.things {
+            let (now, claimant) = (states[made.maker], claims.get(&claimed_as(&made.thing)));
+            made.is_stale =
+                claimant.is_none() && (self.is_former || now == Now::Left || (now == Now::Ran && made.is_named));
+            if let Some(TaskResult { host, task, .. }) = claimant.filter(|_| now == Now::Left) {
+                taken_over.insert(made.maker);
+                self.makers.push(Maker { task: task.clone(), host: host.clone(), ..self.makers[made.maker].clone() });
+                made.maker = self.makers.len() - 1;
+            }
+        }
+        // What a task made beside the thing that it named goes with that.
+        self.things
+            .iter_mut()
+            .filter(|made| !made.is_named && taken_over.contains(&made.maker))
+            .for_each(|made| made.is_stale = false);
+    }
+}
+
+/// A task that was renamed or moved is known by its arguments.
+fn follow(maker: &mut Maker, tasks: Option<&Tasks<'_>>) -> Now {
+    let may_be_idle = maker.task.is(Flag::Handler) || maker.task.is(Flag::AddedHost);
+    let Some(tasks) = tasks else { return if maker.task.is(Flag::AddedHost) { Now::Idle } else { Now::Left } };
+    if let Some(task) = tasks.by_id.get(&maker.task.id()) {
+        return if task.has_run() { Now::Ran } else { Now::Idle };
+    }
+    if let Some(task) = maker.task.arguments.as_deref().and_then(|arguments| tasks.by_arguments.get(arguments)) {
+        maker.task = (*task).clone();
+        return Now::Ran;
+    }
+    match tasks.by_key.get(maker.task.key.as_str()) {
+        // Its loop has other items now.
+        Some(items) if items.iter().any(|task| task.has_run()) => Now::Left,
+        None if !may_be_idle && !tasks.has_skipped_an_include => Now::Left,
+        _ => Now::Idle,
+    }
+}

@@ -1,0 +1,76 @@
+//! What a teardown adds to the footprint. It takes nothing off: only a look says that a thing is gone.
+
+use std::collections::HashSet;
+
+use super::merge::{self, Things};
+use super::{Fate, Footprint, Made, sites};
+use crate::ansible::run::{Flag, Kind, Run, Standing, TaskResult, Thing};
+
+impl Footprint {
+    pub fn record_teardown(&mut self, run: &Run) {
+        let (mut results, hosts) = (self.follow(run, false), sites::hosts_of(run));
+        for (at, site) in self.sites.iter_mut().enumerate() {
+            // It ran in the provider's pod, whatever its plays name.
+            site.is_torn_down = hosts.contains(site.host.as_str()) || site.host == "localhost";
+            let results = results.remove(&at).unwrap_or_default();
+            let makers: HashSet<_> =
+                site.items().filter(|item| item.made.is_work()).map(|item| item.maker.task.id()).collect();
+            self.was_rewritten |= results.iter().any(|result| {
+                !result.task.is(Flag::Opaque)
+                    && makers.contains(&result.task.id())
+                    && result.things.iter().any(|it| !it.lines.is_empty())
+            });
+
+            let set_up: HashSet<_> =
+                results.iter().filter(|result| is_set_up(result)).map(|it| &it.task.arguments).collect();
+            for made in site.things.iter_mut().filter(|made| matches!(made.fate, None | Some(Fate::Shared))) {
+                made.fate = set_up.contains(&site.makers[made.maker].task.arguments).then_some(Fate::Shared);
+            }
+            site.change(&results, |things, result, maker| {
+                result.things.iter().for_each(|thing| take(things, thing, result, maker));
+                result
+                    .claims
+                    .iter()
+                    .filter(|_| result.has_succeeded())
+                    .for_each(|claim| take_claim(things, claim, result));
+            });
+        }
+        self.tidy();
+    }
+}
+
+fn is_set_up(result: &TaskResult) -> bool {
+    result.has_succeeded() && result.task.is(Flag::Shareable) && !result.task.is(Flag::Removal)
+}
+
+fn take(things: &mut Things<'_>, thing: &Thing, result: &TaskResult, maker: usize) {
+    if thing.standing != Standing::Requested || thing.kind == Kind::Call {
+        return;
+    }
+    let mut thing = Thing { standing: Standing::OfTeardown, ..thing.clone() };
+    if thing.kind == Kind::Line {
+        if ["copy", "template", "assemble", "get_url"].iter().any(|builtin| result.task.is_like(builtin)) {
+            things.called(&thing.name, Kind::Line).for_each(|made| made.fate = Some(Fate::Rewritten));
+            // Only of a file that is on record as new is it known that the teardown has not restored it.
+            let named = things.called(&thing.name, Kind::File).filter(|made| made.thing.standing == Standing::Named);
+            named.for_each(|made| made.fate = Some(Fate::Rewritten));
+        }
+        thing.lines.retain(|line, _| !things.displaced.contains(&merge::of_line(&thing.name, line)));
+        thing.part = "teardown".into();
+    }
+    if thing.kind != Kind::Line || !thing.lines.is_empty() {
+        things.insert(Made { thing, maker, ..Made::default() });
+    }
+}
+
+fn take_claim(things: &mut Things<'_>, claim: &Thing, result: &TaskResult) {
+    let fate = match claim.kind {
+        Kind::Package | Kind::Directory if is_set_up(result) => Fate::Shared,
+        Kind::Call if result.task.is(Flag::Removal) => Fate::Removed,
+        Kind::Call if !things.all.contains_key(&merge::key(claim)) => Fate::Rewritten,
+        _ => return,
+    };
+    // A stale call of the same name may have been made somewhere else.
+    let is_meant = |made: &&mut Made| claim.kind != Kind::Call || !made.is_stale || made.thing.part == claim.part;
+    things.called(&claim.name, claim.kind).filter(is_meant).for_each(|made| made.fate = Some(fate));
+}

@@ -1,0 +1,96 @@
+"""The things that a task names, whether it made them or found them in place. Pure functions, without Ansible."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from finale_ansible import traits
+from finale_ansible.footprint.briefs import EDITORS, OTHER_EDITORS, texts
+from finale_ansible.modules import Module
+from finale_ansible.traits import Arguments
+from finale_probe import things
+from finale_probe.things import REQUESTED, SUSPECTED, Thing, thing
+
+# The arguments that say which file a task edits, and which lines of it.
+OF_A_LINE = (
+    *("path", "dest", "destfile", "name", "user", "cron_file", "filename", "file"),
+    *("line", "marker", "key", "section", "option", "repo"),
+)
+PACKAGE = re.compile(r"([A-Za-z0-9][\w.+-]*)(?:$|[=<>~!\[:; ])")
+
+
+def part(module: Module, args: Arguments) -> str:
+    """Tells the lines of one task from those of another in the same file."""
+    return "" if module.kind in traits.COMMANDS else traits.digest([args.get(key) for key in OF_A_LINE])
+
+
+def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping[str, list[str]]) -> list[Thing]:
+    """One that no look could find by what is known here is only suspected."""
+    if (
+        module.is_for_windows
+        or traits.is_chore(module, args)
+        or (traits.is_removal(module, args) and not args.get("creates"))
+    ):
+        return []
+    path, kind = traits.own_file(module, args, result), module.kind
+    found = list(named(module, args))
+    if kind in EDITORS | {"copy", "template", "assemble", "get_url"} or module.name in OTHER_EDITORS:
+        lines = {things.digest(line): 0 for line in lines_in(module, args)}
+        found.append(
+            thing("line", path or "", REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
+            | {"lines": lines}
+        )
+    if path and (made := file_made(module, args, result)):
+        real = resolved.get(str(args.get("creates"))) or resolved.get(path) or [things.written(path.rstrip("/"))]
+        is_sure = is_whole(path) and made != "perhaps"
+        found += [
+            thing(
+                "directory" if made == "directory" else "file",
+                things.real(name),
+                REQUESTED if is_sure and at == 0 else SUSPECTED,
+            )
+            for at, name in enumerate(dict.fromkeys(real))
+        ]
+    return found
+
+
+def is_whole(path: str | None) -> bool:
+    return bool(path and path.startswith(("/", "~")) and not re.search(r"[*?\[$]", path))
+
+
+def file_made(module: Module, args: Arguments, result: Arguments) -> str | None:
+    if module.kind == "file":
+        return {"directory": "directory", "link": "file", "hard": "file", "touch": "file"}.get(str(args.get("state")))
+    if module.kind in ("copy", "template", "assemble", "get_url"):
+        # The destination may be a directory that only receives the files.
+        is_one = "content" in args or module.kind in ("template", "assemble") or result.get("state") == "file"
+        return "file" if is_one and not str(result.get("dest") or args.get("dest")).endswith("/") else "perhaps"
+    if module.kind == "git":
+        return "directory"
+    return "file" if traits.is_guarded(module, args) else None
+
+
+def named(module: Module, args: Arguments) -> Iterator[Thing]:
+    keys = ("name", "pkg", "package", "service", "unit", *(["user"] if module.kind == "user" else []))
+    for name in (name.strip() for key in keys for value in texts(args.get(key)) for name in value.split(",")):
+        if module.kind in ("user", "group"):
+            yield thing(module.kind, name, REQUESTED)
+        elif module.kind in traits.SERVICES and (args.get("state") == "started" or args.get("enabled")):
+            yield thing(
+                "unit",
+                name if re.search(r"\.(service|socket|timer|path|mount)$", name) else f"{name}.service",
+                REQUESTED,
+            )
+        elif module.kind == "pip" and (found := PACKAGE.match(name)):
+            yield thing("package", re.sub(r"[-_.]+", "-", found[1]).lower(), SUSPECTED)
+        elif module.kind in traits.PACKAGES and (found := PACKAGE.match(name)):
+            yield thing("package", found[1], REQUESTED)
+
+
+def lines_in(module: Module, args: Arguments) -> list[bytes]:
+    keys = (
+        ("block", "content") if module.kind == "blockinfile" else ("line", "key") if module.kind == "lineinfile" else ()
+    )
+    lines = [
+        line for key in keys for text in texts(args.get(key)) for line in things.lines_of(text.encode(errors="replace"))
+    ]
+    return [line for line in lines if things.is_meaningful(line)][:100]

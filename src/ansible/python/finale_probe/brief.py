@@ -1,0 +1,77 @@
+"""What the probe is told of a task, and what follows from that for a path."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+TEMPORARY = ("/tmp", "/var/tmp")
+# What changes on any machine, whatever is done there.
+NOISE = re.compile(
+    r"/(run|var/(run|lock|log|cache|backups|mail|spool/mail))(/|$)"
+    r"|/(var/lib|usr/lib/sysimage)/(apt|dpkg|ucf|dnf|libdnf5|yum|rpm|sudo|systemd|sss|selinux)(/|$)"
+    r"|/etc/((passwd|group|g?shadow|sub[ug]id)(-|\.lock|\.\d+|\+)?|ld\.so\.cache|\.pwd\.lock|\.updated)$"
+    r"|.*/(__pycache__|\.cache|\.git|\.ansible)(/|$)"
+)
+NO_FILES = re.compile(r"/(proc|sys|dev(?!/shm/))/")
+OF_ANSIBLE = re.compile(
+    r"/(\.ansible/tmp|\.ansible_async|ansible-(module)?tmp-[\d.-]+\w*|ansible_[\w.]+_payload_\w+)(/|$)"
+)
+
+
+def resolve(path: str) -> str:
+    """The real path of a file, which may itself be a link."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def lineage(path: str) -> list[str]:
+    """A path and the folders above it, but for the root."""
+    paths = []
+    while path.strip("/"):
+        paths.append(path)
+        path = path.rpartition("/")[0]
+    return paths
+
+
+class Brief:
+    def __init__(self, fields: dict[str, Any]) -> None:
+        # One of `command`, `editor`, `package`, `account` and `service`, or empty.
+        self.role: str = fields["role"]
+        self.words = set(fields["words"])
+        self.directory = os.path.realpath(expand(fields["directory"] or "."))
+        # The real path of each that the arguments have.
+        self.resolved = {path: self.locate(path) for path in fields["paths"]}
+        self.named = {*self.resolved.values(), *map(os.path.realpath, self.resolved.values())} - {"/", *TEMPORARY}
+        # A command mentions logs and sockets too. What it promises to create is its work wherever it is.
+        promised = {self.resolved[path] for path in fields["promised"]}
+        self.wanted = promised if self.role == "command" else self.named
+        # Ansible's temporary folders on this host.
+        self.ignored = {os.path.realpath(expand(path)) for path in fields["ignored"]} - {"/", *TEMPORARY}
+        # Where the provider keeps the files of other objects.
+        self.unscanned: list[str] = fields["unscanned"]
+
+    def locate(self, path: str) -> str:
+        return resolve(os.path.join(self.directory, expand(path)))
+
+    def names(self, path: str) -> bool:
+        is_here = path.startswith(f"{self.directory}/")
+        return path in self.named or (is_here and path[len(self.directory) + 1 :] in self.words)
+
+    def is_noise(self, path: str, is_of_a_child: bool) -> bool:
+        if NO_FILES.match(path):
+            return True
+        above = lineage(path)
+        if path in self.wanted:
+            return False
+        if OF_ANSIBLE.search(path) or (path in self.ignored and not self.named.intersection(above)):
+            return True
+        if NOISE.match(path):
+            return "/.git/" in path or "/__pycache__" in path or not self.wanted.intersection(above)
+        is_temporary = is_of_a_child and any(folder in TEMPORARY for folder in above)
+        return is_temporary and not self.names(path) and not self.named.intersection(above)
+
+
+def expand(path: str) -> str:
+    return os.path.expanduser(os.path.expandvars(path))

@@ -1,0 +1,25 @@
+"""The crontab of a user other than root, who may read it only through the program."""
+
+from __future__ import annotations
+
+import os
+import pwd
+
+from finale_probe import files, tools
+from finale_probe.things import REQUESTED, Thing
+
+
+def path() -> str:
+    folder = files.CRONTABS + ("crontabs" if os.path.isdir(files.CRONTABS + "crontabs") else "")
+    return os.path.join(folder, pwd.getpwuid(os.geteuid()).pw_name)
+
+
+def read() -> bytes | None:
+    try:
+        return tools.ask("crontab", "-l", check=False) if os.geteuid() != 0 else None
+    except FileNotFoundError:
+        return None
+
+
+def changes(before: bytes | None) -> list[Thing]:
+    return [] if before is None else files.changed_lines(path(), before, read() or b"", REQUESTED)

@@ -1,0 +1,124 @@
+"""The packages of dpkg and rpm."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from finale_probe import tools
+from finale_probe.brief import Brief
+from finale_probe.things import ALTERED, BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, thing
+
+if TYPE_CHECKING:
+    from finale_probe.trace import Trace
+
+DPKG, APT = "/var/lib/dpkg/status", "/var/lib/apt/extended_states"
+RPM = ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
+FIELD = re.compile(
+    r"^(Package|Status|Version|Provides|Depends|Pre-Depends|Recommends|Auto-Installed): (.*)", re.MULTILINE
+)
+NEEDS = ("Depends", "Pre-Depends", "Recommends")
+
+
+class Package(NamedTuple):
+    version: str
+    provides: set[str]
+    needs: set[str]
+
+
+def paragraphs(text: bytes) -> list[dict[str, str]]:
+    return [dict(FIELD.findall(paragraph)) for paragraph in text.decode(errors="replace").split("\n\n")]
+
+
+def content(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return b""
+
+
+def of_dpkg(status: bytes) -> dict[str, Package]:
+    def names(*relations: str) -> set[str]:
+        return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", ",".join(relations)))
+
+    return {
+        it["Package"]: Package(
+            it.get("Version", ""),
+            names(it["Package"], it.get("Provides", "")),
+            names(*(it.get(key, "") for key in NEEDS)),
+        )
+        for it in paragraphs(status)
+        if "Package" in it and not it.get("Status", "").endswith(("not-installed", "config-files"))
+    }
+
+
+def rpm_database() -> list[tuple[str, int]]:
+    """When each of its files last changed."""
+    folder = next(filter(os.path.isdir, RPM), None)
+    names = [name for name in os.listdir(folder) if name.startswith(("rpmdb", "Packages"))] if folder else []
+    paths = (os.path.realpath(f"{folder}/{name}") for name in sorted(names) if not name.endswith("-shm"))
+    return [(path, os.stat(path).st_mtime_ns) for path in paths]
+
+
+def of_rpm(*names: str) -> dict[str, Package]:
+    """All that are installed, or else these with their relations."""
+    relations = "[%{PROVIDENAME} ]\t[%{REQUIRENAME} ][%{RECOMMENDNAME} ]" if names else "\t"
+    form = f"%{{NAME}}\t%{{VERSION}}-%{{RELEASE}}\t{relations}\n"
+    said = tools.ask("rpm", "--query", "--nodigest", "--nosignature", "--queryformat", form, *(names or ["--all"]))
+    rows = (line.split("\t") for line in said.decode(errors="replace").splitlines())
+    return {row[0]: Package(row[1], set(row[2].split()), set(row[3].split())) for row in rows if row[0] != "gpg-pubkey"}
+
+
+class Before:
+    def __init__(self) -> None:
+        self.status = content(DPKG)
+        self.rpm = of_rpm() if rpm_database() else {}
+        self.rpm_database = rpm_database()
+
+    def changes(self, brief: Brief, trace: Trace) -> list[Thing]:
+        found = []
+        if (status := content(DPKG)) != self.status:
+            automatic = {it.get("Package", "") for it in paragraphs(content(APT)) if it.get("Auto-Installed") == "1"}
+            found += compare("dpkg", of_dpkg(self.status), of_dpkg(status), automatic, brief, trace)
+        if rpm_database() != self.rpm_database:
+            after = of_rpm()
+            after.update(of_rpm(*new) if (new := after.keys() - self.rpm.keys()) else {})
+            # Where the task names what it has installed, the rest came along.
+            automatic = new - brief.words if brief.role == "package" and new & brief.words else set()
+            found += compare("rpm", self.rpm, after, automatic, brief, trace)
+        return found
+
+
+def compare(
+    manager: str, old: dict[str, Package], new: dict[str, Package], automatic: set[str], brief: Brief, trace: Trace
+) -> list[Thing]:
+    found = [thing("package", name, GONE, manager) for name in old.keys() - new.keys()]
+    added = new.keys() - old.keys()
+    needed = {need for name in added for need in new[name].needs - new[name].provides}
+    for name in sorted(name for name in new if name in added or old[name].version != new[name].version):
+        is_ours = is_installed_by_us(manager, name, brief, trace)
+        if is_ours is False:
+            continue
+        if name not in added:
+            standing = ALTERED if is_ours else SUSPECTED
+        elif name in automatic or (name not in brief.words and new[name].provides & needed):
+            standing = BY_PRODUCT
+        else:
+            standing = REQUESTED if is_ours else SUSPECTED
+        found.append(thing("package", name, standing, manager))
+    return found
+
+
+def is_installed_by_us(manager: str, name: str, brief: Brief, trace: Trace) -> bool | None:
+    """A task that waits for the lock sees another's packages come. None if there is no telling."""
+    if manager == "dpkg":
+        stem = f"/var/lib/dpkg/info/{name}"
+        paths = [path for path in trace.writes if path.startswith((f"{stem}.list", f"{stem}:")) and ".list" in path]
+    else:
+        paths = [path for path, _ in rpm_database() if path in trace.writes]
+    writes = [trace.writes[path] for path in paths]
+    if writes and not any(it.roles for it in writes):
+        return False
+    return (bool(writes) and not any(it.is_contested for it in writes)) or name in brief.words or None

@@ -1,0 +1,65 @@
+"""The units of systemd. Process 1 starts and links them, so no trace shows who asked for that."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Iterable
+
+from finale_probe import things
+from finale_probe.brief import Brief
+from finale_probe.things import BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, thing
+
+TYPES = "service|socket|timer|path|mount|automount"
+FILE = re.compile(rf"(?:/etc|/run|(?:/usr(?:/local)?)?/lib)/systemd/system/([^/]+\.(?:{TYPES}))$")
+LINK = re.compile(r"/etc/systemd/system/[^/]+\.(wants|requires|upholds)(/[^/]+)?$")
+# These come and go with logins.
+OF_SESSIONS = re.compile(r"user(-runtime-dir)?@|run-|sshd?@|.*getty@")
+
+
+def listed() -> dict[str, tuple[str, str]]:
+    """Whether each unit that is not inactive is loaded, and its state."""
+    from finale_probe import tools
+
+    if not os.path.isdir("/run/systemd/system"):
+        return {}
+    said = tools.ask("systemctl", "list-units", "--plain", "--no-legend", "--full", f"--type={TYPES.replace('|', ',')}")
+    return {row[0]: (row[1], row[2]) for row in map(str.split, os.fsdecode(said).splitlines()) if row[2] != "inactive"}
+
+
+def active() -> set[str] | None:
+    """None if systemd does not answer this user."""
+    try:
+        return {name for name, (_, state) in listed().items() if state != "failed" and not OF_SESSIONS.match(name)}
+    except Exception:
+        return None
+
+
+def is_instance(name: str, unit: str) -> bool:
+    return unit in (name, re.sub(r"@.*\.", "@.", name))
+
+
+def defined_by(made: list[Thing]) -> list[Thing]:
+    """A unit whose file is ours is ours, whoever starts it."""
+    files = (it["name"] for it in made if it["kind"] == "file" and it["standing"] == REQUESTED)
+    return [thing("unit", found[1], REQUESTED) for found in map(FILE.match, map(things.real, files)) if found]
+
+
+def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_installed: bool) -> list[Thing]:
+    def is_named(unit: str) -> bool:
+        return unit in brief.words or unit.rpartition(".")[0] in brief.words
+
+    def standing(unit: str) -> str:
+        if brief.role == "package" or (has_installed and "systemctl" not in brief.words):
+            return BY_PRODUCT if has_installed else SUSPECTED
+        return REQUESTED if is_named(unit) else SUSPECTED
+
+    found = []
+    if before is not None and (after := active()) is not None:
+        found += [thing("unit", unit, GONE) for unit in before - after if is_named(unit)]
+        found += [thing("unit", unit, standing(unit)) for unit in sorted(after - before)]
+    for path in filter(LINK.match, paths):
+        links = [f"{path}/{name}" for name in os.listdir(path)] if os.path.isdir(path) else [path]
+        for link in filter(os.path.islink, links):
+            found.append(thing("unit", os.path.basename(link), standing(os.path.basename(link)), link))
+    return found

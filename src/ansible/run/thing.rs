@@ -1,0 +1,127 @@
+//! A thing that a task made or names, and what a look makes of it. The record stores these, so they are a format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::{Display, EnumString};
+
+#[derive(
+    Clone, Copy, Debug, Default, Deserialize, Display, EnumString, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(in crate::ansible) enum Kind {
+    #[default]
+    File,
+    Directory,
+    Line,
+    Package,
+    User,
+    Group,
+    Unit,
+    Process,
+    Call,
+}
+
+/// From least to most ours.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::ansible) enum Standing {
+    /// The task took it away.
+    Gone,
+    /// It came while the task ran, and nothing shows who made it. Of a claim: no look could find it by this alone.
+    Suspected,
+    /// It was there before, and the task changed its mode, owner or version.
+    Altered,
+    /// It came along with what was requested.
+    ByProduct,
+    /// A teardown made it.
+    OfTeardown,
+    /// A task names it, and an apply that is not on record may have made it.
+    Named,
+    #[default]
+    Requested,
+}
+
+/// The twin of `things.py`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub(in crate::ansible) struct Thing {
+    pub kind: Kind,
+    /// With `\\` for a backslash, and `\xNN` for a control character or a byte that is not UTF-8.
+    pub name: String,
+    /// The name as messages have it, if that differs.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub shown: String,
+    pub standing: Standing,
+    /// Tells apart things of one name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub part: String,
+    /// What a look knows it by. Only the probe reads this.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub sign: String,
+    /// The digests of our lines, each with how often the file had it before.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines: BTreeMap<String, u32>,
+    #[serde(default, skip_serializing)]
+    pub removed_lines: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Box<Call>>,
+}
+
+/// A module with its rendered arguments, but for `state`. They may hold secrets.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(in crate::ansible) struct Call {
+    pub module: String,
+    pub arguments: Map<String, Value>,
+    pub environment: Map<String, Value>,
+}
+
+/// Where, and as whom, a task ran.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq)]
+pub(in crate::ansible) struct Place {
+    /// Its host, or its delegate.
+    pub host: String,
+    pub address: String,
+    /// A digest of the users and the Python.
+    pub login: String,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::ansible) enum Sight {
+    Gone,
+    There,
+    /// Something harmless is left, such as a file that was emptied.
+    Remnant,
+    /// It still runs, though its program or unit file is gone.
+    Orphan,
+    Unseen(String),
+    Unreachable(String),
+    /// The host has no Python that the probe runs on.
+    NoProbe,
+}
+
+impl Thing {
+    pub fn is_at_a_path(&self) -> bool {
+        matches!(self.kind, Kind::File | Kind::Directory | Kind::Line)
+    }
+
+    /// About how many bytes it takes.
+    pub fn weight(&self) -> usize {
+        let call = self.call.as_ref().map_or(0, |call| serde_json::json!(call).to_string().len());
+        self.name.len() + self.part.len() + self.sign.len() + 24 * (self.lines.len() + self.removed_lines.len()) + call
+    }
+}
+
+impl std::fmt::Display for Thing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.kind, if self.shown.is_empty() { &self.name } else { &self.shown })
+    }
+}
+
+impl std::fmt::Debug for Call {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.module)
+    }
+}

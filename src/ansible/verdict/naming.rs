@@ -1,0 +1,159 @@
+//! How a block and a receipt name things.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use finale_apis::{BlockReason, Blocker, Finding};
+
+use super::explain::LIST_LIMIT;
+use super::offer;
+use super::things::{Excuse, Seen};
+use crate::ansible::footprint::{Item, Keep};
+use crate::ansible::run::{Kind, Standing};
+use crate::ansible::spec::Spec;
+use crate::text;
+
+/// For the lines of `keep` that a message offers.
+const OFFER_LIMIT: usize = 5 * 1024;
+/// For each list of a receipt.
+const RECEIPT_LIMIT: usize = 1024;
+
+pub(super) fn leftovers(spec: &Spec, left: &[Item<'_>]) -> Blocker {
+    let mut blocker = Blocker::new(BlockReason::Leftover, "the teardown has run, but these things are still there:");
+    add(&mut blocker, left, |_| "is still there".into());
+    offer::advice(&mut blocker, "\nHave the teardown remove them, or remove them yourself. ");
+    offer_to_keep(&mut blocker, "If they are meant to stay", spec, left);
+    blocker
+}
+
+pub(super) fn unseen(spec: &Spec, unseen: &[(Item<'_>, String)]) -> Blocker {
+    let items: Vec<_> = unseen.iter().map(|(item, _)| *item).collect();
+    let causes: HashMap<_, _> = unseen.iter().map(|(item, cause)| (std::ptr::from_ref(item.made), cause)).collect();
+    let mut blocker = Blocker::new(BlockReason::ObserveFailed, "the look cannot tell whether these things are gone:");
+    add(&mut blocker, &items, |item| format!("cannot be looked for: {}", causes[&std::ptr::from_ref(item.made)]));
+    let first = text::enumerate(causes.values().collect::<BTreeSet<_>>(), 2);
+    blocker.message += &format!("\nThe cause: {first}");
+    offer::advice(&mut blocker, "\nMend that, and have the teardown remove them first if it takes their server away. ");
+    offer_to_keep(&mut blocker, "If they are gone, or meant to stay", spec, &items);
+    blocker
+}
+
+/// A line for each task, and a finding for each thing.
+pub(super) fn add<'a>(blocker: &mut Blocker, items: &[Item<'a>], what: impl Fn(Item<'a>) -> String) {
+    let groups = groups(items);
+    for (position, group) in groups.iter().enumerate() {
+        let line = line(group);
+        if blocker.message.len() + line.len() > LIST_LIMIT {
+            blocker.message += &format!("\n- and {} more tasks", groups.len() - position);
+            break;
+        }
+        blocker.message += &format!("\n- {line}");
+    }
+    // The status may have room for only some, so each task's first thing comes before any task's second.
+    let mut ranked: Vec<_> = groups.iter().flat_map(|group| group.iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    blocker.findings.extend(ranked.into_iter().map(|(_, &item)| {
+        let mut finding = Finding::new(what(item) + &particulars(item));
+        (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
+        finding.task = Some(item.maker.task.full_name());
+        finding
+    }));
+}
+
+/// Too many things to list are offered by their tasks.
+pub(super) fn offer_to_keep(blocker: &mut Blocker, purpose: &str, spec: &Spec, items: &[Item<'_>]) {
+    let items = distinct(items);
+    let patterns = with(&spec.teardown.keep, items.iter().map(|item| Keep::pattern(&item.made.thing)));
+    if patterns.iter().map(|pattern| pattern.len() + 12).sum::<usize>() <= OFFER_LIMIT {
+        offer::keep(blocker, purpose, &patterns);
+    } else {
+        offer::ignore_tasks(
+            blocker,
+            &with(&spec.teardown.ignore_tasks, items.iter().map(|item| item.maker.task.full_name())),
+        );
+    }
+}
+
+pub(super) fn lines(items: &[Item<'_>]) -> Vec<String> {
+    groups(items).iter().map(|group| line(group)).collect()
+}
+
+/// What stays, under a title for each excuse.
+pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
+    let title = |excuse| match excuse {
+        Excuse::Kept => "kept",
+        Excuse::Ignored => "of ignored tasks",
+        Excuse::Shared => "shared set-up",
+        Excuse::OfTeardown => "written by the teardown",
+        Excuse::Remnant => "emptied or stopped",
+        Excuse::Altered => "there before, and altered",
+        Excuse::ByProduct => "by-products",
+        Excuse::Suspected => "perhaps not ours",
+    };
+    seen.stays.iter().map(|(excuse, items)| (title(*excuse), list(items))).collect()
+}
+
+pub(super) fn list(items: &[Item<'_>]) -> String {
+    let names = with(&[], distinct(items).iter().map(|item| item.made.thing.to_string()));
+    let sizes = names.iter().scan(0, |size, name| Some(*size).inspect(|_| *size += name.len() + 2));
+    text::enumerate(&names, sizes.take_while(|size| *size < RECEIPT_LIMIT).count())
+}
+
+/// Each name once on a machine, and without what is in a directory that is listed itself.
+pub(super) fn distinct<'a>(items: &[Item<'a>]) -> Vec<Item<'a>> {
+    let directories =
+        items.iter().filter(|item| item.made.thing.kind == Kind::Directory && item.made.thing.part.is_empty());
+    let directories: HashSet<_> = directories.map(|item| (&item.site.host, Path::new(&item.made.thing.name))).collect();
+    let is_within = |Item { site, made, .. }: &Item<'a>| {
+        let mut above = Path::new(&made.thing.name).ancestors().skip(1);
+        made.thing.is_at_a_path() && above.any(|directory| directories.contains(&(&site.host, directory)))
+    };
+    let mut listed = HashSet::new();
+    let is_new = |item: &Item<'a>| {
+        listed.insert((&item.site.host, item.made.thing.kind, &item.made.thing.name, &item.maker.task.key))
+    };
+    items.iter().copied().filter(|item| !is_within(item)).filter(is_new).collect()
+}
+
+fn with(given: &[String], more: impl Iterator<Item = String>) -> Vec<String> {
+    let mut listed = HashSet::new();
+    given.iter().cloned().chain(more).filter(|name| listed.insert(name.clone())).collect()
+}
+
+fn groups<'a>(items: &[Item<'a>]) -> Vec<Vec<Item<'a>>> {
+    let (mut groups, mut positions) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for item in distinct(items) {
+        let at = *positions.entry((&item.maker.task.key, is_only_named(item))).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(item);
+    }
+    groups
+}
+
+fn line(group: &[Item<'_>]) -> String {
+    let hosts = text::enumerate(group.iter().map(|item| item.site.name()).collect::<BTreeSet<_>>(), 5);
+    let things = text::enumerate(group.iter().map(|item| item.made.thing.to_string()).collect::<BTreeSet<_>>(), 5);
+    let Some(first) = group.first() else { return things };
+    let verb = if is_only_named(*first) { "may have made, in an apply that is not on record," } else { "made" };
+    format!("{} on {hosts} {verb} {things}", first.maker.task)
+}
+
+fn is_only_named(item: Item<'_>) -> bool {
+    item.made.thing.standing == Standing::Named
+}
+
+fn particulars(item: Item<'_>) -> String {
+    let thing = &item.made.thing;
+    let part = match thing.kind {
+        Kind::User if !thing.part.is_empty() => ", as a member of a group that the task put it in",
+        Kind::Unit if !thing.part.is_empty() => ", and enabled",
+        _ => "",
+    };
+    let why = match item {
+        _ if item.site.is_departed && item.made.is_stale => ". Its machine has left the inventory",
+        _ if item.made.is_stale => ". The spec no longer names it",
+        _ if is_only_named(item) => ". The history is unknown, and the task names it",
+        _ => "",
+    };
+    format!("{part}{why}")
+}

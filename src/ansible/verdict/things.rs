@@ -1,0 +1,161 @@
+//! The look, held against the footprint: which things hold a deletion, and which only go on its receipt.
+
+use std::collections::{BTreeMap, HashSet};
+
+use finale_apis::BlockReason;
+use finale_apis::ansible::RunKind;
+use serde_json::Value;
+
+use super::{Facts, Ruling, blocked, hosts, target};
+use crate::ansible::footprint::{Fate, Item, Keep, Look};
+use crate::ansible::history::{Entry, History};
+use crate::ansible::run::{Flag, Kind, Outcome, Run, Sight, Standing};
+use crate::ansible::spec::Spec;
+
+/// Why a thing that is there holds nothing.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Excuse {
+    Kept,
+    Ignored,
+    Shared,
+    OfTeardown,
+    Remnant,
+    Altered,
+    ByProduct,
+    Suspected,
+}
+
+#[derive(Default)]
+pub(super) struct Seen<'a> {
+    /// Requested work that is still there.
+    pub left: Vec<Item<'a>>,
+    /// Requested work that the look could not see, with the cause.
+    pub unseen: Vec<(Item<'a>, String)>,
+    /// Requested work that is gone.
+    pub gone: Vec<Item<'a>>,
+    pub stays: BTreeMap<Excuse, Vec<Item<'a>>>,
+    /// What could not be seen, and holds nothing all the same.
+    pub unproven: Vec<Item<'a>>,
+}
+
+/// What is looked at. It follows from the spec and the history alone, so the run and the verdict have the same steps.
+pub(in crate::ansible) fn plan<'a>(spec: &Spec, history: &'a History) -> Look<'a> {
+    let keep = spec.keep().unwrap_or_default();
+    let holds = |item| excuse(spec, &keep, item).is_none();
+    let is_trusted = spec.trusts_teardown() && history.teardown.succeeded_as.is_some();
+    let sites = history.footprint.sites.iter().filter(|site| !(is_trusted && site.is_torn_down));
+    // A machine that has left is not troubled for the sake of the receipt.
+    let hosts: HashSet<_> =
+        sites.filter(|site| !site.is_departed || site.items().any(holds)).map(|site| &site.host).collect();
+    // To ask a module for absence, even in check mode, is only for what is meant to go.
+    Look::at(&history.footprint, |item| {
+        hosts.contains(&item.site.host) && (item.made.thing.call.is_none() || holds(item))
+    })
+}
+
+pub(super) fn excuse(spec: &Spec, keep: &Keep, Item { maker, made, .. }: Item<'_>) -> Option<Excuse> {
+    Some(match (made.thing.standing, made.fate) {
+        _ if keep.has(&made.thing) => Excuse::Kept,
+        _ if maker.task.is_ignored(&spec.teardown.ignore_tasks) => Excuse::Ignored,
+        (Standing::Requested | Standing::Named, None | Some(Fate::Removed)) => return None,
+        (Standing::Requested | Standing::Named | Standing::OfTeardown, Some(Fate::Shared)) => Excuse::Shared,
+        (Standing::OfTeardown, _) if maker.task.is(Flag::Shareable) => Excuse::Shared,
+        (Standing::Requested | Standing::Named | Standing::OfTeardown, _) => Excuse::OfTeardown,
+        (Standing::Altered, _) => Excuse::Altered,
+        (Standing::ByProduct, _) => Excuse::ByProduct,
+        (Standing::Suspected | Standing::Gone, _) => Excuse::Suspected,
+    })
+}
+
+/// It has the verdict if a machine that holds requested work did not answer.
+pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
+    let Facts { spec, history, .. } = facts;
+    let keep = spec.keep().map_err(|problem| blocked(BlockReason::InvalidSpec, problem.to_string()))?;
+    let (plan, mut seen) = (plan(spec, history), Seen::default());
+    for item in history.footprint.items().filter(|item| item.made.thing.call.is_some()) {
+        excuse(spec, &keep, item).into_iter().for_each(|excuse| seen.stays.entry(excuse).or_default().push(item));
+    }
+    if plan.is_empty() {
+        return Ok(seen);
+    }
+    let run = facts.run(RunKind::Look)?;
+    if let Some(error) = &run.error {
+        return Err(blocked(BlockReason::ObserveFailed, format!("the look did not finish: {error}")));
+    }
+    let skipped: HashSet<_> = facts.skipped_hosts().flatten().map(String::as_str).collect();
+    let is_skipped = |item: &Item<'_>| skipped.contains(&*item.site.host) || skipped.contains(item.site.name());
+    // Such a machine is mostly one that a task with an entry has made, and that the checks then find gone.
+    let makes_machines = history.entries().next().is_some();
+    let mut unreachable = BTreeMap::new();
+    for (item, sight) in plan.sights(run).filter(|(item, _)| !is_skipped(item)) {
+        let is_named = item.made.thing.standing == Standing::Named;
+        match (sight, excuse(spec, &keep, item)) {
+            (Some(Sight::Gone), None) => seen.gone.push(item),
+            (Some(Sight::There | Sight::Orphan), None) | (Some(Sight::Orphan), Some(Excuse::ByProduct)) => {
+                seen.left.push(item)
+            }
+            (Some(Sight::Remnant), None) => seen.stays.entry(Excuse::Remnant).or_default().push(item),
+            (Some(Sight::There | Sight::Orphan | Sight::Remnant), Some(excuse)) => {
+                seen.stays.entry(excuse).or_default().push(item)
+            }
+            (Some(Sight::Gone), Some(_)) => {}
+            (_, Some(excuse)) if excuse <= Excuse::Ignored => seen.unproven.push(item),
+            (_, Some(_)) => {}
+            (Some(Sight::Unreachable(_)), None) if makes_machines && item.maker.task.is(Flag::AddedHost) => {
+                seen.unproven.push(item)
+            }
+            (Some(Sight::Unreachable(cause)), None) => drop(unreachable.insert(item.site.name(), (item.site, cause))),
+            // The checks judge those.
+            (Some(Sight::NoProbe), None) if is_named => {}
+            (_, None) if is_named => seen.unproven.push(item),
+            (Some(Sight::Unseen(cause)), None) => seen.unseen.push((item, cause.clone())),
+            (Some(Sight::NoProbe), None) => seen.unseen.push((item, "it has no Python from 3.8 on".into())),
+            (None, None) => seen.unseen.push((item, "the look did not come to it".into())),
+        }
+    }
+    target::refuse(facts, run.wrong_machines.iter().filter(|(host, _)| unreachable.contains_key(host.as_str())))?;
+    hosts::seen_in_look(facts, &unreachable)?;
+    Ok(seen)
+}
+
+impl<'a> Seen<'a> {
+    /// A module fails when what its thing was in is gone, or its server. Something else may then speak for the call.
+    pub fn settle_calls(&mut self, present: &Run) {
+        let gone: HashSet<_> = self.gone.iter().filter_map(|item| Some((&item.site.host, call_name(*item)?))).collect();
+        let is_within_what_is_gone = |item: Item<'_>| {
+            let arguments =
+                item.made.thing.call.iter().flat_map(|call| call.arguments.values()).filter_map(Value::as_str);
+            arguments
+                .filter(|value| Some(*value) != call_name(item))
+                .any(|value| gone.contains(&(&item.site.host, value)))
+        };
+        // The checks have the same call, and an opinion of it.
+        let judged =
+            present.results.iter().filter(|result| matches!(result.outcome, Outcome::Changed | Outcome::Blind));
+        let judged: HashSet<_> =
+            judged.flat_map(|result| result.claims.iter().map(|claim| (&result.host, &claim.part))).collect();
+        let settled = self.unseen.extract_if(.., |(item, _)| {
+            item.made.thing.kind == Kind::Call
+                && (item.made.fate == Some(Fate::Removed)
+                    || is_within_what_is_gone(*item)
+                    || judged.contains(&(&item.maker.host, &item.made.thing.part)))
+        });
+        self.unproven.extend(settled.map(|(item, _)| item));
+    }
+
+    /// The tasks whose call is known to be gone, and those of which something is meant to stay, by [`of_entry`].
+    pub fn tasks_gone_and_kept(&self) -> (HashSet<String>, HashSet<String>) {
+        let of_item = |item: &Item<'_>| format!("{} {}", item.maker.task.id(), item.maker.host);
+        let is_call = |item: &&Item<'_>| item.made.thing.kind == Kind::Call;
+        let kept = [Excuse::Kept, Excuse::Shared].into_iter().filter_map(|excuse| self.stays.get(&excuse)).flatten();
+        (self.gone.iter().filter(is_call).map(of_item).collect(), kept.map(of_item).collect())
+    }
+}
+
+pub(super) fn of_entry(host: &str, entry: &Entry) -> String {
+    format!("{} {host}", entry.task.id())
+}
+
+fn call_name(item: Item<'_>) -> Option<&str> {
+    item.made.thing.call.as_ref().and(item.made.thing.name.split_once('/')).map(|(_, name)| name)
+}
