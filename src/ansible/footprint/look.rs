@@ -14,13 +14,13 @@ const BECOME_USER: &str = "ansible_become_user";
 const STEP_LIMIT: usize = 50_000;
 
 pub(in crate::ansible) struct Look<'a> {
-    steps: Vec<Step<'a>>,
+    pub(super) steps: Vec<Step<'a>>,
 }
 
 #[derive(Serialize)]
-struct Step<'a> {
-    number: usize,
-    route: Map<String, Value>,
+pub(super) struct Step<'a> {
+    pub number: usize,
+    pub route: Map<String, Value>,
     things: Vec<&'a Thing>,
     call: Option<&'a Call>,
     /// The step that has the same things. This one is made only if that could not see them all.
@@ -28,7 +28,7 @@ struct Step<'a> {
     #[serde(skip)]
     site: &'a Site,
     #[serde(skip)]
-    items: Vec<Item<'a>>,
+    pub items: Vec<Item<'a>>,
 }
 
 impl<'a> Look<'a> {

@@ -25,8 +25,7 @@ pub(super) struct State {
     version: u32,
     /// What the last apply ran with; the credentials as they were last seen.
     pub inputs: Inputs,
-    /// In version 1, an apply was under way.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// Version 1 set this while an apply was under way.
     is_applying: bool,
     /// The digest of the inputs of the last apply, if that succeeded.
     pub applied: Option<String>,

@@ -1,11 +1,14 @@
 //! Each absence rule, on made-up results.
 
+mod footprint;
+
 use Outcome::{Blind, Changed, Failed, Ok, Skipped, Unreachable};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::ansible::footprint::tests::looking;
 use crate::ansible::run::tests::{run, task};
-use crate::ansible::run::{Exists, TaskResult};
+use crate::ansible::run::{Exists, Sight, TaskResult};
 use crate::ansible::spec::tests::spec;
 
 /// A sound lifecycle, of which each test changes a part.
@@ -17,6 +20,10 @@ struct Case {
     absent: Run,
     present: Run,
     observe: Run,
+    /// What a look finds of each thing, if that is not gone.
+    sights: Vec<(&'static str, Sight)>,
+    /// Before `apply`.
+    earlier_applies: Vec<Run>,
     last: LastDelete,
     history_is_unknown: bool,
     rotated_credentials: Vec<String>,
@@ -40,6 +47,8 @@ impl Case {
             absent: run([removal(Ok)]),
             present: run([task("make", Changed)]),
             observe: Run::default(),
+            sights: Vec::new(),
+            earlier_applies: Vec::new(),
             last: LastDelete::Done,
             history_is_unknown: false,
             rotated_credentials: Vec::new(),
@@ -84,8 +93,11 @@ impl Case {
     /// The verdict, and the runs that it took.
     fn judge(&self) -> (Verdict, Vec<RunKind>) {
         let (spec, mut history, mut runs) = (spec(self.for_provider.clone()), History::default(), Vec::new());
-        history.record_apply(&self.apply, "content", "inputs");
+        for apply in self.earlier_applies.iter().chain([&self.apply]) {
+            history.record_apply(apply, "content", "inputs");
+        }
         history.teardown.record(&self.teardown);
+        history.footprint.record_teardown(&self.teardown);
         history.teardown.succeeded_as = (self.last == LastDelete::Done).then(|| spec.teardown_digest());
         history.is_unknown = self.history_is_unknown;
         history.machines.is_complete = !self.is_of_version_1;
@@ -102,7 +114,13 @@ impl Case {
                 runs: &runs,
             }) {
                 Verdict::Needs(kind @ RunKind::AbsentCheck) => runs.push((kind, self.absent.clone())),
-                Verdict::Needs(kind @ RunKind::PresentCheck) => runs.push((kind, self.present.clone())),
+                Verdict::Needs(kind @ RunKind::PresentCheck) => {
+                    history.record_check(&self.present, true);
+                    runs.push((kind, self.present.clone()));
+                }
+                Verdict::Needs(kind @ RunKind::Look) => {
+                    runs.push((kind, looking(&plan(&spec, &history), &self.sights)))
+                }
                 Verdict::Needs(kind) => runs.push((kind, self.observe.clone())),
                 verdict => return (verdict, runs.iter().map(|(kind, _)| *kind).collect()),
             }
@@ -192,12 +210,12 @@ fn trust_needs_a_teardown_that_succeeded_and_no_check() {
 }
 
 #[test]
-fn the_receipt_names_a_host_that_only_trust_or_a_report_has_let_pass() {
-    for case in [Case::new().setting("confirm", json!("Trust")), Case::new().observed([report(Exists::No)])] {
-        assert!(!case.told().1.contains("did not target"));
-        let (_, receipt) = case.but(|case| case.apply.results.push(task("make", Changed).on("db"))).told();
-        assert!(receipt.contains("hosts that the teardown did not target: db"), "{receipt}");
-    }
+fn a_host_that_the_teardown_did_not_target_may_pass_by_a_report_but_not_by_trust() {
+    let with_db = |case: Case| case.but(|case| case.apply.results.push(task("make", Changed).on("db")));
+    let reported = Case::new().observed([report(Exists::No)]);
+    assert!(!reported.told().1.contains("did not target"));
+    assert!(with_db(reported).is("Reported").contains("hosts that the teardown did not target: db"));
+    assert!(with_db(Case::new().setting("confirm", json!("Trust"))).is("HostNotObserved").contains("host db"));
 }
 
 #[test]
@@ -337,11 +355,7 @@ fn what_the_apply_would_not_create_again_is_a_leftover_unless_it_is_shared_set_u
     let folder = || task("folder", Ok).with(Flag::Shareable);
     Case::new().also_made(folder()).is("Leftover");
     assert!(
-        Case::new()
-            .also_made(folder())
-            .also_absent(folder())
-            .is("Removed")
-            .contains(r#"shared set-up stays: "folder""#)
+        Case::new().also_made(folder()).also_absent(folder()).is("Removed").contains(r#"shared set-up of: "folder""#)
     );
 }
 
