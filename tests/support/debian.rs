@@ -1,5 +1,9 @@
 //! A throwaway Debian system for playbooks that change one. It has its own files, processes and network.
 
+mod cgroup;
+mod residue;
+mod ssh;
+
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
@@ -7,13 +11,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use self::cgroup::Cgroup;
 use super::World;
+
+pub use self::{residue::Snapshot, ssh::Server};
 
 const BOOTSTRAP: &str = include_str!("debian/bootstrap.sh");
 const BOOT: &str = include_str!("debian/boot.sh");
+const SYSTEMD: &str = include_str!("debian/systemd.sh");
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Ansible's bundle of collections, among them the `chroot` connection.
@@ -42,18 +51,42 @@ fn isolated(script: &str, namespaces: &[&str]) -> Command {
     command
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+pub enum Flavour {
+    /// Process 1 is a shell, and no package starts its daemon.
+    #[default]
+    Plain,
+    /// The same, on a filesystem that fanotify refuses.
+    WithoutFanotify,
+    /// Process 1 is systemd. It takes a version 2 cgroup that can be written to.
+    Systemd,
+}
+
 pub struct Debian {
     unshare: Child,
     /// The id of its process 1, as this machine sees it.
     init: String,
     /// Takes the arguments of `chroot`, and enters the other namespaces as well.
     enter: PathBuf,
+    /// Only under systemd.
+    cgroup: Option<Cgroup>,
 }
 
 impl Debian {
     pub fn boot(world: &World) -> Self {
+        Self::boot_as(world, Flavour::Plain)
+    }
+
+    fn boot_as(world: &World, flavour: Flavour) -> Self {
+        // fanotify names files by their handles, which an overlay has only with these options.
+        let handles = if flavour == Flavour::WithoutFanotify { "off" } else { "on" };
         let mut boot = isolated(BOOT, &["--net", "--uts", "--ipc"]);
-        let mut unshare = boot.arg(&*BASE).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        boot.arg(&*BASE).arg(format!("index={handles},nfs_export={handles}"));
+        let cgroup = (flavour == Flavour::Systemd).then(Cgroup::new);
+        if let Some(cgroup) = &cgroup {
+            boot.arg(cgroup.path()).arg(SYSTEMD);
+        }
+        let mut unshare = boot.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(unshare.stdout.take().unwrap()).lines().next();
         assert_eq!(said.transpose().unwrap().as_deref(), Some("booted"));
         let init = fs::read_to_string(format!("/proc/{0}/task/{0}/children", unshare.id())).unwrap().trim().to_owned();
@@ -63,7 +96,7 @@ impl Debian {
         let script = format!("#!/bin/sh\nshift\nexec env -i PATH={PATH} HOME=/root LANG=C.UTF-8 {nsenter} \"$@\"\n");
         fs::write(&enter, script).unwrap();
         fs::set_permissions(&enter, fs::Permissions::from_mode(0o700)).unwrap();
-        Self { unshare, init, enter }
+        Self { unshare, init, enter, cgroup }
     }
 
     /// The provider's flags for a playbook that runs here.
@@ -88,11 +121,12 @@ impl Debian {
         Path::new("/proc").join(&self.init).join("root")
     }
 
-    /// Runs a shell script that must succeed.
+    /// Runs a shell script that must succeed, and returns what it printed.
     #[track_caller]
-    pub fn run(&self, script: &str) {
+    pub fn run(&self, script: &str) -> String {
         let output = self.shell(script);
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
     }
 
     /// Whether a shell condition is true.
@@ -114,6 +148,10 @@ impl Debian {
 impl Drop for Debian {
     /// `wait` closes the stdin of process 1, and the kernel ends all others before that is seen to exit.
     fn drop(&mut self) {
+        // systemd does not read its stdin.
+        if self.cgroup.is_some() {
+            self.kill();
+        }
         self.unshare.wait().unwrap();
     }
 }

@@ -29,7 +29,7 @@ mod world;
 #[allow(unused_imports)]
 pub use self::{
     cluster::{Alone, Cluster, merged, resource},
-    debian::Debian,
+    debian::{Debian, Flavour, Server, Snapshot},
     galaxy::Galaxy,
     git::{Repository, write_files},
     postgres::Postgres,
