@@ -12,6 +12,7 @@ mod confinement;
 mod dependents;
 mod examples;
 mod faults;
+mod footprint;
 mod instances;
 mod kind_removed;
 mod lost_inputs;
