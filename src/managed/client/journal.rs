@@ -23,7 +23,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// The ledger that was saved last, if any.
+    /// The ledger that was saved last, if any. After a save that was dropped, it may be that one's.
     ///
     /// # Errors
     /// If it does not decode as `T`.
@@ -35,18 +35,16 @@ impl Journal {
         })
     }
 
-    /// Saves a ledger in the record, which is a Secret and holds about 1 MB compressed. It writes only a change.
+    /// Saves a ledger in the record, which holds 32 MiB compressed and 256 MiB as JSON. It writes only if there is a
+    /// change and, of a large ledger, only the chunks around each change. So keep its items in a stable order.
+    ///
+    /// It is cancel-safe. A call that is dropped, or cut short by a crash, leaves the old ledger or the new one, whole.
+    /// The next call then saves its own, whichever that was.
     ///
     /// # Errors
     /// If the ledger is too large or the API server refuses it. The ledger before it then stands.
     pub async fn save_ledger<T: Serialize + Sync>(&mut self, ledger: &T) -> Result<(), Error> {
-        let before = self.record.content.ledger.replace(serde_json::value::to_raw_value(ledger)?);
-        let was_restored = std::mem::take(&mut self.record.content.ledger_is_restored);
-        let saved = self.record.save().await;
-        if saved.is_err() {
-            (self.record.content.ledger, self.record.content.ledger_is_restored) = (before, was_restored);
-        }
-        Ok(saved?)
+        Ok(self.record.save_ledger(serde_json::value::to_raw_value(ledger)?).await?)
     }
 
     /// Whether the ledger was last saved before a restore, so that the UIDs in it are of objects that may be gone.

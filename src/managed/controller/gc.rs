@@ -66,8 +66,9 @@ pub(super) async fn clear_if_gone(context: &Context, registration: &Registration
 /// The record of a UID that is gone may still be needed by its object, restored under another.
 async fn remove_unless_awaited(context: &Context, uid: &str, namesake: Option<ObjectMeta>) -> Result<(), ApiError> {
     let records = &context.records;
-    let Some(left) = records.look_up(uid).await? else { return Ok(()) };
-    if record::restore::awaits_its_object(&left, text::now()) {
+    let left = records.what_is_left(uid).await?;
+    // A restore may bring chunks before their head.
+    if left.iter().all(|secret| record::restore::awaits_its_object(secret, text::now())) {
         return Ok(());
     }
     if let Some(heir) = namesake.filter(object::has_started).and_then(|namesake| namesake.uid)

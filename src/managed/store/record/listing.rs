@@ -8,21 +8,17 @@ use kube::api::{Api, ListParams, PartialObjectMeta};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{LABEL, NAME_PREFIX, OWNER};
+use super::secret::{self, LABEL, Owner};
 use crate::k8s::{ApiError, Key, api};
 use crate::managed::resource::Object;
 
 /// How long after its end a list still answers.
 const SHELF_LIFE: Duration = Duration::from_secs(10);
 
-/// The UID and the key of each record's object.
-pub(super) async fn list(secrets: &Api<Secret>) -> Result<Vec<(String, Key)>, ApiError> {
-    let records = Api::namespaced(secrets.clone().into_client(), secrets.namespace().unwrap_or_default());
-    let owner = |record: PartialObjectMeta<Secret>| {
-        let uid = record.metadata.name?.strip_prefix(NAME_PREFIX)?.to_owned();
-        Some((uid, serde_json::from_str(record.metadata.annotations?.get(OWNER)?).ok()?))
-    };
-    api::list("list the records", &records, ListParams::default().labels(LABEL), owner).await
+/// The owner of each head and each chunk.
+pub(super) async fn list(secrets: &Api<Secret>) -> Result<Vec<Owner>, ApiError> {
+    let owner = |found: PartialObjectMeta<Secret>| secret::owner(found.metadata);
+    api::list("list the records", &secret::metadata_api(secrets), ListParams::default().labels(LABEL), owner).await
 }
 
 /// The last list. A restore or a takeover brings objects by the thousand, and they share it.
@@ -64,7 +60,9 @@ impl Listing {
             Some(listed) => listed,
             None => {
                 let (began, mut uids) = (Instant::now(), HashMap::<_, Vec<_>>::new());
-                list(secrets).await?.into_iter().for_each(|(uid, key)| uids.entry(key).or_default().push(uid));
+                for head in list(secrets).await?.into_iter().filter(|owner| !owner.is_of_chunk) {
+                    uids.entry(head.key).or_default().push(head.uid);
+                }
                 Listed { began, ended: Instant::now(), uids }
             }
         };

@@ -1,44 +1,43 @@
-//! The record: one Secret an object, with what its teardown needs when all else is gone.
+//! The record: what an object's teardown needs when all else is gone. It is one Secret, the head, and chunks if it is large.
 //!
 //! It has no owner reference, because foreground deletion would take it before the teardown.
 
-#[cfg(test)]
+mod chunks;
 mod format;
 mod listing;
+mod load;
 pub(crate) mod restore;
+mod save;
+mod secret;
 mod secret_name;
 
-use std::collections::BTreeMap;
-use std::io::{Read, Write};
-use std::time::Duration;
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use finale_apis::names;
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Api, DeleteParams, ObjectMeta, PostParams};
+use kube::api::{Api, DeleteParams, ObjectMeta};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use self::chunks::Chunks;
+use self::format::VERSION;
 use self::listing::Listing;
+use self::load::load;
+use self::save::Stored;
+pub(crate) use self::secret::LABEL;
+use self::secret::name;
 pub(crate) use self::secret_name::SecretName;
-use crate::k8s::{ApiError, Key, api, backoff};
+use crate::k8s::{ApiError, Key, api};
 use crate::managed::resource::outputs::Unmasked;
 use crate::managed::resource::{Object, RecordedValue};
-use crate::text;
 
-const VERSION: u32 = 1;
-const DATA_KEY: &str = "record.json.gz";
-/// A Secret holds 1 MiB at most.
-const COMPRESSED_LIMIT: usize = 1000 * 1024;
-const EXPANDED_LIMIT: usize = 64 * 1024 * 1024;
-/// Every record has this label.
-pub(crate) const LABEL: &str = "finale.crossplane.io/record";
-/// The annotation that names the record's object, as JSON.
-const OWNER: &str = "finale.crossplane.io/record-of";
-const NAME_PREFIX: &str = "finale-";
+/// How many records with chunks are read at once. Each referrer reads its target's, and there may be hundreds.
+const LARGE_READS: usize = 2;
+/// Work on more bytes than this would hold up other objects.
+const INLINE_LIMIT: usize = 64 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RecordError {
@@ -98,13 +97,10 @@ pub(crate) struct Content {
 }
 
 pub(crate) struct Record {
-    api: Api<Secret>,
-    /// With a resourceVersion once the Secret exists.
+    /// The head's, with a resourceVersion once that exists.
     pub metadata: ObjectMeta,
     pub content: Content,
-    saved: Vec<u8>,
-    /// The digest of the content that `saved` holds, so that an unchanged record is not compressed again.
-    saved_digest: Option<String>,
+    stored: Stored,
     /// What it said of references when it was opened, if it said anything: the values, and whether they are all.
     earlier_references: Option<(Vec<RecordedValue>, bool)>,
     /// What [`Content::was_never_applied`] was then.
@@ -114,7 +110,9 @@ pub(crate) struct Record {
 /// The records of all objects.
 pub(crate) struct Records {
     api: Api<Secret>,
+    chunks: Arc<Chunks>,
     listing: Listing,
+    large_reads: Semaphore,
 }
 
 impl Content {
@@ -126,7 +124,9 @@ impl Content {
 
 impl Records {
     pub fn new(client: kube::Client, namespace: &str) -> Self {
-        Self { api: Api::namespaced(client, namespace), listing: Listing::default() }
+        let api = Api::namespaced(client, namespace);
+        let chunks = Arc::new(Chunks::new(api.clone()));
+        Self { api, chunks, listing: Listing::default(), large_reads: Semaphore::new(LARGE_READS) }
     }
 
     /// Reads an object's record live, for its own reconcile. A restored object takes over the record of its old UID.
@@ -136,8 +136,12 @@ impl Records {
         let mut record = self.read(object, changed_at).await?;
         if let Some(old) = record.content.copied_from.clone() {
             record.save().await?;
+            if record.stored.has_chunks() {
+                // A crash may have left the old chunks without their head.
+                self.chunks.note(&old);
+            }
             // It looks first, since a needless delete is still a write.
-            if self.look_up(&old).await?.is_some() {
+            if !self.what_is_left(&old).await?.is_empty() {
                 self.remove(&old).await?;
             }
             record.content.copied_from = None;
@@ -155,48 +159,55 @@ impl Records {
     ///
     /// `changed_at` tells when the object last changed: no older list can show that it has no record to take over.
     pub async fn read(&self, object: &Object, changed_at: impl Fn() -> Instant) -> Result<Record, RecordError> {
-        let name = name(object.uid());
-        let mut secret = self.get(&name).await?;
+        let mut own = load(self, object.uid()).await?;
         let mut content = Content { version: VERSION, ..Content::default() };
-        if secret.is_none() && object.has_started() {
+        if own.is_none() && object.has_started() {
             match restore::find(self, object, changed_at).await? {
                 Some((uid, old)) => content = Content { copied_from: Some(uid), ledger_is_restored: true, ..old },
                 // A reader may have come between the copy and the removal.
-                None => secret = self.get(&name).await?,
+                None => own = load(self, object.uid()).await?,
             }
             // A backup may be older than the last apply, and a client's ledger may have been in the status.
             (content.history_is_unknown, content.has_all_references) = (true, false);
         }
-        let (metadata, saved, saved_digest) = if let Some(secret) = secret {
-            let saved = data(&secret).to_vec();
-            content = decode(&name, &saved)?;
-            (secret.metadata, saved, Some(text::digest(&content)))
+        let (mut stored, mut metadata) = Stored::nothing(self.api.clone(), self.chunks.clone(), object);
+        if let Some(own) = own {
+            (metadata, content) = stored.take_in(own);
         } else {
             (content.begun_at, content.was_never_applied) = (Some(Utc::now()), !object.has_started());
             content.started = object.annotation(names::STARTED).map(Into::into).or(content.started);
-            let labels = Some([(LABEL.into(), "true".into())].into());
-            let annotations = Some([(OWNER.into(), serde_json::json!(object.key).to_string())].into());
-            (ObjectMeta { name: Some(name), labels, annotations, ..ObjectMeta::default() }, Vec::new(), None)
-        };
-        let api = self.api.clone();
-        Ok(Record { api, metadata, content, saved, saved_digest, earlier_references: None, opened_unapplied: false })
+        }
+        Ok(Record { metadata, content, stored, earlier_references: None, opened_unapplied: false })
     }
 
-    /// The UID and the key of each record's object.
+    /// The UID and the key of the object of each head and each chunk.
     pub async fn owners(&self) -> Result<Vec<(String, Key)>, ApiError> {
-        listing::list(&self.api).await
+        let began = Instant::now();
+        let owners = listing::list(&self.api).await?;
+        self.chunks.note_only(owners.iter().filter(|owner| owner.is_of_chunk).map(|owner| &owner.uid), began);
+        Ok(owners.into_iter().map(|owner| (owner.uid, owner.key)).collect())
     }
 
-    /// The metadata of the record of a UID, if there is one.
+    /// The metadata of the head of a UID or, if there is none, of its chunks.
+    pub async fn what_is_left(&self, uid: &str) -> Result<Vec<ObjectMeta>, ApiError> {
+        match self.look_up(uid).await? {
+            Some(head) => Ok(vec![head]),
+            None => self.chunks.list(uid).await,
+        }
+    }
+
+    /// The metadata of the head of a UID, if there is one.
     pub async fn look_up(&self, uid: &str) -> Result<Option<ObjectMeta>, ApiError> {
         let name = name(uid);
         let found = api::optional(format!("read the record, Secret {name}"), self.api.get_metadata(&name)).await?;
         Ok(found.map(|secret| secret.metadata))
     }
 
+    /// The head goes first, so that a crash leaves no record that cannot be read.
     pub async fn remove(&self, uid: &str) -> Result<(), ApiError> {
         let (name, params) = (name(uid), DeleteParams::default());
-        api::optional(format!("remove the record, Secret {name}"), self.api.delete(&name, &params)).await.map(drop)
+        api::optional(format!("remove the record, Secret {name}"), self.api.delete(&name, &params)).await?;
+        self.chunks.remove_all(uid).await
     }
 
     async fn get(&self, name: &str) -> Result<Option<Secret>, ApiError> {
@@ -224,128 +235,12 @@ impl Record {
     pub fn exists(&self) -> bool {
         self.metadata.resource_version.is_some()
     }
-
-    /// Saves the record if it has changed, and outlasts an API server that is briefly away.
-    pub async fn save(&mut self) -> Result<(), RecordError> {
-        let digest = Some(text::digest(&self.content));
-        if digest == self.saved_digest {
-            return Ok(());
-        }
-        let encoded = encode(&self.content)?;
-        // A write that is cut short may have landed.
-        self.saved_digest = None;
-        let mut failures = 0;
-        while encoded != self.saved {
-            let live = match self.write(&encoded).await {
-                Err(conflict) if conflict.is_conflict() => self.resolve(conflict, &encoded).await,
-                written => written,
-            };
-            match live {
-                Ok(live) => (self.saved, self.metadata) = (data(&live).to_vec(), live.metadata),
-                Err(error) if error.is_transient() => {
-                    tracing::warn!("{error}; it will be saved again");
-                    tokio::time::sleep(backoff(failures, Duration::from_secs(4))).await;
-                    failures += 1;
-                }
-                // Someone deleted the Secret. What we hold is still true.
-                Err(error) if error.is_not_found() && self.exists() => {
-                    (self.metadata.resource_version, self.metadata.uid) = (None, None);
-                }
-                Err(error) => return Err(error.into()),
-            }
-        }
-        self.saved_digest = digest;
-        Ok(())
-    }
-
-    async fn write(&self, encoded: &[u8]) -> Result<Secret, ApiError> {
-        let name = self.metadata.name.as_deref().unwrap_or_default();
-        let action = format!("save the record, Secret {name}");
-        let secret = Secret {
-            metadata: restore::stamped(self.metadata.clone(), Utc::now()),
-            type_: Some(LABEL.into()),
-            data: Some(BTreeMap::from([(DATA_KEY.into(), ByteString(encoded.to_vec()))])),
-            ..Secret::default()
-        };
-        match self.metadata.resource_version {
-            Some(_) => api::request(action, self.api.replace(name, &PostParams::default(), &secret)).await,
-            None => api::request(action, self.api.create(&PostParams::default(), &secret)).await,
-        }
-    }
-
-    /// A conflict is harmless if it is with our own write, whose answer was lost, or with a change of metadata alone.
-    async fn resolve(&self, conflict: ApiError, encoded: &[u8]) -> Result<Secret, ApiError> {
-        let name = self.metadata.name.as_deref().unwrap_or_default();
-        let live = api::request(format!("read the record, Secret {name}"), self.api.get(name)).await?;
-        if [encoded, &self.saved].contains(&data(&live)) { Ok(live) } else { Err(conflict) }
-    }
 }
 
-fn name(uid: &str) -> String {
-    format!("{NAME_PREFIX}{uid}")
-}
-
-fn data(secret: &Secret) -> &[u8] {
-    secret.data.as_ref().and_then(|data| data.get(DATA_KEY)).map_or(&[], |bytes| &bytes.0)
-}
-
-fn encode(content: &Content) -> Result<Vec<u8>, RecordError> {
-    let json = serde_json::to_vec(content).map_err(std::io::Error::from)?;
-    check_size(json.len(), EXPANDED_LIMIT)?;
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(&json)?;
-    let encoded = encoder.finish()?;
-    check_size(encoded.len(), COMPRESSED_LIMIT)?;
-    Ok(encoded)
-}
-
-fn check_size(size: usize, limit: usize) -> Result<(), RecordError> {
-    if size > limit { Err(RecordError::TooLarge { size, limit }) } else { Ok(()) }
-}
-
-fn decode(name: &str, encoded: &[u8]) -> Result<Content, RecordError> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let unreadable = |cause: String| RecordError::Unreadable { name: name.into(), cause };
-    // serde's own message may quote a stored secret.
-    let misfit = |error: serde_json::Error| unreadable(format!("its JSON does not fit at byte {}", error.column()));
-    let mut json = Vec::new();
-    let expanded = GzDecoder::new(encoded).take(EXPANDED_LIMIT as u64).read_to_end(&mut json);
-    expanded.map_err(|error| unreadable(error.to_string()))?;
-    match serde_json::from_slice::<Versioned>(&json).map_err(misfit)?.version {
-        VERSION => serde_json::from_slice(&json).map_err(misfit),
-        version => Err(RecordError::TooNew { name: name.into(), version }),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn holding(version: u32, ledger: &str) -> Content {
-        Content { version, ledger: Some(serde_json::value::to_raw_value(ledger).unwrap()), ..Content::default() }
-    }
-
-    #[test]
-    fn an_unchanged_record_encodes_to_the_same_bytes() {
-        let encoded = encode(&holding(VERSION, "entries")).unwrap();
-        assert_eq!(encode(&decode("r", &encoded).unwrap()).unwrap(), encoded);
-    }
-
-    #[test]
-    fn a_newer_or_damaged_record_is_not_taken_for_an_empty_one() {
-        assert!(matches!(decode("r", &encode(&holding(2, "")).unwrap()), Err(RecordError::TooNew { version: 2, .. })));
-        let encoded = encode(&holding(VERSION, "entries")).unwrap();
-        for length in 0..encoded.len() {
-            assert!(matches!(decode("r", &encoded[..length]), Err(RecordError::Unreadable { .. })), "{length} bytes");
-        }
-    }
-
-    #[test]
-    fn what_no_secret_could_hold_is_refused() {
-        let noise: String = (0..100_000).map(|n| crate::text::digest(&n)).collect();
-        assert!(matches!(encode(&holding(VERSION, &noise)), Err(RecordError::TooLarge { .. })));
-    }
+/// Does work on `size` bytes, on a thread of its own if they are many.
+async fn compute<T: Send + 'static>(
+    size: usize,
+    work: impl FnOnce() -> Result<T, RecordError> + Send + 'static,
+) -> Result<T, RecordError> {
+    if size <= INLINE_LIMIT { work() } else { tokio::task::spawn_blocking(work).await.map_err(std::io::Error::from)? }
 }

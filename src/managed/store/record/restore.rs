@@ -5,12 +5,12 @@ use finale_apis::names;
 use kube::api::ObjectMeta;
 use tokio::time::Instant;
 
-use super::{Content, RecordError, Records, data, decode, name};
+use super::load::load;
+use super::secret::{STAMP, name};
+use super::{Content, RecordError, Records};
 use crate::managed::resource::Object;
 use crate::text;
 
-/// The annotation that tells a record from a restored copy: its Secret's UID or, before there is one, the time.
-const STAMP: &str = "finale.crossplane.io/record-stamp";
 /// How long a create may take. A slower one passes for a restore, which only makes its record last longer.
 const CREATE_LAG: TimeDelta = TimeDelta::seconds(3);
 /// How long a restored record waits for its object.
@@ -38,10 +38,7 @@ pub(super) async fn find(
 async fn fitting(records: &Records, object: &Object, uids: &[String]) -> Result<Vec<(String, Content)>, RecordError> {
     let mut candidates = Vec::new();
     for uid in uids {
-        let name = name(uid);
-        if let Some(secret) = records.get(&name).await? {
-            candidates.push((uid.clone(), decode(&name, data(&secret))?));
-        }
+        candidates.extend(load(records, uid).await?.map(|loaded| (uid.clone(), loaded.content)));
     }
     Ok(likeliest(object.annotation(names::STARTED), candidates))
 }
@@ -55,13 +52,7 @@ fn likeliest(started: Option<&str>, mut candidates: Vec<(String, Content)>) -> V
     candidates
 }
 
-pub(super) fn stamped(mut record: ObjectMeta, now: DateTime<Utc>) -> ObjectMeta {
-    let stamp = record.uid.clone().unwrap_or_else(|| now.to_rfc3339());
-    record.annotations.get_or_insert_default().insert(STAMP.into(), stamp);
-    record
-}
-
-/// Whether a record may have been restored so lately that its object is still to come.
+/// Whether a head or a chunk may have been restored so lately that its object is still to come.
 pub(crate) fn awaits_its_object(record: &ObjectMeta, now: DateTime<Utc>) -> bool {
     let created = record.creation_timestamp.as_ref().map_or(now, text::utc);
     let is_original = |stamp: &String| match stamp.parse::<DateTime<Utc>>() {
@@ -76,6 +67,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn stamped(metadata: ObjectMeta, now: DateTime<Utc>) -> ObjectMeta {
+        super::super::secret::holding(metadata, "key", &[], now).metadata
+    }
 
     fn at(seconds: i64) -> DateTime<Utc> {
         DateTime::from_timestamp(seconds, 0).unwrap()
