@@ -19,6 +19,7 @@ mod health;
 mod idle;
 mod inputs;
 mod install;
+mod large_records;
 mod lifecycle;
 mod limits;
 mod operations;

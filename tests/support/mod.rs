@@ -10,6 +10,7 @@ mod git;
 pub mod inputs;
 pub mod install;
 mod landlock;
+mod ledgers;
 mod limit;
 mod listener;
 pub mod masking;
@@ -32,6 +33,7 @@ pub use self::{
     debian::{Debian, Flavour, Server, Snapshot},
     galaxy::Galaxy,
     git::{Repository, write_files},
+    ledgers::ledger_of,
     postgres::Postgres,
     processes::{Process, processes_naming},
     provider::{InProcess, ProviderProcess},

@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::ledgers::{Ledgers, ledger_of};
 use super::{Cluster, InProcess, merged, resource};
 
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
@@ -53,6 +54,7 @@ pub struct State {
     pub delete_answers: VecDeque<Result<Deleted, String>>,
     pub refuses_updates: bool,
     pub is_down: bool,
+    pub ledgers: Ledgers,
 }
 
 #[derive(Clone, Default)]
@@ -83,6 +85,7 @@ impl Connector for Backend {
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
         let mut wanted = object.spec::<ThingSpec>()?.for_provider;
         assert!(!wanted.contains_key("panic"), "this client has a bug");
+        self.state().ledgers.check(object.external_name(), journal)?;
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         wanted.extend(journal.references().iter().map(|reference| (reference.name.clone(), text(&reference.value))));
         Ok(Box::new(Client { backend: self.clone(), name: object.external_name().into(), wanted }))
@@ -107,8 +110,13 @@ impl Client {
         self.wait_while_held(verb).await;
     }
 
-    async fn write(&self, verb: &str) -> Result<Presence, Error> {
+    async fn write(&self, verb: &str, journal: &mut Journal) -> Result<Presence, Error> {
         self.begin(verb).await;
+        if let Some(words) = self.wanted.get("ledger") {
+            self.backend.state().ledgers.note_tried(&self.name, words);
+            journal.save_ledger(&ledger_of(words)).await?;
+            self.backend.state().ledgers.note_saved(&self.name, words);
+        }
         self.backend.state().things.insert(self.name.clone(), self.wanted.clone());
         Ok(self.presence(&self.wanted))
     }
@@ -132,16 +140,16 @@ impl ExternalClient for Client {
         }
     }
 
-    async fn create(&mut self, _: &mut Journal) -> Result<Presence, Error> {
-        self.write("create").await
+    async fn create(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        self.write("create", journal).await
     }
 
-    async fn update(&mut self, _: &mut Journal) -> Result<Presence, Error> {
+    async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
         if self.backend.state().refuses_updates {
             self.begin("update").await;
             return Err("refused".into());
         }
-        self.write("update").await
+        self.write("update", journal).await
     }
 
     async fn delete(&mut self, _: &mut Journal) -> Result<Deleted, Error> {

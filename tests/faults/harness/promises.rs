@@ -6,7 +6,7 @@ use finale_apis::{DeleteOutcome, Phase};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Promise {
-    /// No finalizer goes while the thing exists, unless it is retained.
+    /// No finalizer goes while the thing exists, unless it is retained. Nor is a saved ledger lost, which would leak.
     NoLeak,
     /// No apply begins once the deletion was asked for.
     NoLateApply,
@@ -16,7 +16,7 @@ pub enum Promise {
     NothingForeign,
     /// A parent is not torn down before its child is gone.
     ChildFirst,
-    /// Once faults stop, everything finishes and no record is left.
+    /// Once faults stop, everything finishes and no record or chunk is left.
     Finishes,
 }
 

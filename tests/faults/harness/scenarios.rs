@@ -24,11 +24,12 @@ pub const ANSIBLE: &str = "ansible";
 const CONFIG: &str = "config";
 
 /// Those that wait longest come first.
-pub const SCENARIOS: [Scenario; 5] = [
+pub const SCENARIOS: [Scenario; 6] = [
     Scenario { name: SET, program: Program::Finale, play: set },
     Scenario { name: ANSIBLE, program: Program::Finale, play: ansible },
     Scenario { name: THING, program: Program::Things, play: thing },
     Scenario { name: "family", program: Program::Things, play: family },
+    Scenario { name: "chunked", program: Program::Things, play: chunked },
     Scenario { name: "retained", program: Program::Things, play: retained },
 ];
 
@@ -73,6 +74,16 @@ fn family(trial: &mut Trial<'_>) -> Verdict {
     trial.delete("parent");
     trial.until_status("parent", "waits", |status| status["deletion"]["blockedBy"]["reason"] == "Referenced")?;
     trial.delete("child");
+    Ok(())
+}
+
+/// A record that comes to need chunks, and then has some of them replaced.
+fn chunked(trial: &mut Trial<'_>) -> Verdict {
+    let thing = create_thing(trial, THING, json!({"forProvider": {"ledger": "a b c"}}))?;
+    trial.until_history("chunks are written", |history| history.count("create-chunk") > 1)?;
+    trial.world.edit(&thing, json!({"ledger": "a b d"}));
+    trial.until_ready(THING, 2)?;
+    trial.delete(THING);
     Ok(())
 }
 

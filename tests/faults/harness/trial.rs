@@ -164,6 +164,8 @@ impl<'a> Trial<'a> {
                 Promise::NoLeak.requires(!remains, format!("{role} exists after its release"))?;
             }
         }
+        let losses = self.scene.outside.things.state().ledgers.losses.join("; ");
+        Promise::NoLeak.requires(losses.is_empty(), losses)?;
         let essence = |it: &Value| json!([it["metadata"]["uid"], it["metadata"]["annotations"], it["data"]]);
         for before in &self.foreign {
             let (name, after) = (&before["metadata"]["name"], essence(&self.world.get(before)));

@@ -3,10 +3,13 @@
 use finale_apis::names;
 use http::Method;
 use http::request::Parts;
+use k8s_openapi::ByteString;
 use serde_json::Value;
 
 pub const RENEWAL: &str = "renew-lease";
 pub const PROGRESS: &str = "progress";
+/// The save before an apply, and each while it goes on.
+const APPLYING: &str = "update-record-applying";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -39,7 +42,7 @@ pub struct WriteId {
 impl WriteId {
     /// How many of these a lifecycle has depends on the clock, so the first stands for all.
     pub fn is_periodic(&self) -> bool {
-        [RENEWAL, PROGRESS].contains(&self.label.as_str())
+        [RENEWAL, PROGRESS, APPLYING].contains(&self.label.as_str())
     }
 
     pub fn is_of_lease(&self) -> bool {
@@ -80,6 +83,10 @@ impl Write {
             ("leases", _) if body["spec"]["holderIdentity"].is_null() => ("release-lease".into(), Effect::Other),
             ("leases", _) => (RENEWAL.into(), Effect::Lease),
             ("events", _) => (format!("event-{role}-{}", body["reason"].as_str()?), Effect::Other),
+            ("secrets", _) if is_chunk(&role) => (format!("{verb}-chunk"), Effect::Other),
+            ("secrets", _) if verb == "update" && role.starts_with("finale-") && is_applying(&body) => {
+                (APPLYING.into(), Effect::Other)
+            }
             ("secrets", _) if role.starts_with("finale-") => (format!("{verb}-record"), Effect::Other),
             ("providerconfigusages", _) => (format!("{verb}-usage"), Effect::Other),
             _ if last_run.is_object() && last_run["finishedAt"].is_null() => (PROGRESS.into(), Effect::Status),
@@ -95,6 +102,18 @@ impl Write {
         };
         Some(Self { label, role, effect })
     }
+}
+
+/// A head is `finale-UID`, and the name of a chunk has one part more.
+fn is_chunk(name: &str) -> bool {
+    name.strip_prefix("finale-").is_some_and(|rest| rest.split('-').count() == 6)
+}
+
+/// Whether a head says that a playbook is being applied.
+fn is_applying(secret: &Value) -> bool {
+    let zipped = serde_json::from_value::<ByteString>(secret["data"]["record.json.gz"].clone()).unwrap();
+    let record: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&zipped.0[..])).unwrap();
+    record["ledger"]["isApplying"] == true
 }
 
 /// The resource of a path, the name in it, and whether it leads to the status.
