@@ -38,9 +38,9 @@ fn a_blocked_deletion_shows_the_task_the_fix_and_what_may_remain() {
 
     let rehearsal = desk.rehearse(desk.manifest(&[MAKE, forgotten, REMOVE]));
 
-    let lines = "spec.forProvider:\n      teardown:\n        ignoreTasks:\n";
+    let lines = "spec.forProvider:\n      teardown:\n        keep:\n";
     let output =
-        rehearsal.ends(1, &["Blocked: Leftover", "make a key", lines, "make a key", "AnsibleRun web may remain"]);
+        rehearsal.ends(1, &["Blocked: Leftover", "make a key", lines, "thing.key", "AnsibleRun web may remain"]);
     assert!(!output.contains("kubectl"), "a command would reach the user's own cluster: {output}");
     assert!(desk.path("thing.key").exists() && !desk.path("thing").exists());
 }

@@ -221,6 +221,13 @@ spec:
                         items:
                           type: string
                         type: array
+                      keep:
+                        description: >-
+                          Things that are meant to stay, each as KIND:NAME with * for any text, such as
+                          package:jq or file:/etc/cron.*.
+                        items:
+                          type: string
+                        type: array
                       leftovers:
                         description: |-
                           What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
@@ -245,9 +252,9 @@ spec:
                         - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
                           rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                       skipHosts:
-                        description: >-
-                          Patterns of hosts that are gone for good. They are left out of every run of the
-                          deletion.
+                        description: |-
+                          Patterns of hosts that are gone for good. They are left out of every run of the deletion. The group
+                          finale_departed has the machines that have left the inventory.
                         items:
                           type: string
                         type: array
@@ -495,6 +502,32 @@ spec:
                     description: The commit of spec.forProvider.git that was applied last.
                     nullable: true
                     type: string
+                  footprint:
+                    description: >-
+                      What applies have made, and a deletion will look for. Unset while there is
+                      nothing.
+                    nullable: true
+                    properties:
+                      machines:
+                        description: The machines that they are on.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      stale:
+                        description: Those of them that the spec no longer asks for.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      things:
+                        description: Files, directories, lines, packages, accounts, units, daemons and calls.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - machines
+                    - stale
+                    - things
+                    type: object
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -581,13 +614,14 @@ spec:
                         nullable: true
                         type: string
                       kind:
-                        description: Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+                        description: Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
                         enum:
                         - Apply
                         - Teardown
                         - AbsentCheck
                         - PresentCheck
                         - Observe
+                        - Look
                         type: string
                       startedAt:
                         description: When the run started.
@@ -1395,6 +1429,13 @@ spec:
                         items:
                           type: string
                         type: array
+                      keep:
+                        description: >-
+                          Things that are meant to stay, each as KIND:NAME with * for any text, such as
+                          package:jq or file:/etc/cron.*.
+                        items:
+                          type: string
+                        type: array
                       leftovers:
                         description: |-
                           What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
@@ -1419,9 +1460,9 @@ spec:
                         - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
                           rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                       skipHosts:
-                        description: >-
-                          Patterns of hosts that are gone for good. They are left out of every run of the
-                          deletion.
+                        description: |-
+                          Patterns of hosts that are gone for good. They are left out of every run of the deletion. The group
+                          finale_departed has the machines that have left the inventory.
                         items:
                           type: string
                         type: array
@@ -1585,6 +1626,32 @@ spec:
                     description: The commit of spec.forProvider.git that was applied last.
                     nullable: true
                     type: string
+                  footprint:
+                    description: >-
+                      What applies have made, and a deletion will look for. Unset while there is
+                      nothing.
+                    nullable: true
+                    properties:
+                      machines:
+                        description: The machines that they are on.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      stale:
+                        description: Those of them that the spec no longer asks for.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      things:
+                        description: Files, directories, lines, packages, accounts, units, daemons and calls.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - machines
+                    - stale
+                    - things
+                    type: object
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -1671,13 +1738,14 @@ spec:
                         nullable: true
                         type: string
                       kind:
-                        description: Apply, Teardown, AbsentCheck, PresentCheck or Observe.
+                        description: Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
                         enum:
                         - Apply
                         - Teardown
                         - AbsentCheck
                         - PresentCheck
                         - Observe
+                        - Look
                         type: string
                       startedAt:
                         description: When the run started.

@@ -89,11 +89,11 @@ fn a_forgotten_loop_item_is_a_leftover_even_under_no_log_and_the_pasted_fix_work
     assert_eq!(world.deletion(&run)["attempts"], 1);
     paste_fix(&world, &run, &message);
     assert_eq!(world.confirmed(&run), "Removed");
-    assert!(world.event(&run, "DeletionConfirmed").contains(r#"ignored tasks: "make {{ state }}""#));
+    assert!(world.event(&run, "DeletionConfirmed").contains("kept: file:(hidden by no_log)"));
 }
 
 #[test]
-fn a_task_that_fails_in_the_check_passes_only_once_its_own_file_is_gone() {
+fn without_a_footprint_a_task_that_fails_in_the_check_passes_only_once_its_own_file_is_gone() {
     let world = World::new();
     let _provider = world.start(&[]);
     let link = r#"
@@ -101,7 +101,8 @@ fn a_task_that_fails_in_the_check_passes_only_once_its_own_file_is_gone() {
       file: {src: "{{ dir }}/thing", dest: "{{ dir }}/link", state: link}
       when: state == 'present'
 "#;
-    let run = applied_and_deleted(&world, &play(&[MAKE, link, REMOVE]), json!({}));
+    let vars = json!({"ansible_python_interpreter": world.python_without_probe()});
+    let run = applied_and_deleted(&world, &play(&[MAKE, link, REMOVE]), json!({ "vars": vars }));
     assert!(world.blocked(&run, "ObserveFailed").contains(r#"task "link""#));
     world.remove("link");
     assert_eq!(world.confirmed(&run), "Removed");
@@ -151,6 +152,8 @@ fn a_playbook_with_a_state_of_its_own_never_runs_again_until_it_is_given_a_teard
         &run,
         json!({"teardown": {"playbookInline": play(&[REMOVE])}, "observe": {"playbookInline": play(&[OBSERVE])}}),
     );
+    assert!(world.blocked(&run, "Leftover").contains("/count"), "a report overrules no look");
+    world.edit(&run, json!({"teardown": {"keep": ["file:*/count"]}}));
     assert_eq!(world.confirmed(&run), "Reported");
     assert_eq!(world.read("count"), "run\n");
 }
@@ -236,7 +239,8 @@ fn a_host_that_the_teardown_does_not_target_holds_the_object_until_it_is_skipped
     let fields = json!({"inventoryInline": inventory, "teardown": {"playbookInline": on("one")}});
     let run = world.ready(world.run(&on("all"), fields));
     world.delete(&run);
-    paste_fix(&world, &run, &world.blocked(&run, "HostNotObserved"));
+    assert!(world.blocked(&run, "Leftover").contains("on two made file:"));
+    world.edit(&run, json!({"teardown": {"skipHosts": ["two"]}}));
     assert_eq!(world.confirmed(&run), "Removed");
     assert!(world.event(&run, "DeletionConfirmed").contains("skipped hosts: two"));
     assert!(world.has("two") && !world.has("one"));

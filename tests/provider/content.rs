@@ -171,6 +171,8 @@ fn a_branch_is_pinned_until_a_reconcile_is_requested_and_a_new_pod_tears_down_at
     world.crash(provider);
     world.delete(&run);
     let _provider = start(&world, |_| {});
+    assert!(world.blocked(&run, "Leftover").contains("/first"), "an earlier commit made it");
+    world.remove("first");
     assert_eq!(world.confirmed(&run), "Removed");
     assert_eq!(world.journal(), ["present first", "present first", "present second", "absent second"]);
 }

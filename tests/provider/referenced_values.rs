@@ -52,6 +52,8 @@ fn a_masked_output_reaches_its_referrers_true_stays_hidden_there_and_wakes_them_
     });
     let mut shown = [&parent, &run, &set].map(|object| sets.get(object).to_string()).concat();
     sets.delete(&run);
+    shown += &sets.blocked(&run, "Leftover");
+    sets.remove("at-first-secret");
     assert_eq!(sets.confirmed(&run), "Removed");
     assert!(!sets.has("at-second-secret"));
     shown += &format!("{:?} {}", [&parent, &run, &set].map(|object| sets.events(object)), provider.log());

@@ -36,7 +36,8 @@ fn a_variable_from_a_secret_is_hidden_and_a_teardown_gets_it_as_it_is_then() {
         "    - {{shell: 'echo $TOKEN > {{{{ dir }}}}/{{{{ state }}}}', changed_when: false, when: not ansible_check_mode}}\n    - {}\n",
         report(json!({"token": "{{ lookup('env', 'TOKEN') }}"}))
     );
-    let run = world.create(using(&config, world.manifest(&format!("{JOURNALLED}{tasks}"), json!({}))));
+    let keep = json!({"teardown": {"keep": ["file:*/present"]}});
+    let run = world.create(using(&config, world.manifest(&format!("{JOURNALLED}{tasks}"), keep)));
     world.fails_with(&run, "the variable TOKEN has both value and secretRef");
     world.patch(&config, json!({"spec": {"vars": [from("other")]}}));
     world.fails_with(&run, "variable TOKEN of ProviderConfig");

@@ -45,7 +45,7 @@ fn an_upgrade_runs_no_playbook_and_the_command_that_explains_orphan_opts_in_to_a
 
     let command = message.split_once("kubectl ").unwrap().1.replace('\'', "");
     world.kubectl(&command.split(' ').collect::<Vec<_>>());
-    world.until(&run, TEARDOWN_READY, "WillDelete");
+    world.until(&run, TEARDOWN_READY, "HistoryUnknown");
     world.delete(&run);
     assert_eq!(world.confirmed(&run), "Removed");
     assert_eq!(world.journal(), ["absent a"]);

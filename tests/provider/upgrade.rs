@@ -98,6 +98,7 @@ fn what_version_1_made_is_not_applied_again_and_is_proven_gone() {
     write_files(&sets.dir, &[("base/other", "")]);
     let mut spec = captured("site")["spec"].take();
     (spec["references"], spec["forProvider"]["vars"]["folder"]) = (json!([]), json!("base"));
+    spec["forProvider"]["vars"]["ansible_python_interpreter"] = json!(sets.python_without_probe());
     spec["providerConfigRef"] = site["spec"]["providerConfigRef"].clone();
     let twin =
         sets.ready(sets.create(resource(NAMESPACED_API, "AnsibleRun", Some("shop"), "site", json!({ "spec": spec }))));

@@ -105,13 +105,13 @@ fn the_lines_that_a_blocker_asks_for_become_a_patch_that_frees_the_object() {
     let world = World::new();
     let (user, _provider) = (User::new(&world), world.start(&[]));
     let task = r#"    - name: Don't "quote" $HOME; `me`
-      copy: {dest: "{{ dir }}/set-up", content: x}
+      copy: {dest: "{{ dir }}/don't $(id); `me`", content: x}
       when: state == 'present'
 "#;
     let run = world.ready(world.run(&format!("{JOURNALLED}{task}"), json!({})));
     world.delete(&run);
     world.blocked(&run, "Leftover");
-    user.follow(&user.about(&run), "ignoreTasks");
+    user.follow(&user.about(&run), "keep");
     assert_eq!(world.confirmed(&run), "Removed");
 }
 

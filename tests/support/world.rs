@@ -132,6 +132,18 @@ impl World {
         binding
     }
 
+    /// A Python from which the probe's answer never comes, as from one that is too old for it.
+    pub fn python_without_probe(&self) -> PathBuf {
+        let path = self.dir.join("python-without-probe");
+        std::fs::write(
+            &path,
+            "#!/bin/sh\npython3 \"$@\" | sed 's/<finale-.*//; s/\"finale_footprint\": \"[^\"]*\", //'\n",
+        )
+        .unwrap();
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.dir.join(name).symlink_metadata().is_ok()
     }

@@ -63,9 +63,10 @@ fn checks_over_ssh_run_only_probes_for_real_and_look_for_files_as_root_on_the_ho
 "#;
     let run = world.ready(run_on(&world, &host, &host.key(), tasks, json!({})));
     assert!(world.has("thing"));
+    world.edit(&run, json!({"teardown": {"keep": ["file:*/made"]}}));
     world.delete(&run);
     // A look at the provider's own disk would miss the link now, and one without `become` would never be sure.
-    assert!(world.blocked(&run, "ObserveFailed").contains(r#"task "link""#));
+    assert!(world.blocked(&run, "Leftover").contains(r#"task "link""#));
     world.remove("link");
     assert_eq!(world.confirmed(&run), "Removed");
     assert_eq!(world.read("made"), "root\n");

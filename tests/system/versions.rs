@@ -7,7 +7,7 @@ use finale_apis::names::TEARDOWN_READY;
 use serde_json::{Value, json};
 
 use crate::support::masking::hides_what_only_ansible_reads;
-use crate::support::{SshHost, World, eventually, merged, resource};
+use crate::support::{JOURNALLED, SshHost, World, eventually, merged, resource};
 
 /// Versions of ansible-core, each with that of a Python.
 const OLDEST: (&str, &str) = ("2.16.20", "3.11.17");
@@ -55,6 +55,7 @@ fn exercise((version, python): (&str, &str), executor: &str) {
     });
     let run = apply_and_see_every_effect(&world, &host);
     delete_and_be_told_what_was_forgotten(&world, &run);
+    without_a_footprint_a_check_looks_for_the_file_of_a_task_that_fails(&world);
     a_playbook_that_never_reads_the_state_goes_by_its_report(&world);
     errors_name_their_cause(&world);
     let minor = version.rsplit_once('.').unwrap().0;
@@ -83,7 +84,7 @@ fn apply_and_see_every_effect(world: &World, host: &SshHost) -> Value {
             "inventoryInline": inventory.to_string(),
             "vars": {"local_dir": world.dir, "roles_dir": roles(world)},
             "varFiles": [{"source": "SecretKey", "secretKeyRef": {"name": secret["metadata"]["name"], "key": "vars"}}],
-            "teardown": {"skipHosts": ["retir*"]},
+            "teardown": {"skipHosts": ["retir*"], "keep": ["file:*/count"]},
         },
         "writeConnectionSecretToRef": {"name": "details"},
     });
@@ -103,11 +104,12 @@ fn apply_and_see_every_effect(world: &World, host: &SshHost) -> Value {
 fn delete_and_be_told_what_was_forgotten(world: &World, run: &Value) {
     world.remove("states");
     world.delete(run);
-    let message = world.blocked(run, "ObserveFailed");
+    let message = world.blocked(run, "Leftover");
     let mut named: Vec<_> = message.split("task \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
     named.dedup();
+    named.sort_unstable();
     assert_eq!(named, ["link, which fails in a check", "write the secret"], "{message}");
-    assert!(!message.contains("forgotten") && message.contains("is still there"), "{message}");
+    assert!(!message.contains("forgotten") && message.contains("file:(hidden by no_log)"), "{message}");
     assert_eq!(world.deletion(run)["attempts"], 1);
     world.remove("link");
     world.remove("forgotten");
@@ -119,6 +121,16 @@ fn delete_and_be_told_what_was_forgotten(world: &World, run: &Value) {
     assert!(world.event(run, "DeletionConfirmed").contains("skipped hosts: retired"));
     assert!(world.has("retired") && !["web", "thing", "remembered"].iter().any(|name| world.has(name)));
     assert_eq!(world.read("count"), "made\ntold\n", "a check ran something for real");
+}
+
+fn without_a_footprint_a_check_looks_for_the_file_of_a_task_that_fails(world: &World) {
+    let link = "    - {name: link, file: {src: '{{ dir }}/thing', dest: '{{ dir }}/link', state: link}, when: state == 'present'}\n";
+    let vars = json!({"ansible_python_interpreter": world.python_without_probe()});
+    let run = world.ready(world.run(&format!("{JOURNALLED}{link}"), json!({ "vars": vars })));
+    world.delete(&run);
+    assert!(world.blocked(&run, "ObserveFailed").contains(r#"task "link""#));
+    world.remove("link");
+    assert_eq!(world.confirmed(&run), "Removed");
 }
 
 fn a_playbook_that_never_reads_the_state_goes_by_its_report(world: &World) {

@@ -36,6 +36,8 @@ pub(in crate::ansible) enum Flag {
     MadeContact,
     /// Its host came from `add_host`.
     AddedHost,
+    /// Has `async` with `poll: 0`, so it may still be at work.
+    Detached,
     /// Has `no_log`.
     Hidden,
 }

@@ -87,7 +87,7 @@ fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen:
         Some(Proof::new(EvidenceKind::AlreadyGone, "every host is gone for good, by teardown.skipHosts"))
     } else if !history.is_unknown && !history.has_acted {
         Some(Proof::new(EvidenceKind::NothingCreated, "no apply ran a task that can change anything"))
-    } else if is_all_in_sight && !reports_some {
+    } else if is_all_in_sight && !reports_some && history.entries().all(|(host, _)| facts.is_skipped(host)) {
         Some(Proof::new(EvidenceKind::NothingCreated, "no apply made anything that has to be removed"))
     } else {
         None

@@ -176,7 +176,14 @@ fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     if seen.left.is_empty() || facts.spec.reports_leftovers() {
         return Ok(());
     }
-    Err(Verdict::Blocked(naming::leftovers(facts.spec, &seen.left)))
+    let mut blocker = naming::leftovers(facts.spec, &seen.left);
+    let detached = names(facts.history.teardown.changed.values().filter(|task| task.is(Flag::Detached)));
+    if detached.is_empty() {
+        return Err(Verdict::Blocked(blocker));
+    }
+    blocker.reason = BlockReason::StillPresent;
+    blocker.message.insert_str(0, &format!("task {detached} may still be at work in the background: "));
+    Err(Verdict::Present(Some(blocker)))
 }
 
 /// A report decides for what a look cannot see, and overrules nothing that it can.

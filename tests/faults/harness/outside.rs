@@ -33,7 +33,7 @@ impl Outside {
     /// Whether anything is there that the object has made.
     pub async fn has_work_of(&self, role: &str) -> bool {
         match role {
-            RUN => self.folder.join(MADE).exists(),
+            RUN => ["early", MADE].iter().any(|name| self.folder.join(name).exists()),
             SET => {
                 let read = async |role| self.config_maps.get_opt(&self.name(role)).await.unwrap();
                 read(MADE).await.is_some() || serde_json::json!(read(SHARED).await).to_string().contains(LINE)

@@ -9,7 +9,7 @@ use super::outside::{LINE, MADE, RUN, SET, SHARED};
 use super::promises::{Fact, Verdict};
 use super::replica::Program;
 use super::trial::{Trial, reason};
-use super::writes::{PROGRESS, RENEWAL};
+use super::writes::{CHECKPOINT, PROGRESS, RENEWAL};
 use crate::support::{NAMESPACED_API, Thing};
 
 #[derive(Clone, Copy)]
@@ -108,11 +108,13 @@ pub fn create_run(trial: &mut Trial<'_>) -> Verdict<Value> {
     Ok(config)
 }
 
-/// An apply that lasts long enough to report its progress, a teardown with its checks, and the ProviderConfig's end.
+/// An apply that lasts long enough to save and report its progress, a teardown with its look, and the ProviderConfig's end.
 fn ansible(trial: &mut Trial<'_>) -> Verdict {
     trial.scene.outside.hold_runs("present", true);
     let config = create_run(trial)?;
-    trial.until_history("progress is reported", |history| history.sent.iter().any(|label| label == PROGRESS))?;
+    for write in [CHECKPOINT, PROGRESS] {
+        trial.until_history("the run is told of", |history| history.sent.iter().any(|label| label == write))?;
+    }
     trial.scene.outside.hold_runs("present", false);
     trial.until_ready(RUN, 1)?;
     trial.until_status(CONFIG, "has a user", |status| status["users"] == 1)?;

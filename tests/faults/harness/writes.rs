@@ -8,8 +8,8 @@ use serde_json::Value;
 
 pub const RENEWAL: &str = "renew-lease";
 pub const PROGRESS: &str = "progress";
-/// The save before an apply, and each while it goes on.
-const APPLYING: &str = "update-record-applying";
+/// A save of what an apply has made so far.
+pub const CHECKPOINT: &str = "checkpoint";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -42,7 +42,7 @@ pub struct WriteId {
 impl WriteId {
     /// How many of these a lifecycle has depends on the clock, so the first stands for all.
     pub fn is_periodic(&self) -> bool {
-        [RENEWAL, PROGRESS, APPLYING].contains(&self.label.as_str())
+        [RENEWAL, PROGRESS, CHECKPOINT].contains(&self.label.as_str())
     }
 
     pub fn is_of_lease(&self) -> bool {
@@ -84,8 +84,8 @@ impl Write {
             ("leases", _) => (RENEWAL.into(), Effect::Lease),
             ("events", _) => (format!("event-{role}-{}", body["reason"].as_str()?), Effect::Other),
             ("secrets", _) if is_chunk(&role) => (format!("{verb}-chunk"), Effect::Other),
-            ("secrets", _) if verb == "update" && role.starts_with("finale-") && is_applying(&body) => {
-                (APPLYING.into(), Effect::Other)
+            ("secrets", _) if verb == "update" && role.starts_with("finale-") && is_checkpoint(&body) => {
+                (CHECKPOINT.into(), Effect::Other)
             }
             ("secrets", _) if role.starts_with("finale-") => (format!("{verb}-record"), Effect::Other),
             ("providerconfigusages", _) => (format!("{verb}-usage"), Effect::Other),
@@ -109,11 +109,11 @@ fn is_chunk(name: &str) -> bool {
     name.strip_prefix("finale-").is_some_and(|rest| rest.split('-').count() == 6)
 }
 
-/// Whether a head says that a playbook is being applied.
-fn is_applying(secret: &Value) -> bool {
+/// Whether a head has tasks of an apply that has not ended.
+fn is_checkpoint(secret: &Value) -> bool {
     let zipped = serde_json::from_value::<ByteString>(secret["data"]["record.json.gz"].clone()).unwrap();
     let record: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&zipped.0[..])).unwrap();
-    record["ledger"]["isApplying"] == true
+    record["ledger"]["ledger"]["interruption"]["finished"][0].is_string()
 }
 
 /// The resource of a path, the name in it, and whether it leads to the status.

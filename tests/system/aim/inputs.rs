@@ -94,7 +94,8 @@ fn the_receipt_tells_of_work_that_an_applied_edit_has_left_elsewhere() {
         r#"{name: Page, copy: {dest: "{{ dir }}/page", content: "{{ text }}"}, when: state == 'present'}"#,
         r#"{name: No page, file: {path: "{{ dir }}/page", state: absent}, when: state == 'absent'}"#,
     ]);
-    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({"vars": {"text": "one"}})))));
+    let vars = json!({"text": "one", "ansible_python_interpreter": world.python_without_probe()});
+    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({ "vars": vars })))));
     world.patch(&config, json!({"spec": region("south")}));
     world.edit(&run, json!({"vars": {"text": "two"}}));
     world.delete(&world.ready(run.clone()));

@@ -6,7 +6,7 @@ accounts:
     account: id alice
     key: test -s /home/alice/.ssh/authorized_keys
     sudo: grep alice /etc/sudoers
-  twin: {replace: "remove: true", with: "", leaves: key, reason: ObserveFailed, task: Add SSH keys}
+  twin: {replace: "remove: true", with: "", leaves: key, reason: Leftover, task: Add SSH keys}
 
 apt_repository:
   given: serve; cp /usr/share/keyrings/debian-archive-keyring.gpg vendor.gpg
@@ -33,12 +33,12 @@ build_from_source:
   makes:
     program: test -e /usr/local/bin/tool
     source: test -e /usr/local/src/tool
-  twin: {replace: "- /usr/local/bin/tool", with: "", leaves: program, reason: ObserveFailed, task: Build and install}
+  twin: {replace: "- /usr/local/bin/tool", with: "", leaves: program, reason: Leftover, task: Build and install}
 
 cli_guarded:
   makes:
     setting: grep mirror /etc/gitconfig
-  twin: {replace: --system --unset, with: --global --unset, leaves: setting, reason: Unobservable, task: Unset it}
+  twin: {replace: --system --unset, with: --global --unset, leaves: setting, reason: Leftover, task: Set it}
 
 config_lines:
   makes:
@@ -79,14 +79,14 @@ downloaded_package:
   makes:
     download: test -e /var/cache/agent.deb
     package: dpkg --status vendor-agent
-  twin: {replace: "name: vendor-agent", with: "name: agent", leaves: package, reason: ObserveFailed, task: Install it}
+  twin: {replace: "name: vendor-agent", with: "name: agent", leaves: package, reason: Leftover, task: Install it}
 
 git_checkout:
   given: repository
   makes:
     account: id app
     code: test -e /srv/app/current/tool
-  twin: {replace: "remove: true", with: "", leaves: code, reason: ObserveFailed, task: Check out the code}
+  twin: {replace: "remove: true", with: "", leaves: code, reason: Leftover, task: Check out the code}
 
 installer_script:
   makes:

@@ -120,6 +120,7 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         "error_ignored": task.ignore_errors is True or (ended == "unreachable" and task.ignore_unreachable is True),
         "error_muted": bool(raw_failed) and ended != "failed",
         "made_contact": execution.made_contact,
+        "detached": bool(task.async_val) and not task.poll,
         "hidden": is_hidden,
     }
     return {
