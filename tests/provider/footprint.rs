@@ -46,6 +46,48 @@ fn what_an_edit_left_behind_is_foreseen_and_holds_and_no_check_is_run() {
 }
 
 #[test]
+fn lines_are_ours_by_what_we_wrote_whatever_is_reformatted_or_added_beside_them() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    write_files(&world.dir, &[("blocks", ""), ("spaced", "a = 1\n"), ("shortened", "a\nb\n")]);
+    let playbook = local_play(&[
+        r#"{name: block, blockinfile: {path: "{{ dir }}/blocks", block: "Host a\nUser deploy", state: "{{ state }}"}}"#,
+        r#"{name: space, replace: {path: "{{ dir }}/spaced", regexp: '\Aa = 1\n\Z', replace: 'a=1\nb=2\n'}, when: state == 'present'}"#,
+        r#"{name: unset, lineinfile: {path: "{{ dir }}/spaced", line: b=2, state: absent}, when: state == 'absent'}"#,
+        r#"{name: shorten, copy: {dest: "{{ dir }}/shortened", content: "a\n"}, when: state == 'present'}"#,
+    ]);
+    let run = world.ready(world.run(&playbook, json!({})));
+    world.write("blocks", &(world.read("blocks") + "Host b\nUser deploy\n"));
+    world.delete(&run);
+    world.blocked(&run, "Leftover");
+    assert_eq!(findings(&world, &run), ["line:/shortened"]);
+    world.write("shortened", "a\nb\n");
+    assert_eq!(world.confirmed(&run), "Removed");
+}
+
+#[test]
+fn a_line_in_a_new_hidden_folder_of_the_home_is_work_and_what_a_tool_leaves_there_is_not() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.write("tool", "mkdir ~/.tool; touch ~/.tool/history");
+    std::fs::create_dir(world.dir.join("home")).unwrap();
+    let module = "import os\nfrom ansible.module_utils.basic import AnsibleModule\n\
+        os.mkdir(os.path.expanduser('~/.ssh'))\n\
+        open(os.path.expanduser('~/.ssh/keys'), 'w').close()\n\
+        AnsibleModule({}).exit_json(changed=True)\n";
+    write_files(&world.dir, &[("library/adds_key.py", module)]);
+    let task =
+        |task: &str| format!(r#"{{{task}, environment: {{HOME: "{{{{ dir }}}}/home"}}, when: state == 'present'}}"#);
+    let playbook =
+        local_play(&[FOLDER, &task("adds_key: {}"), &task("command: 'sh {{ dir }}/tool', changed_when: false")]);
+    let config = world.config(json!({"vars": [{"key": "ANSIBLE_LIBRARY", "value": world.dir.join("library")}]}));
+    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({"vars": {"folder": "gone"}})))));
+    world.delete(&run);
+    world.blocked(&run, "Leftover");
+    assert_eq!(findings(&world, &run), ["file:/home/.ssh/keys"]);
+}
+
+#[test]
 fn a_name_stays_a_name_whatever_it_has_in_it() {
     let world = World::new();
     let _provider = world.start(&[]);

@@ -2,8 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use serde::Serialize;
+
 use super::{Made, Maker, Site};
 use crate::ansible::run::{Kind, Standing, TaskResult, Thing};
+use crate::text;
+
+const DISPLACED_LIMIT: usize = 20_000;
 
 /// A thing's name, kind and part. What is at a path is one thing, whether that is a file or a directory.
 pub(super) type Key = (String, Kind, String);
@@ -75,7 +80,7 @@ impl Things<'_> {
         if *kind == Kind::Line {
             return self.take_lines(made);
         }
-        if self.displaced.remove(&format!("{kind}:{name}")) {
+        if self.displaced.remove(&mark(&(&kind, &name))) {
             *standing = Standing::Altered.min(*standing);
         }
         // A daemon that was restarted is whose it was.
@@ -111,19 +116,31 @@ impl Things<'_> {
         if self.has_file(&path) {
             return;
         }
+        let mut has_lost_lines = false;
         for line in &made.thing.removed_lines {
-            let ours = self.called(&path, Kind::Line).filter_map(|old| old.thing.lines.remove(line)).count();
-            self.displaced.extend((ours == 0).then(|| of_line(&path, line)));
+            let was_ours = self.called(&path, Kind::Line).filter_map(|old| old.thing.lines.remove(line)).count() > 0;
+            has_lost_lines |= was_ours;
+            if !was_ours {
+                self.displace(of_line(&path, line));
+            }
+        }
+        let is_empty = |made: &Made| made.thing.lines.is_empty() && made.thing.sign.is_empty();
+        if has_lost_lines {
+            let emptied = self.called(&path, Kind::Line).filter(|made| is_empty(made)).map(|made| key(&made.thing));
+            emptied.collect::<Vec<_>>().iter().for_each(|key| drop(self.all.remove(key)));
         }
         made.thing.lines.retain(|line, _| !self.displaced.remove(&of_line(&path, line)));
         if made.thing.standing != Standing::Requested {
             made.thing.part += "?";
         }
-        self.insert(made);
-        let is_empty = |made: &&mut Made| made.thing.lines.is_empty() && made.thing.sign.is_empty();
-        for key in self.called(&path, Kind::Line).filter(is_empty).map(|made| key(&made.thing)).collect::<Vec<_>>() {
-            self.all.remove(&key);
+        if !is_empty(&made) {
+            self.insert(made);
         }
+    }
+
+    /// Past the limit, what is put back counts as ours, which is the safe mistake.
+    fn displace(&mut self, mark: String) {
+        self.displaced.extend((self.displaced.len() < DISPLACED_LIMIT).then_some(mark));
     }
 
     fn take_away(&mut self, gone: &Thing) {
@@ -138,7 +155,7 @@ impl Things<'_> {
                 );
             }
             Kind::Package | Kind::Unit | Kind::Process if keys.is_empty() => {
-                self.displaced.insert(format!("{kind}:{name}"));
+                self.displace(mark(&(kind, name)));
             }
             Kind::Package => keys.retain(|key| key.2 == gone.part),
             // Something else may start it again.
@@ -170,5 +187,9 @@ impl Things<'_> {
 }
 
 pub(super) fn of_line(path: &str, digest: &str) -> String {
-    format!("{digest}:{path}")
+    mark(&(path, digest))
+}
+
+fn mark(of: &impl Serialize) -> String {
+    text::digest(of)[..16].into()
 }

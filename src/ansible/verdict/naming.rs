@@ -8,7 +8,7 @@ use finale_apis::{BlockReason, Blocker, Finding};
 use super::explain::LIST_LIMIT;
 use super::offer;
 use super::things::{Excuse, Seen};
-use crate::ansible::footprint::{Item, Keep};
+use crate::ansible::footprint::{Item, Keep, Made};
 use crate::ansible::run::{Kind, Standing};
 use crate::ansible::spec::Spec;
 use crate::text;
@@ -94,7 +94,11 @@ pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
 }
 
 pub(super) fn list(items: &[Item<'_>]) -> String {
-    let names = with(&[], distinct(items).iter().map(|item| item.made.thing.to_string()));
+    let name = |Item { made: Made { thing, .. }, .. }: Item<'_>| match thing.kind {
+        Kind::User if !thing.part.is_empty() => format!("a membership of {thing}"),
+        _ => thing.to_string(),
+    };
+    let names = with(&[], distinct(items).into_iter().map(name));
     let sizes = names.iter().scan(0, |size, name| Some(*size).inspect(|_| *size += name.len() + 2));
     text::enumerate(&names, sizes.take_while(|size| *size < RECEIPT_LIMIT).count())
 }
@@ -146,7 +150,7 @@ fn particulars(item: Item<'_>) -> String {
     let thing = &item.made.thing;
     let part = match thing.kind {
         Kind::User if !thing.part.is_empty() => ", as a member of a group that the task put it in",
-        Kind::Unit if !thing.part.is_empty() => ", and enabled",
+        Kind::Unit if !thing.part.is_empty() => ", as a link that enables or masks it",
         _ => "",
     };
     let why = match item {

@@ -108,6 +108,9 @@ pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
             // The checks judge those.
             (Some(Sight::NoProbe), None) if is_named => {}
             (_, None) if is_named => seen.unproven.push(item),
+            (Some(Sight::Unseen(_)), None) if item.maker.task.is(Flag::Hidden) => {
+                seen.unseen.push((item, "hidden by no_log".into()))
+            }
             (Some(Sight::Unseen(cause)), None) => seen.unseen.push((item, cause.clone())),
             (Some(Sight::NoProbe), None) => seen.unseen.push((item, "it has no Python from 3.8 on".into())),
             (None, None) => seen.unseen.push((item, "the look did not come to it".into())),

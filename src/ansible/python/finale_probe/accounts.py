@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from finale_probe.brief import Brief
-from finale_probe.things import BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, thing
+from finale_probe.things import ALTERED, BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, digest, thing
 
 if TYPE_CHECKING:
     from finale_probe.trace import Trace
@@ -18,12 +18,15 @@ class Accounts(NamedTuple):
     groups: dict[str, str]
     # Each user with a group that it is in.
     members: set[tuple[str, str]]
+    # A digest of each user's line.
+    rows: dict[str, str]
 
 
 def read() -> Accounts:
     users, groups = rows("/etc/passwd"), rows("/etc/group")
     members = {(user, row[0]) for row in groups for user in row[3].split(",") if user}
-    return Accounts({row[0]: row[2] for row in users}, {row[0]: row[2] for row in groups}, members)
+    lines = {row[0]: digest(os.fsencode(":".join(row))) for row in users}
+    return Accounts({row[0]: row[2] for row in users}, {row[0]: row[2] for row in groups}, members, lines)
 
 
 def rows(path: str) -> list[list[str]]:
@@ -54,6 +57,8 @@ def changes(before: Accounts, brief: Brief, trace: Trace) -> list[Thing]:
         found += [thing(kind, name, GONE) for name in old.keys() - new.keys()]
         for name in sorted(new.keys() - old.keys()):
             add(kind, name, database, id=new[name])
+    for user in brief.words & before.rows.keys() & after.rows.keys():
+        found += [thing("user", user, ALTERED, row=after.rows[user])] if before.rows[user] != after.rows[user] else []
     for user, group in sorted(after.members - before.members):
         if user in before.users:
             add("user", user, "/etc/group", group)

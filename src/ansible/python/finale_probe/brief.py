@@ -6,6 +6,8 @@ import os
 import re
 from typing import Any
 
+from finale_probe import mounts
+
 TEMPORARY = ("/tmp", "/var/tmp")
 # What changes on any machine, whatever is done there.
 NOISE = re.compile(
@@ -41,19 +43,26 @@ class Brief:
         self.role: str = fields["role"]
         self.words = set(fields["words"])
         self.directory = os.path.realpath(expand(fields["directory"] or "."))
-        # The real path of each that the arguments have.
-        self.resolved = {path: self.locate(path) for path in fields["paths"]}
+        # Whether the task is meant to leave a file with some content, rather than to take lines out of it.
+        self.sets_content: bool = fields["sets_content"]
+        # The paths that the module itself has written so far.
+        self.written: set[str] = set()
+        # The real path of each that the arguments have. A command may mention one that would never answer.
+        closed = mounts.foreign() - {"/"} if self.role == "command" else set()
+        given = {path: os.path.normpath(os.path.join(self.directory, expand(path))) for path in fields["paths"]}
+        self.resolved = {
+            path: resolve(os.path.join(self.directory, expand(path)))
+            for path, whole in given.items()
+            if not NO_FILES.match(whole) and (path in fields["promised"] or closed.isdisjoint(lineage(whole)))
+        }
         self.named = {*self.resolved.values(), *map(os.path.realpath, self.resolved.values())} - {"/", *TEMPORARY}
         # A command mentions logs and sockets too. What it promises to create is its work wherever it is.
-        promised = {self.resolved[path] for path in fields["promised"]}
+        promised = {self.resolved[path] for path in fields["promised"] if path in self.resolved}
         self.wanted = promised if self.role == "command" else self.named
         # Ansible's temporary folders on this host.
         self.ignored = {os.path.realpath(expand(path)) for path in fields["ignored"]} - {"/", *TEMPORARY}
         # Where the provider keeps the files of other objects.
         self.unscanned: list[str] = fields["unscanned"]
-
-    def locate(self, path: str) -> str:
-        return resolve(os.path.join(self.directory, expand(path)))
 
     def names(self, path: str) -> bool:
         is_here = path.startswith(f"{self.directory}/")

@@ -10,13 +10,11 @@ from typing import NamedTuple
 
 from finale_probe import things
 from finale_probe.brief import Brief, lineage
-from finale_probe.things import ALTERED, BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, thing
+from finale_probe.things import ALTERED, BY_PRODUCT, GONE, LINES_LIMIT, REQUESTED, SUSPECTED, Thing, thing
 
 CONTENT_LIMIT = 4 << 20
-# Of one change to a file. So many are enough to know it by.
-LINES_LIMIT = 1000
 CRONTABS = "/var/spool/cron/"
-BACKUP = re.compile(r".*\.\d+\.[\d-]+@[\d:]+~$")
+BACKUP = re.compile(r".*~$")
 SYSV_LINK = re.compile(r"/etc/(rc\.d/)?rc.\.d/")
 
 
@@ -121,7 +119,9 @@ def new_file(brief: Brief, path: str, state: State, standing: str) -> list[Thing
 def is_in_passing(brief: Brief, path: str) -> bool:
     """Whether it is among the hidden settings that a tool leaves in the home of whoever runs it."""
     home = os.path.realpath(os.path.expanduser("~"))
-    return path.startswith(f"{home}/.") and not any(map(brief.names, lineage(path)[: -home.count("/") or None]))
+    if not path.startswith(f"{home}/.") or any(path in lineage(own) for own in brief.written):
+        return False
+    return not any(map(brief.names, lineage(path)[: -home.count("/") or None]))
 
 
 def lesser(standing: str) -> str:
@@ -134,7 +134,7 @@ def altered(brief: Brief, path: str, before: State, after: State, standing: str)
         kind = "directory" if after.is_directory else "file"
         found.append(thing(kind, path, ALTERED, "attributes", attributes=after.attributes))
     if before.content is not None and after.content is not None:
-        found += changed_lines(path, before.content, after.content, standing)
+        found += changed_lines(path, before.content, after.content, standing, brief.sets_content)
     elif not after.is_directory and before.version != after.version:
         # Without its earlier content, only the task's word shows that this is more than a program's own state.
         is_work = standing == REQUESTED and brief.names(path)
@@ -144,13 +144,16 @@ def altered(brief: Brief, path: str, before: State, after: State, standing: str)
     return found
 
 
-def changed_lines(path: str, before: bytes, after: bytes, standing: str) -> list[Thing]:
+def changed_lines(path: str, before: bytes, after: bytes, standing: str, is_set: bool = False) -> list[Thing]:
     """Lines leave the host only as digests, each with how often the file had it before."""
     if before == after:
         return []
     old, new = Counter(things.lines_of(before)), Counter(things.lines_of(after))
     added, removed = list(new - old), list(old - new)
     added = [line for line in added if things.is_meaningful(line)] or added
+    if is_set:
+        # With no new line to know it by, it is ours for as long as the whole file stays as it is.
+        added, removed = added or [after], [before, *removed]
     change = thing("line", path, standing)
     change["lines"] = {things.digest(line): old[line] for line in added[:LINES_LIMIT]}
     change["removed_lines"] = [things.digest(line) for line in removed[:LINES_LIMIT]]

@@ -64,6 +64,7 @@ def line(path: str, part: str, sign: dict[str, Any]) -> str:
     else:
         content = state.content
     counts = Counter(map(things.digest, things.lines_of(content)))
+    counts[things.digest(content)] = 1
     return there_if(any(counts[digest] > before for digest, before in sign["lines"].items()))
 
 
@@ -76,6 +77,8 @@ def package(name: str, part: str, sign: dict[str, Any]) -> str:
 
 def user(name: str, group: str, sign: dict[str, Any]) -> str:
     known = known_accounts()
+    if "row" in sign:
+        return there_if(known.rows.get(name) == sign["row"])
     return there_if((name, group) in known.members if group else has(known.users, name, sign))
 
 

@@ -15,6 +15,9 @@ REQUESTED, BY_PRODUCT, SUSPECTED, ALTERED = "requested", "by_product", "suspecte
 # In place of a standing: the task took it away.
 GONE = "gone"
 
+# Of one change to a file. So many are enough to know it by.
+LINES_LIMIT = 1000
+
 UNSAFE = re.compile("[\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\udc80-\udcff]")
 ESCAPE = re.compile(rb"\\(\\|x[0-9a-f]{2})")
 COMMENT_OR_HEADER = re.compile(rb"[#;]|//|\[[^\]]*\]$")
@@ -46,8 +49,10 @@ def digest(content: bytes) -> str:
 
 
 def lines_of(content: bytes) -> list[bytes]:
-    """Content that is no text counts as one line."""
-    return [content] if b"\0" in content else [line for line in map(bytes.strip, content.splitlines()) if line]
+    """Without spaces, which modules change in others' lines too. Content that is no text counts as one line."""
+    if b"\0" in content:
+        return [content]
+    return [line for line in content.translate(None, b" \t").splitlines() if line]
 
 
 def is_meaningful(line: bytes) -> bool:

@@ -58,7 +58,8 @@ def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_ins
     if before is not None and (after := active()) is not None:
         found += [thing("unit", unit, GONE) for unit in before - after if is_named(unit)]
         found += [thing("unit", unit, standing(unit)) for unit in sorted(after - before)]
-    for path in filter(LINK.match, paths):
+    # A link in place of a unit's file masks it, or gives it another name.
+    for path in (path for path in paths if LINK.match(path) or FILE.match(path)):
         links = [f"{path}/{name}" for name in os.listdir(path)] if os.path.isdir(path) else [path]
         for link in filter(os.path.islink, links):
             found.append(thing("unit", os.path.basename(link), standing(os.path.basename(link)), link))

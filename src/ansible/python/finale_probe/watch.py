@@ -49,7 +49,7 @@ class Watch:
         self.brief, self.pid = brief, os.getpid()
         self.busy: set[int] = set()
         self.before: dict[str, State | None] = {}
-        self.written: set[str] = set()
+        self.written = brief.written
         self.room = MEMORY_LIMIT
         self.children: Children | None = None
         self.has_spawned = self.has_connected = False

@@ -79,6 +79,20 @@ fn set_up_that_the_teardown_shares_stays_but_not_what_is_in_it() {
     assert!(case.is("Removed").contains("shared set-up: directory:/a"));
     case.seeing("file:/a/page", There).is("Leftover");
     key().seeing("file:/key", There).tearing_down(naming("write", "file:/key")).is("Leftover");
+    let checkout = Case::making([making("clone", "directory:/a")]).seeing("directory:/a", There);
+    checkout.tearing_down(naming("mode", "directory:/a").with(Flag::Shareable)).is("Leftover");
+}
+
+#[test]
+fn a_file_that_the_teardown_writes_whole_is_its_own_unless_that_only_mends_drift() {
+    let case = |removed: &str| {
+        let writing = making("write", "line:/conf#theirs").but(|result| {
+            (result.task.kind, result.things[0].removed_lines) = ("copy".into(), vec![removed.into()]);
+        });
+        Case::making([making("apply", "line:/conf#ours")]).seeing("line:/conf", There).tearing_down(writing)
+    };
+    case("ours").is("Removed");
+    case("drift").is("Leftover");
 }
 
 #[test]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from finale_probe import answer
-from finale_probe.things import ALTERED, BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing
+from finale_probe.things import ALTERED, BY_PRODUCT, GONE, LINES_LIMIT, REQUESTED, SUSPECTED, Thing
 
 # Of an answer, unpacked.
 SIZE_LIMIT = 12 * 1024 * 1024
@@ -71,6 +71,8 @@ def thing(said: Mapping[str, Any]) -> Thing:
         raise ValueError
     found: Thing = {key: text(NAME, said[key]) for key in ("kind", "name", "standing", "part", "sign")}
     if "lines" in said:
+        if max(len(said["lines"]), len(said["removed_lines"])) > LINES_LIMIT:
+            raise ValueError
         found["lines"] = {text(DIGEST, line): abs(count) & 0xFFFFFF for line, count in said["lines"].items()}
         found["removed_lines"] = [text(DIGEST, line) for line in said["removed_lines"]]
     return found

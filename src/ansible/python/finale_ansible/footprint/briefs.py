@@ -11,7 +11,7 @@ from finale_ansible.modules import Module
 from finale_ansible.traits import Arguments
 
 # These change a part of a file, which others may share.
-EDITORS = {"lineinfile", "blockinfile", "replace", "cron", "known_hosts", "apt_repository", "yum_repository"}
+EDITORS = {"lineinfile", "blockinfile", "replace", "cron", "known_hosts", "apt_key", "apt_repository", "yum_repository"}
 ROLES = {
     **dict.fromkeys(traits.COMMANDS, "command"),
     **dict.fromkeys(traits.PACKAGES, "package"),
@@ -49,6 +49,7 @@ def brief(module: Module, args: Arguments, script: str = "") -> dict[str, Any]:
     paths = [path for path in dict.fromkeys(paths) if 0 < len(path) < PATH_LIMIT and "\0" not in path][:PATHS_LIMIT]
     return {
         "role": role,
+        "sets_content": (role == "" or module.kind == "replace") and not traits.is_removal(module, args),
         "words": [word for word in dict.fromkeys(words) if len(word) < PATH_LIMIT][:WORDS_LIMIT],
         "directory": next(texts(args.get("chdir")), ""),
         "paths": paths,

@@ -34,7 +34,7 @@ def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping
     path, kind = traits.own_file(module, args, result), module.kind
     found = list(named(module, args))
     if kind in EDITORS | {"copy", "template", "assemble", "get_url"} or module.name in OTHER_EDITORS:
-        lines = {things.digest(line): 0 for line in lines_in(module, args)}
+        lines = lines_in(module, args)
         found.append(
             thing("line", path or "", REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
             | {"lines": lines}
@@ -86,11 +86,12 @@ def named(module: Module, args: Arguments) -> Iterator[Thing]:
             yield thing("package", found[1], REQUESTED)
 
 
-def lines_in(module: Module, args: Arguments) -> list[bytes]:
-    keys = (
-        ("block", "content") if module.kind == "blockinfile" else ("line", "key") if module.kind == "lineinfile" else ()
-    )
-    lines = [
-        line for key in keys for text in texts(args.get(key)) for line in things.lines_of(text.encode(errors="replace"))
-    ]
-    return [line for line in lines if things.is_meaningful(line)][:100]
+def lines_in(module: Module, args: Arguments) -> dict[str, int]:
+    """The digests of the lines that a task is known by. A block's own lines may be in any other block too."""
+    if module.kind == "blockinfile":
+        marker = str(args.get("marker") or "# {mark} ANSIBLE MANAGED BLOCK")
+        given = [marker.replace("{mark}", str(args.get("marker_begin") or "BEGIN"))]
+    else:
+        given = [text for key in ("line", "key") if module.kind == "lineinfile" for text in texts(args.get(key))]
+    lines = [line for text in given for line in things.lines_of(text.encode(errors="replace"))]
+    return dict.fromkeys(map(things.digest, lines[: things.LINES_LIMIT]), 0)

@@ -5,12 +5,12 @@ from finale_ansible.footprint.answers import Answer
 from finale_ansible.footprint.briefs import EDITORS
 from finale_ansible.modules import Module
 from finale_ansible.traits import Arguments
-from finale_probe.things import ALTERED, GONE, REQUESTED, SUSPECTED
+from finale_probe.things import ALTERED, REQUESTED, SUSPECTED
 
 # Whatever these start or download, their work is on the host.
 ON_THE_HOST = {
     *(traits.FILE_WRITERS | traits.PACKAGES | traits.SERVICES | EDITORS),
-    *("user", "group", "apt_key", "deb822_repository", "subversion"),
+    *("user", "group", "deb822_repository", "subversion"),
 }
 
 
@@ -29,7 +29,11 @@ def is_covered(module: Module, args: Arguments, has_failed: bool, said: list[Ans
         )
     if module.kind not in ON_THE_HOST and any(answer.has_reached_out for answer in answers):
         return False
+    # Only a part of what was changed about it may have been seen.
+    if any((it["kind"], it["standing"]) == ("user", ALTERED) for it in found):
+        return False
     # Units start all the time, for reasons of their own.
     standings = {it["standing"] for it in found if (it["kind"], it["standing"]) != ("unit", SUSPECTED)}
-    has_made = bool(standings & {REQUESTED, ALTERED, GONE})
+    # What was taken away, such as a service that was stopped, leaves a look nothing to find.
+    has_made = any(it["standing"] in (REQUESTED, ALTERED) and it.get("lines") != {} for it in found)
     return SUSPECTED not in standings and (has_made or (has_failed and module.kind in ON_THE_HOST))

@@ -74,6 +74,8 @@ class Look:
         self.step = self.step_of(executor._host.name, task.name)
         if call := self.step["call"]:
             task.args = wrap_var(call["arguments"] | {"state": "absent"})
+            # The task may have had it, and the module would log its arguments on the host.
+            task.no_log = executor._play_context.no_log = True
             task.environment = [wrap_var(call["environment"])]
         return get_handler(executor, templar)
 
@@ -108,7 +110,7 @@ class Look:
         else:
             sights = ["no_probe"]
         events.emit("sights", step=step["number"], sights=sights)
-        return {"message": message if outcome in ("failed", "unreachable") else ""}
+        return {"message": message if outcome in ("failed", "unreachable") and not step["call"] else ""}
 
 
 def sign_of(step: int) -> Path:

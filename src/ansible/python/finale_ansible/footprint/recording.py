@@ -1,6 +1,7 @@
 """Sends the probe with each module of an apply or a teardown, and adds what it saw to the task's result."""
 
 import contextlib
+import json
 import os
 import shlex
 from collections.abc import Callable, Mapping
@@ -162,6 +163,8 @@ class Witness:
         lasting = [it for answer in notes.said if answer for it in answer.things if not it["name"].startswith(own)]
         for line in (it for it in lasting if it["kind"] == "line" and not it["part"]):
             line["part"] = claims.part(module, args)
+            if module.kind == "blockinfile" and line.get("lines"):
+                line["lines"] = claims.lines_in(module, args)
         is_covered = self.request.records and coverage.is_covered(module, args, outcome == "failed", notes.said, own)
         resolved = {path: real for answer in notes.said if answer for path, real in answer.paths.items()}
         named = [it for it in claims.claims(module, args, result, resolved) if not it["name"].startswith(own)]
@@ -172,4 +175,5 @@ class Witness:
             is_visible = (has_made or self.request.is_in_doubt) and calls.can_be_absent(module, args)
             named.append(call if is_visible else call | {"standing": "suspected"})
             lasting += [call] if has_made and is_visible else []
-        return {"things": lasting, "claims": named, "is_covered": is_covered}
+        found = {"things": lasting, "claims": named, "is_covered": is_covered}
+        return found if len(json.dumps(found)) <= answers.SIZE_LIMIT else {}
