@@ -8,7 +8,7 @@ use finale_apis::ansible::RunKind;
 use super::content::Installer;
 use super::environment::Environment;
 use super::executor::{Place, PreparedRun};
-use super::footprint::Look;
+use super::footprint::{Look, Site};
 use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
 use super::mask::Secrets;
@@ -89,15 +89,14 @@ impl<'a> Preparer<'a> {
             is_in_doubt: history.is_unknown
                 && (kind == RunKind::Apply || purpose == Purpose::Deletion(RunKind::PresentCheck)),
             look: look.as_ref().map(|look| serde_json::value::to_raw_value(&look.by_host())).transpose()?,
-            departed_hosts: history
-                .footprint
-                .sites
-                .iter()
-                .filter(|site| site.is_departed)
-                .map(|site| site.host.clone())
-                .collect(),
             skip_hosts: if is_deletion { spec.teardown.skip_hosts.clone() } else { Vec::new() },
-            reached_hosts: history.hosts.keys().cloned().collect(),
+            reached_hosts: history
+                .hosts
+                .keys()
+                .map(String::as_str)
+                .chain(history.footprint.sites.iter().map(Site::name))
+                .map(Into::into)
+                .collect(),
             aim: match look {
                 Some(look) => Aim { machines: look.machines(), applied_hosts: None, ..self.aim(true) },
                 None => self.aim(is_deletion),

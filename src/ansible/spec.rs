@@ -13,6 +13,8 @@ use crate::managed::Object;
 use crate::text;
 
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// To `skipHosts`, the group of the machines that have left the inventory.
+pub(super) const DEPARTED: &str = "finale_departed";
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SpecError {
@@ -179,6 +181,10 @@ impl Spec {
     pub fn retry_after(&self) -> Result<Duration, SpecError> {
         let parsed = self.teardown.retry_after.as_deref().map(finale_apis::parse_duration);
         parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(SpecError::RetryAfter)
+    }
+
+    pub fn skips_departed_hosts(&self) -> bool {
+        self.teardown.skip_hosts.iter().any(|pattern| pattern == DEPARTED)
     }
 
     pub fn keep(&self) -> Result<Keep, SpecError> {

@@ -283,8 +283,8 @@ fn a_check_that_sees_less_than_the_apply_did_proves_nothing() {
         ))
     };
     let first = config("first");
-    let run = world
-        .ready(world.create(using(&first, world.namespaced_manifest(&playbook, json!({"vars": {"dir": closed}})))));
+    let vars = json!({"dir": closed, "ansible_python_interpreter": world.python_without_probe()});
+    let run = world.ready(world.create(using(&first, world.namespaced_manifest(&playbook, json!({ "vars": vars })))));
     world.patch(&first, json!({"spec": {"confinement": "Confined"}}));
     // Neither an apply that fails nor one that does its work again shows that the folder is open.
     world.edit(&run, json!({"vars": {"fails": true}}));

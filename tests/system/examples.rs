@@ -85,7 +85,11 @@ fn the_role_example_runs_the_tagged_version_and_knowingly_leaves_its_shared_sett
     assert!(world.has("shop"));
     world.delete(&run);
     assert_eq!(world.confirmed(&run), "Removed");
-    assert!(world.event(&run, "DeletionConfirmed").contains(r#"ignored tasks: "site : Write the shared settings""#));
+    assert!(
+        world
+            .event(&run, "DeletionConfirmed")
+            .contains(&format!("of ignored tasks: file:{}/settings", world.dir.display()))
+    );
     assert!(!world.has("shop") && world.has("settings"));
 }
 

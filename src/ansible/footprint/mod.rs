@@ -68,8 +68,8 @@ pub(super) struct Maker {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Made {
     pub thing: Thing,
-    /// Its position among the site's makers.
-    maker: usize,
+    /// Its position among the site's makers, which are in the order in which they ran.
+    pub maker: usize,
     /// Whether its task names it, so that it shows when that names another.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_named: bool,
@@ -86,7 +86,7 @@ pub(super) struct Made {
 pub(super) enum Fate {
     /// It sets up the same package or directory.
     Shared,
-    /// It has written the whole file, or made the call with other arguments. So it means what is there now.
+    /// It has written the whole file, so it means what is there now.
     Rewritten,
     /// It has made the call with `state: absent`.
     Removed,

@@ -76,7 +76,6 @@ fn take_claim(things: &mut Things<'_>, claim: &Thing, result: &TaskResult, tasks
     let fate = match claim.kind {
         Kind::Package | Kind::Directory if is_set_up(result) => Fate::Shared,
         Kind::Call if result.task.is(Flag::Removal) => Fate::Removed,
-        Kind::Call if !things.all.contains_key(&merge::key(claim)) => Fate::Rewritten,
         _ => return,
     };
     let is_meant = |made: &&mut Made| match claim.kind {

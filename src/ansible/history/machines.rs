@@ -63,8 +63,9 @@ impl Machines {
         observed.chain(&self.applied).map(|(host, machines)| (host.clone(), machines.clone())).collect()
     }
 
-    pub fn former(&self) -> impl Iterator<Item = &String> {
-        self.former.keys()
+    /// Each as it is shown, with its id.
+    pub fn former(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.former.iter()
     }
 
     /// The machines that were applied to, other than the provider's own, each with its host.
@@ -116,7 +117,7 @@ mod tests {
         let mut machines = Machines::default();
         applies.iter().for_each(|found| machines.record_apply(&reaching(found)));
         let ids = machines.expected(true)["web"].iter().map(|machine| machine.id.clone()).collect();
-        (ids, machines.former().cloned().collect())
+        (ids, machines.former().map(|(shown, _)| shown.clone()).collect())
     }
 
     #[test]

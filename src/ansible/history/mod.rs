@@ -157,6 +157,9 @@ impl History {
 
     /// Whether a task may have made something from within the provider's pod.
     pub fn may_have_acted_here<'a>(&'a self, checks: impl Iterator<Item = &'a Run>) -> bool {
+        if self.footprint.sites.iter().any(|site| site.machine.is_local()) {
+            return true;
+        }
         let (remote, local) = self.machines.remote_and_local_hosts(checks);
         let mut places = self
             .entries()

@@ -29,7 +29,6 @@ pub(in crate::ansible) struct Request {
     pub records: bool,
     pub is_in_doubt: bool,
     pub look: Option<Box<RawValue>>,
-    pub departed_hosts: Vec<String>,
     pub skip_hosts: Vec<String>,
     pub reached_hosts: Vec<String>,
     pub aim: Aim,

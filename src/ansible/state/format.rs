@@ -74,6 +74,14 @@ fn every_form_of_spec_has_the_digests_that_version_1_gave_it() {
 }
 
 #[test]
+fn a_footprint_of_version_2_opens_whole() {
+    let stored = fixture("v2/written/footprint");
+    let state = open(&stored);
+    assert_nothing_lost(&stored, &state);
+    assert_eq!(json!(state.history.footprint.counts()), json!({"things": 9, "stale": 1, "machines": 2}));
+}
+
+#[test]
 fn a_state_of_another_version_or_of_none_is_refused() {
     for stored in [json!({}), json!({"version": VERSION + 1})] {
         assert!(State::deserialize(stored).unwrap().opened().is_err());

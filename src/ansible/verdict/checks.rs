@@ -80,8 +80,11 @@ fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen:
         is_content && (only_removes || gone.contains(&(result.host.as_str(), task.id())))
     });
     let reports_some = facts.spec.reports_leftovers() && !(audit.objections.is_empty() && seen.left.is_empty());
+    let has_seen_some_gone = seen.gone.iter().any(|item| !facts.is_ignored(&item.maker.task));
     let is_all_in_sight = !facts.needs_present_check();
-    if (found_nothing && (!reports_some || !gone.is_empty())) || (is_all_in_sight && !seen.gone.is_empty()) {
+    if (found_nothing && (!reports_some || !gone.is_empty()))
+        || (has_seen_some_gone && (is_all_in_sight || audit.objections.is_empty()) && !reports_some)
+    {
         Some(Proof::new(EvidenceKind::AlreadyGone, format!("the teardown had nothing to change{rest}")))
     } else if facts.skips_every_host() {
         Some(Proof::new(EvidenceKind::AlreadyGone, "every host is gone for good, by teardown.skipHosts"))

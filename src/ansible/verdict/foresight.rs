@@ -3,7 +3,7 @@
 use finale_apis::BlockReason;
 
 use super::{explain, names, naming, things};
-use crate::ansible::footprint::Item;
+use crate::ansible::footprint::{Item, Site};
 use crate::ansible::history::History;
 use crate::ansible::run::Flag;
 use crate::ansible::spec::Spec;
@@ -20,7 +20,10 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
     if ignores_state && !spec.has_own_teardown() && has_work {
         return Some(Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN));
     }
-    let is_looked_at = |item: &Item<'_>| item.site.is_departed || !spec.trusts_teardown();
+    let is_skipped = |site: &Site| spec.teardown.skip_hosts.iter().any(|host| host == site.name());
+    let is_looked_at = |Item { site, .. }: &Item<'_>| {
+        !is_skipped(site) && if site.is_departed { !spec.skips_departed_hosts() } else { !spec.trusts_teardown() }
+    };
     let stale: Vec<_> = work().filter(|item| item.made.is_stale && is_looked_at(item)).collect();
     if !stale.is_empty() && !spec.reports_leftovers() {
         let mut blocker = Blocker::new(

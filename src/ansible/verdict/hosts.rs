@@ -9,11 +9,9 @@ use finale_apis::{BlockReason, Blocker, Finding};
 use super::{Facts, Ruling, Verdict, blocked, offer};
 use crate::ansible::footprint::Site;
 use crate::ansible::run::Run;
+use crate::ansible::spec::DEPARTED;
 use crate::managed::LastDelete;
 use crate::text;
-
-/// To `skipHosts`, the group of the machines that have left the inventory.
-const DEPARTED: &str = "finale_departed";
 
 pub(super) fn seen_in_teardown(facts: Facts<'_>) -> Ruling {
     if !facts.needs_absent_check() {

@@ -22,7 +22,7 @@ pub(super) struct Audit<'a> {
 }
 
 pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, seen: &Seen<'_>) -> Audit<'a> {
-    let (gone, kept) = seen.tasks_gone_and_kept();
+    let (settled, kept) = seen.tasks_settled_and_kept();
     let (absent, present) = (absent.by_host(), present.by_host());
     let mut audit = Audit::default();
     let mut would_create = false;
@@ -30,7 +30,8 @@ pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, see
     for name in hosts.into_iter().filter(|host| !facts.is_skipped(host)) {
         let [absent, present] = [&absent, &present].map(|run| run.get(name).map_or(&[][..], Vec::as_slice));
         let host = Host::new(facts, name, absent, present);
-        let paired = host.audit(facts.history.hosts.get(name).map_or(&[], Vec::as_slice), (&gone, &kept), &mut audit);
+        let paired =
+            host.audit(facts.history.hosts.get(name).map_or(&[], Vec::as_slice), (&settled, &kept), &mut audit);
         let may_be_unlisted = |result| facts.history.is_unknown || facts.is_unlisted_command(result);
         for (at, result) in
             present.iter().enumerate().filter(|(_, it)| may_be_unlisted(it) && facts.is_evidence(&it.task))
@@ -100,7 +101,7 @@ impl<'a, 'r> Host<'a, 'r> {
     fn audit(
         &self,
         entries: &'a [Entry],
-        (gone, kept): (&HashSet<String>, &HashSet<String>),
+        (settled, kept): (&HashSet<String>, &HashSet<String>),
         audit: &mut Audit<'a>,
     ) -> HashSet<usize> {
         let pairs = history::pair(entries, self.present, &WORST_FIRST);
@@ -142,10 +143,7 @@ impl<'a, 'r> Host<'a, 'r> {
             let name = things::of_entry(self.name, entry);
             match problem {
                 Some(Problem::StillThere | Problem::FoundAgain) if kept.contains(&name) => {}
-                // The look has asked the module itself, with the arguments that were applied.
-                Some(problem) if problem != Problem::StillThere && gone.contains(&name) => {
-                    audit.gone.push((self.name, task))
-                }
+                Some(problem) if problem != Problem::StillThere && settled.contains(&name) => {}
                 Some(problem) => {
                     audit.objections.push(Objection { problem, task: Some(task), host: self.name, message })
                 }

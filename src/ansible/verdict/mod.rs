@@ -26,6 +26,7 @@ use finale_apis::{BlockReason, EvidenceKind};
 pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
 use self::things::Seen;
 pub(super) use self::{explain::overflowed, report::existence, target::Doubts, things::plan};
+use super::confinement;
 use super::history::History;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 use super::spec::Spec;
@@ -177,6 +178,9 @@ fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
         return Ok(());
     }
     let mut blocker = naming::leftovers(facts.spec, &seen.left);
+    if let Some(lost) = &facts.doubts.lost_reach {
+        blocker.message.insert_str(0, &format!("an apply had {lost}. {}.\n", confinement::ADVICE));
+    }
     let detached = names(facts.history.teardown.changed.values().filter(|task| task.is(Flag::Detached)));
     if detached.is_empty() {
         return Err(Verdict::Blocked(blocker));
@@ -331,10 +335,13 @@ impl<'a> Facts<'a> {
         let teardown = &self.history.teardown;
         let is_passed_over = |host: &&String| !teardown.hosts.contains_key(*host) && !self.is_skipped(host);
         let passed_over = self.hosts_to_check().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
+        let departed =
+            self.history.footprint.sites.iter().filter(|site| site.is_departed && self.spec.skips_departed_hosts());
+        let skipped = self.skipped_hosts().flatten().map(String::as_str).chain(departed.map(|site| site.name()));
         let mut caveats = vec![
             ("ignored tasks", names(ignored)),
             ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
-            ("skipped hosts", text::enumerate(self.skipped_hosts().flatten().collect::<BTreeSet<_>>(), 20)),
+            ("skipped hosts", text::enumerate(skipped.collect::<BTreeSet<_>>(), 20)),
             ("hosts dropped by an earlier apply", text::enumerate(&self.history.dropped_hosts, 20)),
             ("hosts from add_host", added.into()),
             ("the history is unknown", unknown.into()),

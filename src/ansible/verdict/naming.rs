@@ -86,7 +86,7 @@ pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
         Excuse::Shared => "shared set-up",
         Excuse::OfTeardown => "written by the teardown",
         Excuse::Remnant => "emptied or stopped",
-        Excuse::Altered => "there before, and altered",
+        Excuse::Altered => "altered",
         Excuse::ByProduct => "by-products",
         Excuse::Suspected => "perhaps not ours",
     };
@@ -96,6 +96,7 @@ pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
 pub(super) fn list(items: &[Item<'_>]) -> String {
     let name = |Item { made: Made { thing, .. }, .. }: Item<'_>| match thing.kind {
         Kind::User if !thing.part.is_empty() => format!("a membership of {thing}"),
+        Kind::Unit if !thing.part.is_empty() => format!("a link to {thing}"),
         _ => thing.to_string(),
     };
     let names = with(&[], distinct(items).into_iter().map(name));
@@ -131,6 +132,7 @@ fn groups<'a>(items: &[Item<'a>]) -> Vec<Vec<Item<'a>>> {
         groups.resize_with(groups.len().max(at + 1), Vec::new);
         groups[at].push(item);
     }
+    groups.sort_by_key(|group| group.first().map(|item| item.made.maker));
     groups
 }
 
@@ -151,6 +153,7 @@ fn particulars(item: Item<'_>) -> String {
     let part = match thing.kind {
         Kind::User if !thing.part.is_empty() => ", as a member of a group that the task put it in",
         Kind::Unit if !thing.part.is_empty() => ", as a link that enables or masks it",
+        Kind::Unit | Kind::Process => ", and running",
         _ => "",
     };
     let why = match item {

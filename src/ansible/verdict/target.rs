@@ -80,6 +80,8 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
             && !history.teardown.reached.contains(&machine.id)
             && !is_named_already(host)
     });
+    let is_looked_at = |id: &String| history.footprint.sites.iter().any(|site| site.machine.id == *id);
+    let former = history.machines.former().filter(|(_, id)| has_unseen_work || !is_looked_at(id));
     let restored = if history.was_restored { "what later applies made is not on record" } else { "" };
     [
         ("the record is from a backup", restored.into()),
@@ -89,10 +91,7 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
             "work from before a change of",
             text::enumerate(history.changed_settings.iter().filter(|_| has_unseen_work), 20),
         ),
-        (
-            "machines that no host stands for now",
-            text::enumerate(history.machines.former().filter(|_| has_unseen_work), 20),
-        ),
+        ("machines that no host stands for now", text::enumerate(former.map(|(shown, _)| shown), 20)),
         ("hosts left alone, since no apply reached them", text::enumerate(&history.teardown.spared_hosts, 20)),
         ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
         ("open to an apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),

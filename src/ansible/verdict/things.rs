@@ -36,6 +36,8 @@ pub(super) struct Seen<'a> {
     pub stays: BTreeMap<Excuse, Vec<Item<'a>>>,
     /// What could not be seen, and holds nothing all the same.
     pub unproven: Vec<Item<'a>>,
+    /// The calls among those that the teardown has removed, or that were within something that is gone.
+    gone_unseen: Vec<Item<'a>>,
 }
 
 /// What is looked at. It follows from the spec and the history alone, so the run and the verdict have the same steps.
@@ -45,8 +47,10 @@ pub(in crate::ansible) fn plan<'a>(spec: &Spec, history: &'a History) -> Look<'a
     let is_trusted = spec.trusts_teardown() && history.teardown.succeeded_as.is_some();
     let sites = history.footprint.sites.iter().filter(|site| !(is_trusted && site.is_torn_down));
     // A machine that has left is not troubled for the sake of the receipt.
-    let hosts: HashSet<_> =
-        sites.filter(|site| !site.is_departed || site.items().any(holds)).map(|site| &site.host).collect();
+    let hosts: HashSet<_> = sites
+        .filter(|site| !site.is_departed || (!spec.skips_departed_hosts() && site.items().any(holds)))
+        .map(|site| &site.host)
+        .collect();
     // To ask a module for absence, even in check mode, is only for what is meant to go.
     Look::at(&history.footprint, |item| {
         hosts.contains(&item.site.host) && (item.made.thing.call.is_none() || holds(item))
@@ -137,21 +141,26 @@ impl<'a> Seen<'a> {
             present.results.iter().filter(|result| matches!(result.outcome, Outcome::Changed | Outcome::Blind));
         let judged: HashSet<_> =
             judged.flat_map(|result| result.claims.iter().map(|claim| (&result.host, &claim.part))).collect();
-        let settled = self.unseen.extract_if(.., |(item, _)| {
-            item.made.thing.kind == Kind::Call
-                && (item.made.fate == Some(Fate::Removed)
-                    || is_within_what_is_gone(*item)
-                    || judged.contains(&(&item.maker.host, &item.made.thing.part)))
-        });
-        self.unproven.extend(settled.map(|(item, _)| item));
+        for (item, cause) in std::mem::take(&mut self.unseen) {
+            let is_gone = item.made.fate == Some(Fate::Removed) || is_within_what_is_gone(item);
+            if is_gone
+                || (item.made.thing.kind == Kind::Call && judged.contains(&(&item.maker.host, &item.made.thing.part)))
+            {
+                self.unproven.push(item);
+                self.gone_unseen.extend(is_gone.then_some(item));
+            } else {
+                self.unseen.push((item, cause));
+            }
+        }
     }
 
-    /// The tasks whose call is known to be gone, and those of which something is meant to stay, by [`of_entry`].
-    pub fn tasks_gone_and_kept(&self) -> (HashSet<String>, HashSet<String>) {
+    /// The tasks whose call needs no check any more, and those of which something is meant to stay, by [`of_entry`].
+    pub fn tasks_settled_and_kept(&self) -> (HashSet<String>, HashSet<String>) {
         let of_item = |item: &Item<'_>| format!("{} {}", item.maker.task.id(), item.maker.host);
         let is_call = |item: &&Item<'_>| item.made.thing.kind == Kind::Call;
         let kept = [Excuse::Kept, Excuse::Shared].into_iter().filter_map(|excuse| self.stays.get(&excuse)).flatten();
-        (self.gone.iter().filter(is_call).map(of_item).collect(), kept.map(of_item).collect())
+        let settled = self.gone.iter().chain(&self.gone_unseen).chain(kept.clone()).filter(is_call);
+        (settled.map(of_item).collect(), kept.map(of_item).collect())
     }
 }
 

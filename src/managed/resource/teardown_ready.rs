@@ -55,7 +55,7 @@ pub(crate) fn condition(
         }
         (EffectivePolicy::Delete(source), None) => Condition::new(TEARDOWN_READY, true, ConditionReason::WillDelete)
             .because(format!(
-                "deletion would tear the external resource down and prove it gone, as decided by {source}"
+                "deletion would tear the external resource down, and wait for proof that it is gone, as decided by {source}"
             )),
     }
 }

@@ -18,7 +18,7 @@ static NOISE: LazyLock<RegexSet> = LazyLock::new(|| {
         // Ansible's own folders, but not what is in them.
         r"/\.ansible(/tmp|_async)?$",
         // The survey reads these.
-        r"^/var/lib/(apt|dpkg|dnf|rpm|postgresql/\d+/main)(/|$)|^/var/spool/cron/|/dist-packages(/|$)",
+        r"^/var/lib/(apt|dpkg|dnf|rpm|postgresql/\d+/main)(/|$)|^/var/spool/cron/|/\.rpmdb|/dist-packages(/|$)",
         r"^/etc/(passwd|group|g?shadow|sub[ug]id)-?$",
     ];
     RegexSet::new(patterns).unwrap()

@@ -62,6 +62,11 @@ fn a_config_that_changes_under_a_living_object_is_not_taken_for_the_applied_one(
     assert!(!world.has("north") && world.has(namesake));
 }
 
+/// Makes a folder stand for work that no look can see, as in a cloud account.
+fn unseen(world: &World) -> Value {
+    json!({"vars": {"ansible_python_interpreter": world.python_without_probe()}})
+}
+
 #[test]
 fn finding_nothing_with_another_credential_is_no_proof() {
     let world = World::new();
@@ -72,7 +77,7 @@ fn finding_nothing_with_another_credential_is_no_proof() {
     let report = local_play(&[
         r#"set_stats: {data: {finale_exists: "{{ [dir, lookup('file', 'account')] | path_join is exists }}"}}"#,
     ]);
-    let manifest = world.manifest(&playbook, json!({"observe": {"playbookInline": report}}));
+    let manifest = world.manifest(&playbook, merged(unseen(&world), json!({"observe": {"playbookInline": report}})));
     let run = world.ready(world.create(using(&config, manifest)));
 
     world.patch(&secret, json!({"stringData": {"account": "empty"}}));
@@ -94,8 +99,8 @@ fn the_receipt_tells_of_work_that_an_applied_edit_has_left_elsewhere() {
         r#"{name: Page, copy: {dest: "{{ dir }}/page", content: "{{ text }}"}, when: state == 'present'}"#,
         r#"{name: No page, file: {path: "{{ dir }}/page", state: absent}, when: state == 'absent'}"#,
     ]);
-    let vars = json!({"text": "one", "ansible_python_interpreter": world.python_without_probe()});
-    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({ "vars": vars })))));
+    let fields = merged(unseen(&world), json!({"vars": {"text": "one"}}));
+    let run = world.ready(world.create(using(&config, world.manifest(&playbook, fields))));
     world.patch(&config, json!({"spec": region("south")}));
     world.edit(&run, json!({"vars": {"text": "two"}}));
     world.delete(&world.ready(run.clone()));
@@ -146,7 +151,7 @@ fn an_apply_that_fails_with_another_credential_does_not_vouch_for_it() {
         "assert: {that: state == 'absent' or ansible_check_mode or broken is undefined}",
         &folder("thing"),
     ]);
-    let run = world.ready(world.create(using(&config, world.manifest(&playbook, json!({})))));
+    let run = world.ready(world.create(using(&config, world.manifest(&playbook, unseen(&world)))));
     world.patch(&secret, json!({"stringData": {"account": "empty"}}));
     world.edit(&run, json!({"vars": {"broken": true}}));
     world.fails_with(&run, "Assertion failed");

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{delete_after, folder, receipt, theirs};
 use crate::support::inputs::{credential, local_play, source, using, var_file};
+use crate::support::masking::assert_hidden;
 use crate::support::{ProviderProcess, Repository, SshHost, World, eventually, merged, write_files};
 
 fn start(world: &World, host: &SshHost, tools: &[PathBuf]) -> ProviderProcess {
@@ -47,6 +48,8 @@ fn a_changed_host_key_fails_an_apply_until_it_is_accepted_and_that_holds_once() 
         assert_eq!(world.get(&run)["metadata"]["annotations"][ACCEPT_HOST_KEY], Value::Null);
     }
     world.delete(&run);
+    assert!(world.blocked(&run, "Leftover").contains("round-1"), "what was made under the first key is still known");
+    world.edit(&run, json!({"teardown": {"keep": ["directory:*/round-*"]}}));
     let receipt = receipt(&world, &run);
     assert!(receipt.contains("machines that no host stands for now: web at ssh://"), "{receipt}");
 }
@@ -264,7 +267,7 @@ fn an_edit_cannot_turn_a_teardown_on_the_providers_own_machine() {
 fn an_added_host_with_a_secret_name_is_skipped_by_its_alias_and_then_sent_nothing() {
     let world = World::new();
     let [ours, stranger] = [(); 2].map(|()| SshHost::start(&world));
-    let _provider = start(&world, &ours, &[]);
+    let provider = start(&world, &ours, &[]);
     let secret = world.secret(json!({"vars": "{first: hidden-one, second: hidden-two}"}));
     let adding = |name: &str, host: &SshHost| {
         let login = json!({"name": name, "groups": "added", "ansible_ssh_private_key_file": host.key_file()});
@@ -281,8 +284,12 @@ fn an_added_host_with_a_secret_name_is_skipped_by_its_alias_and_then_sent_nothin
     assert!(aliases[0].as_str().unwrap().starts_with("host-") && !message.contains("hidden"), "{message}");
 
     world.edit(&run, json!({"teardown": {"skipHosts": aliases}}));
+    world.blocked(&run, "Leftover");
+    let first = world.deletion(&run)["blockedBy"]["findings"][0]["host"].take();
+    assert_hidden(&world, &provider, &run, &["hidden-one", "hidden-two"]);
+    world.edit(&run, json!({"teardown": {"skipHosts": [aliases[0], first]}}));
     let receipt = receipt(&world, &run);
-    assert!(receipt.contains("did not reach: host-") && !receipt.contains("hidden"), "{receipt}");
+    assert!(receipt.contains(first.as_str().unwrap()) && !receipt.contains("hidden"), "{receipt}");
     assert!(!world.has("here") && world.has("there") && !stranger.has_let_anyone_in());
 }
 

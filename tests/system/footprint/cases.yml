@@ -65,7 +65,7 @@ systemd:
     - file:/etc/systemd/system/tilld.service
     - file:/etc/systemd/system/multi-user.target.wants/shopd.service
     - file:/etc/systemd/system/multi-user.target.wants/tilld.service
-  left: {unit:shopd.service: Start the units}
+  left: {unit:shopd.service: Write the units}
   mend: {by_hand: systemctl stop shopd}
 
 commands:

@@ -69,9 +69,9 @@ fn a_host_that_left_and_does_not_answer_holds_until_it_is_skipped() {
     assert_eq!(block["reason"], "HostNotObserved", "{block}");
     world.edit(&run, json!({"teardown": {"skipHosts": ["finale_departed"]}}));
     let receipt = receipt(&world, &run);
-    assert!(receipt.contains("old") || receipt.contains("finale_departed"), "{receipt}");
+    assert!(receipt.contains("skipped hosts: old"), "{receipt}");
     web.has_only(&[]);
-    old.has_only(&[SETTINGS]);
+    old.has_only(&[SETTINGS, "missing:/run/ssh.socket"]);
 }
 
 #[test]

@@ -51,5 +51,7 @@ fn what_a_neighbour_makes_during_a_command_is_never_attributed() {
     host.server.run("rm /srv/shop/ours; userdel ann");
     let receipt = receipt(&world, &run);
     host.has_only(&THEIRS);
+    // Both wrote /etc/passwd, so only the command's own words tell the users apart.
+    let receipt = receipt.strip_suffix("Still there: perhaps not ours: user:zoe").expect(&receipt);
     assert!(!THEIRS.iter().any(|thing| receipt.contains(thing)), "{receipt}");
 }

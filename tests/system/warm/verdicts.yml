@@ -35,7 +35,7 @@
     - *remove
 
 - name: dangling-link
-  verdict: ObserveFailed
+  verdict: Leftover
   tasks:
     - *make
     - {name: link, file: {src: "{{ dir }}/thing", dest: "{{ dir }}/link", state: link}, when: state == 'present'}
@@ -50,7 +50,7 @@
 - name: wrong-removal
   verdict: StillPresent
   tasks:
-    - *make
+    - {name: make, raw: "touch {{ dir }}/thing", when: state == 'present'}
     - {name: remove, command: {cmd: "true", removes: "{{ dir }}/thing"}, when: state == 'absent'}
 
 - name: ignores-the-state

@@ -49,8 +49,6 @@ class Request:
     is_in_doubt: bool
     # For a look, the steps of each host: the twins of `Step` in `look.rs`.
     look: dict[str, list[dict[str, Any]]] | None
-    # Hosts with things on record, to which the last apply did not come.
-    departed_hosts: list[str]
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
     reached_hosts: list[str]

@@ -8,6 +8,7 @@ from typing import Any
 
 from finale_probe import mounts
 
+CRONTABS = "/var/spool/cron/"
 TEMPORARY = ("/tmp", "/var/tmp")
 # What changes on any machine, whatever is done there.
 NOISE = re.compile(
@@ -66,7 +67,8 @@ class Brief:
 
     def names(self, path: str) -> bool:
         is_here = path.startswith(f"{self.directory}/")
-        return path in self.named or (is_here and path[len(self.directory) + 1 :] in self.words)
+        is_a_crontab = path.startswith(CRONTABS) and "crontab" in self.words
+        return path in self.named or is_a_crontab or (is_here and path[len(self.directory) + 1 :] in self.words)
 
     def is_noise(self, path: str, is_of_a_child: bool) -> bool:
         if NO_FILES.match(path):

@@ -40,7 +40,8 @@ class Children:
         installed = self.packages.changes(brief, seen)
         found = [
             *installed,
-            *wheels.take_from(changes, brief),
+            # The system's own packages bring some too.
+            *(it for it in wheels.take_from(changes, brief) if not (installed and it["part"].startswith("/usr/lib"))),
             *accounts.changes(self.accounts, brief, seen),
             *units.changes(self.units, self.scan.changes, brief, bool(installed)),
             *self.processes.changes(running, brief, seen),

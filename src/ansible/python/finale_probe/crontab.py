@@ -6,11 +6,12 @@ import os
 import pwd
 
 from finale_probe import files, tools
+from finale_probe.brief import CRONTABS
 from finale_probe.things import REQUESTED, Thing
 
 
 def path() -> str:
-    folder = files.CRONTABS + ("crontabs" if os.path.isdir(files.CRONTABS + "crontabs") else "")
+    folder = CRONTABS + ("crontabs" if os.path.isdir(CRONTABS + "crontabs") else "")
     return os.path.join(folder, pwd.getpwuid(os.geteuid()).pw_name)
 
 

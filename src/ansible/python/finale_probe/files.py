@@ -9,11 +9,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from finale_probe import things
-from finale_probe.brief import Brief, lineage
+from finale_probe.brief import CRONTABS, Brief, lineage
 from finale_probe.things import ALTERED, BY_PRODUCT, GONE, LINES_LIMIT, REQUESTED, SUSPECTED, Thing, thing
 
 CONTENT_LIMIT = 4 << 20
-CRONTABS = "/var/spool/cron/"
 BACKUP = re.compile(r".*~$")
 SYSV_LINK = re.compile(r"/etc/(rc\.d/)?rc.\.d/")
 
@@ -109,8 +108,9 @@ def new_file(brief: Brief, path: str, state: State, standing: str) -> list[Thing
     if state.content and standing == REQUESTED and (brief.role == "editor" or path.startswith(CRONTABS)):
         lines = [] if BACKUP.match(path) else changed_lines(path, b"", state.content, standing)
         return [thing("file", path, BY_PRODUCT), *lines]
-    if brief.role == "service" and standing == REQUESTED and not os.path.basename(path).startswith("S"):
-        standing = BY_PRODUCT
+    # Only a link that starts a service says anything, and a package's goes with the package.
+    if SYSV_LINK.match(path) and (standing != REQUESTED or not os.path.basename(path).startswith("S")):
+        return []
     if BACKUP.match(path) or is_in_passing(brief, path):
         standing = lesser(standing)
     return [thing("file", path, standing, had_content=has_meaning(state))]
@@ -150,6 +150,9 @@ def changed_lines(path: str, before: bytes, after: bytes, standing: str, is_set:
         return []
     old, new = Counter(things.lines_of(before)), Counter(things.lines_of(after))
     added, removed = list(new - old), list(old - new)
+    if path.startswith(CRONTABS):
+        # The header that `crontab` writes has the time.
+        added = [line for line in added if not line.startswith((b"#(", b"#DONOTEDIT"))]
     added = [line for line in added if things.is_meaningful(line)] or added
     if is_set:
         # With no new line to know it by, it is ours for as long as the whole file stays as it is.

@@ -10,6 +10,7 @@ from collections import Counter
 from typing import Any, Callable
 
 from finale_probe import accounts, answer, crontab, files, packages, processes, things, units, wheels
+from finale_probe.brief import CRONTABS
 
 # What a look can find. A remnant is harmless, such as a file that was emptied. An orphan runs without its program.
 GONE, THERE, REMNANT, ORPHAN = "gone", "there", "remnant", "orphan"
@@ -53,7 +54,7 @@ def file(path: str, part: str, sign: dict[str, Any]) -> str:
 
 
 def line(path: str, part: str, sign: dict[str, Any]) -> str:
-    if path.startswith(files.CRONTABS) and os.geteuid() != 0 and path == crontab.path():
+    if path.startswith(CRONTABS) and os.geteuid() != 0 and path == crontab.path():
         content = crontab.read() or b""
     elif (state := files.state_of(os.path.expanduser(path), 16 * files.CONTENT_LIMIT)) is None or state.is_directory:
         return GONE

@@ -66,7 +66,18 @@ def of_rpm(*names: str) -> dict[str, Package]:
     """All that are installed, or else these with their relations."""
     relations = "[%{PROVIDENAME} ]\t[%{REQUIRENAME} ][%{RECOMMENDNAME} ]" if names else "\t"
     form = f"%{{NAME}}\t%{{VERSION}}-%{{RELEASE}}\t{relations}\n"
-    said = tools.ask("rpm", "--query", "--nodigest", "--nosignature", "--queryformat", form, *(names or ["--all"]))
+    # Left to itself, Debian's rpm would make a database in the home.
+    folder = next(filter(os.path.isdir, RPM))
+    said = tools.ask(
+        "rpm",
+        f"--dbpath={folder}",
+        "--query",
+        "--nodigest",
+        "--nosignature",
+        "--queryformat",
+        form,
+        *(names or ["--all"]),
+    )
     rows = (line.split("\t") for line in said.decode(errors="replace").splitlines())
     return {row[0]: Package(row[1], set(row[2].split()), set(row[3].split())) for row in rows if row[0] != "gpg-pubkey"}
 

@@ -79,7 +79,8 @@ fn set_up_that_the_teardown_shares_stays_but_not_what_is_in_it() {
     assert!(case.is("Removed").contains("shared set-up: directory:/a"));
     case.seeing("file:/a/page", There).is("Leftover");
     key().seeing("file:/key", There).tearing_down(naming("write", "file:/key")).is("Leftover");
-    let checkout = Case::making([making("clone", "directory:/a")]).seeing("directory:/a", There);
+    let clone = making("clone", "directory:/a").but(|result| result.task.arguments = Some("of git".into()));
+    let checkout = Case::making([clone]).seeing("directory:/a", There);
     checkout.tearing_down(naming("mode", "directory:/a").with(Flag::Shareable)).is("Leftover");
 }
 
@@ -153,6 +154,10 @@ fn a_call_outlives_an_edit_and_one_that_fails_needs_something_to_speak_for_it() 
     case(Changed).seeing("call:db/old", unseen()).is("ObserveFailed");
     case(Changed).seeing("call:db/new", unseen()).is("Removed");
     case(Failed).seeing("call:db/new", unseen()).is("ObserveFailed");
+    let removal = naming("drop", "call:db/new#2").with(Flag::Removal);
+    case(Failed).seeing("call:db/new", unseen()).tearing_down(removal).is("Removed");
+    case(Failed).setting("keep", json!(["call:db/new"])).is("Removed");
+    case(Changed).seeing("call:db/new", There).tearing_down(making("db", "call:db/new#3")).is("Leftover");
     case(Ok).is("Leftover");
     case(Ok).setting("keep", json!(["call:db/*"])).is("Removed");
 }

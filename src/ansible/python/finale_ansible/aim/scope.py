@@ -9,7 +9,7 @@ from finale_ansible import events, results
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
-# To `skipHosts`, the group of the machines that have left the inventory.
+# The provider knows this group, and no inventory does.
 DEPARTED = "finale_departed"
 
 
@@ -26,7 +26,6 @@ class Scope:
         patterns = self.request.skip_hosts
         skipped = {host.name for pattern in patterns if pattern != DEPARTED for host in inventory.get_hosts(pattern)}
         skipped.update(host for pattern in patterns for host in fnmatch.filter(self.request.reached_hosts, pattern))
-        skipped.update(self.request.departed_hosts if DEPARTED in patterns else ())
         self.inventory = inventory
         self.skipped, self.spared = skipped, self.request.aim.spared(set(inventory.hosts)) - skipped
         if skipped:

@@ -11,7 +11,20 @@ from finale_ansible.traits import Arguments
 from finale_probe import things
 
 SIZE_LIMIT = 64 * 1024
-NAMES = ("name", "db", "database", "bucket", "record", "username", "user", "id", "title", "path")
+NAMES = (
+    "name",
+    "db",
+    "database",
+    "bucket",
+    "record",
+    "target_role",
+    "group",
+    "username",
+    "user",
+    "id",
+    "title",
+    "path",
+)
 # Such an argument signs in, or is a setting. Another value of it means no other thing.
 SECRET = re.compile("pass|pw|token|secret|credential|(api|access|private)_?key|^key$", re.IGNORECASE)
 

@@ -42,6 +42,8 @@ class Look:
         self.step: dict[str, Any] = {}
 
     def add_hosts(self, get_host_list: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
+        """Afterwards, so that a host from `add_host`, whose name may be a secret, is again taken for one."""
+        listed = get_host_list(inventory, *args, **kwargs)
         for host, steps in self.steps.items():
             for at in range(len(steps)):
                 inventory.add_host(host, inventory.add_group(f"{ROUND}{at}"))
@@ -50,7 +52,7 @@ class Look:
                     events.emit("secret_text", text=value)
         inventory.reconcile_inventory()
         inventory.clear_caches()
-        return get_host_list(inventory, *args, **kwargs)
+        return listed
 
     def step_of(self, host: str, task: str) -> dict[str, Any]:
         return self.steps[host][int(task.removeprefix(ROUND))]

@@ -172,6 +172,8 @@ class Witness:
             has_made = (
                 outcome == "changed" and self.request.records and not is_covered and not traits.is_removal(module, args)
             )
+            # A module such as `sysctl` is better known by what it has written.
+            has_made &= not any(it["standing"] == "requested" for it in lasting)
             is_visible = (has_made or self.request.is_in_doubt) and calls.can_be_absent(module, args)
             named.append(call if is_visible else call | {"standing": "suspected"})
             lasting += [call] if has_made and is_visible else []
