@@ -21,7 +21,7 @@ const PLAYBOOK: &str = "
     ansible_python_interpreter: '{{ ansible_playbook_python }}'
   tasks:
     - shell:
-        cmd: for n in $(seq {{ things }}); do echo $n >{{ place }}/$n.conf; done
+        cmd: cd {{ place }}; for n in $(seq {{ things }}); do echo $n >$n.conf; done
         creates: '{{ place }}/1.conf'
       when: state == 'present'
     - file: {path: '{{ place }}', state: absent}
