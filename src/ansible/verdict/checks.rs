@@ -6,8 +6,9 @@ use finale_apis::{BlockReason, EvidenceKind};
 
 use super::leftovers::{self, Audit};
 use super::objection::{Objection, Problem};
+use super::receipt::{Proof, looked};
 use super::things::Seen;
-use super::{Facts, Proof, Verdict, explain, looked, names, remaining, target};
+use super::{Facts, Verdict, explain, names, remaining, target};
 use crate::ansible::run::{Flag, Outcome, Run};
 
 pub(super) fn verdict<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, seen: &Seen<'_>) -> Verdict {

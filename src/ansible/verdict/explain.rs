@@ -1,8 +1,8 @@
-//! The words of a block and of a receipt.
+//! The words of a block by the checks.
 
 use std::collections::{BTreeSet, HashMap};
 
-use finale_apis::{BlockReason, Blocker, Evidence, EvidenceKind, Finding, Fix, Risk};
+use finale_apis::{BlockReason, Blocker, Finding, Fix, Risk};
 
 use super::objection::Objection;
 use super::offer;
@@ -63,21 +63,6 @@ pub(super) fn names_to_ignore(already: &[String], objections: &[Objection<'_>]) 
         objections.iter().filter(|objection| !objection.is_proof_of_presence()).filter_map(|objection| objection.task);
     let mut seen = BTreeSet::new();
     already.iter().cloned().chain(tasks.map(|task| task.full_name())).filter(|name| seen.insert(name.clone())).collect()
-}
-
-/// Each list comes with its title.
-pub(super) fn receipt(
-    kind: EvidenceKind,
-    proof: &str,
-    stays: &[(&str, String)],
-    caveats: &[(&str, String)],
-) -> Evidence {
-    let sentence = |start, lists: &[(&str, String)]| {
-        let lists = lists.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
-        let lists = lists.collect::<Vec<_>>().join("; ");
-        if lists.is_empty() { lists } else { format!(". {start}: {lists}") }
-    };
-    Evidence::new(kind, format!("{proof}{}{}", sentence("Still there", stays), sentence("Not proven", caveats)))
 }
 
 /// The objections of one task and problem, however many hosts and loop items have it.

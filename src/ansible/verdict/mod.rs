@@ -10,6 +10,7 @@ mod leftovers;
 mod naming;
 mod objection;
 mod offer;
+mod receipt;
 mod remaining;
 mod report;
 mod target;
@@ -24,6 +25,7 @@ use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, EvidenceKind};
 
 pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
+use self::receipt::{Proof, looked};
 use self::things::Seen;
 pub(super) use self::{explain::overflowed, report::existence, target::Doubts, things::plan};
 use super::confinement;
@@ -104,15 +106,7 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
     let mut made = listed.chain(unlisted.map(|result| (result.host.as_str(), &result.task)));
     let is_all_in_sight =
         history.is_complete() && !facts.has_overflowed() && !made.any(|(host, task)| counts(host, task));
-    let reported = match (!is_all_in_sight)
-        .then(|| report::by_observe_playbook(facts)?.map_or_else(|| report::by_check(check), |it| Ok(Some(it))))
-    {
-        Some(Err(Verdict::Present(detail))) => {
-            let detail = detail.map(|detail| detail.message).unwrap_or_default();
-            return Ok(blocked(BlockReason::StillPresent, format!("{detail}\n{}", explain::NO_TEARDOWN)));
-        }
-        reported => reported.transpose()?.flatten(),
-    };
+    let reported = if is_all_in_sight { None } else { report_without_teardown(facts, check)? };
     if !is_all_in_sight && reported.is_none() {
         hosts::seen_in(facts, RunKind::AbsentCheck, check)?;
     }
@@ -141,6 +135,20 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
         naming::offer_to_keep(&mut blocker, "If they are meant to stay", facts.spec, &seen.left);
     }
     Ok(Verdict::Blocked(blocker))
+}
+
+/// A report that the work exists blocks, since there is no teardown to run.
+fn report_without_teardown(facts: Facts<'_>, check: &Run) -> Ruling<Option<String>> {
+    let report = match report::by_observe_playbook(facts) {
+        Ok(None) => report::by_check(check),
+        report => report,
+    };
+    report.map_err(|verdict| match verdict {
+        Verdict::Present(Some(Blocker { message, .. })) => {
+            blocked(BlockReason::StillPresent, format!("{message}\n{}", explain::NO_TEARDOWN))
+        }
+        verdict => verdict,
+    })
 }
 
 fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
@@ -214,26 +222,6 @@ fn trusted(facts: Facts<'_>) -> Ruling {
     }
     let proof = "the teardown succeeded, and teardown.confirm: Trust asks for no check";
     Err(facts.absent(Proof::new(EvidenceKind::Trusted, proof), &seen))
-}
-
-fn looked(seen: &Seen<'_>) -> String {
-    format!("a look finds {} gone", naming::list(&seen.gone))
-}
-
-/// What a receipt begins with, and what the checks add to its lists.
-struct Proof {
-    kind: EvidenceKind,
-    text: String,
-    /// The names of the tasks whose set-up the teardown keeps.
-    shared: String,
-    /// A line for each task whose work is reported, in place of holding the object.
-    left_behind: Vec<String>,
-}
-
-impl Proof {
-    fn new(kind: EvidenceKind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into(), shared: String::new(), left_behind: Vec::new() }
-    }
 }
 
 fn blocked(reason: BlockReason, message: impl Into<String>) -> Verdict {
@@ -316,51 +304,5 @@ impl<'a> Facts<'a> {
 
     fn skips_every_host(self) -> bool {
         !self.history.hosts.is_empty() && self.history.hosts.keys().all(|host| self.is_skipped(host))
-    }
-
-    /// What any verdict knowingly leaves unproven.
-    fn caveats(self) -> Vec<(&'static str, String)> {
-        let made = self.history.entries().map(|(_, entry)| &entry.task);
-        let checked = self
-            .runs
-            .iter()
-            .filter(|(kind, _)| *kind != RunKind::Look)
-            .flat_map(|(_, run)| &run.results)
-            .filter(|result| result.task.has_run());
-        let ignored = made.chain(checked.map(|result| &result.task)).filter(|task| self.is_ignored(task));
-        let unknown = if self.history.is_unknown { "what earlier runs made is not all on record" } else { "" };
-        let added = if self.history.has_changed_added_hosts { "what commands and requests made on them" } else { "" };
-        let interrupted = if self.history.was_interrupted { "what its last tasks made without naming it" } else { "" };
-        // Only a report can let such a host pass.
-        let teardown = &self.history.teardown;
-        let is_passed_over = |host: &&String| !teardown.hosts.contains_key(*host) && !self.is_skipped(host);
-        let passed_over = self.hosts_to_check().filter(is_passed_over).filter(|_| teardown.succeeded_as.is_some());
-        let departed =
-            self.history.footprint.sites.iter().filter(|site| site.is_departed && self.spec.skips_departed_hosts());
-        let skipped = self.skipped_hosts().flatten().map(String::as_str).chain(departed.map(|site| site.name()));
-        let mut caveats = vec![
-            ("ignored tasks", names(ignored)),
-            ("hosts that the teardown did not target", text::enumerate(passed_over, 20)),
-            ("skipped hosts", text::enumerate(skipped.collect::<BTreeSet<_>>(), 20)),
-            ("hosts dropped by an earlier apply", text::enumerate(&self.history.dropped_hosts, 20)),
-            ("hosts from add_host", added.into()),
-            ("the history is unknown", unknown.into()),
-            ("an apply was cut short", interrupted.into()),
-        ];
-        caveats.extend(target::caveats(self));
-        caveats
-    }
-
-    fn absent(self, proof: Proof, seen: &Seen<'_>) -> Verdict {
-        let left_behind = [naming::lines(&seen.left), proof.left_behind].concat().join("; ");
-        let mut stays =
-            vec![("reported as left behind", text::shorten(&left_behind, 2048)), ("shared set-up of", proof.shared)];
-        stays.extend(naming::stays(seen));
-        let caveats = [vec![("not seen by the look", naming::list(&seen.unproven))], self.caveats()].concat();
-        Verdict::Absent {
-            evidence: explain::receipt(proof.kind, &proof.text, &stays, &caveats),
-            left_behind: (!left_behind.is_empty())
-                .then(|| format!("teardown.leftovers: Report lets the object go, although {left_behind}")),
-        }
     }
 }

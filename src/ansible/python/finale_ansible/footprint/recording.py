@@ -63,11 +63,8 @@ class Witness:
         return names
 
     def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
-        configured, execution, notes = (
-            configure(action, module_name, module_args, task_vars),
-            self.recorder.execution,
-            self.notes,
-        )
+        configured = configure(action, module_name, module_args, task_vars)
+        execution, notes = self.recorder.execution, self.notes
         if not (execution and execution.module) or pipelining.builtin_in(configured) == "async_wrapper":
             return configured
         if execution.module.kind == OTHER:
