@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::ansible::run::{Outcome, Run, Task, TaskResult};
+use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -14,6 +14,8 @@ pub(in crate::ansible) struct TeardownLog {
     passed: BTreeMap<String, BTreeMap<String, bool>>,
     /// The tasks that changed something, by key.
     pub changed: BTreeMap<String, Task>,
+    /// The keys of the commands and requests among them that did nothing to be seen on their host.
+    acted_elsewhere: BTreeSet<String>,
     pub(super) quiet_tasks: BTreeSet<String>,
     /// The hosts that the last teardown came to, each with the error if it was unreachable.
     pub hosts: BTreeMap<String, Option<String>>,
@@ -51,10 +53,18 @@ impl TeardownLog {
         for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {
             let has_changed = result.outcome == Outcome::Changed;
             *self.passed.entry(result.host.clone()).or_default().entry(result.task.id()).or_default() |= has_changed;
+            if has_changed && result.task.is(Flag::Opaque) && result.things.is_empty() {
+                self.acted_elsewhere.insert(result.task.key.clone());
+            }
             if has_changed {
                 self.changed.insert(result.task.key.clone(), result.task.clone());
             }
         }
+    }
+
+    /// What these remove is in no footprint.
+    pub fn unseen_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.acted_elsewhere.iter().filter_map(|key| self.changed.get(key))
     }
 
     /// Whether the same task, item and host got through a teardown without an error.

@@ -257,10 +257,14 @@ impl<'a> Facts<'a> {
             || history.entries().any(|(host, entry)| !self.is_ignored(&entry.task) && !self.is_skipped(host))
     }
 
-    /// A teardown that failed may have had more to do than to remove what is on record.
+    /// A teardown that failed, or acted where no look sees, may have had more to do than to remove what is on record.
     fn needs_absent_check(self) -> bool {
-        let History { reports_existence, footprint, .. } = self.history;
-        self.needs_present_check() || self.last == LastDelete::Failed || *reports_existence || footprint.was_rewritten
+        let History { reports_existence, footprint, teardown, .. } = self.history;
+        self.needs_present_check()
+            || teardown.unseen_tasks().any(|task| self.is_evidence(task))
+            || self.last == LastDelete::Failed
+            || *reports_existence
+            || footprint.was_rewritten
     }
 
     /// The hosts that may have work which only a check can see.

@@ -105,6 +105,13 @@ fn a_line_that_its_own_task_writes_anew_in_the_teardown_needs_the_absent_check()
 }
 
 #[test]
+fn a_command_of_the_teardown_needs_the_absent_check_only_if_it_did_nothing_to_be_seen() {
+    let command = |result: TaskResult| key().tearing_down(result.with(Flag::Opaque)).judge().1;
+    assert_eq!(command(task("deregister", Changed)), [Look, AbsentCheck]);
+    assert_eq!(command(standing(making("remove", "file:/key"), Standing::Gone)), [Look]);
+}
+
+#[test]
 fn what_cannot_be_seen_is_not_gone() {
     assert!(key().seeing("file:/key", unseen()).is("ObserveFailed").contains("it failed"));
     key().seeing("file:/key", Sight::NoProbe).is("ObserveFailed");
