@@ -180,6 +180,11 @@ impl History {
         self.hosts.iter().flat_map(|(host, entries)| entries.iter().map(move |entry| (host.as_str(), entry)))
     }
 
+    /// Whether applies have made more than is on record, in entries or in things.
+    pub fn is_past_a_limit(&self) -> bool {
+        self.has_overflowed || self.footprint.has_overflowed
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries().next().is_none() && self.footprint.sites.is_empty()
     }

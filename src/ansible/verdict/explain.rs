@@ -1,6 +1,6 @@
-//! The words of a block by the checks.
+//! The words of a block by the checks, and the lists that any block has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use finale_apis::{BlockReason, Blocker, Finding, Fix, Risk};
 
@@ -10,7 +10,7 @@ use crate::ansible::footprint::THINGS_LIMIT;
 use crate::text;
 
 /// Leaves room in a message for the lines to paste.
-pub(super) const LIST_LIMIT: usize = 9 * 1024;
+const LIST_LIMIT: usize = 9 * 1024;
 
 pub(super) const NO_TEARDOWN: &str = "the playbook never reads the state, so running it again would only create \
     again. Make its tasks follow `state`, or add teardown.playbookInline or teardown.vars to spec.forProvider";
@@ -27,18 +27,8 @@ pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec
     let reason = objections.first().map_or(BlockReason::Unobservable, Objection::reason);
     let mut blocker = Blocker::new(reason, "the teardown has run, but absence is not proven:");
     let groups = groups(objections);
-    for (position, group) in groups.iter().enumerate() {
-        let line = format!("{}. {}.", group.line(), group.first.fix());
-        if blocker.message.len() + line.len() > LIST_LIMIT {
-            blocker.message += &format!("\n- and {} more tasks", groups.len() - position);
-            break;
-        }
-        blocker.message += &format!("\n- {line}");
-    }
-    // The status may have room for only some, so each task's first host comes before any task's second.
-    let mut findings: Vec<_> = groups.iter().flat_map(|group| group.findings().enumerate()).collect();
-    findings.sort_by_key(|(rank, _)| *rank);
-    blocker.findings.extend(findings.into_iter().map(|(_, finding)| finding));
+    let line = |group: &Group<'_>| format!("{}. {}.", group.line(), group.first.fix());
+    add_tasks(&mut blocker, groups.iter().map(line), groups.iter().map(Group::findings));
     if let Some(names) = names_to_ignore {
         offer::ignore_tasks(&mut blocker, names);
     } else if !objections.iter().any(Objection::is_proof_of_presence) {
@@ -53,6 +43,32 @@ pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec
     blocker
 }
 
+/// Adds a line for each task, as far as there is room, and the findings of each.
+pub(super) fn add_tasks(
+    blocker: &mut Blocker,
+    lines: impl ExactSizeIterator<Item = String>,
+    findings: impl Iterator<Item = impl Iterator<Item = Finding>>,
+) {
+    let count = lines.len();
+    for (position, line) in lines.enumerate() {
+        if blocker.message.len() + line.len() > LIST_LIMIT {
+            blocker.message += &format!("\n- and {} more tasks", count - position);
+            break;
+        }
+        blocker.message += &format!("\n- {line}");
+    }
+    // The status may have room for only some, so each task's first finding comes before any task's second.
+    let mut ranked: Vec<_> = findings.flat_map(Iterator::enumerate).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    blocker.findings.extend(ranked.into_iter().map(|(_, finding)| finding));
+}
+
+/// The given names and then the others, each once.
+pub(super) fn with(given: &[String], more: impl Iterator<Item = String>) -> Vec<String> {
+    let mut listed = HashSet::new();
+    given.iter().cloned().chain(more).filter(|name| listed.insert(name.clone())).collect()
+}
+
 pub(super) fn lines(objections: &[Objection<'_>]) -> Vec<String> {
     groups(objections).iter().map(Group::line).collect()
 }
@@ -61,8 +77,7 @@ pub(super) fn lines(objections: &[Objection<'_>]) -> Vec<String> {
 pub(super) fn names_to_ignore(already: &[String], objections: &[Objection<'_>]) -> Vec<String> {
     let tasks =
         objections.iter().filter(|objection| !objection.is_proof_of_presence()).filter_map(|objection| objection.task);
-    let mut seen = BTreeSet::new();
-    already.iter().cloned().chain(tasks.map(|task| task.full_name())).filter(|name| seen.insert(name.clone())).collect()
+    with(already, tasks.map(|task| task.full_name()))
 }
 
 /// The objections of one task and problem, however many hosts and loop items have it.

@@ -38,7 +38,7 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
     if spec.trusts_teardown() || spec.observe_playbook().is_some() || history.reports_existence {
         return None;
     }
-    if history.has_overflowed || history.footprint.has_overflowed {
+    if history.is_past_a_limit() {
         return Some(Blocker::new(BlockReason::Unobservable, explain::overflowed()));
     }
     let unguarded = entries().filter(|e| e.task.is(Flag::Opaque) && !e.task.is(Flag::Guarded) && !e.is_probed);

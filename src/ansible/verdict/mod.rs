@@ -105,7 +105,7 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
     let listed = history.entries().map(|(host, entry)| (host, &entry.task));
     let mut made = listed.chain(unlisted.map(|result| (result.host.as_str(), &result.task)));
     let is_all_in_sight =
-        history.is_complete() && !facts.has_overflowed() && !made.any(|(host, task)| counts(host, task));
+        history.is_complete() && !facts.history.is_past_a_limit() && !made.any(|(host, task)| counts(host, task));
     let reported = if is_all_in_sight { None } else { report_without_teardown(facts, check)? };
     if !is_all_in_sight && reported.is_none() {
         hosts::seen_in(facts, RunKind::AbsentCheck, check)?;
@@ -165,7 +165,7 @@ fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     if let Some(proof) = report::by_check(absent)? {
         return by_report(facts, proof, things::look(facts)?);
     }
-    if facts.has_overflowed() {
+    if facts.history.is_past_a_limit() {
         return Ok(blocked(BlockReason::Unobservable, explain::overflowed()));
     }
     if facts.last == LastDelete::Failed && !remaining::objections(facts, absent).is_empty() {
@@ -271,10 +271,6 @@ impl<'a> Facts<'a> {
     fn hosts_to_check(self) -> impl Iterator<Item = &'a String> {
         let is_any = self.history.is_unknown || self.history.may_lack_commands();
         self.history.hosts.iter().filter(move |(_, entries)| is_any || !entries.is_empty()).map(|(host, _)| host)
-    }
-
-    fn has_overflowed(self) -> bool {
-        self.history.has_overflowed || self.history.footprint.has_overflowed
     }
 
     fn is_ignored(self, task: &Task) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use finale_apis::{BlockReason, Blocker, Finding};
 
-use super::explain::LIST_LIMIT;
+use super::explain::{add_tasks, with};
 use super::offer;
 use super::things::{Excuse, Seen};
 use crate::ansible::footprint::{Item, Keep, Made};
@@ -41,23 +41,13 @@ pub(super) fn unseen(spec: &Spec, unseen: &[(Item<'_>, String)]) -> Blocker {
 /// A line for each task, and a finding for each thing.
 pub(super) fn add<'a>(blocker: &mut Blocker, items: &[Item<'a>], what: impl Fn(Item<'a>) -> String) {
     let groups = groups(items);
-    for (position, group) in groups.iter().enumerate() {
-        let line = line(group);
-        if blocker.message.len() + line.len() > LIST_LIMIT {
-            blocker.message += &format!("\n- and {} more tasks", groups.len() - position);
-            break;
-        }
-        blocker.message += &format!("\n- {line}");
-    }
-    // The status may have room for only some, so each task's first thing comes before any task's second.
-    let mut ranked: Vec<_> = groups.iter().flat_map(|group| group.iter().enumerate()).collect();
-    ranked.sort_by_key(|(rank, _)| *rank);
-    blocker.findings.extend(ranked.into_iter().map(|(_, &item)| {
+    let finding = |&item: &Item<'a>| {
         let mut finding = Finding::new(what(item) + &particulars(item));
         (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
         finding.task = Some(item.maker.task.full_name());
         finding
-    }));
+    };
+    add_tasks(blocker, groups.iter().map(|group| line(group)), groups.iter().map(|group| group.iter().map(finding)));
 }
 
 /// Too many things to list are offered by their tasks.
@@ -118,11 +108,6 @@ pub(super) fn distinct<'a>(items: &[Item<'a>]) -> Vec<Item<'a>> {
         listed.insert((&item.site.host, item.made.thing.kind, &item.made.thing.name, &item.maker.task.key))
     };
     items.iter().copied().filter(|item| !is_within(item)).filter(is_new).collect()
-}
-
-fn with(given: &[String], more: impl Iterator<Item = String>) -> Vec<String> {
-    let mut listed = HashSet::new();
-    given.iter().cloned().chain(more).filter(|name| listed.insert(name.clone())).collect()
 }
 
 fn groups<'a>(items: &[Item<'a>]) -> Vec<Vec<Item<'a>>> {
