@@ -149,6 +149,7 @@ pub enum EventReason {
     // Of any deletion
     DeletionBlocked,
     DeletionConfirmed,
+    DeletionOvertook,
     Retained,
     CannotDisown,
     // Of an AnsibleRun

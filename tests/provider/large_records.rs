@@ -35,7 +35,7 @@ fn chunks(world: &World, object: &Value) -> Vec<Value> {
 }
 
 fn assert_nothing_is_left_or_was_lost(world: &World, backend: &Backend) {
-    eventually("no Secret is left", || world.list("v1", "Secret", Some(NAMESPACE), &Default::default()).is_empty());
+    eventually("no Secret is left", || world.records().is_empty());
     assert_eq!(backend.state().ledgers.losses, [""; 0]);
 }
 

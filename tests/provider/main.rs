@@ -23,6 +23,7 @@ mod large_records;
 mod lifecycle;
 mod limits;
 mod operations;
+mod overtaken;
 mod package;
 mod phases;
 mod policies;

@@ -33,10 +33,6 @@ fn restore_and_delete(world: &World, backup: Value) -> Value {
     restored
 }
 
-fn records(world: &World) -> Vec<Value> {
-    world.list("v1", "Secret", Some(finale::sandbox::NAMESPACE), &Default::default())
-}
-
 #[test]
 fn a_record_that_is_restored_first_waits_for_its_run_which_is_applied_once_more() {
     let world = World::new();
@@ -87,7 +83,7 @@ fn a_restored_parent_waits_for_its_child_with_no_status_or_with_the_old_one() {
         world.gone(&parent);
         assert_eq!(backend.calls()[2..], ["delete child", "delete parent"]);
         assert_eq!(backend.state().deleted_with["child"]["of"], "one");
-        assert_eq!(records(&world), [Value::Null; 0]);
+        assert_eq!(world.records(), [Value::Null; 0]);
     }
 }
 
@@ -136,7 +132,7 @@ fn the_move_of_a_record_that_a_crash_cut_short_is_completed() {
         let _provider = backend.start(&world);
         world.confirmed(&restored);
         assert_eq!(backend.state().deleted_with["child"]["of"], "one");
-        assert_eq!(records(&world), [Value::Null; 0]);
+        assert_eq!(world.records(), [Value::Null; 0]);
     }
 }
 
@@ -212,7 +208,7 @@ fn a_restored_record_goes_with_an_object_that_is_retained_before_its_first_recon
 
     let _provider = backend.start(&world);
     world.gone(&restored);
-    eventually("no record is left", || records(&world).is_empty());
+    eventually("no record is left", || world.records().is_empty());
     assert!(backend.has("child"));
 }
 

@@ -5,7 +5,9 @@ use std::thread::{self, ThreadId};
 
 use finale::sandbox::Sandbox;
 use kube::CustomResourceExt;
-use kube::api::{Api, ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::api::{
+    Api, ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams, Preconditions,
+};
 use kube::core::GroupVersion;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -179,6 +181,17 @@ impl Cluster {
 
     pub fn delete(&self, object: &Value) {
         self.delete_with(object, &DeleteParams::background());
+    }
+
+    /// With a resourceVersion, so that the API server cannot miss a finalizer that comes meanwhile.
+    pub fn delete_as_read(&self, object: &Value) {
+        super::eventually("the deletion meets no conflict", || {
+            let resource_version = self.get(object)["metadata"]["resourceVersion"].as_str().map(Into::into);
+            let params = DeleteParams::background().preconditions(Preconditions { resource_version, uid: None });
+            let answer = self.runtime.block_on(self.api(object).delete(name(object), &params));
+            let is_conflict = matches!(&answer, Err(kube::Error::Api(status)) if status.code == 409);
+            (!is_conflict).then(|| unless_gone(answer))
+        });
     }
 
     pub fn delete_with(&self, object: &Value, params: &DeleteParams) {

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, clippy::unwrap_used, reason = "each user takes a part, and a failed set-up should panic")]
 
+mod admission;
 mod backup;
 mod cluster;
 mod debian;

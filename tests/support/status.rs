@@ -95,6 +95,11 @@ impl Cluster {
         self.get(&super::resource("v1", "Secret", Some(finale::sandbox::NAMESPACE), &name, json!({})))
     }
 
+    /// The heads and chunks of all records.
+    pub fn records(&self) -> Vec<Value> {
+        self.list("v1", "Secret", Some(finale::sandbox::NAMESPACE), &ListParams::default())
+    }
+
     /// Merges into `spec.forProvider`.
     pub fn edit(&self, object: &Value, for_provider: Value) {
         self.patch(object, json!({"spec": {"forProvider": for_provider}}));

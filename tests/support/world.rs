@@ -184,8 +184,7 @@ impl Drop for World {
             self.patch(&object, json!({"metadata": {"finalizers": null}}));
             self.delete(&object);
         }
-        let records = self.list("v1", "Secret", Some(finale::sandbox::NAMESPACE), &Default::default());
-        records.iter().chain(self.grants.lock().unwrap().iter()).for_each(|object| self.delete(object));
+        self.records().iter().chain(self.grants.lock().unwrap().iter()).for_each(|object| self.delete(object));
         self.expire_leases();
     }
 }

@@ -48,7 +48,7 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
 
     let is_served = |kind: &&Kind| kind.is_in_scope(options.scope().0);
     for kind in MANAGED.iter().filter(is_served) {
-        allow(served, &[on(kind, "", "get list watch patch"), on(kind, "/status", "update")]);
+        allow(served, &[on(kind, "", "get list watch create patch"), on(kind, "/status", "update")]);
         // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs it.
         allow(served, &[on(kind, "/finalizers", "update")]);
     }

@@ -1,7 +1,7 @@
 //! What the watches have shown, and whom a change wakes. Objects themselves are not kept.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kube::api::DynamicObject;
 use tokio::sync::{Notify, watch};
@@ -18,6 +18,8 @@ pub(crate) struct Signals {
     pub wake: Notify,
     pub terminating: CancellationToken,
     pub gone: CancellationToken,
+    /// Its last state, if it is gone because its deletion overtook its finalizer.
+    pub overtaken: OnceLock<Box<Object>>,
     /// Stops a teardown that is under way, so that the way out does not wait for one that hangs.
     pub is_retained: watch::Sender<bool>,
 }
@@ -131,6 +133,21 @@ impl Index {
         self.wake_freed(&freed);
         if let Some(entry) = self.workers.remove(uid) {
             entry.signals.gone.cancel();
+        }
+    }
+
+    /// Tells the worker that its object is gone, and leaves it to the worker to remove it.
+    pub fn note_overtaken(&self, last: Object) {
+        if let Some(Entry { signals, .. }) = self.workers.get(last.uid()) {
+            signals.overtaken.get_or_init(|| Box::new(last));
+            signals.gone.cancel();
+        }
+    }
+
+    /// Has a new object hold its targets before the watch shows it.
+    pub fn foresee(&mut self, node: Node) {
+        if !self.has(&node.uid) {
+            self.update_graph(node);
         }
     }
 

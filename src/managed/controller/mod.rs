@@ -2,6 +2,7 @@
 
 mod gc;
 mod inputs;
+mod overtaken;
 mod worker;
 
 use std::collections::HashSet;
@@ -18,7 +19,7 @@ use super::context::metrics::Gauges;
 use super::context::{Context, Mirror, Registration};
 use super::reconcile::idle::Idle;
 use super::reconcile::{Schedule, idle};
-use super::resource::{Object, poll_interval, trigger};
+use super::resource::{Object, poll_interval, stand_in, trigger};
 use crate::k8s::lease::Shard;
 use crate::k8s::{Kind, Watch};
 
@@ -81,10 +82,14 @@ impl Controller {
                     }
                     Some(Event::Apply(raw)) => self.notice(registration, raw, &mut gauges, &mut mirror),
                     Some(Event::Delete(raw)) => {
-                        let uid = raw.metadata.uid.unwrap_or_default();
-                        self.context.index().remove(&uid);
-                        gauges.remove(&uid);
-                        mirror.remove(&uid);
+                        let last = Object::new(kind, raw);
+                        gauges.remove(last.uid());
+                        mirror.remove(last.uid());
+                        if stand_in::is_needed(&last) && self.shard.has(last.name()) {
+                            self.context.index().note_overtaken(last);
+                        } else {
+                            self.context.index().remove(last.uid());
+                        }
                     }
                 },
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 
-use super::gc;
+use super::{gc, overtaken};
 use crate::k8s::{Events, Key, Tolerant, api, backoff};
 use crate::managed::context::metrics::Unchecked;
 use crate::managed::context::{Context, Permit, Registration, Signals};
@@ -52,6 +52,9 @@ impl Worker {
                 permit = self.wait(next, &schedule) => permit,
             };
             next = self.attempt(&mut schedule, permit, &mut failures).await;
+        }
+        if let Some(last) = self.signals.overtaken.get() {
+            Box::pin(overtaken::replace(&self.context, &self.registration.kind, last)).await;
         }
         Box::pin(gc::clear_if_gone(&self.context, &self.registration, &self.key, &self.uid)).await;
     }

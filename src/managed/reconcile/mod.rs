@@ -11,12 +11,15 @@ use finale_apis::{Condition, ConditionReason, EventReason, names};
 
 pub(super) use self::common::{Reconcile, Requeue};
 pub(super) use self::schedule::Schedule;
-use super::resource::{Object, policy};
+use super::resource::{Object, policy, stand_in};
 use super::store::{ObjectWriter, WriteError};
 
 /// `object` has just been read live.
 pub(super) async fn run(mut reconcile: Reconcile<'_>, object: Object) -> Result<Requeue, WriteError> {
-    if object.is_terminating() && !object.has_our_finalizer() {
+    // A stand-in is there only to be deleted.
+    let has_nothing_to_do =
+        if object.is_terminating() { !object.has_our_finalizer() } else { stand_in::is_one(&object) };
+    if has_nothing_to_do {
         return Ok(Requeue::OnChange);
     }
     let mut writer = ObjectWriter::new(&reconcile.registration.kind, &reconcile.context.client, object);

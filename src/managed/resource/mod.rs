@@ -9,6 +9,7 @@ pub(crate) mod outputs;
 pub(crate) mod policy;
 pub(crate) mod reads;
 pub(crate) mod reference;
+pub(crate) mod stand_in;
 pub(crate) mod teardown_ready;
 mod trigger;
 

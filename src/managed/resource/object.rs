@@ -55,7 +55,7 @@ pub struct Object {
     pub(crate) metadata: ObjectMeta,
     pub(crate) common: Result<CommonSpec, SpecError>,
     pub(crate) status: Status,
-    spec: Value,
+    pub(super) spec: Value,
 }
 
 impl Object {
