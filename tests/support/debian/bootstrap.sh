@@ -5,7 +5,7 @@ root=$1
 work=$root.unfinished
 
 installed=apt-utils,python3,python3-apt,python3-packaging,python3-pip,python3-psycopg2,virtualenv,postgresql
-installed=$installed,cron,curl,git,gpg,iproute2,mount,openssl,procps,sudo
+installed=$installed,cron,curl,git,gpg,iproute2,mount,openssl,procps,sudo,supervisor
 # Not systemd-sysv: where /sbin/init is systemd, Ansible uses systemctl even if systemd is not running.
 installed=$installed,acl,dbus,openssh-server,systemd,createrepo-c,dnf,rpm
 # Playbooks install these, from a repository inside the root.

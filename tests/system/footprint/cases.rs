@@ -129,6 +129,7 @@ cases![
     renamed_database,
     rotation,
     sound,
+    supervisord,
     systemd,
     without_fanotify,
     without_root,

@@ -68,6 +68,12 @@ systemd:
   left: {unit:shopd.service: Write the units}
   mend: {by_hand: systemctl stop shopd}
 
+supervisord:
+  given: daemon; supervised
+  removed: [file:/etc/supervisor/conf.d/shop.conf, line:/etc/supervisor/conf.d/guest.conf, process:tilld]
+  left: {process:shopd: Write the program}
+  mend: {by_hand: supervisorctl update}
+
 commands:
   given: daemon
   removed: [file:/run/shopd.pid]

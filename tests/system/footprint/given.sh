@@ -36,3 +36,11 @@ END
   createrepo_c --quiet RPMS
   printf '[shop]\nname=shop\nbaseurl=file:///srv/rpms/RPMS\ngpgcheck=0\n' >/etc/yum.repos.d/shop.repo
 }
+
+# supervisord, with a program `guest`.
+supervised() {
+  cp /bin/sleep /usr/local/bin/tilld
+  printf '[program:guest]\ncommand=/bin/sleep infinity\n' >/etc/supervisor/conf.d/guest.conf
+  supervisord --configuration /etc/supervisor/supervisord.conf
+  until supervisorctl pid guest | grep -q '^[1-9][0-9]*$'; do sleep 0.1; done
+}

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from typing import Any, Callable
 
-from finale_probe import accounts, answer, crontab, files, packages, processes, things, units, wheels
+from finale_probe import accounts, answer, crontab, files, packages, processes, programs, things, units, wheels
 from finale_probe.brief import CRONTABS
 
 # What a look can find. A remnant is harmless, such as a file that was emptied. An orphan runs without its program.
@@ -19,6 +19,7 @@ once = functools.lru_cache(None)
 dpkg = once(lambda: packages.of_dpkg(packages.content(packages.DPKG)))
 rpm = once(lambda: packages.of_rpm() if packages.rpm_database() else {})
 known_accounts, listed_units, running = once(accounts.read), once(units.listed), once(processes.running)
+supervised = once(lambda: {name for pid in running() for name in programs.of_process(pid)})
 
 
 def start(fields: dict[str, Any]) -> None:
@@ -102,6 +103,8 @@ def unit(name: str, link: str, sign: dict[str, Any]) -> str:
 
 def process(name: str, command: str, sign: dict[str, Any]) -> str:
     """One that was restarted since is known by its command line."""
+    if command == programs.PART:
+        return there_if(name in supervised())
     for pid, found in running().items():
         is_same = (pid, found.started) == (sign["pid"], sign["started"])
         if is_same or (sign["is_unique"] and found.name == name and processes.command_of(pid) == command):

@@ -6,6 +6,7 @@ import _thread
 import atexit
 import contextlib
 import os
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ WRITES = {
     "os.symlink": ((1, 2),),
     "os.link": ((1, 3),),
 }
+SUPERVISORD = re.compile(r"/supervisor.*\.(conf|ini)$")
 SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn"}
 EVENTS = {"open", "os.truncate", "socket.connect", "socket.sendto", *WRITES, *SPAWNS}
 
@@ -122,6 +124,10 @@ class Watch:
             from finale_probe import units
 
             found += units.defined_by(found)
+        if supervised := {path: it for path, it in changes.items() if SUPERVISORD.search(path)}:
+            from finale_probe import programs
+
+            found += programs.defined_by(supervised)
         return {
             "things": found[:THINGS_LIMIT],
             "is_whole": self.is_whole and len(found) <= THINGS_LIMIT,
