@@ -75,9 +75,7 @@ impl History {
     /// Takes in an apply, however it ended. Returns the hosts whose entries it made the history drop.
     pub fn record_apply(&mut self, run: &Run, content_digest: &str, inputs_digest: &str) -> Vec<String> {
         let (has_succeeded, needs_every_host) = (run.failure().is_none(), self.is_unknown || self.may_lack_commands());
-        let (is_unknown, interruption) = (self.is_unknown, self.interruption.as_ref());
-        self.footprint
-            .record_apply(run, |result| is_unknown && !interruption.is_some_and(|it| it.has_finished(result)));
+        self.footprint.record_apply(run, doubt(self.is_unknown, self.interruption.as_ref()));
         let by_host = run.by_host();
         for (host, results) in by_host.iter().filter(|(_, results)| was_reached(results)) {
             self.has_run = true;
@@ -128,9 +126,7 @@ impl History {
 
     /// Takes in a check of a deletion. With an unknown history, what the apply names may be its work.
     pub fn record_check(&mut self, run: &Run, is_of_the_apply: bool) {
-        let (is_in_doubt, interruption) = (self.is_unknown && is_of_the_apply, self.interruption.as_ref());
-        self.footprint
-            .record_check(run, |result| is_in_doubt && !interruption.is_some_and(|it| it.has_finished(result)));
+        self.footprint.record_check(run, doubt(self.is_unknown && is_of_the_apply, self.interruption.as_ref()));
     }
 
     /// Notes that work may exist which no run on record has made.
@@ -202,6 +198,11 @@ impl History {
 /// Whether a run is known to have failed before it reached any host.
 pub(super) fn touched_nothing(run: &Run) -> bool {
     run.failure().is_some() && !run.is_cut_short && !run.by_host().values().any(|results| was_reached(results))
+}
+
+/// Whether a task may have found the work of an apply that is not on record.
+fn doubt(is_unknown: bool, interruption: Option<&Interruption>) -> impl Fn(&TaskResult) -> bool {
+    move |result| is_unknown && !interruption.is_some_and(|it| it.has_finished(result))
 }
 
 fn quiet_tasks(run: &Run) -> impl Iterator<Item = String> {

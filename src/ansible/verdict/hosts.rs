@@ -52,9 +52,7 @@ fn seen(facts: Facts<'_>, kind: RunKind, hosts: &BTreeMap<String, Option<String>
     }
     let is_lost_if_moved = |host: &&String| hosts.contains_key(*host) && !history.machines.can_follow(host);
     let unknown: Vec<_> = missed.keys().copied().filter(is_lost_if_moved).collect();
-    let causes = text::enumerate(missed.iter().map(|(host, cause)| format!("host {host} {cause}")), 5);
-    let mut blocker = Blocker::new(BlockReason::HostNotObserved, format!("{causes}."))
-        .with_findings(missed.iter().map(|(host, cause)| finding(host, cause)));
+    let mut blocker = not_observed(&missed);
     let advice = format!(
         "\nBring it back, or mend its address in the inventory, and have the teardown target it; a new value of the \
          annotation {RECONCILE_REQUESTED_AT} then runs that again at once."
@@ -77,9 +75,7 @@ pub(super) fn seen_in_look(facts: Facts<'_>, unreachable: &BTreeMap<&str, (&Site
         let left = if site.is_departed { "has left the inventory with things on record, and " } else { "" };
         format!("{left}was unreachable in the look ({error})")
     };
-    let causes = text::enumerate(unreachable.iter().map(|(host, it)| format!("host {host} {}", cause(it))), 5);
-    let mut blocker = Blocker::new(BlockReason::HostNotObserved, format!("{causes}."))
-        .with_findings(unreachable.iter().map(|(host, it)| finding(host, &cause(it))));
+    let mut blocker = not_observed(&unreachable.iter().map(|(host, it)| (*host, cause(it))).collect());
     let advice = format!(
         "\nBring it back. Finale reaches it as it last did, and a new value of the annotation \
          {RECONCILE_REQUESTED_AT} has the teardown try the inventory again."
@@ -93,6 +89,12 @@ pub(super) fn seen_in_look(facts: Facts<'_>, unreachable: &BTreeMap<&str, (&Site
     };
     offer::skip_hosts(&mut blocker, "If it is gone for good", facts.spec, &Vec::from_iter(&names));
     Err(Verdict::Blocked(blocker))
+}
+
+fn not_observed(causes: &BTreeMap<impl AsRef<str>, String>) -> Blocker {
+    let said = text::enumerate(causes.iter().map(|(host, cause)| format!("host {} {cause}", host.as_ref())), 5);
+    Blocker::new(BlockReason::HostNotObserved, format!("{said}."))
+        .with_findings(causes.iter().map(|(host, cause)| finding(host.as_ref(), cause)))
 }
 
 pub(super) fn finding(host: &str, message: &str) -> Finding {

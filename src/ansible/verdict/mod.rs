@@ -158,12 +158,12 @@ fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     }
     hosts::seen_in_teardown(facts)?;
     // The checks come first only where they have to tell what to look for.
-    if !facts.history.is_unknown {
-        no_leftovers(facts, &things::look(facts)?)?;
-    }
+    let early = (!facts.history.is_unknown).then(|| things::look(facts)).transpose()?;
+    early.iter().try_for_each(|seen| no_leftovers(facts, seen))?;
+    let look = || early.map_or_else(|| things::look(facts), Ok);
     let absent = facts.check(RunKind::AbsentCheck, facts.needs_absent_check())?;
     if let Some(proof) = report::by_check(absent)? {
-        return by_report(facts, proof, things::look(facts)?);
+        return by_report(facts, proof, look()?);
     }
     if facts.history.is_past_a_limit() {
         return Ok(blocked(BlockReason::Unobservable, explain::overflowed()));
@@ -172,7 +172,7 @@ fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
         return Ok(Verdict::Present(None));
     }
     let present = facts.check(RunKind::PresentCheck, facts.needs_present_check())?;
-    let mut seen = things::look(facts)?;
+    let mut seen = look()?;
     no_leftovers(facts, &seen)?;
     seen.settle_calls(present);
     if !seen.unseen.is_empty() {

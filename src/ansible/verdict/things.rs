@@ -42,8 +42,11 @@ pub(super) struct Seen<'a> {
 
 /// What is looked at. It follows from the spec and the history alone, so the run and the verdict have the same steps.
 pub(in crate::ansible) fn plan<'a>(spec: &Spec, history: &'a History) -> Look<'a> {
-    let keep = spec.keep().unwrap_or_default();
-    let holds = |item| excuse(spec, &keep, item).is_none();
+    plan_keeping(&spec.keep().unwrap_or_default(), spec, history)
+}
+
+fn plan_keeping<'a>(keep: &Keep, spec: &Spec, history: &'a History) -> Look<'a> {
+    let holds = |item| excuse(spec, keep, item).is_none();
     let is_trusted = spec.trusts_teardown() && history.teardown.succeeded_as.is_some();
     let sites = history.footprint.sites.iter().filter(|site| !(is_trusted && site.is_torn_down));
     // A machine that has left is not troubled for the sake of the receipt.
@@ -75,7 +78,7 @@ pub(super) fn excuse(spec: &Spec, keep: &Keep, Item { maker, made, .. }: Item<'_
 pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
     let Facts { spec, history, .. } = facts;
     let keep = spec.keep().map_err(|problem| blocked(BlockReason::InvalidSpec, problem.to_string()))?;
-    let (plan, mut seen) = (plan(spec, history), Seen::default());
+    let (plan, mut seen) = (plan_keeping(&keep, spec, history), Seen::default());
     for item in history.footprint.items().filter(|item| item.made.thing.call.is_some()) {
         excuse(spec, &keep, item).into_iter().for_each(|excuse| seen.stays.entry(excuse).or_default().push(item));
     }

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Callable, NamedTuple
 
 from finale_probe import tools
 from finale_probe.brief import Brief
 from finale_probe.things import ALTERED, BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, thing
 
 if TYPE_CHECKING:
-    from finale_probe.trace import Trace
+    from finale_probe.trace import Trace, Writes
 
 DPKG, APT = "/var/lib/dpkg/status", "/var/lib/apt/extended_states"
 RPM = ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
 FIELD = re.compile(
     r"^(Package|Status|Version|Provides|Depends|Pre-Depends|Recommends|Auto-Installed): (.*)", re.MULTILINE
 )
+FILE_LIST = re.compile(r"/var/lib/dpkg/info/([^:]+?)(:[\w-]+)?\.list(-new)?$")
 NEEDS = ("Depends", "Pre-Depends", "Recommends")
 
 
@@ -108,8 +109,9 @@ def compare(
     found = [thing("package", name, GONE, manager) for name in old.keys() - new.keys()]
     added = new.keys() - old.keys()
     needed = {need for name in added for need in new[name].needs - new[name].provides}
+    writes_for = database_writes(manager, trace)
     for name in sorted(name for name in new if name in added or old[name].version != new[name].version):
-        is_ours = is_installed_by_us(manager, name, brief, trace)
+        is_ours = is_installed_by_us(name, writes_for(name), brief)
         if is_ours is False:
             continue
         if name not in added:
@@ -122,14 +124,20 @@ def compare(
     return found
 
 
-def is_installed_by_us(manager: str, name: str, brief: Brief, trace: Trace) -> bool | None:
+def database_writes(manager: str, trace: Trace) -> Callable[[str], list[Writes]]:
+    """By the name of a package, the writes that entered it in its manager's database."""
+    if manager == "rpm":
+        of_all = [trace.writes[path] for path, _ in rpm_database() if path in trace.writes]
+        return lambda _: of_all
+    by_name: dict[str, list[Writes]] = {}
+    for path, writes in trace.writes.items():
+        if found := FILE_LIST.match(path):
+            by_name.setdefault(found[1], []).append(writes)
+    return lambda name: by_name.get(name, [])
+
+
+def is_installed_by_us(name: str, writes: list[Writes], brief: Brief) -> bool | None:
     """A task that waits for the lock sees another's packages come. None if there is no telling."""
-    if manager == "dpkg":
-        stem = f"/var/lib/dpkg/info/{name}"
-        paths = [path for path in trace.writes if path.startswith((f"{stem}.list", f"{stem}:")) and ".list" in path]
-    else:
-        paths = [path for path, _ in rpm_database() if path in trace.writes]
-    writes = [trace.writes[path] for path in paths]
     if writes and not any(it.roles for it in writes):
         return False
     return (bool(writes) and not any(it.is_contested for it in writes)) or name in brief.words or None

@@ -7,7 +7,7 @@ from finale_ansible import traits
 from finale_ansible.footprint.briefs import EDITORS, OTHER_EDITORS, texts
 from finale_ansible.modules import Module
 from finale_ansible.traits import Arguments
-from finale_probe import things
+from finale_probe import things, wheels
 from finale_probe.things import REQUESTED, SUSPECTED, Thing, thing
 
 # The arguments that say which file a task edits, and which lines of it.
@@ -15,6 +15,7 @@ OF_A_LINE = (
     *("path", "dest", "destfile", "name", "user", "cron_file", "filename", "file"),
     *("line", "marker", "key", "section", "option", "repo"),
 )
+WHOLE_FILE_WRITERS = {"copy", "template", "assemble", "get_url"}
 PACKAGE = re.compile(r"([A-Za-z0-9][\w.+-]*)(?:$|[=<>~!\[:; ])")
 
 
@@ -33,7 +34,7 @@ def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping
         return []
     path, kind = traits.own_file(module, args, result), module.kind
     found = list(named(module, args))
-    if kind in EDITORS | {"copy", "template", "assemble", "get_url"} or module.name in OTHER_EDITORS:
+    if kind in EDITORS | WHOLE_FILE_WRITERS or module.name in OTHER_EDITORS:
         lines = lines_in(module, args)
         found.append(
             thing("line", path or "", REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
@@ -60,7 +61,7 @@ def is_whole(path: str | None) -> bool:
 def file_made(module: Module, args: Arguments, result: Arguments) -> str | None:
     if module.kind == "file":
         return {"directory": "directory", "link": "file", "hard": "file", "touch": "file"}.get(str(args.get("state")))
-    if module.kind in ("copy", "template", "assemble", "get_url"):
+    if module.kind in WHOLE_FILE_WRITERS:
         # The destination may be a directory that only receives the files.
         is_one = "content" in args or module.kind in ("template", "assemble") or result.get("state") == "file"
         return "file" if is_one and not str(result.get("dest") or args.get("dest")).endswith("/") else "perhaps"
@@ -81,7 +82,7 @@ def named(module: Module, args: Arguments) -> Iterator[Thing]:
                 REQUESTED,
             )
         elif module.kind == "pip" and (found := PACKAGE.match(name)):
-            yield thing("package", re.sub(r"[-_.]+", "-", found[1]).lower(), SUSPECTED)
+            yield thing("package", wheels.normal(found[1]), SUSPECTED)
         elif module.kind in traits.PACKAGES and (found := PACKAGE.match(name)):
             yield thing("package", found[1], REQUESTED)
 
