@@ -27,3 +27,10 @@ mod transports;
 mod versions;
 mod warm;
 mod watched_namespace;
+
+/// Its name puts it first. On a new machine, the one core that bootstraps Debian then holds up no other test.
+#[test]
+fn a_debian_system_boots_with_a_network_of_its_own() {
+    let world = support::World::new();
+    assert_eq!(support::Debian::boot(&world).run("ip -oneline address | cut -d' ' -f2 | sort -u"), "lo\n");
+}
