@@ -71,7 +71,7 @@ systemd:
 supervisord:
   given: daemon; supervised
   removed: [file:/etc/supervisor/conf.d/shop.conf, line:/etc/supervisor/conf.d/guest.conf, process:tilld]
-  left: {process:shopd: Write the program}
+  left: {process:shopd: Write the program, process:titled: Write the program}
   mend: {by_hand: supervisorctl update}
 
 commands:

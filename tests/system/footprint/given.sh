@@ -40,6 +40,7 @@ END
 # supervisord, with a program `guest`.
 supervised() {
   cp /bin/sleep /usr/local/bin/tilld
+  cp /usr/bin/perl /usr/local/bin/titled
   printf '[program:guest]\ncommand=/bin/sleep infinity\n' >/etc/supervisor/conf.d/guest.conf
   supervisord --configuration /etc/supervisor/supervisord.conf
   until supervisorctl pid guest | grep -q '^[1-9][0-9]*$'; do sleep 0.1; done

@@ -19,7 +19,7 @@ once = functools.lru_cache(None)
 dpkg = once(lambda: packages.of_dpkg(packages.content(packages.DPKG)))
 rpm = once(lambda: packages.of_rpm() if packages.rpm_database() else {})
 known_accounts, listed_units, running = once(accounts.read), once(units.listed), once(processes.running)
-supervised = once(lambda: {name for pid in running() for name in programs.of_process(pid)})
+supervised = once(lambda: programs.Running(running()))
 
 
 def start(fields: dict[str, Any]) -> None:
@@ -104,7 +104,7 @@ def unit(name: str, link: str, sign: dict[str, Any]) -> str:
 def process(name: str, command: str, sign: dict[str, Any]) -> str:
     """One that was restarted since is known by its command line."""
     if command == programs.PART:
-        return there_if(name in supervised())
+        return there_if(supervised().has(name, sign["called"]))
     for pid, found in running().items():
         is_same = (pid, found.started) == (sign["pid"], sign["started"])
         if is_same or (sign["is_unique"] and found.name == name and processes.command_of(pid) == command):

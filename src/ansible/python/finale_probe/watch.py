@@ -127,7 +127,7 @@ class Watch:
         if supervised := {path: it for path, it in changes.items() if SUPERVISORD.search(path)}:
             from finale_probe import programs
 
-            found += programs.defined_by(supervised)
+            found += programs.defined_by(supervised, may_have_started=self.has_spawned)
         return {
             "things": found[:THINGS_LIMIT],
             "is_whole": self.is_whole and len(found) <= THINGS_LIMIT,

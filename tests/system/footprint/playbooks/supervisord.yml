@@ -1,4 +1,5 @@
-# The teardown removes both programs' sections, but tells supervisord of only one. The program `guest` is not ours.
+# The teardown removes all our sections, but tells supervisord of only one. The program `guest` is not ours, and
+# `titled` overwrites its environment.
 - hosts: all
   gather_facts: false
   tasks:
@@ -10,6 +11,8 @@
             content: |
               [program:shopd]
               command=/usr/local/bin/shopd infinity
+              [program:titled]
+              command=/usr/local/bin/titled -e '$0 = "titled", sleep'
           notify: Update
         - name: Add another
           blockinfile: &another
