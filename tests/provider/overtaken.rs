@@ -93,8 +93,23 @@ fn a_namesake_that_came_meanwhile_is_left_alone_and_the_user_is_told() {
     backend.state().held.clear();
 
     let warning = world.event(&thing, "DeletionOvertook");
-    assert!(warning.contains("already exists") && warning.contains("is not torn down"), "{warning}");
+    assert!(warning.contains("another object has its name") && warning.contains("is not torn down"), "{warning}");
     eventually("its record goes", || world.record(&thing).is_null());
     assert_eq!(world.get(&thing)["metadata"]["uid"], namesake["metadata"]["uid"]);
     assert_eq!(backend.calls(), ["create twice"]);
+}
+
+#[test]
+fn without_its_record_nothing_is_torn_down_and_the_user_is_told() {
+    let (world, backend) = (World::new(), Backend::default());
+    let _provider = backend.start(&world);
+    let thing = create_paused(&world, Thing::manifest("unrecorded", json!({})));
+    backend.state().held.insert("create unrecorded".into());
+
+    delete_while_it_begins(&world, &thing, || !backend.calls().is_empty());
+    world.delete(&world.record(&thing));
+    backend.state().held.clear();
+
+    assert!(world.event(&thing, "DeletionOvertook").contains("its record is gone"));
+    assert!(!world.exists(&thing));
 }

@@ -12,8 +12,8 @@ use super::{World, eventually, resource};
 impl World {
     /// Deletes an object, and runs `meanwhile` after the API server has read its finalizers and before it acts on them.
     ///
-    /// The webhook never answers, and is ignored once it hangs up. The API server waits 10 s for it, and again
-    /// after each write to the object, but gives a deletion 34 s in all.
+    /// The webhook never answers, and is ignored once it hangs up. The API server waits 10 s for a handshake, and
+    /// again after each write to the object, but gives a deletion 34 s in all.
     pub fn delete_slowly(&self, object: &Value, meanwhile: impl FnOnce()) {
         let held = Arc::new(Mutex::new(Some(Vec::<TcpStream>::new())));
         let webhook = Listener::start({

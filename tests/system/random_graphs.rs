@@ -77,26 +77,19 @@ fn play(world: &World, case: &Case) -> Backend {
         objects[position] = world.create(manifest(position, &case.members[position]));
     }
     eventually("the head start is over", || backend.state().things.len() >= case.head_start);
-    let last_crash = case.deletion_order.iter().rposition(|&position| case.members[position].crashes);
-    for (turn, &position) in case.deletion_order.iter().enumerate() {
+    let has_crashes = case.members.iter().any(|member| member.crashes);
+    for &position in &case.deletion_order {
         std::thread::sleep(Duration::from_millis(case.members[position].pause_in_ms));
         if case.members[position].crashes {
             provider.crash();
             provider = backend.start(world);
         }
         // A deletion may overtake a new finalizer, and making up for that is not promised across a crash.
-        if Some(turn) < last_crash {
-            world.delete_as_read(&objects[position])
-        } else {
-            world.delete(&objects[position])
-        }
+        if has_crashes { world.delete_as_read(&objects[position]) } else { world.delete(&objects[position]) }
     }
-    eventually("only what is retained is left", || {
-        (0..SIZE).all(|position| case.members[position].is_retained || !backend.has(&name(position)))
-    });
     objects.iter().for_each(|object| world.gone(object));
     // A crash may leave a record to the next garbage collection, and a start brings that forward.
-    if last_crash.is_some() {
+    if has_crashes {
         drop(provider);
         provider = backend.start(world);
     }

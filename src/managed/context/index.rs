@@ -151,10 +151,19 @@ impl Index {
         }
     }
 
-    /// Removes the objects that went while the watch was away.
+    /// Removes the objects that went while the watch was away, but none that is left to its worker.
     pub fn remove_unlisted(&mut self, kind: &Kind, listed: &HashSet<String>) {
+        let is_overtaken = |uid| self.workers.get(uid).is_some_and(|entry| entry.signals.overtaken.get().is_some());
         let unlisted = |node: &&Node| kind.is(&node.key.api_version, &node.key.kind) && !listed.contains(&node.uid);
-        for uid in self.graph.nodes().filter(unlisted).map(|node| node.uid.clone()).collect::<Vec<_>>() {
+        for uid in self
+            .graph
+            .nodes()
+            .filter(unlisted)
+            .map(|node| &node.uid)
+            .filter(|uid| !is_overtaken(*uid))
+            .cloned()
+            .collect::<Vec<_>>()
+        {
             self.remove(&uid);
         }
     }
@@ -264,6 +273,17 @@ mod tests {
 
     use super::*;
     use crate::managed::resource::object::tests::object;
+
+    #[test]
+    fn a_new_list_leaves_an_overtaken_object_to_its_worker() {
+        let (kind, mut index) = (Kind::of::<finale_apis::ansible::cluster::AnsibleRun>(), Index::default());
+        let [gone, overtaken] = ["gone", "overtaken"].map(|uid| object(json!({"metadata": {"name": uid, "uid": uid}})));
+        index.update(&gone);
+        index.update(&overtaken);
+        index.note_overtaken(overtaken);
+        index.remove_unlisted(&kind, &HashSet::new());
+        assert_eq!([index.has("gone"), index.has("overtaken")], [false, true]);
+    }
 
     #[test]
     fn a_referrer_is_woken_by_a_new_value_and_by_any_value_after_the_watch_was_down() {
