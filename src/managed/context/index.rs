@@ -155,15 +155,8 @@ impl Index {
     pub fn remove_unlisted(&mut self, kind: &Kind, listed: &HashSet<String>) {
         let is_overtaken = |uid| self.workers.get(uid).is_some_and(|entry| entry.signals.overtaken.get().is_some());
         let unlisted = |node: &&Node| kind.is(&node.key.api_version, &node.key.kind) && !listed.contains(&node.uid);
-        for uid in self
-            .graph
-            .nodes()
-            .filter(unlisted)
-            .map(|node| &node.uid)
-            .filter(|uid| !is_overtaken(*uid))
-            .cloned()
-            .collect::<Vec<_>>()
-        {
+        let gone = self.graph.nodes().filter(unlisted).map(|node| &node.uid).filter(|uid| !is_overtaken(*uid));
+        for uid in gone.cloned().collect::<Vec<_>>() {
             self.remove(&uid);
         }
     }
