@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use finale::sandbox::NAMESPACE;
 use serde_json::{Value, json};
 
 use crate::support::{Sets, World};
@@ -70,7 +69,7 @@ impl Lifecycle {
 }
 
 pub fn records(sets: &Sets) -> usize {
-    sets.list("v1", "Secret", Some(NAMESPACE), &Default::default()).len()
+    sets.records().len()
 }
 
 /// Finds also what a process made after its object had gone.

@@ -20,6 +20,14 @@ fn delete_while_it_begins(world: &World, object: &Value, has_begun: impl FnMut()
     assert_ne!(world.get(object)["metadata"]["uid"], object["metadata"]["uid"], "the finalizer held after all");
 }
 
+/// Returns a thing that is gone, while its `create` is still held.
+fn overtaken_in_create(world: &World, backend: &Backend, name: &str, spec: Value) -> Value {
+    let (thing, call) = (create_paused(world, Thing::manifest(name, spec)), format!("create {name}"));
+    backend.state().held.insert(call.clone());
+    delete_while_it_begins(world, &thing, || backend.calls().contains(&call));
+    thing
+}
+
 fn until_nothing_is_left(world: &World, object: &Value) {
     eventually("no record is left", || world.records().is_empty());
     world.gone(object);
@@ -54,10 +62,8 @@ fn its_parent_waits_for_it() {
     let _provider = backend.start(&world);
     let parent = world.ready(world.create(Thing::manifest("parent", json!({}))));
     let reference = json!({"name": "parent", "fieldPath": "metadata.uid", "as": "of"});
-    let child = create_paused(&world, Thing::manifest("child", json!({"references": [reference]})));
-    backend.state().held.insert("create child".into());
+    let child = overtaken_in_create(&world, &backend, "child", json!({"references": [reference]}));
 
-    delete_while_it_begins(&world, &child, || backend.calls().len() == 2);
     world.delete(&parent);
     assert!(world.blocked(&parent, "Referenced").contains("child"));
     backend.state().held.clear();
@@ -85,10 +91,8 @@ fn what_is_to_be_retained_stays() {
 fn a_namesake_that_came_meanwhile_is_left_alone_and_the_user_is_told() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);
-    let thing = create_paused(&world, Thing::manifest("twice", json!({})));
-    backend.state().held.insert("create twice".into());
+    let thing = overtaken_in_create(&world, &backend, "twice", json!({}));
 
-    delete_while_it_begins(&world, &thing, || !backend.calls().is_empty());
     let namesake = create_paused(&world, Thing::manifest("twice", json!({})));
     backend.state().held.clear();
 
@@ -103,10 +107,8 @@ fn a_namesake_that_came_meanwhile_is_left_alone_and_the_user_is_told() {
 fn without_its_record_nothing_is_torn_down_and_the_user_is_told() {
     let (world, backend) = (World::new(), Backend::default());
     let _provider = backend.start(&world);
-    let thing = create_paused(&world, Thing::manifest("unrecorded", json!({})));
-    backend.state().held.insert("create unrecorded".into());
+    let thing = overtaken_in_create(&world, &backend, "unrecorded", json!({}));
 
-    delete_while_it_begins(&world, &thing, || !backend.calls().is_empty());
     world.delete(&world.record(&thing));
     backend.state().held.clear();
 

@@ -105,7 +105,7 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
     let listed = history.entries().map(|(host, entry)| (host, &entry.task));
     let mut made = listed.chain(unlisted.map(|result| (result.host.as_str(), &result.task)));
     let is_all_in_sight =
-        history.is_complete() && !facts.history.is_past_a_limit() && !made.any(|(host, task)| counts(host, task));
+        history.is_complete() && !history.is_past_a_limit() && !made.any(|(host, task)| counts(host, task));
     let reported = if is_all_in_sight { None } else { report_without_teardown(facts, check)? };
     if !is_all_in_sight && reported.is_none() {
         hosts::seen_in(facts, RunKind::AbsentCheck, check)?;
@@ -230,8 +230,7 @@ fn blocked(reason: BlockReason, message: impl Into<String>) -> Verdict {
 
 /// The distinct names of tasks, quoted.
 fn names<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
-    let mut seen = std::collections::HashSet::new();
-    text::enumerate(tasks.map(|task| format!("\"{}\"", task.full_name())).filter(|name| seen.insert(name.clone())), 20)
+    text::enumerate(explain::with(&[], tasks.map(|task| format!("\"{}\"", task.full_name()))), 20)
 }
 
 impl<'a> Facts<'a> {

@@ -30,15 +30,13 @@ def sections_in(state: State | None) -> dict[str, str]:
 
 def defined_by(changes: dict[str, Change], may_have_started: bool) -> list[Thing]:
     """A program whose section is ours is ours, whoever starts it, unless it ran before."""
-    earlier = set() if may_have_started else Running(processes.running()).names
-    return [
-        thing("process", name, REQUESTED, PART, called=called)
-        for path, (before, standing) in changes.items()
-        if standing == REQUESTED and not (before and before.content is None)
-        for known in [earlier.union(sections_in(before))]
-        for name, called in sections_in(files.state_of(path)).items()
-        if name not in known
-    ]
+    added = []
+    for path, (before, standing) in changes.items():
+        if standing == REQUESTED and not (before and before.content is None):
+            old = sections_in(before)
+            added += [(name, called) for name, called in sections_in(files.state_of(path)).items() if name not in old]
+    earlier = Running(processes.running()).names if added and not may_have_started else set()
+    return [thing("process", name, REQUESTED, PART, called=called) for name, called in added if name not in earlier]
 
 
 class Running:
