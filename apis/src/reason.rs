@@ -56,6 +56,10 @@ pub enum BlockReason {
 pub enum EvidenceKind {
     /// The teardown removed something, and nothing is found left.
     Removed,
+    /// Finale undid what the teardown left, and nothing is found left.
+    Undone,
+    /// Other objects have taken over all that this one made.
+    HandedOver,
     /// The teardown had nothing to remove, and nothing is found left.
     AlreadyGone,
     /// No apply made anything.
@@ -153,9 +157,12 @@ pub enum EventReason {
     Retained,
     CannotDisown,
     // Of an AnsibleRun
+    ConflictingContent,
     HostsDropped,
     LeftBehind,
+    NotPruned,
     ProcessesEnded,
+    Pruned,
     TargetChanged,
     TooManyThings,
     // Of a DependentSet
