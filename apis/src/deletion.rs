@@ -125,7 +125,7 @@ impl Blocker {
     }
 }
 
-/// One thing that blocks a deletion.
+/// One thing that blocks a deletion, or that its evidence tells of.
 #[derive(Clone, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -138,7 +138,7 @@ pub struct Finding {
     /// The name of the task that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
-    /// What is wrong.
+    /// What is wrong, or what became of it.
     pub message: String,
 }
 
@@ -175,16 +175,22 @@ impl Fix {
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated, Reported or Trusted.
+    /// The kind of proof in one word, such as Removed, Undone, HandedOver, AlreadyGone, NothingCreated, Reported or Trusted.
     #[schemars(with = "String")]
     pub kind: EvidenceKind,
     /// What was observed, and what was knowingly not proven.
     pub message: String,
+    /// The things that Finale itself has undone, as far as they fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<Finding>,
+    /// The things that stay after an undo or a handover, each with the reason, as far as they fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remaining: Vec<Finding>,
 }
 
 impl Evidence {
     /// Evidence of a one-word kind, with a message that says what was observed.
     pub fn new(kind: impl Into<EvidenceKind>, message: impl Into<String>) -> Self {
-        Self { kind: kind.into(), message: message.into() }
+        Self { kind: kind.into(), message: message.into(), undone: Vec::new(), remaining: Vec::new() }
     }
 }

@@ -165,6 +165,6 @@ pub enum EventReason {
     Pruned,
     TargetChanged,
     TooManyThings,
-    // Of a DependentSet
+    // Of an AnsibleRun or a DependentSet
     ClaimLost,
 }

@@ -114,7 +114,7 @@ impl Layout {
 fn playbook_name(spec: &Spec, kind: RunKind) -> &'static str {
     match kind {
         RunKind::Observe => workdir::OBSERVE_PLAYBOOK,
-        RunKind::Look => workdir::LOOK_PLAYBOOK,
+        RunKind::Look | RunKind::Undo => workdir::LOOK_PLAYBOOK,
         RunKind::Teardown | RunKind::AbsentCheck if spec.teardown_playbook().is_some() => workdir::TEARDOWN_PLAYBOOK,
         _ => workdir::PLAYBOOK,
     }

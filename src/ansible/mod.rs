@@ -3,7 +3,7 @@
 //! `client` answers the framework's calls. For each run, `inputs` reads what it needs, `prepare` lays out its files
 //! and has `content` install the rest, an `executor` runs it, and `collector` masks its events and makes a `Run` of
 //! them. `state` remembers what applies made, as things in the `footprint` and else as tasks in the `history`, and
-//! `verdict` judges from those whether it is gone.
+//! `verdict` judges from those whether it is gone. `sharing` settles what other objects claim too.
 
 mod accept;
 mod client;
@@ -22,6 +22,7 @@ mod prepare;
 mod protocol;
 mod purpose;
 mod run;
+mod sharing;
 mod spec;
 mod state;
 pub(crate) mod takeover;
@@ -75,7 +76,8 @@ pub(crate) struct AnsibleConnector(Arc<Shared>);
 
 impl AnsibleConnector {
     pub fn registrations(self) -> [Registration; 2] {
-        let [of_cluster, of_namespace] = kinds().map(|kind| Registration::new(kind, self.clone()));
+        let [of_cluster, of_namespace] = kinds()
+            .map(|kind| Registration { likeness: Some(spec::likeness), ..Registration::new(kind, self.clone()) });
         [
             Registration { has_usages: true, predecessor: Some(takeover::PREDECESSOR), ..of_cluster },
             Registration { has_usages: true, ..of_namespace },

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use finale_apis::ansible::RunKind;
 
 use super::content::Installer;
 use super::environment::Environment;
 use super::executor::{Place, PreparedRun};
-use super::footprint::{Look, Site};
+use super::footprint::{Holders, Look, Site};
 use super::inputs::{Inputs, Locks, Pin};
 use super::layout::{self, Layout};
 use super::mask::Secrets;
@@ -17,9 +18,9 @@ use super::purpose::Purpose;
 use super::spec::Spec;
 use super::state::State;
 use super::workdir::{self, Unwritable, Workdir};
-use super::{Shared, accept, confinement, verdict};
+use super::{Shared, accept, confinement, sharing, verdict};
 use crate::error::Error;
-use crate::managed::Journal;
+use crate::managed::{Journal, Neighbour};
 use crate::text;
 
 pub(super) struct Prepared {
@@ -44,6 +45,8 @@ pub(super) struct Preparer<'a> {
     pub spec: &'a Spec,
     pub state: &'a State,
     pub inputs: &'a Inputs,
+    /// The other objects, as a deletion last saw them.
+    pub neighbours: &'a [Arc<Neighbour>],
 }
 
 impl<'a> Preparer<'a> {
@@ -58,7 +61,11 @@ impl<'a> Preparer<'a> {
     pub async fn prepare(self, purpose: Purpose, journal: &Journal) -> Result<Prepared, Error> {
         let (spec, workdir, kind) = (self.spec, self.workdir(), purpose.kind());
         spec.check_skipped_hosts()?;
-        let look = (kind == RunKind::Look).then(|| verdict::plan(spec, &self.state.history));
+        let look = match kind {
+            RunKind::Look => Some(verdict::plan(spec, &self.state.history)),
+            RunKind::Undo => Some(verdict::undo(spec, &self.state.history, !purpose.is_deletion()).steps()),
+            _ => None,
+        };
         let playbook = look.as_ref().map(Look::playbook);
         let mut layout =
             Layout::new(&workdir.path, spec, self.inputs, journal.references(), purpose, playbook.as_deref())?;
@@ -89,7 +96,9 @@ impl<'a> Preparer<'a> {
             is_in_doubt: history.is_unknown
                 && (kind == RunKind::Apply || purpose == Purpose::Deletion(RunKind::PresentCheck)),
             look: look.as_ref().map(|look| serde_json::value::to_raw_value(&look.by_host())).transpose()?,
-            skip_hosts: if is_deletion { spec.teardown.skip_hosts.clone() } else { Vec::new() },
+            claimed: (is_deletion && matches!(kind, RunKind::Teardown | RunKind::AbsentCheck))
+                .then(|| sharing::claimed(spec, history, &Holders::new(self.neighbours, &spec.object.key))),
+            skip_hosts: if is_deletion || look.is_some() { spec.teardown.skip_hosts.clone() } else { Vec::new() },
             reached_hosts: history
                 .hosts
                 .keys()

@@ -4,7 +4,7 @@ use finale_apis::ansible::RunKind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Purpose {
-    /// An apply, or a look at whether one is due. It uses the inputs as they are now.
+    /// An apply, a look at whether one is due, or a prune. It uses the inputs as they are now.
     Sync(RunKind),
     /// A teardown, or a look at what is left. It uses the inputs as they were applied.
     Deletion(RunKind),
@@ -27,6 +27,6 @@ impl Purpose {
 
     /// Whether every poll makes such a run.
     pub fn is_routine(self) -> bool {
-        !self.is_deletion() && self.kind() != RunKind::Apply
+        !self.is_deletion() && !matches!(self.kind(), RunKind::Apply | RunKind::Undo)
     }
 }

@@ -7,7 +7,7 @@ use finale_apis::ansible::{Confirm, Git, Leftovers, Parameters, RUN_POLICY, Role
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::footprint::{Keep, KeepError};
+use super::footprint::{Identity, Keep, KeepError};
 use crate::error::Error;
 use crate::managed::Object;
 use crate::text;
@@ -174,6 +174,19 @@ impl Spec {
         self.teardown.leftovers == Some(Leftovers::Report)
     }
 
+    pub fn removes_leftovers(&self) -> bool {
+        self.teardown.leftovers == Some(Leftovers::Remove)
+    }
+
+    pub fn prunes(&self) -> bool {
+        self.parameters.prune == Some(true) && self.object.may(ManagementAction::Update)
+    }
+
+    pub fn identity(&self) -> Identity {
+        let namespace = self.object.namespace().filter(|_| self.config.is_namespaced());
+        Identity { config: text::digest(&(&self.config.name, namespace)), likeness: likeness(&self.object) }
+    }
+
     pub fn is_read_only(&self) -> bool {
         !self.object.may(ManagementAction::Create) && !self.object.may(ManagementAction::Update)
     }
@@ -228,6 +241,18 @@ impl Spec {
             &self.teardown.skip_hosts,
         ))
     }
+}
+
+/// A digest of what an object applies, whatever it is called and however it is deleted.
+pub(super) fn likeness(object: &Object) -> String {
+    let mut spec = object.spec::<Value>().unwrap_or_default();
+    let mut applied = spec["forProvider"].take();
+    applied
+        .as_object_mut()
+        .into_iter()
+        .for_each(|it| it.retain(|key, _| !["teardown", "observe", "prune"].contains(&&**key)));
+    applied.sort_all_objects();
+    text::digest(&(applied, &spec["references"]))
 }
 
 fn filled(text: &Option<String>) -> Option<&str> {

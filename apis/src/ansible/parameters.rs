@@ -47,6 +47,9 @@ pub struct Parameters<Selector> {
     /// A variable to force to present or absent, in place of plain `state`. Empty for none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state_variable: Option<String>,
+    /// Whether to undo, after each complete and successful apply, what the spec no longer asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prune: Option<bool>,
     /// How deletion tears the work down, and what it accepts as proof.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teardown: Option<Teardown>,
@@ -155,13 +158,15 @@ pub enum Confirm {
     Trust,
 }
 
-/// What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
-/// Event and go on.
+/// What to do about things that an apply made and the teardown leaves: Block, the default; Remove them, where
+/// that is safe; or Report them in an Event and go on.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[non_exhaustive]
 pub enum Leftovers {
     /// Hold the object.
     Block,
+    /// Undo them, where that is safe.
+    Remove,
     /// Name them in an Event, and go on.
     Report,
 }

@@ -44,7 +44,7 @@ pub struct FootprintCounts {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LastRun {
-    /// Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
+    /// Apply, Teardown, Undo, Look, AbsentCheck, PresentCheck or Observe.
     pub kind: RunKind,
     /// When the run started.
     pub started_at: DateTime<Utc>,
@@ -79,6 +79,8 @@ pub enum RunKind {
     Observe,
     /// A direct look at each thing of the footprint.
     Look,
+    /// Finale's own removal of things of the footprint, in a deletion or a prune.
+    Undo,
 }
 
 impl std::fmt::Display for RunKind {
@@ -90,6 +92,7 @@ impl std::fmt::Display for RunKind {
             Self::PresentCheck => "present-check",
             Self::Observe => "observe playbook",
             Self::Look => "look",
+            Self::Undo => "undo",
         })
     }
 }

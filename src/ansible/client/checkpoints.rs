@@ -39,6 +39,7 @@ impl<'a> Checkpoints<'a> {
     /// A save that fails only leaves more tasks in doubt after a crash.
     pub async fn save(&mut self, so_far: &Run, journal: &mut Journal) {
         let (started, state) = (Instant::now(), self.state.cut_short(self.begun, so_far, &self.content_digest));
+        journal.post(|posting| posting.claims = state.history.footprint.claims());
         match tokio::time::timeout(PATIENCE, journal.save_ledger(&state)).await {
             Ok(Ok(())) => self.settled = so_far.results.len(),
             Ok(Err(error)) => tracing::debug!("{error}"),

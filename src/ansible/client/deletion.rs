@@ -5,11 +5,14 @@ use finale_apis::{BlockReason, EventReason};
 
 use super::Client;
 use crate::ansible::confinement::Reach;
-use crate::ansible::inputs::{Reader, Sources};
+use crate::ansible::footprint::Holders;
+use crate::ansible::inputs::{Inputs, Reader, Sources};
 use crate::ansible::purpose::Purpose;
-use crate::ansible::run::Run;
+use crate::ansible::run::{Outcome, Run, Standing, TaskResult};
+use crate::ansible::sharing;
 use crate::ansible::verdict::{self, Doubts, Facts, Verdict};
 use crate::error::Error;
+use crate::managed::resource::Mark;
 use crate::managed::{Deleted, Journal, LastDelete, Observation, Presence};
 use crate::text;
 
@@ -20,7 +23,11 @@ impl Client {
         journal: &mut Journal,
     ) -> Result<Observation, Error> {
         self.begin_deletion(journal).await?;
-        let observation = self.check_until_verdict(last, journal).await;
+        let observation = match self.settle(false, journal).await {
+            Ok(None) => self.check_until_verdict(last, journal).await,
+            Ok(Some(blocker)) => Ok(Observation::Unknown(blocker)),
+            Err(error) => Err(error),
+        };
         // The user may now repair the spec, and the record has to tell that edit from earlier ones.
         let goes_on = match observation {
             Ok(Observation::Present(_)) => last == LastDelete::NotStarted,
@@ -28,7 +35,7 @@ impl Client {
             _ => false,
         };
         if !goes_on {
-            self.state.save(journal).await?;
+            self.end_turn(Vec::new(), journal).await?;
         }
         observation
     }
@@ -59,7 +66,14 @@ impl Client {
                         // A look's steps are found again by their positions, so the footprint must not change after it.
                         if kind != RunKind::Look && runs.iter().all(|(made, _)| *made != RunKind::Look) {
                             self.state.history.record_check(&run, kind == RunKind::PresentCheck);
+                            // What the check only names is no history worth leaving to anybody.
+                            let holders = Holders::new(&self.neighbours, &self.spec.object.key);
+                            self.state
+                                .history
+                                .footprint
+                                .hand_over(&holders, |item| item.made.thing.standing == Standing::Named);
                         }
+                        self.reads_state |= kind == RunKind::AbsentCheck && run.reads_state;
                         self.state.accept_machines(&run);
                         self.use_up_acceptances(journal).await?;
                         runs.push((kind, run));
@@ -85,9 +99,71 @@ impl Client {
         }
     }
 
+    /// The teardown if there is one, and then the undo if the user has asked for it.
     pub(super) async fn tear_down(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
         // A retry comes with no observation before it.
         self.begin_deletion(journal).await?;
+        let mut removed = Vec::new();
+        let outcome = self.tear_down_in_turn(&mut removed, journal).await;
+        self.end_turn(removed, journal).await?;
+        outcome.map(|()| Deleted::Done)
+    }
+
+    async fn tear_down_in_turn(&mut self, removed: &mut Vec<(Mark, Mark)>, journal: &mut Journal) -> Result<(), Error> {
+        let has_teardown = self.has_teardown(journal).await?;
+        if let Some(blocker) = self.settle(true, journal).await? {
+            return Err(blocker.message.into());
+        }
+        let (log, removes) = (&mut self.state.history.teardown, self.spec.removes_leftovers());
+        // It may no longer succeed, now that an undo has begun. One that is trusted often cannot run twice.
+        let has_succeeded = log.succeeded_as == Some(self.spec.teardown_digest());
+        let is_done = removes && has_succeeded && (log.is_undo_due || self.spec.trusts_teardown());
+        log.is_undo_due = false;
+        if has_teardown && !is_done {
+            self.run_teardown(removed, journal).await?;
+        }
+        if !removes {
+            return Ok(());
+        }
+        self.state.history.teardown.is_undo_due = true;
+        self.state.save(journal).await?;
+        // The teardown took time, and another object may have come to claim something.
+        if has_teardown && let Some(blocker) = self.settle(true, journal).await? {
+            return Err(blocker.message.into());
+        }
+        let inputs = self.inputs_as_applied(journal).await?;
+        let undone = self.undo(&inputs, false, journal).await?;
+        removed.extend(undone.removed);
+        self.state.history.teardown.is_undo_due = undone.failure.is_some();
+        undone.failure.map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    /// Content that never reads the state must never run for real: it would only create again.
+    async fn has_teardown(&mut self, journal: &mut Journal) -> Result<bool, Error> {
+        let (history, digest) = (&self.state.history, Some(self.spec.teardown_digest()));
+        if self.spec.has_own_teardown() || history.has_read_state(&self.content_digest()) || self.reads_state {
+            return Ok(true);
+        }
+        if history.teardown.lacks_as == digest {
+            return Ok(false);
+        }
+        let check = self.run_as_applied(RunKind::AbsentCheck, journal).await?;
+        if check.reads_state {
+            return Ok(true);
+        }
+        let teardown = &mut self.state.history.teardown;
+        teardown.wrong_machines.clone_from(&check.wrong_machines);
+        teardown.skipped_hosts.clone_from(&check.skipped_hosts);
+        // It may read the state only further on.
+        let unreachable = check.unhandled_failures().find(|result| result.outcome == Outcome::Unreachable);
+        if let Some(cause) = unreachable.map(TaskResult::failure).or(check.error) {
+            return Err(format!("a check could not tell whether there is a teardown: {cause}").into());
+        }
+        teardown.lacks_as = digest;
+        Ok(false)
+    }
+
+    async fn run_teardown(&mut self, removed: &mut Vec<(Mark, Mark)>, journal: &mut Journal) -> Result<(), Error> {
         self.state.history.teardown.hosts.clear();
         self.state.history.teardown.wrong_machines.clear();
         let run = self.run_as_applied(RunKind::Teardown, journal).await?;
@@ -95,15 +171,16 @@ impl Client {
         let shortfall = history.teardown_shortfall(&run);
         history.teardown.record(&run);
         history.footprint.record_teardown(&run);
+        sharing::name_claimants(&self.spec, history, &Holders::new(&self.neighbours, &self.spec.object.key));
+        removed.extend(history.footprint.taken_by(&run));
         if shortfall.is_none() {
             history.teardown.succeeded_as = Some(self.spec.teardown_digest());
         }
         // That it came to no host is no reason to run it again, if checks will follow to tell.
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
-        let failure = shortfall.filter(|_| !is_left_to_checks);
         self.state.accept_machines(&run);
-        self.state.save(journal).await?;
-        failure.map_or(Ok(Deleted::Done), |failure| Err((failure + &self.what_it_went_without()).into()))
+        let failure = shortfall.filter(|_| !is_left_to_checks);
+        failure.map_or(Ok(()), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 
     /// Puts the repository and the roles that were applied back in the spec, unless they were edited since the deletion began.
@@ -118,15 +195,17 @@ impl Client {
     }
 
     async fn run_as_applied(&mut self, kind: RunKind, journal: &mut Journal) -> Result<Run, Error> {
-        let inputs = match self.inputs.clone() {
-            Some(inputs) => inputs,
-            None => {
-                let reader = Reader::new(&self.shared.kube, &self.spec, &self.state.inputs);
-                let inputs = reader.read_for_teardown(self.repairs.unwrap_or_default()).await?;
-                self.pin(inputs, journal).await?
-            }
-        };
+        let inputs = self.inputs_as_applied(journal).await?;
         self.prepare_and_run(Purpose::Deletion(kind), &inputs, journal).await
+    }
+
+    async fn inputs_as_applied(&mut self, journal: &Journal) -> Result<Inputs, Error> {
+        if let Some(inputs) = &self.inputs {
+            return Ok(inputs.clone());
+        }
+        let reader = Reader::new(&self.shared.kube, &self.spec, &self.state.inputs);
+        let inputs = reader.read_for_teardown(self.repairs.unwrap_or_default()).await?;
+        self.pin(inputs, journal).await
     }
 
     /// Tells of edits that a user may count on, and that the teardown does not see.

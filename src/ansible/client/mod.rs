@@ -3,9 +3,12 @@
 mod checkpoints;
 mod deletion;
 mod machines;
+mod prune;
 mod run;
+mod sharing;
 mod step;
 mod sync;
+mod undo;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +24,7 @@ use super::workdir::Workdir;
 use super::{Shared, takeover, verdict};
 use crate::error::Error;
 use crate::managed::resource::Reads;
-use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Neighbour, Object, Observation, Presence};
 
 pub(super) struct Client {
     shared: Arc<Shared>,
@@ -35,6 +38,12 @@ pub(super) struct Client {
     repairs: Option<Repairs>,
     /// The fields that a deletion has put back in `spec` as they were applied.
     restored_fields: Vec<&'static str>,
+    /// The other objects, as a deletion or a prune last saw them.
+    neighbours: Vec<Arc<Neighbour>>,
+    /// Whether a check of this reconcile has shown that the teardown reads the state.
+    reads_state: bool,
+    /// The observation found the work as applied, so an update has only to prune.
+    is_prune_due: bool,
 }
 
 #[async_trait]
@@ -51,7 +60,7 @@ impl ExternalClient for Client {
     }
 
     async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        self.apply(journal).await
+        if self.is_prune_due { self.finish_apply(journal).await } else { self.apply(journal).await }
     }
 
     async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
@@ -92,6 +101,9 @@ impl Client {
             reads: Reads::default(),
             repairs: None,
             restored_fields: Vec::new(),
+            neighbours: Vec::new(),
+            reads_state: false,
+            is_prune_due: false,
         })
     }
 
@@ -109,7 +121,7 @@ impl Client {
     }
 
     fn preparer<'a>(&'a self, inputs: &'a Inputs) -> Preparer<'a> {
-        Preparer { shared: &self.shared, spec: &self.spec, state: &self.state, inputs }
+        Preparer { shared: &self.shared, spec: &self.spec, state: &self.state, inputs, neighbours: &self.neighbours }
     }
 
     fn workdir(&self) -> Workdir {

@@ -13,6 +13,7 @@ use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
 use crate::ansible::{takeover, verdict};
 use crate::error::Error;
+use crate::managed::resource::Marks;
 use crate::managed::{Blocker, Journal, Observation, Presence};
 use crate::text;
 
@@ -23,6 +24,9 @@ impl Client {
         // A restored record may tell of a deletion in an earlier life.
         self.state.sources_at_deletion = None;
         self.use_up_acceptances(journal).await?;
+        self.inherit(&journal.known_bequests(), journal).await?;
+        // A crash has cut a prune short.
+        journal.post(|posting| posting.removing = Marks::default());
         // Saved first, since an error below would overwrite the condition that tells of provider-ansible's success.
         if self.state.inherited.is_some() {
             self.state.save(journal).await?;
@@ -59,7 +63,8 @@ impl Client {
                 }
             }
         };
-        let presence = self.with_report(presence);
+        self.is_prune_due = presence == Presence::up_to_date() && facts.work == Work::Applied && self.needs_pruning();
+        let presence = self.with_report(if self.is_prune_due { Presence::outdated() } else { presence });
         self.state.inputs.refresh(&inputs, self.state.applied.as_ref() == Some(&wanted))?;
         self.state.save(journal).await?;
         self.show_footprint(journal);
@@ -102,6 +107,8 @@ impl Client {
         };
         let (digest, reach) = (inputs.apply_digest(&self.spec, journal.references()), self.reach(&inputs));
         let begun = self.state.begin_apply(inputs, digest, reach);
+        self.state.history.footprint.identity = self.spec.identity();
+        let removals = journal.listen_for_removals();
         let nothing_yet = Run { is_cut_short: true, ..Run::default() };
         self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
 
@@ -110,6 +117,7 @@ impl Client {
         self.state.inputs.keep_listing(listing);
         let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
         let refusal = self.refuse_changed_keys(&run, journal).await;
+        let has_too_many_claims = self.post_claims(journal);
         self.state.save(journal).await?;
 
         if touched_nothing {
@@ -128,8 +136,24 @@ impl Client {
             journal.warn(EventReason::HostsDropped, &message).await;
         }
         self.use_up_acceptances(journal).await?;
+        let loss = self.meet_neighbours(&run, &removals, has_too_many_claims, journal).await;
         refusal?;
-        run.failure().or(run.bad_report).map_or(Ok(self.with_report(Presence::up_to_date())), |cause| Err(cause.into()))
+        run.failure().or(run.bad_report).map_or(loss, |cause| Err(cause.into()))?;
+        self.finish_apply(journal).await
+    }
+
+    /// What follows an apply that has succeeded. After a crash it is all that an update does.
+    pub(super) async fn finish_apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        // Nothing may be removed for a spec that the user has since taken back.
+        if self.needs_pruning() && journal.is_superseded() {
+            return Ok(self.with_report(Presence::outdated()));
+        }
+        if self.needs_pruning() {
+            let inputs = self.live_inputs(journal).await?;
+            self.prune(&inputs, journal).await?;
+            self.show_footprint(journal);
+        }
+        Ok(self.with_report(Presence::up_to_date()))
     }
 
     async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Prepared), Error> {
@@ -169,7 +193,10 @@ impl Client {
             None => presence.with_connection_details(details.collect()),
         };
         // Otherwise the next observation would only compare the inputs with those that were applied.
-        let needs_a_run = !state.exists || self.spec.is_read_only() || self.spec.checks_for_drift().unwrap_or(true);
+        let needs_a_run = !state.exists
+            || self.spec.is_read_only()
+            || self.spec.checks_for_drift().unwrap_or(true)
+            || self.will_prune_again();
         if needs_a_run { presence } else { presence.depending_only_on(self.reads.clone()) }
     }
 }

@@ -40,6 +40,8 @@ pub(super) struct Collector {
     /// The number of the things so far, and their weight with the claims.
     things: usize,
     weight: usize,
+    /// The same for what an undo would need.
+    weight_of_reversals: usize,
     include_failure: Option<String>,
     exit_code: Option<i32>,
 }
@@ -72,14 +74,20 @@ impl Collector {
                 self.run.wrong_machines.insert(host, found.to_string());
             }
             Event::Route { place, variables } => self.run.routes.push((place, variables)),
-            Event::Sights { step, mut sights } => {
+            Event::Sights { step, mut sights, rewrites } => {
                 for sight in &mut sights {
-                    if let Sight::Unseen(cause) | Sight::Unreachable(cause) = sight {
+                    if let Sight::Unseen(cause)
+                    | Sight::Unreachable(cause)
+                    | Sight::Spared(cause)
+                    | Sight::Refused(cause) = sight
+                    {
                         *cause = self.clean(cause, MESSAGE_LIMIT);
                     }
                 }
                 self.run.sights.insert(step, sights);
+                self.run.rewrites.insert(step, rewrites);
             }
+            Event::Partial => self.run.is_partial = true,
             Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::SecretText { text } => self.inputs.add_file(&text),
             Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
@@ -146,13 +154,22 @@ impl Collector {
         self.run.results.push(result);
     }
 
-    fn absorb_things(&mut self, TaskResult { task, things, claims, .. }: &mut TaskResult) {
+    fn absorb_things(&mut self, TaskResult { task, things, rewrites, claims, .. }: &mut TaskResult) {
         self.things += things.len();
         self.weight += things.iter().chain(&*claims).map(|thing| thing.weight()).sum::<usize>();
         if self.things > THINGS_LIMIT || self.weight > WEIGHT_LIMIT {
             (*things, *claims, self.run.has_too_many_things) = (Vec::new(), Vec::new(), true);
         }
+        self.weight_of_reversals += rewrites.iter().map(|rewrite| rewrite.name.len()).sum::<usize>();
+        rewrites.retain(|_| self.weight_of_reversals <= WEIGHT_LIMIT);
         for thing in things.iter_mut().chain(claims) {
+            self.weight_of_reversals += thing.reversal.as_ref().map_or(0, |reversal| reversal.weight());
+            if self.weight_of_reversals > WEIGHT_LIMIT {
+                thing.give_up_copies();
+            }
+            if let Some(call) = &mut thing.call {
+                call.shown = if task.is(Flag::Hidden) { String::new() } else { self.clean(&call.shown, MESSAGE_LIMIT) };
+            }
             let shown = if task.is(Flag::Hidden) { "(hidden by no_log)".into() } else { self.hide(&thing.name) };
             thing.shown = if shown == thing.name { String::new() } else { shown };
         }

@@ -1,60 +1,95 @@
-//! The steps of a look: for each machine one pass for each login, and then each call. The twin of `look.py`.
+//! The steps of a look or an undo: for each machine one pass for each login, and then each call. The twin of `look.py`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{Footprint, Item, Site};
-use crate::ansible::run::{ByHost, Call, Run, Sight, Thing};
+use crate::ansible::run::{ByHost, Call, Kind, Reversal, Run, Sight, Standing, Thing};
 
 const BECOME: &str = "ansible_become";
 const BECOME_USER: &str = "ansible_become_user";
 /// Of the things of one step, so that its answer stays small.
 const STEP_LIMIT: usize = 50_000;
 
+#[derive(Default)]
 pub(in crate::ansible) struct Look<'a> {
     pub(super) steps: Vec<Step<'a>>,
+    pub(super) is_undo: bool,
+    /// For the steps that are being added: the directories that have something which stays.
+    pub(super) in_use: HashSet<String>,
 }
 
 #[derive(Serialize)]
 pub(super) struct Step<'a> {
     pub number: usize,
     pub route: Map<String, Value>,
-    things: Vec<&'a Thing>,
+    things: Vec<Told<'a>>,
     call: Option<&'a Call>,
     /// The step that has the same things. This one is made only if that could not see them all.
     in_place_of: Option<usize>,
     #[serde(skip)]
-    site: &'a Site,
+    pub site: &'a Site,
     #[serde(skip)]
     pub items: Vec<Item<'a>>,
 }
 
+/// What the probe is told of a thing.
+#[derive(Serialize)]
+struct Told<'a> {
+    kind: Kind,
+    name: &'a str,
+    part: &'a str,
+    sign: &'a str,
+    lines: &'a BTreeMap<String, u32>,
+    seals: &'a [String],
+    standing: Standing,
+    maker: usize,
+    /// Only for an undo.
+    reversal: Option<&'a Reversal>,
+}
+
 impl<'a> Look<'a> {
     pub fn at(footprint: &'a Footprint, is_wanted: impl Fn(Item<'a>) -> bool) -> Self {
-        let mut look = Self { steps: Vec::new() };
+        let mut look = Self::default();
         for site in &footprint.sites {
             let (calls, others): (Vec<_>, Vec<_>) =
                 site.items().filter(|item| is_wanted(*item)).partition(|item| item.made.thing.call.is_some());
             let mut by_login = BTreeMap::<_, Vec<_>>::new();
             others.into_iter().for_each(|item| by_login.entry(&item.maker.login).or_default().push(item));
-            for (login, items) in
-                by_login.iter().flat_map(|(login, all)| all.chunks(STEP_LIMIT).map(move |it| (login, it)))
-            {
-                let (route, number) = (site.route(login), look.steps.len());
-                let fallback = site.fallback().filter(|fallback| *fallback != route);
-                look.add(site, route, items, None);
-                fallback.into_iter().for_each(|route| look.add(site, route, items, Some(number)));
-            }
+            by_login.into_iter().for_each(|(login, items)| look.add_as(site, login, &items));
             calls.into_iter().for_each(|item| look.add(site, site.route(&item.maker.login), &[item], None));
         }
         look
     }
 
+    pub(super) fn add_as(&mut self, site: &'a Site, login: &str, items: &[Item<'a>]) {
+        for items in items.chunks(STEP_LIMIT) {
+            let (route, number) = (site.route(login), self.steps.len());
+            let fallback = site.fallback().filter(|fallback| *fallback != route);
+            self.add(site, route, items, None);
+            fallback.into_iter().for_each(|route| self.add(site, route, items, Some(number)));
+        }
+    }
+
     fn add(&mut self, site: &'a Site, route: Map<String, Value>, items: &[Item<'a>], in_place_of: Option<usize>) {
         let call = items.first().and_then(|item| item.made.thing.call.as_deref());
-        let things = items.iter().map(|item| &item.made.thing).filter(|_| call.is_none()).collect();
+        let told = |&Item { made, .. }: &Item<'a>| {
+            let Thing { kind, name, part, sign, lines, standing, reversal, .. } = &made.thing;
+            let (seals, reversal) =
+                (reversal.as_ref().map_or(&[][..], |it| it.seals_to_look_for()), reversal.as_deref());
+            let (kind, standing, maker, reversal) = (
+                *kind,
+                *standing,
+                made.maker,
+                reversal.filter(|_| {
+                    self.is_undo && !(*kind == Kind::Directory && part.is_empty() && self.in_use.contains(name))
+                }),
+            );
+            Told { kind, name, part, sign, lines, seals, standing, maker, reversal }
+        };
+        let things = items.iter().filter(|_| call.is_none()).map(told).collect();
         self.steps.push(Step { number: self.steps.len(), route, things, call, in_place_of, site, items: items.into() });
     }
 
@@ -93,7 +128,7 @@ impl<'a> Look<'a> {
     pub fn sights<'r>(&'r self, run: &'r Run) -> impl Iterator<Item = (Item<'a>, Option<&'r Sight>)> {
         let sight =
             |step: &Step<'_>, at: usize| run.sights.get(&step.number).and_then(|all| all.get(at).or(all.first()));
-        let has_seen = |sight: &&Sight| matches!(sight, Sight::Gone | Sight::There | Sight::Remnant | Sight::Orphan);
+        let has_seen = |sight: &&Sight| !matches!(sight, Sight::Unseen(_) | Sight::Unreachable(_) | Sight::NoProbe);
         self.steps.iter().filter(|step| step.in_place_of.is_none()).flat_map(move |step| {
             let fallback = self.steps.get(step.number + 1).filter(|next| next.in_place_of.is_some());
             step.items.iter().enumerate().map(move |(at, item)| {
@@ -101,6 +136,14 @@ impl<'a> Look<'a> {
                 (*item, sight(step, at).filter(has_seen).or(second).or(sight(step, at)))
             })
         })
+    }
+}
+
+impl Item<'_> {
+    /// The user whom its task became, if it became any.
+    pub fn become_user(self) -> Option<String> {
+        let route = self.site.route(&self.maker.login);
+        (route.get(BECOME)? == true).then(|| route.get(BECOME_USER).and_then(Value::as_str).unwrap_or("root").into())
     }
 }
 

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 
 use super::{Made, Maker, Site};
-use crate::ansible::run::{Kind, Standing, TaskResult, Thing};
+use crate::ansible::run::{Flag, Kind, Reversal, Rewrite, Standing, TaskResult, Thing, above};
 use crate::text;
 
 const DISPLACED_LIMIT: usize = 20_000;
+/// The part of a file that an apply has deleted.
+const DELETED: &str = "deleted";
 
 /// A thing's name, kind and part. What is at a path is one thing, whether that is a file or a directory.
 pub(super) type Key = (String, Kind, String);
@@ -22,8 +24,12 @@ fn class(kind: Kind) -> Kind {
 }
 
 /// What a claim has in common with the thing that it names. A task may not know which file has its lines.
-pub(super) fn claimed_as(thing: &Thing) -> (Kind, &str) {
-    (class(thing.kind), if matches!(thing.kind, Kind::Line | Kind::Call) { &thing.part } else { &thing.name })
+pub(super) fn claimed_as(Thing { kind, name, part, .. }: &Thing) -> (Kind, &str, &str) {
+    match kind {
+        Kind::Line | Kind::Call => (*kind, "", part),
+        Kind::User => (*kind, name, part),
+        _ => (class(*kind), name, ""),
+    }
 }
 
 /// The things of a site, while they are being changed.
@@ -36,9 +42,12 @@ impl Site {
     pub(super) fn merge(&mut self, results: &[&TaskResult], is_in_doubt: impl Fn(&TaskResult) -> bool) {
         self.change(results, |things, result, maker| {
             let named: HashSet<_> = result.claims.iter().map(claimed_as).collect();
+            // What it made may be what it deleted, under another name.
+            let is_irreversible = result.things.iter().any(|thing| things.is_lost(thing, result));
             for thing in &result.things {
-                let is_named = named.contains(&claimed_as(thing));
-                things.take(Made { thing: thing.clone(), maker, is_named, ..Made::default() });
+                let (mut thing, is_named) = (thing.clone(), named.contains(&claimed_as(thing)));
+                thing.reversal.take_if(|_| is_irreversible && thing.kind != Kind::Line);
+                things.take(Made { thing, maker, is_named, ..Made::default() });
             }
             // A task that has just made its thing shows that nothing was there.
             let may_have_found = result.things.is_empty() && !result.task.only_removes() && is_in_doubt(result);
@@ -54,14 +63,29 @@ impl Site {
         results: &[&TaskResult],
         mut take_in: impl FnMut(&mut Things<'_>, &TaskResult, usize),
     ) {
+        self.edit(|things, makers| {
+            for result in results {
+                result.rewrites.iter().for_each(|rewrite| things.rewrite(rewrite));
+                if !result.things.is_empty() || !result.claims.is_empty() {
+                    take_in(things, result, makers.len());
+                    makers.push(Maker::of(result));
+                }
+            }
+        });
+    }
+
+    pub(super) fn edit(&mut self, edit: impl FnOnce(&mut Things<'_>, &mut Vec<Maker>)) {
         let all = std::mem::take(&mut self.things).into_iter().map(|made| (key(&made.thing), made)).collect();
         let mut things = Things { all, displaced: &mut self.displaced };
-        for result in results.iter().filter(|result| !result.things.is_empty() || !result.claims.is_empty()) {
-            take_in(&mut things, result, self.makers.len());
-            let login = result.place.as_ref().map(|place| place.login.clone()).unwrap_or_default();
-            self.makers.push(Maker { task: result.task.clone(), host: result.host.clone(), login });
-        }
+        edit(&mut things, &mut self.makers);
         self.things = things.all.into_values().collect();
+    }
+}
+
+impl Maker {
+    pub(super) fn of(result: &TaskResult) -> Self {
+        let login = result.place.as_ref().map(|place| place.login.clone()).unwrap_or_default();
+        Self { task: result.task.clone(), host: result.host.clone(), login }
     }
 }
 
@@ -75,7 +99,7 @@ impl Things<'_> {
     fn take(&mut self, mut made: Made) {
         let Thing { kind, name, standing, .. } = &mut made.thing;
         if *standing == Standing::Gone {
-            return self.take_away(&made.thing);
+            return self.take_away(made);
         }
         if *kind == Kind::Line {
             return self.take_lines(made);
@@ -101,6 +125,10 @@ impl Things<'_> {
             Some(old) if old.thing.standing > made.thing.standing => {}
             Some(old) if old.thing.standing == made.thing.standing => {
                 made.thing.lines.append(&mut old.thing.lines);
+                // A file or a directory that was made again is a new one.
+                if made.thing.kind == Kind::Line || !made.thing.part.is_empty() {
+                    made.follow(old.thing.reversal.take());
+                }
                 old.thing = made.thing;
             }
             _ => drop(self.all.insert(key(&made.thing), made)),
@@ -111,42 +139,50 @@ impl Things<'_> {
         self.all.get(&(path.into(), Kind::File, String::new())).is_some_and(Made::is_work)
     }
 
-    fn take_lines(&mut self, mut made: Made) {
-        let path = made.thing.name.clone();
-        if self.has_file(&path) {
-            return;
+    /// A file that was ours stays so.
+    pub fn rewrite(&mut self, rewrite: &Rewrite) {
+        for kind in [Kind::File, Kind::Line] {
+            let own = self.called(&rewrite.name, kind).filter(|made| made.thing.standing > Standing::Altered);
+            own.filter_map(|made| made.thing.reversal.as_mut()).for_each(|reversal| reversal.reseal(rewrite));
         }
-        let mut has_lost_lines = false;
-        for line in &made.thing.removed_lines {
-            let was_ours = self.called(&path, Kind::Line).filter_map(|old| old.thing.lines.remove(line)).count() > 0;
-            has_lost_lines |= was_ours;
-            if !was_ours {
-                self.displace(of_line(&path, line));
+        for directory in above(&rewrite.name) {
+            let own = self.called(directory, Kind::Directory).filter(|made| made.thing.part.is_empty());
+            own.filter_map(|made| made.thing.reversal.as_mut()).for_each(|reversal| reversal.restamp(rewrite));
+        }
+    }
+
+    fn at(&self, path: &str) -> Option<&Thing> {
+        self.all.get(&(path.into(), Kind::File, String::new())).map(|made| &made.thing)
+    }
+
+    /// Whether a task has deleted something of which there is no copy, and that may have been somebody's data.
+    fn is_lost(&self, gone: &Thing, result: &TaskResult) -> bool {
+        let Some(Reversal { earlier, was, .. }) = gone.reversal.as_deref() else { return false };
+        let reversal_at = |path| self.at(path)?.reversal.as_deref();
+        let is_ours = || match self.at(&gone.name) {
+            Some(own) if own.kind == Kind::Directory => {
+                !result.task.is(Flag::Opaque) || gone.above().any(|above| ["/tmp", "/var/tmp"].contains(&above))
             }
-        }
-        let is_empty = |made: &Made| made.thing.lines.is_empty() && made.thing.sign.is_empty();
-        if has_lost_lines {
-            let emptied = self.called(&path, Kind::Line).filter(|made| is_empty(made)).map(|made| key(&made.thing));
-            emptied.collect::<Vec<_>>().iter().for_each(|key| drop(self.all.remove(key)));
-        }
-        made.thing.lines.retain(|line, _| !self.displaced.remove(&of_line(&path, line)));
-        if made.thing.standing != Standing::Requested {
-            made.thing.part += "?";
-        }
-        if !is_empty(&made) {
-            self.insert(made);
-        }
+            Some(own) => own.reversal.as_ref().is_some_and(|own| was.is_empty() || own.seals.contains(was)),
+            None => gone.above().filter_map(reversal_at).any(|tree| tree.stamp_of(&gone.name).is_some()),
+        };
+        gone.standing == Standing::Gone && earlier.is_empty() && !is_ours()
     }
 
     /// Past the limit, what is put back counts as ours, which is the safe mistake.
-    fn displace(&mut self, mark: String) {
+    pub fn displace(&mut self, mark: String) {
         self.displaced.extend((self.displaced.len() < DISPLACED_LIMIT).then_some(mark));
     }
 
-    fn take_away(&mut self, gone: &Thing) {
-        let Thing { kind, name, .. } = gone;
+    /// What was not ours stays on record, if an undo can put it back.
+    fn take_away(&mut self, mut made: Made) {
+        let gone @ Thing { kind, name, .. } = &made.thing;
         let from = |name: String| (name, Kind::File, String::new());
-        let mut keys: Vec<_> = self.called(name, *kind).map(|made| key(&made.thing)).collect();
+        let there = self.called(name, *kind).filter(|made| made.thing.standing != Standing::Gone);
+        let mut keys: Vec<_> = there.map(|made| key(&made.thing)).collect();
+        let has_a_copy = gone.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty());
+        let can_return = *kind == Kind::Unit || (has_a_copy && gone.above().all(|above| self.at(above).is_none()));
+        let is_theirs = keys.is_empty() && self.called(name, Kind::Line).next().is_none();
         match kind {
             Kind::File => {
                 keys.extend(self.called(name, Kind::Line).map(|made| key(&made.thing)));
@@ -163,13 +199,17 @@ impl Things<'_> {
             _ => {}
         }
         keys.iter().for_each(|key| drop(self.all.remove(key)));
+        if is_theirs && can_return {
+            made.thing.part = if made.thing.kind == Kind::File { DELETED.into() } else { String::new() };
+            self.all.entry(key(&made.thing)).or_insert(made);
+        }
     }
 
     /// With a maker, the task may have found the work of an apply that is not on record.
     fn claim(&mut self, claim: &Thing, maker: Option<usize>) {
         if let Some(old) = self.all.get_mut(&key(claim)).filter(|old| old.thing.call.is_some()) {
             // Its password may have been changed.
-            old.thing.call.clone_from(&claim.call);
+            (old.thing.call, old.thing.sign) = (claim.call.clone(), claim.sign.clone());
         }
         let Some(maker) = maker.filter(|_| claim.standing == Standing::Requested) else { return };
         let is_on_record = match claim.kind {
@@ -183,6 +223,14 @@ impl Things<'_> {
             let thing = Thing { standing: Standing::Named, ..claim.clone() };
             self.insert(Made { thing, maker, is_named: true, ..Made::default() });
         }
+    }
+}
+
+impl Made {
+    /// Makes its reversal undo an earlier change too.
+    pub(super) fn follow(&mut self, earlier: Option<Box<Reversal>>) {
+        let both = self.thing.reversal.take().and_then(|own| own.after(earlier.map(|it| *it), self.is_named));
+        self.thing.reversal = both.map(Box::new);
     }
 }
 

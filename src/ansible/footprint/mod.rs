@@ -1,13 +1,18 @@
 //! The footprint: the things that applies made, by machine. The record stores it, so its fields are a format. No I/O.
 
+mod claims;
+mod handover;
 mod keep;
+mod lines;
 mod look;
+mod marks;
 mod merge;
 mod sites;
 mod stale;
 mod teardown;
 #[cfg(test)]
 pub(super) mod tests;
+mod undo;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -15,6 +20,9 @@ use finale_apis::ansible::FootprintCounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::claims::Claimant;
+pub(super) use self::claims::Identity;
+pub(super) use self::handover::{Bequest, Handover, Holders};
 pub(super) use self::keep::{Keep, KeepError};
 pub(super) use self::look::Look;
 use super::run::{Machine, Run, Standing, Task, TaskResult, Thing};
@@ -22,6 +30,8 @@ use super::run::{Machine, Run, Standing, Task, TaskResult, Thing};
 pub(super) const THINGS_LIMIT: usize = 400_000;
 /// For their names, lines and arguments, in bytes.
 pub(super) const WEIGHT_LIMIT: usize = 64 * 1024 * 1024;
+/// For what an undo needs. Past it, things stay on record, and cannot be undone.
+const REVERSALS_LIMIT: usize = 16 * 1024 * 1024;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,6 +43,8 @@ pub(super) struct Footprint {
     pub was_rewritten: bool,
     /// The keys of the includes that have run. What one brings in is not seen while it is skipped.
     includes: BTreeSet<String>,
+    /// As of the last apply.
+    pub identity: Identity,
 }
 
 /// A machine, as one host reaches it.
@@ -45,6 +57,8 @@ pub(super) struct Site {
     routes: Vec<(String, Map<String, Value>)>,
     makers: Vec<Maker>,
     things: Vec<Made>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    claimants: Vec<Claimant>,
     /// What was there before an apply took it away. If a later task puts it back, it is not ours.
     displaced: BTreeSet<String>,
     /// The last complete apply did not come here.
@@ -76,11 +90,17 @@ pub(super) struct Made {
     /// Its task has left the spec or names something else, or its machine has left the inventory.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
+    /// A command came into the spec as its own task left, and may be that task after an edit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    may_be_wanted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fate: Option<Fate>,
+    /// The reason for its fate, or the object that is the cause of that.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub why: String,
 }
 
-/// What a teardown has done about a thing.
+/// What a teardown, an undo or a handover has done about a thing.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Fate {
@@ -90,6 +110,15 @@ pub(super) enum Fate {
     Rewritten,
     /// It has made the call with `state: absent`.
     Removed,
+    /// Another object claims it, and has it on record now.
+    HandedOver,
+    /// Another object claims something that would go with it.
+    InUse,
+    Undone,
+    /// The undo has left it for the sake of data, or of what needs it.
+    Spared,
+    /// The undo has left it since it has changed, or could not be removed.
+    Refused,
 }
 
 /// A thing with all that is known of it.
@@ -105,7 +134,9 @@ impl Footprint {
     pub fn record_apply(&mut self, run: &Run, is_in_doubt: impl Fn(&TaskResult) -> bool) {
         for (at, results) in self.follow(run, true) {
             self.sites[at].merge(&results, &is_in_doubt);
+            self.sites[at].claim(&results, &self.identity);
         }
+        self.claim_skipped(run);
         self.find_stale(run);
         self.has_overflowed |= run.has_too_many_things;
         self.tidy();
@@ -136,9 +167,15 @@ impl Footprint {
 
     /// Keeps to the limits, and drops what nothing refers to: a route above all, with its passwords.
     fn tidy(&mut self) {
-        let (mut count, mut weight) = (0, 0);
+        let (mut count, mut weight, mut copies) = (0, 0, 0);
         for site in &mut self.sites {
-            site.things.retain(|made| {
+            site.things.retain_mut(|made| {
+                let size = made.thing.reversal.as_ref().map_or(0, |reversal| reversal.weight());
+                if copies + size > REVERSALS_LIMIT {
+                    made.thing.give_up_copies();
+                } else {
+                    copies += size;
+                }
                 (count, weight) = (count + 1, weight + made.thing.weight());
                 count <= THINGS_LIMIT && weight <= WEIGHT_LIMIT
             });
@@ -148,7 +185,7 @@ impl Footprint {
             site.makers = makers.filter(|(at, _)| used.binary_search(at).is_ok()).map(|(_, maker)| maker).collect();
         }
         self.has_overflowed |= count > THINGS_LIMIT || weight > WEIGHT_LIMIT;
-        self.sites.retain(|site| !site.things.is_empty() || !site.displaced.is_empty());
+        self.sites.retain(|site| !(site.things.is_empty() && site.displaced.is_empty() && site.claimants.is_empty()));
     }
 }
 
@@ -163,10 +200,21 @@ impl Site {
     }
 }
 
+impl Item<'_> {
+    /// The same for it in any run.
+    pub fn id(self) -> impl Eq + std::hash::Hash + Send + Sync + use<> {
+        (self.site.host.clone(), self.site.machine.address.clone(), merge::key(&self.made.thing))
+    }
+}
+
 impl Made {
     /// Whether it was asked for, as far as is known. Nothing else holds a deletion.
     pub fn is_work(&self) -> bool {
         self.thing.standing >= Standing::Named
+    }
+
+    fn settle(&mut self, fate: Option<Fate>, why: &str) {
+        (self.fate, self.why) = (fate, why.into());
     }
 }
 

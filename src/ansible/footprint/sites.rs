@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Footprint, Site};
-use crate::ansible::run::{Flag, Machine, Place, Run, TaskResult};
+use crate::ansible::run::{Flag, Machine, Run, TaskResult};
 use crate::text;
 
 impl Footprint {
@@ -15,7 +15,7 @@ impl Footprint {
         let hosts = hosts_of(run);
         let mut positions = HashMap::new();
         for (place, variables) in &run.routes {
-            let Some(machine) = machine_at(place, run) else { continue };
+            let Some(machine) = run.machine_at(place) else { continue };
             let at = self.site_of(&place.host, machine, run, is_apply.then_some(&hosts));
             let routes = &mut self.sites[at].routes;
             if good.contains(place) || routes.is_empty() {
@@ -79,13 +79,14 @@ impl Footprint {
 
 impl Site {
     fn new(host: &str, machine: Machine) -> Self {
-        let (routes, makers, things, displaced) = Default::default();
-        let (is_departed, is_former, is_torn_down) = (false, false, false);
-        Self { host: host.into(), machine, routes, makers, things, displaced, is_departed, is_former, is_torn_down }
+        let (routes, makers, things, claimants, displaced) = Default::default();
+        let (host, is_departed, is_former, is_torn_down) = (host.into(), false, false, false);
+        Self { host, machine, routes, makers, things, claimants, displaced, is_departed, is_former, is_torn_down }
     }
 
     fn rename(&mut self, host: String) {
-        self.makers.iter_mut().filter(|maker| maker.host == self.host).for_each(|maker| maker.host.clone_from(&host));
+        let makers = self.makers.iter_mut().chain(self.claimants.iter_mut().map(|claimant| &mut claimant.maker));
+        makers.filter(|maker| maker.host == self.host).for_each(|maker| maker.host.clone_from(&host));
         self.host = host;
     }
 }
@@ -94,10 +95,4 @@ impl Site {
 pub(super) fn hosts_of(run: &Run) -> HashSet<&str> {
     let delegates = run.routes.iter().map(|(place, _)| place.host.as_str());
     run.results.iter().map(|result| result.host.as_str()).chain(delegates).collect()
-}
-
-/// None if nothing answered there.
-fn machine_at(place: &Place, run: &Run) -> Option<Machine> {
-    let found = run.machines.get(&place.host).into_iter().flatten().find(|machine| machine.address == place.address);
-    found.cloned().or_else(|| Machine::local_at(&place.address))
 }

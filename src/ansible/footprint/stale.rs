@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::marks::Marker;
 use super::merge::claimed_as;
 use super::{Footprint, Maker, Site, sites};
-use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
+use crate::ansible::run::{Flag, Kind, Outcome, Run, Task, TaskResult};
 
 /// What became of a maker's task.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,14 +22,15 @@ struct Tasks<'a> {
     by_key: HashMap<&'a str, Vec<&'a Task>>,
     by_id: HashMap<String, &'a Task>,
     by_arguments: HashMap<&'a str, &'a Task>,
-    has_skipped_an_include: bool,
+    /// Some of its tasks may have gone unseen, such as those of an include that was skipped.
+    has_gaps: bool,
 }
 
 impl Footprint {
     pub(super) fn find_stale(&mut self, run: &Run) {
         let includes = || run.results.iter().filter(|result| result.task.kind.starts_with("include"));
         self.includes.extend(includes().filter(|it| it.outcome == Outcome::Ok).map(|result| result.task.key.clone()));
-        if run.failure().is_some() {
+        if run.failure().is_some() || run.is_partial {
             return;
         }
         let mut tasks = HashMap::<_, Tasks<'_>>::new();
@@ -38,7 +40,11 @@ impl Footprint {
             tasks.by_key.entry(&task.key).or_default().push(task);
             tasks.by_id.entry(task.id()).and_modify(|it| *it = if it.has_run() { task } else { it }).or_insert(task);
             tasks.by_arguments.extend(task.arguments.as_deref().map(|arguments| (arguments, task)));
-            tasks.has_skipped_an_include |= result.outcome == Outcome::Skipped && self.includes.contains(&task.key);
+            tasks.has_gaps |= match result.outcome {
+                Outcome::Skipped => self.includes.contains(&task.key),
+                Outcome::Failed => task.is(Flag::Rescued) && !task.is(Flag::ErrorIgnored),
+                outcome => outcome == Outcome::Unreachable,
+            };
             if let Some(place) = result.place.as_ref().filter(|_| !task.only_removes()) {
                 claims.entry((place.host.clone(), place.address.clone())).or_default().push(result);
             }
@@ -49,6 +55,23 @@ impl Footprint {
             let claimants = claims.remove(&(site.host.clone(), site.machine.address.clone())).unwrap_or_default();
             site.find_stale(&tasks, &claimants);
         }
+        self.keep_what_is_claimed();
+    }
+
+    /// Another task may want the same thing in other words, or another host may stand for the same machine.
+    fn keep_what_is_claimed(&mut self) {
+        if !self.items().any(|item| item.made.is_stale) {
+            return;
+        }
+        let claims = self.claims();
+        for site in &mut self.sites {
+            let marker = Marker::of(site, &self.identity);
+            for made in site.things.iter_mut().filter(|made| made.is_stale) {
+                let work = marker.work(&site.makers[made.maker].task).filter(|_| !made.is_named);
+                made.is_stale =
+                    !marker.names(&made.thing).into_iter().chain(work).any(|it| claims.has(marker.place, it));
+            }
+        }
     }
 }
 
@@ -56,11 +79,23 @@ impl Site {
     fn find_stale(&mut self, tasks: &HashMap<&str, Tasks<'_>>, claimants: &[&TaskResult]) {
         let states: Vec<_> =
             self.makers.iter_mut().map(|maker| follow(maker, tasks.get(maker.host.as_str()))).collect();
+        let has_new_command = self.claimants.iter().any(|claimant| claimant.is_new_and_vague);
+        let mut seen = HashSet::new();
+        self.claimants.retain_mut(|it| {
+            it.is_new_and_vague = false;
+            let own = tasks.get(it.maker.host.as_str());
+            let has_left = self.is_former || follow(&mut it.maker, own) == Now::Left;
+            !has_left && seen.insert((it.maker.host.clone(), it.maker.task.id(), it.work))
+        });
         let claims = claimants.iter().flat_map(|result| result.claims.iter().map(move |it| (claimed_as(it), *result)));
         let claims: HashMap<_, _> = claims.collect();
         let mut taken_over = HashSet::new();
         for made in &mut self.things {
             let (now, claimant) = (states[made.maker], claims.get(&claimed_as(&made.thing)));
+            let is_unnamed_work = made.is_work() && !made.is_named && made.thing.kind != Kind::Unit;
+            if !made.is_stale {
+                made.may_be_wanted = has_new_command && now == Now::Left && is_unnamed_work;
+            }
             made.is_stale =
                 claimant.is_none() && (self.is_former || now == Now::Left || (now == Now::Ran && made.is_named));
             if let Some(TaskResult { host, task, .. }) = claimant.filter(|_| now == Now::Left) {
@@ -79,7 +114,7 @@ impl Site {
 
 /// A task that was renamed or moved is known by its arguments.
 fn follow(maker: &mut Maker, tasks: Option<&Tasks<'_>>) -> Now {
-    let may_be_idle = maker.task.is(Flag::Handler) || maker.task.is(Flag::AddedHost);
+    let may_be_idle = [Flag::Handler, Flag::Rescue, Flag::AddedHost].into_iter().any(|flag| maker.task.is(flag));
     let Some(tasks) = tasks else { return if maker.task.is(Flag::AddedHost) { Now::Idle } else { Now::Left } };
     if let Some(task) = tasks.by_id.get(&maker.task.id()) {
         return if task.has_run() { Now::Ran } else { Now::Idle };
@@ -91,7 +126,7 @@ fn follow(maker: &mut Maker, tasks: Option<&Tasks<'_>>) -> Now {
     match tasks.by_key.get(maker.task.key.as_str()) {
         // Its loop has other items now.
         Some(items) if items.iter().any(|task| task.has_run()) => Now::Left,
-        None if !may_be_idle && !tasks.has_skipped_an_include => Now::Left,
+        None if !may_be_idle && !tasks.has_gaps => Now::Left,
         _ => Now::Idle,
     }
 }

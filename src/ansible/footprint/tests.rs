@@ -11,7 +11,7 @@ use crate::ansible::run::{Call, Flag, Kind, Outcome, Place, Sight};
 pub(in crate::ansible) fn thing(written: &str) -> Thing {
     let (kind, rest) = written.split_once(':').unwrap();
     let (kind, (name, part)) = (kind.parse().unwrap(), rest.split_once('#').unwrap_or((rest, "")));
-    let call = Call { module: "db".into(), arguments: Map::new(), environment: Map::new() };
+    let call = Call { module: "db".into(), arguments: Map::new(), environment: Map::new(), shown: String::new() };
     let lines = (kind == Kind::Line).then(|| (part.into(), 0)).into_iter().collect();
     Thing {
         kind,

@@ -15,9 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use self::interruption::Interruption;
 use self::machines::Machines;
-pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog};
+pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog, teardown::Withheld};
 use super::footprint::Footprint;
-use super::run::{Flag, Outcome, Run, Task, TaskResult};
+use super::run::{Flag, Outcome, Run, Standing, Task, TaskResult};
 
 /// A task that changed something that no look can see, or may have.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -153,7 +153,8 @@ impl History {
 
     /// Whether a task may have made something from within the provider's pod.
     pub fn may_have_acted_here<'a>(&'a self, checks: impl Iterator<Item = &'a Run>) -> bool {
-        if self.footprint.sites.iter().any(|site| site.machine.is_local()) {
+        if self.footprint.items().any(|item| item.site.machine.is_local() && item.made.thing.standing != Standing::Gone)
+        {
             return true;
         }
         let (remote, local) = self.machines.remote_and_local_hosts(checks);

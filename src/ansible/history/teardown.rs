@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::History;
 use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
+use crate::managed::resource::Mark;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,6 +28,26 @@ pub(in crate::ansible) struct TeardownLog {
     pub reached: BTreeSet<String>,
     /// The digest of the last teardown that succeeded.
     pub succeeded_as: Option<String>,
+    /// The digest of the teardown, if a check has shown that it would only create again.
+    pub lacks_as: Option<String>,
+    /// All that comes before the undo is done, and the undo is not.
+    pub is_undo_due: bool,
+    /// The tasks that the last teardown skipped for the sake of other objects.
+    pub withheld: Vec<Withheld>,
+    /// By the name of each task whose entry was handed over, the object that has it now.
+    pub handed_over: BTreeMap<String, String>,
+    /// Other objects claim all that this one does.
+    pub is_all_handed_over: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(in crate::ansible) struct Withheld {
+    pub task: Task,
+    pub place: Mark,
+    pub host: String,
+    pub marks: Vec<Mark>,
+    /// The object that claims any of them, while one does.
+    pub claimant: Option<String>,
 }
 
 impl History {
@@ -50,6 +71,11 @@ impl TeardownLog {
         let remote = run.machines.values().flatten().filter(|machine| !machine.is_local());
         self.reached.extend(remote.flat_map(|machine| [machine.id.clone(), machine.address.clone()]));
         self.hosts = run.reachability();
+        let withheld = |result @ TaskResult { task, host, withheld, .. }: &TaskResult| {
+            let place = run.machine_at(result.place.as_ref().filter(|_| !withheld.is_empty())?)?.place();
+            Some(Withheld { task: task.clone(), place, host: host.clone(), marks: withheld.clone(), claimant: None })
+        };
+        self.withheld = run.results.iter().filter_map(withheld).collect();
         for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {
             let has_changed = result.outcome == Outcome::Changed;
             *self.passed.entry(result.host.clone()).or_default().entry(result.task.id()).or_default() |= has_changed;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::VERSION;
-use crate::ansible::run::{Machine, Place, Sight, TaskResult};
+use crate::ansible::run::{Machine, Place, Rewrite, Sight, TaskResult};
 
 /// The fields of a result that serde would fill in: its options, and its task's, which an old record may lack. Here a
 /// default could read as "nothing left to do".
@@ -40,7 +40,9 @@ pub(in crate::ansible) enum Event {
     Sights {
         step: usize,
         sights: Vec<Sight>,
+        rewrites: Vec<Rewrite>,
     },
+    Partial,
     Password {
         file: String,
         content: String,
@@ -143,7 +145,7 @@ pub(in crate::ansible) mod tests {
             "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "sets": [],
             "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
             "bad_report": null, "failed_elsewhere": false, "item_key": "", "place": null, "things": [], "claims": [],
-            "is_covered": false,
+            "is_covered": false, "rewrites": [], "takes": [], "withheld": [],
         })
     }
 

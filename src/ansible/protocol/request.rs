@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::ansible::run::ByHost;
+use crate::managed::resource::Mark;
 
 #[derive(Serialize)]
 pub(in crate::ansible) struct Request {
@@ -29,6 +30,7 @@ pub(in crate::ansible) struct Request {
     pub records: bool,
     pub is_in_doubt: bool,
     pub look: Option<Box<RawValue>>,
+    pub claimed: Option<Vec<(Vec<String>, Vec<Mark>)>>,
     pub skip_hosts: Vec<String>,
     pub reached_hosts: Vec<String>,
     pub aim: Aim,

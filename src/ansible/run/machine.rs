@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::managed::resource::Mark;
+
 /// By the name of a host or delegate. One may be reached in several ways.
 pub(in crate::ansible) type ByHost = BTreeMap<String, Vec<Machine>>;
 
@@ -18,7 +20,7 @@ pub(in crate::ansible) struct Machine {
     pub shown: String,
 }
 
-const LOCAL: &str = "local://";
+pub(in crate::ansible) const LOCAL: &str = "local://";
 
 impl Machine {
     /// The provider's own, if that is the address.
@@ -37,6 +39,11 @@ impl Machine {
 
     pub fn is_local(&self) -> bool {
         self.transport() == "local"
+    }
+
+    /// What other objects know it by.
+    pub fn place(&self) -> Mark {
+        Mark::of(if self.is_local() { LOCAL } else { &self.id })
     }
 
     /// One that had no id is known by its address.

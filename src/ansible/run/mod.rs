@@ -1,6 +1,7 @@
 //! What one run of Ansible did, as the Python package reports it.
 
 mod machine;
+mod reversal;
 mod task;
 mod thing;
 
@@ -10,9 +11,11 @@ use finale_apis::ansible::{Counts, Failure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub(super) use self::machine::{ByHost, Machine};
+pub(super) use self::machine::{ByHost, LOCAL, Machine};
+pub(super) use self::reversal::{Reversal, Rewrite};
 pub(super) use self::task::{Flag, Task};
-pub(super) use self::thing::{Call, Kind, Place, Sight, Standing, Thing};
+pub(super) use self::thing::{Call, Kind, Place, Sight, Standing, Thing, above};
+use crate::managed::resource::Mark;
 use crate::text;
 
 /// How many failures a message or the status names.
@@ -63,10 +66,14 @@ pub(super) struct TaskResult {
     pub place: Option<Place>,
     /// What it made, altered or took away there.
     pub things: Vec<Thing>,
+    pub rewrites: Vec<Rewrite>,
     /// What it names, whether it made that or found it in place.
     pub claims: Vec<Thing>,
     /// Whether `things` stand for all of its work.
     pub is_covered: bool,
+    /// In a teardown: what it has removed, by its arguments; and the claims for which it was skipped.
+    pub takes: Vec<Mark>,
+    pub withheld: Vec<Mark>,
 }
 
 impl TaskResult {
@@ -108,6 +115,10 @@ pub(super) struct Run {
     pub has_too_many_things: bool,
     /// What each step of a look has found: a sight for each of its things, or one for all.
     pub sights: BTreeMap<usize, Vec<Sight>>,
+    /// What each step of an undo has written.
+    pub rewrites: BTreeMap<usize, Vec<Rewrite>>,
+    /// Tags, or a task such as `meta: end_play`, may have kept it from some tasks.
+    pub is_partial: bool,
     /// The files of the `password` lookup that are not on record as they are.
     pub passwords: BTreeMap<String, String>,
     /// The `hosts` of plays that matched none.
@@ -145,6 +156,13 @@ impl Run {
             }
         }
         hosts
+    }
+
+    /// None if nothing answered there.
+    pub fn machine_at(&self, place: &Place) -> Option<Machine> {
+        let found =
+            self.machines.get(&place.host).into_iter().flatten().find(|machine| machine.address == place.address);
+        found.cloned().or_else(|| Machine::local_at(&place.address))
     }
 
     pub fn unhandled_failures(&self) -> impl Iterator<Item = &TaskResult> {

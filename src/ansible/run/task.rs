@@ -33,6 +33,8 @@ pub(in crate::ansible) enum Flag {
     ErrorMuted,
     /// A `rescue` would catch its failure.
     Rescued,
+    /// It is part of a `rescue`, so most applies do not come to it.
+    Rescue,
     MadeContact,
     /// Its host came from `add_host`.
     AddedHost,

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{Display, EnumString};
 
+use super::Reversal;
+
 #[derive(
     Clone, Copy, Debug, Default, Deserialize, Display, EnumString, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize,
 )]
@@ -67,6 +69,9 @@ pub(in crate::ansible) struct Thing {
     pub removed_lines: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Box<Call>>,
+    /// A file, directory or line without one cannot be undone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reversal: Option<Box<Reversal>>,
 }
 
 /// A module with its rendered arguments, but for `state`. They may hold secrets.
@@ -75,6 +80,9 @@ pub(in crate::ansible) struct Call {
     pub module: String,
     pub arguments: Map<String, Value>,
     pub environment: Map<String, Value>,
+    /// The arguments that would remove it, as far as a message may have them.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub shown: String,
 }
 
 /// Where, and as whom, a task ran.
@@ -92,6 +100,8 @@ pub(in crate::ansible) struct Place {
 pub(in crate::ansible) enum Sight {
     Gone,
     There,
+    /// It is there, and not as we left it.
+    Changed,
     /// Something harmless is left, such as a file that was emptied.
     Remnant,
     /// It still runs, though its program or unit file is gone.
@@ -100,6 +110,10 @@ pub(in crate::ansible) enum Sight {
     Unreachable(String),
     /// The host has no Python that the probe runs on.
     NoProbe,
+    /// The rest come from an undo. One that is spared stays for the sake of data, or of what needs it.
+    Undone,
+    Spared(String),
+    Refused(String),
 }
 
 impl Thing {
@@ -107,11 +121,29 @@ impl Thing {
         matches!(self.kind, Kind::File | Kind::Directory | Kind::Line)
     }
 
-    /// About how many bytes it takes.
+    /// The directories above its path, nearest first.
+    pub fn above(&self) -> impl Iterator<Item = &str> {
+        above(if self.is_at_a_path() { &self.name } else { "" })
+    }
+
+    /// For want of room. That a task has deleted it stays known.
+    pub fn give_up_copies(&mut self) {
+        match &mut self.reversal {
+            Some(reversal) if self.standing == Standing::Gone && self.kind == Kind::File => reversal.earlier.clear(),
+            reversal => drop(reversal.take_if(|reversal| reversal.weight() > 0)),
+        }
+    }
+
+    /// About how many bytes it takes, without its reversal.
     pub fn weight(&self) -> usize {
         let call = self.call.as_ref().map_or(0, |call| serde_json::json!(call).to_string().len());
         self.name.len() + self.part.len() + self.sign.len() + 24 * (self.lines.len() + self.removed_lines.len()) + call
     }
+}
+
+/// The directories above a path, but for the root, nearest first.
+pub(in crate::ansible) fn above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').filter(|(at, _)| *at > 0).map(|(at, _)| &path[..at])
 }
 
 impl std::fmt::Display for Thing {

@@ -31,7 +31,7 @@ impl State {
         let earlier = std::mem::replace(&mut self.inputs, inputs);
         let widest_reach = if had_work { reach.with(earlier.reach.as_ref()) } else { reach.clone() };
         self.inputs.reach = (!had_work || earlier.reach.is_some()).then(|| widest_reach.clone());
-        (self.applied, self.version) = (None, VERSION);
+        (self.applied, self.pruned, self.version) = (None, None, VERSION);
         Begun { digest, earlier, had_work, reach, widest_reach }
     }
 

@@ -6,6 +6,7 @@ mod format;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -46,6 +47,17 @@ pub(super) struct State {
     pub used_acceptances: BTreeSet<String>,
     /// As the deletion found them.
     pub sources_at_deletion: Option<Sources>,
+    /// The last prune since the last apply.
+    pub pruned: Option<Pruned>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Pruned {
+    /// A digest of the object's generation, and of its request for a reconcile.
+    pub as_of: String,
+    /// Set if it failed.
+    pub retry_at: Option<DateTime<Utc>>,
 }
 
 impl State {

@@ -7,7 +7,7 @@ use finale_apis::{BlockReason, EvidenceKind};
 use super::leftovers::{self, Audit};
 use super::objection::{Objection, Problem};
 use super::receipt::{Proof, looked};
-use super::things::Seen;
+use super::things::{Excuse, Seen};
 use super::{Facts, Verdict, explain, names, remaining, target};
 use crate::ansible::run::{Flag, Outcome, Run};
 
@@ -30,7 +30,7 @@ fn weigh<'a>(
     present: &'a Run,
     seen: &Seen<'_>,
 ) -> Result<Verdict, Vec<Objection<'a>>> {
-    let mut objections = remaining::objections(facts, absent);
+    let mut objections = remaining::objections(facts, absent, seen);
     let audit = leftovers::audit(facts, absent, present, seen);
     if !facts.spec.reports_leftovers() {
         objections.extend(audit.objections.iter().cloned());
@@ -57,8 +57,8 @@ fn weigh<'a>(
 fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen: &Seen<'_>) -> Option<Proof> {
     let history = facts.history;
     let removed = names(history.teardown.changed.values().filter(|task| facts.is_evidence(task)));
-    let mut rest = if seen.gone.is_empty() { String::new() } else { format!("; {}", looked(seen)) };
-    if facts.needs_absent_check() {
+    let mut rest = if seen.has_any_gone() { format!("; {}", looked(seen)) } else { String::new() };
+    if facts.needs_absent_check() && !facts.lacks_teardown() {
         rest += "; a check finds nothing left to remove";
     }
     if !audit.gone.is_empty() {
@@ -69,6 +69,15 @@ fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen:
     }
     if !removed.is_empty() {
         return Some(Proof::new(EvidenceKind::Removed, format!("the teardown changed {removed}{rest}")));
+    }
+    let nothing = if facts.lacks_teardown() { "there is no teardown" } else { "the teardown had nothing to change" };
+    if !seen.undone.is_empty() || seen.stays.contains_key(&Excuse::Spared) {
+        return Some(Proof::new(EvidenceKind::Undone, format!("{nothing}{rest}")));
+    }
+    if seen.gone.is_empty()
+        && (seen.stays.contains_key(&Excuse::HandedOver) || !history.teardown.handed_over.is_empty())
+    {
+        return Some(Proof::new(EvidenceKind::HandedOver, format!("other objects claim what is left{rest}")));
     }
     let applied: HashSet<_> =
         present.results.iter().filter_map(|result| Some((&result.host, result.task.arguments.as_ref()?))).collect();
@@ -83,10 +92,11 @@ fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen:
     let reports_some = facts.spec.reports_leftovers() && !(audit.objections.is_empty() && seen.left.is_empty());
     let has_seen_some_gone = seen.gone.iter().any(|item| !facts.is_ignored(&item.maker.task));
     let is_all_in_sight = !facts.needs_present_check();
-    if (found_nothing && (!reports_some || !gone.is_empty()))
+    if (facts.lacks_teardown() && !gone.is_empty())
+        || (found_nothing && (!reports_some || !gone.is_empty()))
         || (has_seen_some_gone && (is_all_in_sight || audit.objections.is_empty()) && !reports_some)
     {
-        Some(Proof::new(EvidenceKind::AlreadyGone, format!("the teardown had nothing to change{rest}")))
+        Some(Proof::new(EvidenceKind::AlreadyGone, format!("{nothing}{rest}")))
     } else if facts.skips_every_host() {
         Some(Proof::new(EvidenceKind::AlreadyGone, "every host is gone for good, by teardown.skipHosts"))
     } else if !history.is_unknown && !history.has_acted {

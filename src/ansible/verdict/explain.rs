@@ -13,7 +13,8 @@ use crate::text;
 const LIST_LIMIT: usize = 9 * 1024;
 
 pub(super) const NO_TEARDOWN: &str = "the playbook never reads the state, so running it again would only create \
-    again. Make its tasks follow `state`, or add teardown.playbookInline or teardown.vars to spec.forProvider";
+    again. Make its tasks follow `state`, or add teardown.playbookInline or teardown.vars to spec.forProvider. \
+    With teardown.leftovers: Remove, Finale undoes its work instead";
 
 pub(in crate::ansible) fn overflowed() -> String {
     format!(

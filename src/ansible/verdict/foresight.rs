@@ -14,11 +14,21 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
         || history.entries().map(|(_, entry)| entry).filter(|e| !e.task.is_ignored(&spec.teardown.ignore_tasks));
     let ignores_state =
         history.state_use.as_ref().is_some_and(|(content, has_read)| content == content_digest && !has_read);
-    let keep = spec.keep().unwrap_or_default();
-    let work = || history.footprint.items().filter(|item| things::excuse(spec, &keep, *item).is_none());
-    let has_work = !history.is_complete() || entries().next().is_some() || work().next().is_some();
-    if ignores_state && !spec.has_own_teardown() && has_work {
-        return Some(Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN));
+    let will_be_undone = |item: &Item<'_>| spec.removes_leftovers() && item.made.obstacle(false).is_none();
+    let work = || things::work(spec, history).filter(|item| !will_be_undone(item));
+    if ignores_state && !spec.has_own_teardown() {
+        if !spec.removes_leftovers()
+            && (!history.is_complete() || entries().next().is_some() || work().next().is_some())
+        {
+            return Some(Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN));
+        }
+        if let work @ [_, ..] = &work().collect::<Vec<_>>()[..] {
+            let mut blocker =
+                Blocker::new(BlockReason::Leftover, "there is no teardown, and no undo could take these:");
+            naming::add_left(&mut blocker, spec, work, "");
+            naming::offer_to_keep(&mut blocker, "If they are meant to stay", spec, work);
+            return Some(blocker);
+        }
     }
     let is_skipped = |site: &Site| spec.teardown.skip_hosts.iter().any(|host| host == site.name());
     let is_looked_at = |Item { site, .. }: &Item<'_>| {
@@ -30,8 +40,9 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
             BlockReason::Leftover,
             "the spec no longer asks for these things, so its teardown may miss them:",
         );
-        naming::add(&mut blocker, &stale, |_| String::new());
-        blocker.message += "\nRemove them with a task that has `state: absent`. ";
+        naming::add_left(&mut blocker, spec, &stale, "");
+        blocker.message += "\nRemove them with a task that has `state: absent`";
+        blocker.message += if spec.prunes() { ". " } else { ", or set spec.forProvider.prune: true. " };
         naming::offer_to_keep(&mut blocker, "If they are gone, or meant to stay", spec, &stale);
         return Some(blocker);
     }

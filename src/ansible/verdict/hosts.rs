@@ -14,7 +14,7 @@ use crate::managed::LastDelete;
 use crate::text;
 
 pub(super) fn seen_in_teardown(facts: Facts<'_>) -> Ruling {
-    if !facts.needs_absent_check() {
+    if !facts.needs_absent_check() || facts.lacks_teardown() {
         return Ok(());
     }
     // A teardown that failed may have stopped before it came to a host, and then the failure is the cause.
@@ -24,7 +24,7 @@ pub(super) fn seen_in_teardown(facts: Facts<'_>) -> Ruling {
 /// A teardown that is trusted has succeeded, so a host that it lost on the way is one that it shut down.
 pub(super) fn targeted_by_teardown(facts: Facts<'_>) -> Ruling {
     let hosts = facts.history.teardown.hosts.keys().map(|host| (host.clone(), None)).collect();
-    seen(facts, RunKind::Teardown, &hosts, true)
+    seen(facts, RunKind::Teardown, &hosts, !facts.lacks_teardown())
 }
 
 pub(super) fn seen_in(facts: Facts<'_>, kind: RunKind, check: &Run) -> Ruling {

@@ -6,7 +6,7 @@ use super::Facts;
 use super::objection::{Objection, Problem};
 use super::things::{self, Seen};
 use crate::ansible::history::{self, Entry};
-use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
+use crate::ansible::run::{Flag, Kind, Outcome, Run, Task, TaskResult};
 
 /// When in doubt about which result is a task's, the one that says least for absence is taken.
 const WORST_FIRST: [Outcome; 6] =
@@ -29,7 +29,7 @@ pub(super) fn audit<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, see
     let hosts: BTreeSet<_> = facts.history.hosts.keys().map(String::as_str).chain(present.keys().copied()).collect();
     for name in hosts.into_iter().filter(|host| !facts.is_skipped(host)) {
         let [absent, present] = [&absent, &present].map(|run| run.get(name).map_or(&[][..], Vec::as_slice));
-        let host = Host::new(facts, name, absent, present);
+        let host = Host::new(facts, name, absent, present, seen);
         let paired =
             host.audit(facts.history.hosts.get(name).map_or(&[], Vec::as_slice), (&settled, &kept), &mut audit);
         let may_be_unlisted = |result| facts.history.is_unknown || facts.is_unlisted_command(result);
@@ -62,10 +62,18 @@ struct Host<'a, 'r> {
     kept: Vec<&'a Task>,
     /// Whether a teardown uninstalled a package. Nothing else speaks for one that a check cannot look for.
     has_lost_a_package: bool,
+    /// The IDs of the tasks whose things an undo has taken.
+    gone: HashSet<String>,
 }
 
 impl<'a, 'r> Host<'a, 'r> {
-    fn new(facts: Facts<'a>, name: &'a str, absent: &[&'a TaskResult], present: &'r [&'a TaskResult]) -> Self {
+    fn new(
+        facts: Facts<'a>,
+        name: &'a str,
+        absent: &[&'a TaskResult],
+        present: &'r [&'a TaskResult],
+        seen: &Seen<'_>,
+    ) -> Self {
         // A probe that let a command remove something, and now has it skipped, is shown to see that thing.
         let has_turned = |result: &TaskResult| {
             result.outcome == Outcome::Skipped
@@ -85,6 +93,7 @@ impl<'a, 'r> Host<'a, 'r> {
                 && result.task.is(Flag::Shareable)
                 && facts.history.teardown.has_changed(result)
         };
+        let undone = seen.undone.iter().filter(|item| item.maker.host == name);
         Self {
             facts,
             name,
@@ -92,7 +101,9 @@ impl<'a, 'r> Host<'a, 'r> {
             would_create: would_create.collect(),
             removed_trees: settled.clone().filter(|task| task.removes_a_tree()).collect(),
             kept: settled.clone().filter(|task| !task.is(Flag::Removal) && !task.is(Flag::Reading)).collect(),
-            has_lost_a_package: absent.iter().any(has_uninstalled),
+            has_lost_a_package: absent.iter().any(has_uninstalled)
+                || undone.clone().any(|it| it.made.thing.kind == Kind::Package),
+            gone: undone.map(|item| item.maker.task.id()).collect(),
             settled: settled.filter_map(|task| task.arguments.as_deref()).collect(),
         }
     }
@@ -105,7 +116,8 @@ impl<'a, 'r> Host<'a, 'r> {
         audit: &mut Audit<'a>,
     ) -> HashSet<usize> {
         let pairs = history::pair(entries, self.present, &WORST_FIRST);
-        let first_creation = pairs.iter().flatten().filter(|&&at| self.would_create[at]).min().copied();
+        let is_ours = |at: &usize| pairs.contains(&Some(*at)) || self.gone.contains(&self.present[*at].task.id());
+        let first_creation = (0..self.present.len()).filter(|at| self.would_create[*at]).find(is_ours);
         for (entry, &pair) in entries.iter().zip(&pairs) {
             let result = pair.map(|at| self.present[at]);
             let task = result.map_or(&entry.task, |result| &result.task);

@@ -6,6 +6,7 @@ mod checks;
 mod explain;
 mod foresight;
 mod hosts;
+mod in_use;
 mod leftovers;
 mod naming;
 mod objection;
@@ -17,6 +18,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod things;
+mod undo;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -26,9 +28,16 @@ use finale_apis::{BlockReason, EvidenceKind};
 
 pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
 use self::receipt::{Proof, looked};
-use self::things::Seen;
-pub(super) use self::{explain::overflowed, report::existence, target::Doubts, things::plan};
+use self::things::{Excuse, Seen};
+pub(super) use self::things::{may_pass, plan, work};
+pub(super) use self::{
+    explain::overflowed,
+    report::existence,
+    target::Doubts,
+    undo::{handed_over, undo},
+};
 use super::confinement;
+use super::footprint::{Fate, Item};
 use super::history::History;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
 use super::spec::Spec;
@@ -70,6 +79,7 @@ pub(super) fn judge(facts: Facts<'_>) -> Verdict {
         _ => before_teardown(facts),
     });
     match (facts.last, ruling.unwrap_or_else(|verdict| verdict)) {
+        (LastDelete::Failed, Verdict::Absent { .. }) if facts.history.teardown.is_undo_due => Verdict::Present(None),
         // While a teardown stands failed, that is what the user has to hear of, unless a host is the cause.
         (LastDelete::Failed, Verdict::Blocked(blocker)) if !is_of_a_host(&blocker) => Verdict::Present(None),
         (_, verdict) => verdict,
@@ -88,6 +98,14 @@ fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
         return Ok(
             facts.absent(Proof::new(EvidenceKind::NothingCreated, "no apply ran a task on any host"), &Seen::default())
         );
+    }
+    if history.teardown.is_all_handed_over {
+        let proof =
+            Proof::new(EvidenceKind::HandedOver, "other objects claim all that this one does, so nothing was removed");
+        return Ok(facts.absent(proof, &Seen::on_record(facts)));
+    }
+    if spec.removes_leftovers() {
+        return Ok(Verdict::Present(None));
     }
     trusted(facts)?;
     if spec.has_own_teardown() || history.has_read_state(facts.content_digest) {
@@ -115,6 +133,9 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
         return match reported {
             Some(proof) => by_report(facts, proof, seen),
             None if !seen.unseen.is_empty() => Ok(Verdict::Blocked(naming::unseen(facts.spec, &seen.unseen))),
+            None if seen.gone.is_empty() && seen.stays.contains_key(&Excuse::HandedOver) => {
+                Ok(facts.absent(Proof::new(EvidenceKind::HandedOver, "other objects claim what it made"), &seen))
+            }
             None if seen.gone.is_empty() => Ok(facts.absent(
                 Proof::new(EvidenceKind::NothingCreated, "no apply changed anything that would have to be removed"),
                 &seen,
@@ -128,8 +149,9 @@ fn without_teardown<'a>(facts: Facts<'a>, check: &'a Run) -> Ruling<Verdict> {
     let mut blocker = Blocker::new(BlockReason::NoTeardown, explain::NO_TEARDOWN);
     if !seen.left.is_empty() {
         blocker.message += ". These things are there:";
-        naming::add(&mut blocker, &seen.left, |_| "is there, and nothing removes it".into());
+        naming::add_left(&mut blocker, facts.spec, &seen.left, "is there, and nothing removes it");
         offer::advice(&mut blocker, "\nMake the playbook's tasks follow `state`, or give it a teardown. ");
+        undo::offer(&mut blocker, facts.spec, history, &seen);
     }
     if is_all_in_sight || reported.is_some() {
         naming::offer_to_keep(&mut blocker, "If they are meant to stay", facts.spec, &seen.left);
@@ -168,7 +190,7 @@ fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
     if facts.history.is_past_a_limit() {
         return Ok(blocked(BlockReason::Unobservable, explain::overflowed()));
     }
-    if facts.last == LastDelete::Failed && !remaining::objections(facts, absent).is_empty() {
+    if facts.last == LastDelete::Failed && !remaining::objections(facts, absent, &Seen::on_record(facts)).is_empty() {
         return Ok(Verdict::Present(None));
     }
     let present = facts.check(RunKind::PresentCheck, facts.needs_present_check())?;
@@ -182,14 +204,34 @@ fn after_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
 }
 
 fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
-    if seen.left.is_empty() || facts.spec.reports_leftovers() {
+    let Facts { spec, history, .. } = facts;
+    in_use::nothing_withheld(facts, seen)?;
+    // It may have been spared only for the sake of what an undo had to refuse.
+    let is_cleared = seen.gone.iter().any(|item| item.made.fate == Some(Fate::Refused));
+    if seen.left.is_empty() && is_cleared && seen.stays.contains_key(&Excuse::Spared) {
+        let cause = "what held the undo is gone, so that may now take the rest";
+        return Err(Verdict::Present(Some(Blocker::new(BlockReason::StillPresent, cause))));
+    }
+    if seen.left.is_empty() || spec.reports_leftovers() {
         return Ok(());
     }
-    let mut blocker = naming::leftovers(facts.spec, &seen.left);
+    let ran = if spec.removes_leftovers() { "undo" } else { "teardown" };
+    let mut blocker =
+        Blocker::new(BlockReason::Leftover, format!("the {ran} has run, but these things are still there:"));
+    naming::add_left(&mut blocker, spec, &seen.left, "is still there");
+    offer::advice(&mut blocker, "\nHave the teardown remove them, or remove them yourself. ");
+    undo::offer(&mut blocker, spec, history, seen);
+    naming::offer_to_keep(&mut blocker, "If they are meant to stay", spec, &seen.left);
     if let Some(lost) = &facts.doubts.lost_reach {
         blocker.message.insert_str(0, &format!("an apply had {lost}. {}.\n", confinement::ADVICE));
     }
     let detached = names(facts.history.teardown.changed.values().filter(|task| task.is(Flag::Detached)));
+    // Its claimant has gone since.
+    let is_freed =
+        |item: &Item<'_>| item.made.fate.is_none() && item.made.is_work() && item.made.obstacle(false).is_none();
+    if spec.removes_leftovers() && seen.left.iter().any(is_freed) {
+        return Err(Verdict::Present(Some(blocker)));
+    }
     if detached.is_empty() {
         return Err(Verdict::Blocked(blocker));
     }
@@ -203,7 +245,7 @@ fn by_report<'a>(facts: Facts<'a>, proof: String, mut seen: Seen<'a>) -> Ruling<
     no_leftovers(facts, &seen)?;
     target::same_view(facts)?;
     seen.unproven.extend(seen.unseen.drain(..).map(|(item, _)| item));
-    let proof = if seen.gone.is_empty() { proof } else { format!("{proof}; {}", looked(&seen)) };
+    let proof = if seen.has_any_gone() { format!("{proof}; {}", looked(&seen)) } else { proof };
     Ok(facts.absent(Proof::new(EvidenceKind::Reported, proof), &seen))
 }
 
@@ -211,7 +253,8 @@ fn by_report<'a>(facts: Facts<'a>, proof: String, mut seen: Seen<'a>) -> Ruling<
 ///
 /// That is the user's word only for the machines that it ran on.
 fn trusted(facts: Facts<'_>) -> Ruling {
-    if !facts.spec.trusts_teardown() || facts.history.teardown.succeeded_as != Some(facts.spec.teardown_digest()) {
+    let has_succeeded = facts.history.teardown.succeeded_as == Some(facts.spec.teardown_digest());
+    if !facts.spec.trusts_teardown() || !(has_succeeded || facts.lacks_teardown()) {
         return Ok(());
     }
     hosts::targeted_by_teardown(facts)?;
@@ -220,7 +263,10 @@ fn trusted(facts: Facts<'_>) -> Ruling {
     if !seen.unseen.is_empty() {
         return Err(Verdict::Blocked(naming::unseen(facts.spec, &seen.unseen)));
     }
-    let proof = "the teardown succeeded, and teardown.confirm: Trust asks for no check";
+    let proof = match seen.undone.is_empty() {
+        true => "the teardown succeeded, and teardown.confirm: Trust asks for no check".into(),
+        false => format!("{}, and teardown.confirm: Trust asks for no check", looked(&seen)),
+    };
     Err(facts.absent(Proof::new(EvidenceKind::Trusted, proof), &seen))
 }
 
@@ -259,11 +305,20 @@ impl<'a> Facts<'a> {
     /// A teardown that failed, or acted where no look sees, may have had more to do than to remove what is on record.
     fn needs_absent_check(self) -> bool {
         let History { reports_existence, footprint, teardown, .. } = self.history;
+        if self.lacks_teardown() {
+            return *reports_existence;
+        }
         self.needs_present_check()
             || teardown.unseen_tasks().any(|task| self.is_evidence(task))
             || self.last == LastDelete::Failed
             || *reports_existence
             || footprint.was_rewritten
+    }
+
+    /// Whether an undo stands in for a teardown that would only create again.
+    fn lacks_teardown(self) -> bool {
+        let lacks_as = self.history.teardown.lacks_as.as_ref();
+        self.spec.removes_leftovers() && lacks_as.is_some_and(|digest| *digest == self.spec.teardown_digest())
     }
 
     /// The hosts that may have work which only a check can see.

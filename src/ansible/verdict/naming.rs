@@ -1,6 +1,6 @@
 //! How a block and a receipt name things.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use finale_apis::{BlockReason, Blocker, Finding};
@@ -8,8 +8,8 @@ use finale_apis::{BlockReason, Blocker, Finding};
 use super::explain::{add_tasks, with};
 use super::offer;
 use super::things::{Excuse, Seen};
-use crate::ansible::footprint::{Item, Keep, Made};
-use crate::ansible::run::{Kind, Standing};
+use crate::ansible::footprint::{Fate, Item, Keep, Made};
+use crate::ansible::run::{Flag, Kind, Standing};
 use crate::ansible::spec::Spec;
 use crate::text;
 
@@ -17,13 +17,48 @@ use crate::text;
 const OFFER_LIMIT: usize = 5 * 1024;
 /// For each list of a receipt.
 const RECEIPT_LIMIT: usize = 1024;
+/// For the reasons that a message gives one by one.
+const REASONS_LIMIT: usize = 8;
 
-pub(super) fn leftovers(spec: &Spec, left: &[Item<'_>]) -> Blocker {
-    let mut blocker = Blocker::new(BlockReason::Leftover, "the teardown has run, but these things are still there:");
-    add(&mut blocker, left, |_| "is still there".into());
-    offer::advice(&mut blocker, "\nHave the teardown remove them, or remove them yourself. ");
-    offer_to_keep(&mut blocker, "If they are meant to stay", spec, left);
-    blocker
+/// Names the work that is left: each thing with the reason why no undo has taken it, and each call with its removal.
+pub(super) fn add_left(blocker: &mut Blocker, spec: &Spec, left: &[Item<'_>], what: &str) {
+    let why = |item: Item<'_>| match item.made.fate {
+        Some(Fate::InUse) => Some(format!("{} claims something that would go with it", item.made.why)),
+        Some(Fate::Spared | Fate::Refused) => Some(reason(item, &item.made.why).into()),
+        _ => item.made.obstacle(false).filter(|_| spec.removes_leftovers()).map(Into::into),
+    };
+    add(blocker, left, |item| why(item).map_or(what.into(), |why| format!("{what}, since {why}")));
+    let mut reasons = BTreeMap::<_, Vec<_>>::new();
+    left.iter().for_each(|item| why(*item).into_iter().for_each(|why| reasons.entry(why).or_default().push(*item)));
+    for (why, items) in reasons.iter().take(REASONS_LIMIT) {
+        blocker.message += &format!("\nNot undone, since {why}: {}.", text::shorten(&list(items), 300));
+    }
+    let removals = with(&[], left.iter().filter_map(|item| removal(*item)));
+    if !removals.is_empty() {
+        blocker.message += "\nThese tasks remove the calls, once they have the same login as those that made them:";
+        blocker.message.extend(removals.into_iter().take(5));
+    }
+}
+
+/// A task to paste.
+fn removal(item: Item<'_>) -> Option<String> {
+    let call = item.made.thing.call.as_ref().filter(|call| !call.shown.is_empty())?;
+    let login =
+        item.become_user().map(|user| format!("\n    become: true\n    become_user: {}", serde_json::json!(user)));
+    Some(format!("\n  - {}: {}{}", call.module, call.shown, login.unwrap_or_default()))
+}
+
+/// What a host has said of a thing may name it.
+pub(super) fn reason<'a>(item: Item<'_>, why: &'a str) -> &'a str {
+    if item.maker.task.is(Flag::Hidden) && why.contains('/') { "of a cause that no_log hides" } else { why }
+}
+
+/// "a, b on web, db; c on db", for the hosts that have the same.
+pub(super) fn by_host(items: &[Item<'_>]) -> String {
+    let (mut by_site, mut by_list) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    items.iter().for_each(|item| by_site.entry(item.site.name()).or_default().push(*item));
+    by_site.into_iter().for_each(|(host, items)| by_list.entry(list(&items)).or_default().push(host));
+    text::enumerate(by_list.iter().map(|(things, hosts)| format!("{things} on {}", text::enumerate(hosts, 5))), 2)
 }
 
 pub(super) fn unseen(spec: &Spec, unseen: &[(Item<'_>, String)]) -> Blocker {
@@ -69,8 +104,25 @@ pub(super) fn lines(items: &[Item<'_>]) -> Vec<String> {
 }
 
 /// What stays, under a title for each excuse.
-pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
-    let title = |excuse| match excuse {
+pub(super) fn stays(seen: &Seen<'_>) -> Vec<(String, String)> {
+    let mut lists = Vec::new();
+    for (excuse, items) in &seen.stays {
+        let mut by_title = BTreeMap::<_, Vec<_>>::new();
+        for item in items {
+            let own = title(*excuse, *item);
+            let has_room = by_title.len() < REASONS_LIMIT || by_title.contains_key(&own);
+            by_title.entry(if has_room { own } else { "with other reasons".into() }).or_default().push(*item);
+        }
+        lists.extend(by_title.into_iter().map(|(title, items)| (title, list(&items))));
+    }
+    lists
+}
+
+pub(super) fn title(excuse: Excuse, item: Item<'_>) -> String {
+    let title = match excuse {
+        Excuse::HandedOver => return format!("handed over to {}", item.made.why),
+        Excuse::Spared => return format!("not undone, since {}", reason(item, &item.made.why)),
+        Excuse::TakenAway => "taken away",
         Excuse::Kept => "kept",
         Excuse::Ignored => "of ignored tasks",
         Excuse::Shared => "shared set-up",
@@ -80,27 +132,35 @@ pub(super) fn stays(seen: &Seen<'_>) -> Vec<(&'static str, String)> {
         Excuse::ByProduct => "by-products",
         Excuse::Suspected => "perhaps not ours",
     };
-    seen.stays.iter().map(|(excuse, items)| (title(*excuse), list(items))).collect()
+    title.into()
 }
 
-pub(super) fn list(items: &[Item<'_>]) -> String {
-    let name = |Item { made: Made { thing, .. }, .. }: Item<'_>| match thing.kind {
+pub(super) fn name(Item { made: Made { thing, .. }, .. }: Item<'_>) -> String {
+    match thing.kind {
+        _ if thing.standing == Standing::Gone => {
+            format!("the {} of {thing}", if thing.kind == Kind::Unit { "stop" } else { "removal" })
+        }
         Kind::User if !thing.part.is_empty() => format!("a membership of {thing}"),
         Kind::Unit if !thing.part.is_empty() => format!("a link to {thing}"),
         _ => thing.to_string(),
-    };
+    }
+}
+
+pub(super) fn list(items: &[Item<'_>]) -> String {
     let names = with(&[], distinct(items).into_iter().map(name));
     let sizes = names.iter().scan(0, |size, name| Some(*size).inspect(|_| *size += name.len() + 2));
     text::enumerate(&names, sizes.take_while(|size| *size < RECEIPT_LIMIT).count())
 }
 
-/// Each name once on a machine, and without what is in a directory that is listed itself.
+/// Each name once on a machine, and without what is in a directory or a file that is listed itself.
 pub(super) fn distinct<'a>(items: &[Item<'a>]) -> Vec<Item<'a>> {
-    let directories =
-        items.iter().filter(|item| item.made.thing.kind == Kind::Directory && item.made.thing.part.is_empty());
+    let directories = items.iter().filter(|item| matches!(item.made.thing.kind, Kind::Directory | Kind::File));
+    let directories = directories.filter(|item| {
+        item.made.thing.part.is_empty() && (item.made.is_work() || item.made.thing.kind == Kind::Directory)
+    });
     let directories: HashSet<_> = directories.map(|item| (&item.site.host, Path::new(&item.made.thing.name))).collect();
     let is_within = |Item { site, made, .. }: &Item<'a>| {
-        let mut above = Path::new(&made.thing.name).ancestors().skip(1);
+        let mut above = Path::new(&made.thing.name).ancestors().skip(usize::from(made.thing.kind != Kind::Line));
         made.thing.is_at_a_path() && above.any(|directory| directories.contains(&(&site.host, directory)))
     };
     let mut listed = HashSet::new();

@@ -49,7 +49,7 @@ pub(super) fn advice(blocker: &mut Blocker, advice: &str) {
 }
 
 /// Sets a field of `teardown`. `yaml` is the same value as the message shows it.
-fn set(blocker: &mut Blocker, purpose: &str, field: &str, value: Value, yaml: &str) {
+pub(super) fn set(blocker: &mut Blocker, purpose: &str, field: &str, value: Value, yaml: &str) {
     blocker.message += if blocker.message.ends_with(' ') { "" } else { "\n" };
     blocker.message += &format!("{purpose}, add to spec.forProvider:\n  teardown:\n    {field}:{yaml}");
     let patch = json!({"spec": {"forProvider": {"teardown": {field: value}}}});

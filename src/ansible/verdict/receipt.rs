@@ -3,14 +3,20 @@
 use std::collections::BTreeSet;
 
 use finale_apis::ansible::RunKind;
-use finale_apis::{Evidence, EvidenceKind};
+use finale_apis::{Evidence, EvidenceKind, Finding};
 
-use super::things::Seen;
-use super::{Facts, Verdict, names, naming, target};
+use super::things::{Excuse, Seen};
+use super::{Facts, Verdict, names, naming, target, undo};
+use crate::ansible::footprint::{Fate, Item};
 use crate::text;
 
 pub(super) fn looked(seen: &Seen<'_>) -> String {
-    format!("a look finds {} gone", naming::list(&seen.gone))
+    let others = seen.gone.iter().copied().filter(|item| item.made.fate != Some(Fate::Undone));
+    match (naming::list(&seen.undone), naming::list(&others.collect::<Vec<_>>())) {
+        (undone, others) if undone.is_empty() => format!("a look finds {others} gone"),
+        (undone, others) if others.is_empty() => format!("Finale undid {undone}; a look confirms that"),
+        (undone, others) => format!("Finale undid {undone}; a look confirms that, and finds {others} gone"),
+    }
 }
 
 /// What a receipt begins with, and what the checks add to its lists.
@@ -65,24 +71,48 @@ impl Facts<'_> {
 
     pub(super) fn absent(self, proof: Proof, seen: &Seen<'_>) -> Verdict {
         let left_behind = [naming::lines(&seen.left), proof.left_behind].concat().join("; ");
-        let mut stays =
-            vec![("reported as left behind", text::shorten(&left_behind, 2048)), ("shared set-up of", proof.shared)];
+        let mut stays = vec![
+            ("reported as left behind".into(), text::shorten(&left_behind, 2048)),
+            ("shared set-up of".into(), proof.shared),
+        ];
         stays.extend(naming::stays(seen));
+        let handed_over = self.history.teardown.handed_over.iter().take(10);
+        stays.extend(
+            handed_over.map(|(task, heir)| (format!("handed over to {heir}"), format!("the work of \"{task}\""))),
+        );
         let caveats = [vec![("not seen by the look", naming::list(&seen.unproven))], self.caveats()].concat();
+        let is_by_undo = !seen.undone.is_empty() && proof.kind != EvidenceKind::HandedOver;
+        let mut evidence =
+            receipt(if is_by_undo { EvidenceKind::Undone } else { proof.kind }, &proof.text, &stays, &caveats);
+        if self.spec.removes_leftovers() || seen.stays.contains_key(&Excuse::HandedOver) {
+            evidence.undone = seen.undone.iter().map(|item| finding(*item, undo::done(*item))).collect();
+            let stays = seen
+                .stays
+                .iter()
+                .flat_map(|(excuse, items)| naming::distinct(items).into_iter().map(|it| (*excuse, it)));
+            evidence.remaining = stays.map(|(excuse, item)| finding(item, naming::title(excuse, item))).collect();
+        }
         Verdict::Absent {
-            evidence: receipt(proof.kind, &proof.text, &stays, &caveats),
+            evidence,
             left_behind: (!left_behind.is_empty())
                 .then(|| format!("teardown.leftovers: Report lets the object go, although {left_behind}")),
         }
     }
 }
 
-/// Each list comes with its title.
-fn receipt(kind: EvidenceKind, proof: &str, stays: &[(&str, String)], caveats: &[(&str, String)]) -> Evidence {
-    let sentence = |start, lists: &[(&str, String)]| {
-        let lists = lists.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
-        let lists = lists.collect::<Vec<_>>().join("; ");
-        if lists.is_empty() { lists } else { format!(". {start}: {lists}") }
-    };
+fn finding(item: Item<'_>, message: impl Into<String>) -> Finding {
+    let mut finding = Finding::new(message);
+    (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
+    finding
+}
+
+fn receipt(kind: EvidenceKind, proof: &str, stays: &[(String, String)], caveats: &[(&str, String)]) -> Evidence {
     Evidence::new(kind, format!("{proof}{}{}", sentence("Still there", stays), sentence("Not proven", caveats)))
+}
+
+/// Each list comes with its title.
+fn sentence(start: &str, lists: &[(impl std::fmt::Display, String)]) -> String {
+    let lists = lists.iter().filter(|(_, what)| !what.is_empty()).map(|(title, what)| format!("{title}: {what}"));
+    let lists = lists.collect::<Vec<_>>().join("; ");
+    if lists.is_empty() { lists } else { format!(". {start}: {lists}") }
 }

@@ -17,12 +17,17 @@ use crate::ansible::spec::Spec;
 pub(super) enum Excuse {
     Kept,
     Ignored,
+    HandedOver,
+    /// An undo has left it, for a reason of its own.
+    Spared,
     Shared,
     OfTeardown,
     Remnant,
     Altered,
     ByProduct,
     Suspected,
+    /// It is not there: an apply took it away.
+    TakenAway,
 }
 
 #[derive(Default)]
@@ -33,7 +38,11 @@ pub(super) struct Seen<'a> {
     pub unseen: Vec<(Item<'a>, String)>,
     /// Requested work that is gone.
     pub gone: Vec<Item<'a>>,
+    /// Those of `left` that are not as an apply left them.
+    pub changed: Vec<Item<'a>>,
     pub stays: BTreeMap<Excuse, Vec<Item<'a>>>,
+    /// What an undo has removed or put back, whether or not it was requested.
+    pub undone: Vec<Item<'a>>,
     /// What could not be seen, and holds nothing all the same.
     pub unproven: Vec<Item<'a>>,
     /// The calls among those that the teardown has removed, or that were within something that is gone.
@@ -47,7 +56,7 @@ pub(in crate::ansible) fn plan<'a>(spec: &Spec, history: &'a History) -> Look<'a
 
 fn plan_keeping<'a>(keep: &Keep, spec: &Spec, history: &'a History) -> Look<'a> {
     let holds = |item| excuse(spec, keep, item).is_none();
-    let is_trusted = spec.trusts_teardown() && history.teardown.succeeded_as.is_some();
+    let is_trusted = spec.trusts_teardown() && !spec.removes_leftovers() && history.teardown.succeeded_as.is_some();
     let sites = history.footprint.sites.iter().filter(|site| !(is_trusted && site.is_torn_down));
     // A machine that has left is not troubled for the sake of the receipt.
     let hosts: HashSet<_> = sites
@@ -56,21 +65,43 @@ fn plan_keeping<'a>(keep: &Keep, spec: &Spec, history: &'a History) -> Look<'a> 
         .collect();
     // To ask a module for absence, even in check mode, is only for what is meant to go.
     Look::at(&history.footprint, |item| {
-        hosts.contains(&item.site.host) && (item.made.thing.call.is_none() || holds(item))
+        hosts.contains(&item.site.host) && !needs_no_look(item) && (item.made.thing.call.is_none() || holds(item))
     })
+}
+
+fn needs_no_look(Item { made, .. }: Item<'_>) -> bool {
+    made.fate == Some(Fate::HandedOver) || made.thing.standing == Standing::Gone
+}
+
+/// The requested work on record, unless the user or another object has taken it off our hands.
+pub(in crate::ansible) fn work<'a>(spec: &'a Spec, history: &'a History) -> impl Iterator<Item = Item<'a>> {
+    let keep = spec.keep().unwrap_or_default();
+    history.footprint.items().filter(move |item| excuse(spec, &keep, *item).is_none())
+}
+
+/// What the user means to stay is not handed over, since its heir would remove it.
+pub(in crate::ansible) fn may_pass(spec: &Spec) -> impl Fn(Item<'_>) -> bool {
+    let keep = spec.keep().unwrap_or_default();
+    move |item| !matches!(excuse(spec, &keep, item), Some(Excuse::Kept | Excuse::Ignored))
 }
 
 pub(super) fn excuse(spec: &Spec, keep: &Keep, Item { maker, made, .. }: Item<'_>) -> Option<Excuse> {
     Some(match (made.thing.standing, made.fate) {
+        (_, Some(Fate::HandedOver)) => Excuse::HandedOver,
         _ if keep.has(&made.thing) => Excuse::Kept,
         _ if maker.task.is_ignored(&spec.teardown.ignore_tasks) => Excuse::Ignored,
-        (Standing::Requested | Standing::Named, None | Some(Fate::Removed)) => return None,
+        (_, Some(Fate::Spared)) if spec.removes_leftovers() => Excuse::Spared,
+        (Standing::Requested | Standing::Named, fate) if !matches!(fate, Some(Fate::Shared | Fate::Rewritten)) => {
+            return None;
+        }
+        (_, Some(Fate::Refused)) => Excuse::Spared,
         (Standing::Requested | Standing::Named | Standing::OfTeardown, Some(Fate::Shared)) => Excuse::Shared,
         (Standing::OfTeardown, _) if maker.task.is(Flag::Shareable) => Excuse::Shared,
         (Standing::Requested | Standing::Named | Standing::OfTeardown, _) => Excuse::OfTeardown,
         (Standing::Altered, _) => Excuse::Altered,
         (Standing::ByProduct, _) => Excuse::ByProduct,
-        (Standing::Suspected | Standing::Gone, _) => Excuse::Suspected,
+        (Standing::Suspected, _) => Excuse::Suspected,
+        (Standing::Gone, _) => Excuse::TakenAway,
     })
 }
 
@@ -78,10 +109,7 @@ pub(super) fn excuse(spec: &Spec, keep: &Keep, Item { maker, made, .. }: Item<'_
 pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
     let Facts { spec, history, .. } = facts;
     let keep = spec.keep().map_err(|problem| blocked(BlockReason::InvalidSpec, problem.to_string()))?;
-    let (plan, mut seen) = (plan_keeping(&keep, spec, history), Seen::default());
-    for item in history.footprint.items().filter(|item| item.made.thing.call.is_some()) {
-        excuse(spec, &keep, item).into_iter().for_each(|excuse| seen.stays.entry(excuse).or_default().push(item));
-    }
+    let (plan, mut seen) = (plan_keeping(&keep, spec, history), Seen::on_record(facts));
     if plan.is_empty() {
         return Ok(seen);
     }
@@ -101,8 +129,11 @@ pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
             (Some(Sight::There | Sight::Orphan), None) | (Some(Sight::Orphan), Some(Excuse::ByProduct)) => {
                 seen.left.push(item)
             }
+            (Some(Sight::Changed), None) => {
+                [&mut seen.left, &mut seen.changed].into_iter().for_each(|it| it.push(item))
+            }
             (Some(Sight::Remnant), None) => seen.stays.entry(Excuse::Remnant).or_default().push(item),
-            (Some(Sight::There | Sight::Orphan | Sight::Remnant), Some(excuse)) => {
+            (Some(Sight::There | Sight::Changed | Sight::Orphan | Sight::Remnant), Some(excuse)) => {
                 seen.stays.entry(excuse).or_default().push(item)
             }
             (Some(Sight::Gone), Some(_)) => {}
@@ -120,7 +151,7 @@ pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
             }
             (Some(Sight::Unseen(cause)), None) => seen.unseen.push((item, cause.clone())),
             (Some(Sight::NoProbe), None) => seen.unseen.push((item, "it has no Python from 3.8 on".into())),
-            (None, None) => seen.unseen.push((item, "the look did not come to it".into())),
+            (_, None) => seen.unseen.push((item, "the look did not come to it".into())),
         }
     }
     target::refuse(facts, run.wrong_machines.iter().filter(|(host, _)| unreachable.contains_key(host.as_str())))?;
@@ -129,6 +160,26 @@ pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
 }
 
 impl<'a> Seen<'a> {
+    /// What is known without a look.
+    pub fn on_record(Facts { spec, history, .. }: Facts<'a>) -> Self {
+        let (keep, mut seen) = (spec.keep().unwrap_or_default(), Self::default());
+        for item in history.footprint.items() {
+            let is_listed = |excuse: &Excuse| match item.made.thing.standing {
+                Standing::Gone => *excuse == Excuse::Spared,
+                _ => item.made.thing.call.is_some() || needs_no_look(item),
+            };
+            if let Some(excuse) = excuse(spec, &keep, item).filter(is_listed) {
+                seen.stays.entry(excuse).or_default().push(item);
+            }
+            seen.undone.extend((item.made.fate == Some(Fate::Undone)).then_some(item));
+        }
+        seen
+    }
+
+    pub fn has_any_gone(&self) -> bool {
+        !self.gone.is_empty() || !self.undone.is_empty()
+    }
+
     /// A module fails when what its thing was in is gone, or its server. Something else may then speak for the call.
     pub fn settle_calls(&mut self, present: &Run) {
         let gone: HashSet<_> = self.gone.iter().filter_map(|item| Some((&item.site.host, call_name(*item)?))).collect();
@@ -161,7 +212,10 @@ impl<'a> Seen<'a> {
     pub fn tasks_settled_and_kept(&self) -> (HashSet<String>, HashSet<String>) {
         let of_item = |item: &Item<'_>| format!("{} {}", item.maker.task.id(), item.maker.host);
         let is_call = |item: &&Item<'_>| item.made.thing.kind == Kind::Call;
-        let kept = [Excuse::Kept, Excuse::Shared].into_iter().filter_map(|excuse| self.stays.get(&excuse)).flatten();
+        let kept = [Excuse::Kept, Excuse::HandedOver, Excuse::Spared, Excuse::Shared]
+            .into_iter()
+            .filter_map(|excuse| self.stays.get(&excuse))
+            .flatten();
         let settled = self.gone.iter().chain(&self.gone_unseen).chain(kept.clone()).filter(is_call);
         (settled.map(of_item).collect(), kept.map(of_item).collect())
     }

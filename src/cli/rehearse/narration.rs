@@ -47,7 +47,8 @@ fn describe(object: &Object) -> Vec<Line> {
 fn run(run: &LastRun) -> Line {
     let text = match (run.finished_at, &run.current_task, run.kind) {
         (Some(_), _, RunKind::AbsentCheck | RunKind::PresentCheck) => tally(&run.counts, "would change"),
-        (Some(_), _, RunKind::Look) => "finished".into(),
+        (Some(_), _, RunKind::Look | RunKind::Undo) => "finished".into(),
+        (None, _, RunKind::Undo) => "taking back what the applies made".into(),
         (None, _, RunKind::Look) => "is each thing that an apply made gone?".into(),
         (Some(_), ..) => tally(&run.counts, "changed"),
         (None, Some(task), _) => format!("reached the task {task:?}"),

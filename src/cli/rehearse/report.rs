@@ -1,6 +1,6 @@
 //! How a rehearsal ended: the evidence for each object, or what blocks it and may remain.
 
-use finale_apis::{Blocker, EventReason, Evidence, Fix};
+use finale_apis::{Blocker, EventReason, Evidence, Finding, Fix};
 
 use super::narration::explain;
 use super::progress::Progress;
@@ -34,10 +34,22 @@ pub(super) fn lines(progress: &Progress) -> Vec<Line> {
         };
         let left_behind = tracked.event(EventReason::LeftBehind).map(|what| Line::new(WARNING, "Left behind", what));
         let deletion = nothing_left(tracked).unwrap_or_else(|| what_may_remain(tracked));
-        lines
-            .extend(apply.into_iter().chain(left_behind).chain([deletion]).map(|line| line.about(&tracked.object.key)));
+        let evidence = tracked.deletion().and_then(|deletion| deletion.evidence.as_ref());
+        let things = evidence
+            .into_iter()
+            .flat_map(|it| [table(GOOD, "Undone", &it.undone), table(WARNING, "Stays", &it.remaining)]);
+        let all = apply.into_iter().chain(left_behind).chain(things.flatten()).chain([deletion]);
+        lines.extend(all.map(|line| line.about(&tracked.object.key)));
     }
     lines
+}
+
+/// A row for each thing.
+fn table(style: anstyle::Style, title: &str, things: &[Finding]) -> Option<Line> {
+    let row = |Finding { thing, host, message, .. }: &Finding| {
+        format!("{} on {}: {message}", thing.as_deref().unwrap_or_default(), host.as_deref().unwrap_or_default())
+    };
+    (!things.is_empty()).then(|| Line::new(style, title, things.iter().map(row).collect::<Vec<_>>().join("\n")))
 }
 
 /// Success if every object became Ready, and none may have left anything.

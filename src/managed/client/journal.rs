@@ -1,5 +1,7 @@
 //! What a client may read and save while it is called.
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,6 +11,7 @@ use super::Deadline;
 use crate::error::Error;
 use crate::k8s::Events;
 use crate::managed::resource::ReferenceValue;
+use crate::managed::store::record::Board;
 use crate::managed::store::{ObjectWriter, Record, RecordError};
 
 /// What a client remembers: its ledger in the object's record, and its fields of `status.atProvider`.
@@ -17,6 +20,7 @@ use crate::managed::store::{ObjectWriter, Record, RecordError};
 pub struct Journal {
     pub(in crate::managed) writer: ObjectWriter,
     pub(in crate::managed) record: Record,
+    pub(in crate::managed) board: Arc<Board>,
     pub(in crate::managed) events: Events,
     pub(in crate::managed) references: Vec<ReferenceValue>,
     pub(in crate::managed) deadline: Deadline,
@@ -116,6 +120,11 @@ impl Journal {
     /// When the current call has to stop.
     pub fn deadline(&self) -> Deadline {
         self.deadline.clone()
+    }
+
+    /// Writes a Normal Event on the object, and a log line.
+    pub(crate) async fn inform(&self, reason: finale_apis::EventReason, message: &str) {
+        self.events.inform(reason, message).await;
     }
 
     /// Writes a Warning Event on the object, and a log line.

@@ -3,6 +3,7 @@
 mod answers;
 mod deadline;
 mod journal;
+mod sharing;
 
 use std::time::Duration;
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::k8s::{Key, Kind};
-use crate::managed::resource::{FieldPath, Graph, MOST_NAMED, Node, Object, policy, reference};
+use crate::managed::resource::{FieldPath, Graph, MOST_NAMED, Newcomers, Node, Object, policy, reference};
 use crate::text;
 
 /// How the watch reaches a worker.
@@ -27,6 +27,7 @@ pub(crate) struct Signals {
 #[derive(Default)]
 pub(crate) struct Index {
     pub graph: Graph,
+    pub newcomers: Newcomers,
     /// By UID.
     workers: HashMap<String, Entry>,
     interests: HashMap<Key, Interest>,
@@ -129,6 +130,7 @@ impl Index {
             self.target_changed(&key, None);
         }
         self.set_targets(uid, &[]);
+        self.newcomers.remove(uid);
         let freed = self.graph.remove(uid);
         self.wake_freed(&freed);
         if let Some(entry) = self.workers.remove(uid) {

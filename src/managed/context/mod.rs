@@ -17,7 +17,7 @@ use self::metrics::Metrics;
 pub(crate) use self::permits::{Permit, Permits};
 pub(crate) use self::versions::{Listener, Mirror, Versions};
 use super::client::Connector;
-use super::resource::{Object, Predecessor};
+use super::resource::{Likeness, Object, Predecessor};
 use super::settings::{Settings, Shutdown};
 use super::store::{Record, RecordError, Records};
 use crate::k8s::lease::Term;
@@ -33,11 +33,13 @@ pub(crate) struct Registration {
     /// Whether the kind's group has a ProviderConfigUsage, to be written for each object.
     pub has_usages: bool,
     pub predecessor: Option<Predecessor>,
+    /// Set if its objects take over each other's work when one is renamed.
+    pub likeness: Option<Likeness>,
 }
 
 impl Registration {
     pub fn new(kind: Kind, connector: impl Connector + 'static) -> Self {
-        Self { kind, connector: Arc::new(connector), has_usages: false, predecessor: None }
+        Self { kind, connector: Arc::new(connector), has_usages: false, predecessor: None, likeness: None }
     }
 }
 

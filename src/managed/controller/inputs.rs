@@ -22,6 +22,7 @@ struct Input {
     namespace: Option<String>,
     selection: watcher::Config,
     version: fn(&ObjectMeta) -> String,
+    is_of_records: bool,
 }
 
 /// `config_kinds` pairs each kind of ProviderConfig with that of its usages. Only their users are ever idle.
@@ -47,6 +48,7 @@ fn inputs(settings: &Settings, config_kinds: &[(Kind, Kind)]) -> Vec<Input> {
         namespace: settings.watch_namespace.clone().filter(|_| kind.is_namespaced),
         selection: watcher::Config::default(),
         version: whole_version,
+        is_of_records: false,
         kind,
     };
     let secrets = |labels: &str| Input {
@@ -54,7 +56,7 @@ fn inputs(settings: &Settings, config_kinds: &[(Kind, Kind)]) -> Vec<Input> {
         ..all(Kind::plain(ApiResource::erase::<Secret>(&()), true))
     };
     let mut inputs = vec![
-        Input { namespace: Some(settings.namespace.clone()), ..secrets(record::LABEL) },
+        Input { namespace: Some(settings.namespace.clone()), is_of_records: true, ..secrets(record::LABEL) },
         secrets(&format!("!{}", record::LABEL)),
         all(Kind::plain(ApiResource::erase::<ConfigMap>(&()), true)),
     ];
@@ -75,6 +77,9 @@ impl Input {
         loop {
             let event = watch.try_next().await;
             first_list.take_if(|_| matches!(event, Ok(Event::InitDone) | Err(_)));
+            if self.is_of_records {
+                update_board(context, &event);
+            }
             match event {
                 Ok(Event::Init) => mirror.begin_list(),
                 Ok(Event::InitDone) => mirror.end_list(),
@@ -97,6 +102,19 @@ impl Input {
     fn name(&self) -> String {
         let place = self.namespace.as_ref().map(|namespace| format!(" of namespace {namespace}")).unwrap_or_default();
         format!("{}{place}", self.kind.to_string().trim_end_matches('.'))
+    }
+}
+
+fn update_board(context: &Context, event: &watcher::Result<Event<PartialObjectMeta<DynamicObject>>>) {
+    let board = &context.records.board;
+    match event {
+        Ok(Event::Init) => board.begin_list(),
+        Ok(Event::InitDone) => board.end_list(),
+        Ok(Event::InitApply(secret) | Event::Apply(secret)) => {
+            board.show(secret.metadata.clone()).into_iter().for_each(|heir| context.index().wake(&heir));
+        }
+        Ok(Event::Delete(secret)) => board.remove(secret.metadata.name.as_deref().unwrap_or_default()),
+        Err(_) => board.lose(),
     }
 }
 

@@ -86,9 +86,9 @@ impl Reconcile<'_> {
         // An apply is left to finish, whatever is to become of its work.
         let is_retained =
             if writer.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
-        let Context { settings, term, shutdown, .. } = self.context.as_ref();
+        let Context { settings, term, shutdown, records, .. } = self.context.as_ref();
         let deadline = Deadline::new(settings.timeout, term.clone(), shutdown.clone(), is_retained);
-        Journal { writer, record, events: self.events.clone(), references, deadline }
+        Journal { writer, record, board: records.board.clone(), events: self.events.clone(), references, deadline }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {

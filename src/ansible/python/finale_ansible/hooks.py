@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.cli import CLI
-from ansible.executor.play_iterator import PlayIterator
+from ansible.executor.play_iterator import IteratingStates, PlayIterator
 from ansible.executor.process.worker import WorkerProcess
 from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
@@ -108,6 +108,11 @@ def is_parameter(name: str, task: Any) -> bool:
     return name in task.get_vars() or name in task.get_include_params() or name in of_role
 
 
+def is_rescuing(state: Any) -> bool:
+    children = (state.tasks_child_state, state.rescue_child_state, state.always_child_state)
+    return state.run_state == IteratingStates.RESCUE or any(map(is_rescuing, filter(None, children)))
+
+
 class Recorder:
     """Each worker is a fork that runs one task on one host, so each has a copy of this to itself."""
 
@@ -134,10 +139,11 @@ class Recorder:
 
     def run_task(self, run: Call, executor: Any) -> Any:
         task, host = executor._task, executor._host.name
-        is_rescued = self.iterator.is_any_block_rescuing(self.iterator.get_state_for_host(host))
+        is_rescued = self.iterator.is_any_block_rescuing(state := self.iterator.get_state_for_host(host))
         flags = {
             "handler": isinstance(task, Handler) or traits.follows_a_change(task.when),
             "rescued": is_rescued,
+            "rescue": is_rescuing(state),
             "added_host": host not in self.inventory_hosts,
         }
         self.identity = {"host": host, **results.identify(task)}

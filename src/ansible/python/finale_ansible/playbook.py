@@ -11,6 +11,7 @@ from finale_ansible import events, hooks, internals, listing, main_content, mask
 from finale_ansible.aim import hooks as aim_hooks
 from finale_ansible.footprint import look, recording
 from finale_ansible.request import Request
+from finale_ansible.sharing import guard
 
 PLUGINS = Path(__file__).parent / "plugins"
 
@@ -31,6 +32,7 @@ def run(request: Request) -> None:
     recorder = hooks.install(request)
     recording.install(request, recorder)
     masking.install(request)
+    guard.install(request, recorder)
     aim_hooks.install(request)
     if request.look:
         look.install(request, recorder)

@@ -47,8 +47,10 @@ class Request:
     records: bool
     # Whether what a task finds in place may be the work of an apply that is not on record.
     is_in_doubt: bool
-    # For a look, the steps of each host: the twins of `Step` in `look.rs`.
+    # For a look, or without `check` for an undo, the steps of each host: the twins of `Step` in `look.rs`.
     look: dict[str, list[dict[str, Any]]] | None
+    # For a teardown and its check, the marks of what is to stay for other objects: on some hosts, or on `local://`.
+    claimed: list[tuple[list[str], list[str]]] | None
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
     reached_hosts: list[str]

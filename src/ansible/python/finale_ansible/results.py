@@ -34,6 +34,9 @@ class Execution:
     failed_elsewhere: bool = False
     # Whether the destination that an action such as `copy` last looked for was there.
     saw_file: bool | None = None
+    # The marks of what it removes in a teardown, and those of them for which it was not let run.
+    takes: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
 
 
 def identify(task: Any) -> dict[str, Any]:
@@ -63,7 +66,7 @@ def outcome(module: Module, execution: Execution, result: Fields, has_acted: boo
     if result.get("unreachable"):
         return "unreachable"
     # Such as a `debug` below its verbosity.
-    if result.get("skipped") and module.kind in traits.BOOKKEEPING:
+    if execution.withheld or (result.get("skipped") and module.kind in traits.BOOKKEEPING):
         return "skipped"
     if result.get("skipped") and is_stopped_by_its_file(module, execution):
         return "ok"
@@ -134,6 +137,8 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         "subject": traits.subject(module, execution.args),
         "file": traits.own_file(module, execution.args, result) if execution.digest else None,
         "found": traits.has_found(module, execution.raw, execution.saw_file),
+        "takes": execution.takes if ended == "changed" else [],
+        "withheld": execution.withheld,
         "delegate": str(task.delegate_to or ""),
         "reads": traits.variables_in(inputs, variables),
         "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],

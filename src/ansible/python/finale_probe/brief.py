@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from typing import Any
 
 from finale_probe import mounts
@@ -46,8 +47,15 @@ class Brief:
         self.directory = os.path.realpath(expand(fields["directory"] or "."))
         # Whether the task is meant to leave a file with some content, rather than to take lines out of it.
         self.sets_content: bool = fields["sets_content"]
-        # The paths that the module itself has written so far.
+        # Whether it writes a file whole, whatever that had.
+        self.overwrites: bool = fields["overwrites"]
+        # A checkout or a virtualenv, which the task keeps up as a whole.
+        self.tree = fields["tree"] and os.path.realpath(os.path.join(self.directory, expand(fields["tree"])))
+        # The paths that the module itself has written so far, and those that a daemon or somebody else has.
         self.written: set[str] = set()
+        self.foreign: set[str] = set()
+        # The clock of files is a tick behind.
+        self.began = time.time_ns() - 20_000_000
         # The real path of each that the arguments have. A command may mention one that would never answer.
         closed = mounts.foreign() - {"/"} if self.role == "command" else set()
         given = {path: os.path.normpath(os.path.join(self.directory, expand(path))) for path in fields["paths"]}
@@ -69,6 +77,10 @@ class Brief:
         is_here = path.startswith(f"{self.directory}/")
         is_a_crontab = path.startswith(CRONTABS) and "crontab" in self.words
         return path in self.named or is_a_crontab or (is_here and path[len(self.directory) + 1 :] in self.words)
+
+    def has_written(self, path: str) -> bool:
+        """For a path in a directory of ours. What was only moved there with its own directory is older."""
+        return path not in self.foreign and os.lstat(path).st_ctime_ns >= self.began
 
     def is_noise(self, path: str, is_of_a_child: bool) -> bool:
         if NO_FILES.match(path):

@@ -8,7 +8,8 @@ import re
 
 from finale_probe import accounts, crontab, packages, processes, scan, trace, units, wheels
 from finale_probe.brief import Brief, lineage
-from finale_probe.files import SYSV_LINK, Change, State
+from finale_probe.files import SYSV_LINK, Change
+from finale_probe.states import State
 from finale_probe.things import BY_PRODUCT, REQUESTED, SUSPECTED, Thing
 
 # A package's own files, for which the package stands.
@@ -33,6 +34,7 @@ class Children:
         """The things other than files, and the paths that have changed."""
         brief, running = self.brief, processes.running()
         seen = self.tracer.finish(set(running)) if self.tracer else trace.Trace()
+        brief.foreign = {path for path, it in seen.writes.items() if it.is_contested or trace.DAEMON in it.roles}
         changes = {}
         for path, (before, is_sure) in self.candidates(named, seen).items():
             if standing := self.standing(path, before, seen):
@@ -45,12 +47,13 @@ class Children:
             *accounts.changes(self.accounts, brief, seen),
             *units.changes(self.units, self.scan.changes, brief, bool(installed)),
             *self.processes.changes(running, brief, seen),
-            *crontab.changes(self.crontab),
+            *crontab.changes(self.crontab, brief),
         ]
         is_packaged = [
             path for path, change in changes.items() if change.standing != REQUESTED and PACKAGED.match(path)
         ]
-        for path in [*(is_packaged if installed else ()), *filter(units.LINK.match, changes)]:
+        is_linked = [path for path in changes if units.LINK.match(path) and os.path.lexists(path)]
+        for path in [*(is_packaged if installed else ()), *is_linked]:
             changes.pop(path, None)
         return found, changes
 
@@ -76,6 +79,9 @@ class Children:
     def standing(self, path: str, before: State | None, seen: trace.Trace) -> str | None:
         """By who wrote it. None if that was somebody else."""
         brief, writes = self.brief, seen.writes.get(path)
+        # Process 1 removes the links of a unit that the task disables.
+        if before and units.LINK.match(path) and not os.path.lexists(path):
+            return REQUESTED if brief.role != "package" and units.is_named(os.path.basename(path), brief) else None
         is_named = brief.names(path) or (before is None and any(path in lineage(other) for other in brief.named))
         if writes and not writes.roles:
             return None

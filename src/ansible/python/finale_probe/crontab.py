@@ -6,7 +6,8 @@ import os
 import pwd
 
 from finale_probe import files, tools
-from finale_probe.brief import CRONTABS
+from finale_probe.brief import CRONTABS, Brief
+from finale_probe.states import State
 from finale_probe.things import REQUESTED, Thing
 
 
@@ -22,5 +23,7 @@ def read() -> bytes | None:
         return None
 
 
-def changes(before: bytes | None) -> list[Thing]:
-    return [] if before is None else files.changed_lines(path(), before, read() or b"", REQUESTED)
+def changes(before: bytes | None, brief: Brief) -> list[Thing]:
+    if before is None:
+        return []
+    return files.edited(brief, path(), State(False, content=before), State(False, content=read()), REQUESTED)

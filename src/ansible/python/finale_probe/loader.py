@@ -16,7 +16,7 @@ class Loader:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self.sources:
             return None
-        return ModuleSpec(name, self, is_package="." not in name)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, is_package=any(it.startswith(f"{name}.") for it in self.sources))  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -11,9 +11,10 @@ from typing import Any, Callable
 
 from finale_probe import accounts, answer, crontab, files, packages, processes, programs, things, units, wheels
 from finale_probe.brief import CRONTABS
+from finale_probe.states import CONTENT_LIMIT, COPY_LIMIT, state_of
 
 # What a look can find. A remnant is harmless, such as a file that was emptied. An orphan runs without its program.
-GONE, THERE, REMNANT, ORPHAN = "gone", "there", "remnant", "orphan"
+GONE, THERE, CHANGED, REMNANT, ORPHAN = "gone", "there", "changed", "remnant", "orphan"
 
 once = functools.lru_cache(None)
 dpkg = once(lambda: packages.of_dpkg(packages.content(packages.DPKG)))
@@ -25,13 +26,19 @@ supervised = once(lambda: programs.Running(running()))
 def start(fields: dict[str, Any]) -> None:
     """Answers in place of the module, which is only the carrier."""
     print("{}")
-    answer.Trailer(fields["marker"]).send([sight(it) for it in fields["things"]])
+    answer.Trailer(fields["marker"]).send({"sights": [sight(it) for it in fields["things"]]})
     sys.exit()
+
+
+def forget() -> None:
+    """After a change to the host."""
+    for known in (dpkg, rpm, known_accounts, listed_units, running, supervised):
+        known.cache_clear()
 
 
 def sight(thing: things.Thing) -> str | dict[str, str]:
     try:
-        sign = dict(json.loads(thing.get("sign") or "{}"), lines=thing.get("lines"))
+        sign = dict(json.loads(thing.get("sign") or "{}"), lines=thing.get("lines"), seals=thing.get("seals"))
         return LOOKS[thing["kind"]](things.real(thing["name"]), things.real(thing.get("part", "")), sign)
     except Exception as error:
         # Without the name, which may be a secret.
@@ -43,21 +50,19 @@ def there_if(holds: object) -> str:
 
 
 def file(path: str, part: str, sign: dict[str, Any]) -> str:
-    if (
-        state := files.state_of(os.path.expanduser(path), files.CONTENT_LIMIT if sign.get("had_content") else 0)
-    ) is None:
+    if (state := state_of(os.path.expanduser(path), CONTENT_LIMIT if sign.get("had_content") else COPY_LIMIT)) is None:
         return GONE
     if part == "attributes":
         return there_if(state.attributes == tuple(sign["attributes"]))
     if sign.get("had_content") and not (files.has_files(path) if state.is_directory else files.has_meaning(state)):
         return REMNANT
-    return THERE
+    return CHANGED if sign["seals"] and state.seal not in sign["seals"] else THERE
 
 
 def line(path: str, part: str, sign: dict[str, Any]) -> str:
     if path.startswith(CRONTABS) and os.geteuid() != 0 and path == crontab.path():
-        content = crontab.read() or b""
-    elif (state := files.state_of(os.path.expanduser(path), 16 * files.CONTENT_LIMIT)) is None or state.is_directory:
+        state, content = None, crontab.read() or b""
+    elif (state := state_of(os.path.expanduser(path), 16 * CONTENT_LIMIT)) is None or state.is_directory:
         return GONE
     elif "version" in sign:
         return there_if(state.version == tuple(sign["version"]))
@@ -67,13 +72,15 @@ def line(path: str, part: str, sign: dict[str, Any]) -> str:
         content = state.content
     counts = Counter(map(things.digest, things.lines_of(content)))
     counts[things.digest(content)] = 1
-    return there_if(any(counts[digest] > before for digest, before in sign["lines"].items()))
+    if not any(counts[digest] > before for digest, before in (sign["lines"] or {}).items()):
+        return GONE
+    return CHANGED if sign["seals"] and state and state.seal not in sign["seals"] else THERE
 
 
 def package(name: str, part: str, sign: dict[str, Any]) -> str:
     """`part` is the manager, or the directory that pip installed into."""
     if part.startswith("/"):
-        return there_if(files.state_of(part) and name in wheels.installed_in(part))
+        return there_if(state_of(part) and name in wheels.installed_in(part))
     return there_if((part != "rpm" and name in dpkg()) or (part != "dpkg" and name in rpm()))
 
 
@@ -94,7 +101,7 @@ def has(ids: dict[str, str], name: str, sign: dict[str, Any]) -> bool:
 
 def unit(name: str, link: str, sign: dict[str, Any]) -> str:
     if link:
-        return there_if(files.state_of(link))
+        return there_if(state_of(link))
     states = [state for other, state in listed_units().items() if units.is_instance(other, name)]
     if active := [load for load, state in states if state != "failed"]:
         return ORPHAN if "not-found" in active else THERE
@@ -105,11 +112,17 @@ def process(name: str, command: str, sign: dict[str, Any]) -> str:
     """One that was restarted since is known by its command line."""
     if command == programs.PART:
         return there_if(supervised().has(name, sign["called"]))
-    for pid, found in running().items():
-        is_same = (pid, found.started) == (sign["pid"], sign["started"])
-        if is_same or (sign["is_unique"] and found.name == name and processes.command_of(pid) == command):
-            return ORPHAN if processes.has_lost_its_program(pid) else THERE
-    return GONE
+    pids = pids_of(name, command, sign)
+    return ORPHAN if pids and processes.has_lost_its_program(pids[0]) else there_if(pids)
+
+
+def pids_of(name: str, command: str, sign: dict[str, Any]) -> list[int]:
+    return [
+        pid
+        for pid, found in running().items()
+        if (pid, found.started) == (sign["pid"], sign["started"])
+        or (sign["is_unique"] and found.name == name and processes.command_of(pid) == command)
+    ]
 
 
 LOOKS: dict[str, Callable[[str, str, dict[str, Any]], str]] = {

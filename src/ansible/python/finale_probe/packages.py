@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import time
 from typing import TYPE_CHECKING, Callable, NamedTuple
 
 from finale_probe import tools
@@ -40,10 +42,15 @@ def content(path: str) -> bytes:
         return b""
 
 
-def of_dpkg(status: bytes) -> dict[str, Package]:
-    def names(*relations: str) -> set[str]:
-        return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", ",".join(relations)))
+def names(*relations: str) -> set[str]:
+    return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", ",".join(relations)))
 
+
+def automatic() -> set[str]:
+    return {it.get("Package", "") for it in paragraphs(content(APT)) if it.get("Auto-Installed") == "1"}
+
+
+def of_dpkg(status: bytes) -> dict[str, Package]:
     return {
         it["Package"]: Package(
             it.get("Version", ""),
@@ -85,22 +92,33 @@ def of_rpm(*names: str) -> dict[str, Package]:
 
 class Before:
     def __init__(self) -> None:
-        self.status = content(DPKG)
+        self.status, self.began = content(DPKG), time.time()
         self.rpm = of_rpm() if rpm_database() else {}
         self.rpm_database = rpm_database()
 
     def changes(self, brief: Brief, trace: Trace) -> list[Thing]:
         found = []
         if (status := content(DPKG)) != self.status:
-            automatic = {it.get("Package", "") for it in paragraphs(content(APT)) if it.get("Auto-Installed") == "1"}
-            found += compare("dpkg", of_dpkg(self.status), of_dpkg(status), automatic, brief, trace)
+            found += compare("dpkg", of_dpkg(self.status), of_dpkg(status), automatic(), brief, trace)
         if rpm_database() != self.rpm_database:
             after = of_rpm()
             after.update(of_rpm(*new) if (new := after.keys() - self.rpm.keys()) else {})
             # Where the task names what it has installed, the rest came along.
-            automatic = new - brief.words if brief.role == "package" and new & brief.words else set()
-            found += compare("rpm", self.rpm, after, automatic, brief, trace)
-        return found
+            along = new - brief.words if brief.role == "package" and new & brief.words else set()
+            found += compare("rpm", self.rpm, after, along, brief, trace)
+        # For an undo: what is of this time came with the package, and settings that outlived an earlier one did not.
+        known = (
+            {it.get("Package") for it in paragraphs(self.status) if "config-files" in it.get("Status", "")}
+            if found
+            else ()
+        )
+        during = [self.began - 1, time.time()]
+        marked = automatic() if found else set()
+        signs = (
+            {"during": during, "had_settings": it["name"] in known, "was_automatic": it["name"] in marked}
+            for it in found
+        )
+        return [{**it, "sign": json.dumps(sign)} for it, sign in zip(found, signs)]
 
 
 def compare(

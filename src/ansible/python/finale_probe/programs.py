@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from finale_probe import files, processes
-from finale_probe.files import Change, State
+from finale_probe import processes
+from finale_probe.files import Change
 from finale_probe.processes import Process
+from finale_probe.states import State, state_of
 from finale_probe.things import REQUESTED, Thing, thing
 
 # The part of such a process, which has no command line to be known by.
@@ -34,7 +35,7 @@ def defined_by(changes: dict[str, Change], may_have_started: bool) -> list[Thing
     for path, (before, standing) in changes.items():
         if standing == REQUESTED and not (before and before.content is None):
             old = sections_in(before)
-            added += [(name, called) for name, called in sections_in(files.state_of(path)).items() if name not in old]
+            added += [(name, called) for name, called in sections_in(state_of(path)).items() if name not in old]
     earlier = Running(processes.running()).names if added and not may_have_started else set()
     return [thing("process", name, REQUESTED, PART, called=called) for name, called in added if name not in earlier]
 

@@ -7,14 +7,14 @@ import glob
 import itertools
 import os
 
-from finale_probe import files, mounts
+from finale_probe import mounts
 from finale_probe.brief import NOISE, TEMPORARY, Brief, lineage
-from finale_probe.files import State
+from finale_probe.states import COPY_LIMIT, State, state_of
 
 # Here the earlier content is kept too.
 SETTINGS = ("/etc", "/var/spool/cron")
 SETTINGS_LIMIT, NAMED_LIMIT, OTHERS_LIMIT = 8000, 3000, 6000
-FILE_LIMIT, MEMORY_LIMIT = 256 << 10, 32 << 20
+MEMORY_LIMIT = 32 << 20
 UNSCANNED = {"/proc", "/sys", "/dev", "/usr/share", "/usr/lib", "/usr/include", "/usr/src", *TEMPORARY}
 SITES = ("/usr/local/lib*/python*/*-packages", "~/.local/lib/python*/site-packages")
 STARTUP_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".gitconfig", ".ssh/authorized_keys", ".ssh/config")
@@ -60,7 +60,7 @@ class Scan:
 
     def keep(self, path: str) -> None:
         with contextlib.suppress(OSError):
-            state = self.states[path] = files.state_of(path, min(self.room, FILE_LIMIT))
+            state = self.states[path] = state_of(path, min(self.room, COPY_LIMIT))
             self.room -= len(state.content or b"") if state else 0
 
     def has_listed(self, path: str) -> bool:

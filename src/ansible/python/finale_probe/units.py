@@ -45,18 +45,19 @@ def defined_by(made: list[Thing]) -> list[Thing]:
     return [thing("unit", found[1], REQUESTED) for found in map(FILE.match, map(things.real, files)) if found]
 
 
-def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_installed: bool) -> list[Thing]:
-    def is_named(unit: str) -> bool:
-        return unit in brief.words or unit.rpartition(".")[0] in brief.words
+def is_named(unit: str, brief: Brief) -> bool:
+    return unit in brief.words or unit.rpartition(".")[0] in brief.words
 
+
+def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_installed: bool) -> list[Thing]:
     def standing(unit: str) -> str:
         if brief.role == "package" or (has_installed and "systemctl" not in brief.words):
             return BY_PRODUCT if has_installed else SUSPECTED
-        return REQUESTED if is_named(unit) else SUSPECTED
+        return REQUESTED if is_named(unit, brief) else SUSPECTED
 
     found = []
     if before is not None and (after := active()) is not None:
-        found += [thing("unit", unit, GONE) for unit in before - after if is_named(unit)]
+        found += [thing("unit", unit, GONE) for unit in before - after if is_named(unit, brief)]
         found += [thing("unit", unit, standing(unit)) for unit in sorted(after - before)]
     # A link in place of a unit's file masks it, or gives it another name.
     for path in (path for path in paths if LINK.match(path) or FILE.match(path)):

@@ -10,9 +10,10 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from finale_probe import answer, files, things
+from finale_probe import answer, files, reversals, things
 from finale_probe.brief import Brief, resolve
-from finale_probe.files import Change, State
+from finale_probe.files import Change
+from finale_probe.states import CONTENT_LIMIT, State, state_of
 
 if TYPE_CHECKING:
     from finale_probe.children import Children
@@ -99,7 +100,7 @@ class Watch:
 
     def note(self, path: str) -> None:
         if path not in self.before:
-            state = self.before[path] = files.state_of(path, min(self.room, files.CONTENT_LIMIT))
+            state = self.before[path] = state_of(path, min(self.room, CONTENT_LIMIT))
             self.room -= len(state.content or b"") if state else 0
 
     def finish(self, way_out: answer.Field | answer.Trailer) -> None:
@@ -128,8 +129,13 @@ class Watch:
             from finale_probe import programs
 
             found += programs.defined_by(supervised, may_have_started=self.has_spawned)
+        rewrites = files.rewrites(brief, changes)
+        if self.before.get(brief.tree):
+            with contextlib.suppress(OSError):
+                rewrites += reversals.rewrites_in_tree(brief)
         return {
-            "things": found[:THINGS_LIMIT],
+            "things": reversals.within_limit(found[:THINGS_LIMIT]),
+            "rewrites": rewrites[: reversals.REWRITES_LIMIT],
             "is_whole": self.is_whole and len(found) <= THINGS_LIMIT,
             "has_reached_out": self.has_spawned or self.has_connected,
             "paths": {

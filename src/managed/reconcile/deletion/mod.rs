@@ -18,7 +18,7 @@ use self::step::{Facts, MOST_SUCCESSES, Step, next_step};
 use super::common::observe;
 use super::{Reconcile, Requeue, references};
 use crate::managed::client::{ExternalClient, Intent, Journal, LastDelete, Observation};
-use crate::managed::resource::{EffectivePolicy, Object, PolicySource, ReferenceValue, guards, trigger};
+use crate::managed::resource::{EffectivePolicy, Object, PolicySource, ReferenceValue, Wait, guards, trigger};
 use crate::managed::store::{ObjectWriter, Record, RecordError, WriteError};
 use crate::text;
 
@@ -26,6 +26,7 @@ use crate::text;
 const IN_PROGRESS_LIMIT: Duration = Duration::from_secs(15);
 /// A hold is lifted by a change that wakes the object. A policy that cannot be read is not.
 const HOLD_RECHECK: Duration = Duration::from_secs(15);
+const SUCCESSOR_RECHECK: Duration = Duration::from_secs(1);
 
 /// The steps that need no client come before connecting, so that a choice to retain works whatever else is broken.
 pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter) -> Result<Requeue, WriteError> {
@@ -52,6 +53,12 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         _ => {}
     }
 
+    let likeness = reconcile.registration.likeness.filter(|_| saved.attempts == 0);
+    match likeness.and_then(|likeness| reconcile.context.index().newcomers.wait(object, likeness, text::now())) {
+        Some(Wait::Briefly) => return Ok(Requeue::After(SUCCESSOR_RECHECK)),
+        Some(Wait::Blocked(blocker)) => return wait_for(reconcile, &mut writer, &blocker).await,
+        None => {}
+    }
     if let Some(wait) = reconcile.schedule.remaining_wait(trigger(object, &[])) {
         return Ok(Requeue::After(wait));
     }

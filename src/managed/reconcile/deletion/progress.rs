@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use finale_apis::{Blocker, DeleteOutcome, Deletion, Evidence, Finding, Fix, Phase};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::k8s::backoff;
 use crate::managed::client::{Deleted, LastDelete};
@@ -85,27 +85,32 @@ fn as_saved(blocker: &Blocker, object: &Object) -> Blocker {
     let retain = fixes::command(&object.key, "retain");
     let mut saved =
         Blocker::new(blocker.reason.clone(), format!("{cause}\nTo let the object go and leave what it made: {retain}"));
-    let (size, mut total) = (|item: Value| item.to_string().len(), 0);
-    let fits = |finding: &&Finding| {
-        total += size(json!(finding));
-        total <= MESSAGE_LIMIT
-    };
-    saved.findings.extend(blocker.findings.iter().take_while(fits).cloned());
+    saved.findings = those_that_fit(&blocker.findings);
     match blocker.findings.len() - saved.findings.len() {
         _ if saved.findings.is_empty() => saved.findings.push(Finding::new(cause)),
         more => saved.more_findings = u32::try_from(more).ok().filter(|more| *more > 0),
     }
     for fix in blocker.fixes.iter().chain([&fixes::retain()]) {
-        let patch = fix.patch.clone().filter(|patch| size(patch.clone()) <= MESSAGE_LIMIT);
+        let patch = fix.patch.clone().filter(|patch| patch.to_string().len() <= MESSAGE_LIMIT);
         saved.fixes.push(Fix::new(shorten(&fix.description, 1024), fix.risk, patch));
     }
     saved.fixes.sort_by_key(|fix| fix.risk);
     saved
 }
 
-pub(super) fn confirm(deletion: &mut Deletion, evidence: Evidence) {
-    (deletion.phase, deletion.blocked_by) = (Phase::Confirmed, None);
-    deletion.evidence = Some(Evidence::new(evidence.kind, shorten(&evidence.message, MESSAGE_LIMIT)));
+fn those_that_fit(findings: &[Finding]) -> Vec<Finding> {
+    let mut total = 0;
+    let fits = |finding: &&Finding| {
+        total += json!(finding).to_string().len();
+        total <= MESSAGE_LIMIT
+    };
+    findings.iter().take_while(fits).cloned().collect()
+}
+
+pub(super) fn confirm(deletion: &mut Deletion, mut evidence: Evidence) {
+    evidence.message = shorten(&evidence.message, MESSAGE_LIMIT);
+    (evidence.undone, evidence.remaining) = (those_that_fit(&evidence.undone), those_that_fit(&evidence.remaining));
+    (deletion.phase, deletion.blocked_by, deletion.evidence) = (Phase::Confirmed, None, Some(evidence));
 }
 
 #[cfg(test)]

@@ -53,7 +53,8 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
     if let Some(wait) = reconcile.schedule.remaining_wait(trigger(&writer.object, &resolved.values())) {
         return Ok(Requeue::After(wait));
     }
-    if reconcile.schedule.idle.as_ref().is_some_and(Idle::goes_on) {
+    let is_an_heir = || !reconcile.context.records.board.bequests_to(writer.object.uid()).is_empty();
+    if reconcile.schedule.idle.as_ref().is_some_and(Idle::goes_on) && !is_an_heir() {
         return Ok(Requeue::OnInputChange);
     }
     if !reconcile.has_permit() {

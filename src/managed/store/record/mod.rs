@@ -2,6 +2,8 @@
 //!
 //! It has no owner reference, because foreground deletion would take it before the teardown.
 
+mod bequest;
+mod board;
 mod chunks;
 mod format;
 mod listing;
@@ -22,6 +24,8 @@ use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+pub(crate) use self::bequest::BEQUEST_LIMIT;
+pub(crate) use self::board::{Board, Neighbour, Neighbours, Removals};
 use self::chunks::Chunks;
 use self::format::VERSION;
 use self::listing::Listing;
@@ -32,7 +36,7 @@ use self::secret::name;
 pub(crate) use self::secret_name::SecretName;
 use crate::k8s::{ApiError, Key, api};
 use crate::managed::resource::outputs::Unmasked;
-use crate::managed::resource::{Object, RecordedValue};
+use crate::managed::resource::{Object, Posting, RecordedValue};
 
 /// How many records with chunks are read at once. Each referrer reads its target's, and there may be hundreds.
 const LARGE_READS: usize = 2;
@@ -92,6 +96,9 @@ pub(crate) struct Content {
     /// Where connection details may have been written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub connection_secrets: Vec<SecretName>,
+    /// What other objects see of it. The head has a copy in an annotation.
+    #[serde(default, skip_serializing_if = "Posting::is_empty")]
+    pub posting: Posting,
     /// The client's own part.
     pub ledger: Option<Box<RawValue>>,
 }
@@ -109,6 +116,7 @@ pub(crate) struct Record {
 
 /// The records of all objects.
 pub(crate) struct Records {
+    pub board: Arc<Board>,
     api: Api<Secret>,
     chunks: Arc<Chunks>,
     listing: Listing,
@@ -125,8 +133,8 @@ impl Content {
 impl Records {
     pub fn new(client: kube::Client, namespace: &str) -> Self {
         let api = Api::namespaced(client, namespace);
-        let chunks = Arc::new(Chunks::new(api.clone()));
-        Self { api, chunks, listing: Listing::default(), large_reads: Semaphore::new(LARGE_READS) }
+        let (chunks, board) = (Arc::new(Chunks::new(api.clone())), Arc::new(Board::new(api.clone())));
+        Self { board, api, chunks, listing: Listing::default(), large_reads: Semaphore::new(LARGE_READS) }
     }
 
     /// Reads an object's record live, for its own reconcile. A restored object takes over the record of its old UID.

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use super::chunks::Chunks;
 use super::format::{self, Encoded, Held, LIMITS};
 use super::load::Loaded;
-use super::secret::{self, HEAD_KEY, LABEL, OWNER};
+use super::secret::{self, HEAD_KEY, LABEL, OWNER, POSTING};
 use super::{Content, Record, RecordError, compute};
 use crate::k8s::{ApiError, Key, api, backoff};
 use crate::managed::resource::Object;
@@ -171,9 +171,10 @@ impl Record {
         self.stored.write_chunks(encoded).await?;
         let (name, digest) = (secret::name(&self.stored.uid), format::digest(&encoded.head));
         let mut head = secret::holding(self.metadata.clone(), HEAD_KEY, &encoded.head, Utc::now());
-        if needs_fence {
-            head.metadata.annotations.get_or_insert_default().insert(FENCE.into(), uuid::Uuid::new_v4().to_string());
-        }
+        let (annotations, posting) = (head.metadata.annotations.get_or_insert_default(), &self.content.posting);
+        annotations.remove(POSTING);
+        annotations.extend((!posting.is_empty()).then(|| (POSTING.into(), serde_json::json!(posting).to_string())));
+        annotations.extend(needs_fence.then(|| (FENCE.into(), uuid::Uuid::new_v4().to_string())));
         self.stored.heads.insert(digest.clone());
         let (secrets, action) = (&self.stored.api, format!("save the record, Secret {name}"));
         let written = match self.metadata.resource_version {

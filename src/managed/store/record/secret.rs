@@ -7,7 +7,7 @@ use kube::api::{Api, ObjectMeta, PartialObjectMeta};
 
 use crate::k8s::Key;
 
-/// Every head and every chunk has this label, and this type.
+/// Every head, chunk and bequest has this label, and this type.
 pub(crate) const LABEL: &str = "finale.crossplane.io/record";
 pub(super) const HEAD_KEY: &str = "record.json.gz";
 pub(super) const CHUNK_KEY: &str = "chunk.gz";
@@ -19,6 +19,11 @@ pub(super) const CHUNK_OWNER: &str = "finale.crossplane.io/chunk-of";
 pub(super) const CHUNK_UID: &str = "finale.crossplane.io/record-uid";
 /// The annotation that tells a Secret from a restored copy: its own UID or, before there is one, the time.
 pub(super) const STAMP: &str = "finale.crossplane.io/record-stamp";
+/// The annotation of a head that has its object's [`Posting`](crate::managed::resource::Posting), as JSON.
+pub(super) const POSTING: &str = "finale.crossplane.io/record-marks";
+/// The annotation of a bequest that has the UID of its heir.
+pub(super) const HEIR: &str = "finale.crossplane.io/bequest-to";
+pub(super) const BEQUEST_KEY: &str = "bequest.json";
 const NAME_PREFIX: &str = "finale-";
 
 /// Whose a Secret is.

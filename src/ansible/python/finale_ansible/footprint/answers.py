@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from finale_probe import answer
+from finale_probe import answer, things
 from finale_probe.things import ALTERED, BY_PRODUCT, GONE, LINES_LIMIT, REQUESTED, SUSPECTED, Thing
 
 # Of an answer, unpacked.
@@ -18,13 +18,18 @@ NAME = re.compile("[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{0,16384}")
 DIGEST = re.compile("[0-9a-f]{16}")
 # Not `call`: the look would run its module.
 KINDS = ("file", "directory", "line", "package", "user", "group", "unit", "process")
-SIGHTS = ("gone", "there", "remnant", "orphan")
+SIGHTS = ("gone", "there", "changed", "remnant", "orphan", "undone")
+# These come with a cause.
+EXPLAINED = ("unseen", "spared", "refused")
+SEAL = re.compile("[0-9a-z]{0,16}")
+COPY = re.compile("[ -~]*")
 MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error)
 
 
 @dataclass(frozen=True)
 class Answer:
     things: list[Thing]
+    rewrites: list[dict[str, Any]]
     # Whether the probe has missed nothing that it is able to see.
     is_whole: bool
     # Whether the module started a process or opened a connection.
@@ -51,25 +56,80 @@ def of_a_task(packed: str) -> Answer | None:
     try:
         said = unpack(packed)
         paths = {str(given): [text(NAME, path) for path in real[:2]] for given, real in said["paths"].items()}
-        return Answer(
-            list(map(thing, said["things"])), said["is_whole"] is True, said["has_reached_out"] is not False, paths
-        )
+        found, rewrites = list(map(thing, said["things"])), list(map(rewrite, said["rewrites"]))
+        return Answer(found, rewrites, said["is_whole"] is True, said["has_reached_out"] is not False, paths)
     except MALFORMED:
         return None
 
 
-def of_a_look(packed: str, count: int) -> list[Any] | None:
+@dataclass(frozen=True)
+class Seen:
+    """What a look or an undo says."""
+
+    sights: list[Any]
+    rewrites: list[dict[str, Any]]
+    # Whether a daemon could not be stopped.
+    is_halted: bool
+
+
+def of_a_look(packed: str, count: int) -> Seen | None:
     try:
-        sights = [it if it in SIGHTS else {"unseen": text(NAME, it["unseen"])[:200]} for it in unpack(packed)]
+        said = unpack(packed)
+        rewrites = list(map(rewrite, said.get("rewrites", ())))
+        seen = Seen(list(map(sight, said["sights"])), rewrites, said.get("is_halted") is True)
     except MALFORMED:
         return None
-    return sights if len(sights) == count else None
+    return seen if len(seen.sights) == count else None
+
+
+def of_foresight(packed: str) -> list[str]:
+    try:
+        return [text(NAME, it) for it in unpack(packed)]
+    except MALFORMED:
+        return []
+
+
+def sight(said: Any) -> Any:
+    if said in SIGHTS:
+        return said
+    [(kind, cause)] = said.items()
+    return {EXPLAINED[EXPLAINED.index(kind)]: text(NAME, things.written(cause[:1000]))}
+
+
+def rewrite(said: Mapping[str, Any]) -> dict[str, Any]:
+    was, now = (it and {key: text(SEAL, it[key]) for key in ("seal", "stamp")} for it in (said["was"], said["now"]))
+    return {
+        "name": text(NAME, said["name"]),
+        "was": was or None,
+        "now": {**now},
+        "is_of_a_tree": "is_of_a_tree" in said,
+    }
+
+
+def reversal(said: Mapping[str, Any]) -> dict[str, Any]:
+    def hunk(it: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "added": [text(DIGEST, line) for line in it["added"]],
+            "removed": [[text(DIGEST, line), text(COPY, content)] for line, content in it["removed"]],
+            "after": text(SEAL, it["after"]),
+            "was_unterminated": it["was_unterminated"] is True,
+        }
+
+    return {
+        "seals": [text(SEAL, seal) for seal in said.get("seals", ())],
+        "earlier": text(COPY, said.get("earlier", "")),
+        "was": text(SEAL, said.get("was", "")),
+        "hunks": list(map(hunk, said.get("hunks", ()))),
+        "stamps": {text(DIGEST, path): text(SEAL, stamp) for path, stamp in said.get("stamps", {}).items()},
+    }
 
 
 def thing(said: Mapping[str, Any]) -> Thing:
     if said["kind"] not in KINDS or said["standing"] not in (REQUESTED, BY_PRODUCT, SUSPECTED, ALTERED, GONE):
         raise ValueError
     found: Thing = {key: text(NAME, said[key]) for key in ("kind", "name", "standing", "part", "sign")}
+    if said.get("reversal") is not None:
+        found["reversal"] = reversal(said["reversal"])
     if "lines" in said:
         if max(len(said["lines"]), len(said["removed_lines"])) > LINES_LIMIT:
             raise ValueError

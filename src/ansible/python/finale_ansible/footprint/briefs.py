@@ -12,6 +12,9 @@ from finale_ansible.traits import Arguments
 
 # These change a part of a file, which others may share.
 EDITORS = {"lineinfile", "blockinfile", "replace", "cron", "known_hosts", "apt_key", "apt_repository", "yum_repository"}
+WHOLE_FILE_WRITERS = {"copy", "template", "assemble", "get_url"}
+# The argument that names the directory which a module keeps up as a whole.
+TREES = {"git": "dest", "pip": "virtualenv"}
 ROLES = {
     **dict.fromkeys(traits.COMMANDS, "command"),
     **dict.fromkeys(traits.PACKAGES, "package"),
@@ -50,6 +53,8 @@ def brief(module: Module, args: Arguments, script: str = "") -> dict[str, Any]:
     return {
         "role": role,
         "sets_content": (role == "" or module.kind == "replace") and not traits.is_removal(module, args),
+        "overwrites": module.kind in {*WHOLE_FILE_WRITERS, "unarchive"},
+        "tree": next(texts(args.get(TREES.get(module.kind, ""))), ""),
         "words": [word for word in dict.fromkeys(words) if len(word) < PATH_LIMIT][:WORDS_LIMIT],
         "directory": next(texts(args.get("chdir")), ""),
         "paths": paths,

@@ -27,6 +27,10 @@ NAMES = (
 )
 # Such an argument signs in, or is a setting. Another value of it means no other thing.
 SECRET = re.compile("pass|pw|token|secret|credential|(api|access|private)_?key|^key$", re.IGNORECASE)
+# Such an argument says where the thing is.
+ADDRESS = re.compile("^login_|host|port$|socket|region|zone|namespace|project|^kind$|^type$")
+# Those of the secret ones that may choose among the accounts of a service.
+ACCOUNT = re.compile("token|credential|(api|access)_?key", re.IGNORECASE)
 
 
 def of(module: Module, args: Arguments, environment: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -39,11 +43,21 @@ def of(module: Module, args: Arguments, environment: Mapping[str, Any]) -> dict[
         module.name,
         *({key: it for key, it in given.items() if not SECRET.search(key)} for given in (arguments, environment)),
     )
-    name = next((str(args[key]) for key in NAMES if args.get(key) and isinstance(args[key], str | int)), identity[:8])
+    name = name_of(module, args)
     call = {"module": module.name, "arguments": arguments, "environment": environment}
-    return things.thing("call", f"{traits.module_of(module.name)}/{name[:200]}", things.REQUESTED, identity) | {
-        "call": call
-    }
+    address = {key: it for key, it in arguments.items() if key in NAMES or ADDRESS.search(key)}
+    call["shown"] = json.dumps({key: it for key, it in address.items() if not SECRET.search(key)} | {"state": "absent"})
+    account = traits.digest(
+        [it for given in (arguments, environment) for key, it in given.items() if ACCOUNT.search(key)]
+    )
+    return things.thing(
+        "call", name if name[-1] != "/" else name + identity[:8], things.REQUESTED, identity, account=account
+    ) | {"call": call}
+
+
+def name_of(module: Module, args: Arguments) -> str:
+    given = (str(args[key]) for key in NAMES if args.get(key) and isinstance(args[key], str | int))
+    return f"{traits.module_of(module.name)}/{next(given, '')[:200]}"
 
 
 def can_be_absent(module: Module, args: Arguments) -> bool:

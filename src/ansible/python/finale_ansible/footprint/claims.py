@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from finale_ansible import traits
-from finale_ansible.footprint.briefs import EDITORS, OTHER_EDITORS, texts
+from finale_ansible.footprint.briefs import EDITORS, OTHER_EDITORS, WHOLE_FILE_WRITERS, texts
 from finale_ansible.modules import Module
 from finale_ansible.traits import Arguments
 from finale_probe import things, wheels
@@ -15,13 +15,13 @@ OF_A_LINE = (
     *("path", "dest", "destfile", "name", "user", "cron_file", "filename", "file"),
     *("line", "marker", "key", "section", "option", "repo"),
 )
-WHOLE_FILE_WRITERS = {"copy", "template", "assemble", "get_url"}
 PACKAGE = re.compile(r"([A-Za-z0-9][\w.+-]*)(?:$|[=<>~!\[:; ])")
 
 
 def part(module: Module, args: Arguments) -> str:
     """Tells the lines of one task from those of another in the same file."""
-    return "" if module.kind in traits.COMMANDS else traits.digest([args.get(key) for key in OF_A_LINE])
+    keys = (*OF_A_LINE, "regexp") if module.name == "ansible.builtin.replace" else OF_A_LINE
+    return "" if module.kind in traits.COMMANDS else traits.digest([args.get(key) for key in keys])
 
 
 def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping[str, list[str]]) -> list[Thing]:
@@ -36,20 +36,25 @@ def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping
     found = list(named(module, args))
     if kind in EDITORS | WHOLE_FILE_WRITERS or module.name in OTHER_EDITORS:
         lines = lines_in(module, args)
+        real = things.real(resolved[path][-1]) if path in resolved and path else path or ""
         found.append(
-            thing("line", path or "", REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
+            thing("line", real, REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
             | {"lines": lines}
         )
     if path and (made := file_made(module, args, result)):
-        real = resolved.get(str(args.get("creates"))) or resolved.get(path) or [things.written(path.rstrip("/"))]
+        names = resolved.get(str(args.get("creates"))) or resolved.get(path) or [things.written(path.rstrip("/"))]
+        # By this it shows when another object writes something else there.
+        sign = {"checksum": result["checksum"]} if made == "file" and isinstance(result.get("checksum"), str) else {}
         is_sure = is_whole(path) and made != "perhaps"
         found += [
             thing(
                 "directory" if made == "directory" else "file",
                 things.real(name),
                 REQUESTED if is_sure and at == 0 else SUSPECTED,
+                "",
+                **sign,
             )
-            for at, name in enumerate(dict.fromkeys(real))
+            for at, name in enumerate(dict.fromkeys(names))
         ]
     return found
 
@@ -65,26 +70,37 @@ def file_made(module: Module, args: Arguments, result: Arguments) -> str | None:
         # The destination may be a directory that only receives the files.
         is_one = "content" in args or module.kind in ("template", "assemble") or result.get("state") == "file"
         return "file" if is_one and not str(result.get("dest") or args.get("dest")).endswith("/") else "perhaps"
-    if module.kind == "git":
-        return "directory"
+    if module.kind in ("git", "pip"):
+        return "directory" if module.kind == "git" else "perhaps"
     return "file" if traits.is_guarded(module, args) else None
 
 
-def named(module: Module, args: Arguments) -> Iterator[Thing]:
+def names_in(module: Module, args: Arguments) -> list[str]:
     keys = ("name", "pkg", "package", "service", "unit", *(["user"] if module.kind == "user" else []))
-    for name in (name.strip() for key in keys for value in texts(args.get(key)) for name in value.split(",")):
+    return [name.strip() for key in keys for value in texts(args.get(key)) for name in value.split(",")]
+
+
+def unit(name: str) -> str:
+    return name if re.search(r"\.(service|socket|timer|path|mount)$", name) else f"{name}.service"
+
+
+def named(module: Module, args: Arguments) -> Iterator[Thing]:
+    for name in names_in(module, args):
         if module.kind in ("user", "group"):
             yield thing(module.kind, name, REQUESTED)
+            for group in (it.strip() for value in texts(args.get("groups")) for it in value.split(",") if it.strip()):
+                yield from (thing("user", name, SUSPECTED, group), thing("group", group, SUSPECTED))
         elif module.kind in traits.SERVICES and (args.get("state") == "started" or args.get("enabled")):
-            yield thing(
-                "unit",
-                name if re.search(r"\.(service|socket|timer|path|mount)$", name) else f"{name}.service",
-                REQUESTED,
-            )
+            yield thing("unit", unit(name), REQUESTED)
         elif module.kind == "pip" and (found := PACKAGE.match(name)):
-            yield thing("package", wheels.normal(found[1]), SUSPECTED)
+            yield thing("package", wheels.normal(found[1]), SUSPECTED, site_of(args))
         elif module.kind in traits.PACKAGES and (found := PACKAGE.match(name)):
             yield thing("package", found[1], REQUESTED)
+
+
+def site_of(args: Arguments) -> str:
+    """Stands for the directory that pip installs into, as far as marks go."""
+    return f"{str(args.get('virtualenv') or '/usr').rstrip('/')}/lib/python"
 
 
 def lines_in(module: Module, args: Arguments) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The look. Each step is one module, run by a recorded route: the probe, or a call that asks to be absent.
+"""The look and the undo. Each step is one module, run by a recorded route: the probe, or a call that asks to be absent.
 
 The provider writes one play for each round, so that Ansible's own connections, forks and guards serve here too.
 """
@@ -37,7 +37,7 @@ def install(request: Request, recorder: Recorder) -> None:
 
 class Look:
     def __init__(self, request: Request) -> None:
-        self.steps = request.look or {}
+        self.steps, self.entry = request.look or {}, "look" if request.check else "undo.run"
         self.marker, self.answer = payload.new_marker(), ""
         self.step: dict[str, Any] = {}
 
@@ -73,7 +73,7 @@ class Look:
     def prepare_action(self, get_handler: Call, executor: Any, templar: Any) -> Any:
         """Arguments are set once templating is over, so that what was text stays text."""
         task = executor._task
-        self.step = self.step_of(executor._host.name, task.name)
+        self.step = self.step_of(executor._host.name, task.name) | {"host": executor._host.name}
         if call := self.step["call"]:
             task.args = wrap_var(call["arguments"] | {"state": "absent"})
             # The task may have had it, and the module would log its arguments on the host.
@@ -83,8 +83,13 @@ class Look:
 
     def configure_module(self, configure: Call, *args: Any, **kwargs: Any) -> Any:
         configured = configure(*args, **kwargs)
-        fields = {"marker": self.marker, "things": self.step["things"]}
-        return configured if self.step["call"] else payload.with_probe(configured, "look", fields) or configured
+        fields = {
+            "marker": self.marker,
+            "things": self.step["things"],
+            "is_stand_in": self.step["in_place_of"] is not None,
+            "is_halted": sign_of(self.step["host"]).exists(),
+        }
+        return configured if self.step["call"] else payload.with_probe(configured, self.entry, fields) or configured
 
     def run_command(self, run: Call, *args: Any, **kwargs: Any) -> Any:
         ran = run(*args, **kwargs)
@@ -99,6 +104,7 @@ class Look:
             return {"message": ""}
         said = results.message(result)
         message = calls.without_values(said, step["call"]) if step["call"] else said
+        rewrites = []
         if outcome == "unreachable":
             sights: list[Any] = [{"unreachable": message}]
         elif outcome == "failed":
@@ -106,15 +112,17 @@ class Look:
         elif step["call"]:
             sights = [{"changed": "there", "ok": "gone"}.get(outcome) or {"unseen": "its module has no check mode"}]
         elif seen := answers.of_a_look(self.answer, len(step["things"])):
-            sights = seen
-            if all(isinstance(sight, str) for sight in sights):
+            sights, rewrites = seen.sights, seen.rewrites
+            if self.entry != "look" or all(isinstance(sight, str) for sight in sights):
                 sign_of(step["number"]).touch()
+            if seen.is_halted:
+                sign_of(described["host"]).touch()
         else:
             sights = ["no_probe"]
-        events.emit("sights", step=step["number"], sights=sights)
+        events.emit("sights", step=step["number"], sights=sights, rewrites=rewrites)
         return {"message": message if outcome in ("failed", "unreachable") and not step["call"] else ""}
 
 
-def sign_of(step: int) -> Path:
-    """That a step has seen all of its things."""
+def sign_of(step: int | str) -> Path:
+    """That a step has seen all of its things, or that the undo goes no further on a host."""
     return connections.folder() / f"seen-{traits.digest(step)}"

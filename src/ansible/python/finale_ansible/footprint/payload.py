@@ -31,12 +31,15 @@ _finale()
 
 
 @functools.cache
-def package() -> dict[str, str]:
-    """As literals, for the stub."""
-    files = {file.stem: file.read_bytes() for file in Path(finale_probe.__file__).parent.glob("*.py")}
-    loader = files.pop("loader").decode()
-    names = {stem: f"finale_probe.{stem}".removesuffix(".__init__") for stem in files}
-    sources = {names[stem]: base64.b64encode(zlib.compress(source)).decode() for stem, source in files.items()}
+def package(has_undo: bool = False) -> dict[str, str]:
+    """As literals, for the stub. Only the few payloads that need the undo carry it."""
+    top = Path(finale_probe.__file__).parent
+    paths = top.glob("**/*.py" if has_undo else "*.py")
+    files = {".".join(path.relative_to(top.parent).with_suffix("").parts): path.read_bytes() for path in paths}
+    loader = files.pop("finale_probe.loader").decode()
+    sources = {
+        name.removesuffix(".__init__"): base64.b64encode(zlib.compress(it)).decode() for name, it in files.items()
+    }
     return {"loader": ascii(loader), "sources": ascii(sources)}
 
 
@@ -46,7 +49,11 @@ def new_marker() -> str:
 
 def stub(entry: str, fields: dict[str, Any]) -> str:
     """Python that calls `start(fields)` in that file of the probe."""
-    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), **package())
+    return STUB.format(
+        entry=entry,
+        fields=ascii(json.dumps(fields)),
+        **(package(has_undo=True) if entry.startswith("undo.") else package()),
+    )
 
 
 def with_probe(configured: tuple[Any, ...], entry: str, fields: dict[str, Any]) -> tuple[Any, ...] | None:

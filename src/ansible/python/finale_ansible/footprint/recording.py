@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,7 +19,7 @@ from finale_ansible.modules import OTHER
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
-NOTHING: dict[str, Any] = {"place": None, "things": [], "claims": [], "is_covered": False}
+NOTHING: dict[str, Any] = {"place": None, "things": [], "rewrites": [], "claims": [], "is_covered": False}
 
 
 def install(request: Request, recorder: Recorder) -> None:
@@ -114,14 +113,11 @@ class Witness:
             self.notes.said.append(None)
             with contextlib.suppress(Exception):
                 if shell.SHELL_FAMILY == "sh" and self.is_on_its_host(action):
-                    line = str(execution.args.get("_raw_params") or execution.args.get("cmd"))
-                    with open(action._find_needle("files", shlex.split(line)[0]), errors="replace") as script:
-                        fields = self.fields(
-                            briefs.brief(execution.module, execution.args, script.read(scripts.SIZE_LIMIT)), action
-                        )
-                    fields |= {"directory": "", "ignored": [shell.tmpdir]}
+                    brief = briefs.brief(execution.module, execution.args, scripts.read(action, execution.args))
+                    fields = self.fields(brief, action) | {"directory": "", "ignored": [shell.tmpdir]}
                     path = action._transfer_data(shell.join_path(shell.tmpdir, scripts.FILE), scripts.program(fields))
-                    self.notes.marker, self.notes.script_probe, paths = fields["marker"], path, (*paths, path)
+                    self.notes.marker, self.notes.script_probe = fields["marker"], path
+                    paths = (*paths, path)
         return permit(action, paths, *args, **kwargs)
 
     def run_command(self, run: Call, action: Any, cmd: str, *args: Any, **kwargs: Any) -> Any:
@@ -174,5 +170,6 @@ class Witness:
             is_visible = (has_made or self.request.is_in_doubt) and calls.can_be_absent(module, args)
             named.append(call if is_visible else call | {"standing": "suspected"})
             lasting += [call] if has_made and is_visible else []
-        found = {"things": lasting, "claims": named, "is_covered": is_covered}
+        rewrites = [it for answer in notes.said if answer for it in answer.rewrites if not it["name"].startswith(own)]
+        found = {"things": lasting, "rewrites": rewrites, "claims": named, "is_covered": is_covered}
         return found if len(json.dumps(found)) <= answers.SIZE_LIMIT else {}

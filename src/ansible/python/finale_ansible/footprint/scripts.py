@@ -1,6 +1,8 @@
 """`script` runs no module, so the probe travels beside the script, and starts it."""
 
 import shlex
+from collections.abc import Mapping
+from typing import Any
 
 from finale_ansible.footprint import payload
 
@@ -14,6 +16,13 @@ if "finale_probe.watch" in sys.modules:
     __import__("finale_probe.script", fromlist=["run"]).run(sys.argv[1:])
 os.execvp(sys.argv[1], sys.argv[1:])
 """
+
+
+def read(action: Any, args: Mapping[str, Any]) -> str:
+    """Its beginning."""
+    name = shlex.split(str(args.get("_raw_params") or args.get("cmd")))[0]
+    with open(action._find_needle("files", name), errors="replace") as script:
+        return script.read(SIZE_LIMIT)
 
 
 def program(fields: dict[str, object]) -> str:

@@ -8,6 +8,10 @@ from ansible.plugins.callback import CallbackBase
 from finale_ansible import events, internals, results
 
 
+def ends_early(task: Any) -> bool:
+    return task.action in constants._ACTION_META and str(task.args.get("_raw_params")).startswith("end_")
+
+
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "aggregate"
@@ -15,6 +19,8 @@ class CallbackModule(CallbackBase):
     CALLBACK_NEEDS_ENABLED = False
 
     pattern = ""
+    # How often a task such as `meta: end_play` has come up, and was not skipped.
+    early_ends = 0
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.pattern = ",".join(map(str, play.hosts)) if isinstance(play.hosts, list) else str(play.hosts)
@@ -23,7 +29,15 @@ class CallbackModule(CallbackBase):
         events.emit("no_hosts", pattern=self.pattern[: results.TEXT_LIMIT])
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self.early_ends += ends_early(task)
         events.emit("task", name=results.printed_name(task))
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self.early_ends -= ends_early(internals.unpack(result)[0])
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        if self.early_ends > 0 or constants.TAGS_SKIP or set(constants.TAGS_RUN) - {"all"}:
+            events.emit("partial")
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
         self.v2_playbook_on_task_start(task, is_conditional=False)

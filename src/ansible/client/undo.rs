@@ -1,0 +1,45 @@
+//! Makes an undo, for a deletion or a prune.
+
+use finale_apis::ansible::RunKind;
+
+use super::Client;
+use crate::ansible::inputs::Inputs;
+use crate::ansible::purpose::Purpose;
+use crate::ansible::run::Run;
+use crate::ansible::verdict;
+use crate::error::Error;
+use crate::managed::Journal;
+use crate::managed::resource::Mark;
+
+pub(super) struct Undone {
+    /// Why it has to be made again.
+    pub failure: Option<String>,
+    pub removed: Vec<(Mark, Mark)>,
+    /// For Events: what it has undone, and what stays.
+    pub summary: (String, String),
+}
+
+impl Client {
+    pub(super) async fn undo(
+        &mut self,
+        inputs: &Inputs,
+        is_prune: bool,
+        journal: &mut Journal,
+    ) -> Result<Undone, Error> {
+        let purpose = if is_prune { Purpose::Sync(RunKind::Undo) } else { Purpose::Deletion(RunKind::Undo) };
+        let history = &self.state.history;
+        let undo = verdict::undo(&self.spec, history, is_prune);
+        let run =
+            if undo.tried.is_empty() { Run::default() } else { self.prepare_and_run(purpose, inputs, journal).await? };
+        let (steps, footprint) = (undo.steps(), &history.footprint);
+        let undone = Undone {
+            failure: undo.failure(&run),
+            removed: footprint.taken_in(&steps, &run),
+            summary: undo.summary(&run),
+        };
+        let outcomes = steps.outcomes(footprint, &run);
+        self.state.history.footprint.record_undo(outcomes, is_prune);
+        self.state.accept_machines(&run);
+        Ok(undone)
+    }
+}

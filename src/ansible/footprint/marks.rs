@@ -1,0 +1,109 @@
+//! The words by which objects know each other's things, as marks: the twin of `removals.py`. They are a format.
+
+use super::{Identity, Site};
+use crate::ansible::run::{Kind, Machine, Task, Thing};
+use crate::managed::resource::Mark;
+
+/// Of the lines of one thing. So many are enough to know it by.
+const LINES_LIMIT: usize = 20;
+/// The length of the part of a line that a module has written.
+const DIGEST: usize = 16;
+
+/// Makes the marks of one site.
+#[derive(Clone, Copy)]
+pub(super) struct Marker<'a> {
+    pub place: Mark,
+    /// What the provider's own machine does elsewhere depends on the config that it acts with.
+    config: &'a str,
+}
+
+pub(super) fn any_command() -> Mark {
+    Mark::of("commands")
+}
+
+impl<'a> Marker<'a> {
+    pub fn of(site: &Site, identity: &'a Identity) -> Self {
+        Self::at(&site.machine, identity)
+    }
+
+    pub fn at(machine: &Machine, identity: &'a Identity) -> Self {
+        Self { place: machine.place(), config: if machine.is_local() { &identity.config } else { "" } }
+    }
+
+    /// To claim any of these is to claim the thing.
+    pub fn names(self, thing @ Thing { kind, name, part, sign, lines, .. }: &Thing) -> Vec<Mark> {
+        let words = match kind {
+            Kind::File | Kind::Directory => vec![format!("path:{name}")],
+            Kind::Line => {
+                let texts = lines.keys().take(LINES_LIMIT).map(|line| format!("text:{name}:{line}"));
+                let mut words = if is_overwritten(thing) { vec![format!("path:{name}")] } else { texts.collect() };
+                words.extend((part.len() == DIGEST).then(|| format!("line:{part}")));
+                words
+            }
+            Kind::Package if part.starts_with('/') => vec![format!("pip:{}:{name}", prefix_of(part))],
+            Kind::User if !part.is_empty() => vec![format!("member:{name}:{part}")],
+            Kind::Process => vec![format!("process:{name}:{part}")],
+            Kind::Call if self.config.is_empty() => vec![format!("call:{part}")],
+            Kind::Call => vec![format!("call:{part}:{sign}:{}", self.config)],
+            Kind::Package | Kind::User | Kind::Group | Kind::Unit => vec![format!("{kind}:{name}")],
+        };
+        words.iter().map(|words| Mark::of(words)).collect()
+    }
+
+    /// What would take the thing along.
+    pub fn around(self, thing @ Thing { kind, name, .. }: &Thing) -> Vec<Mark> {
+        let mut words: Vec<_> = thing.above().map(|directory| format!("within:{directory}")).collect();
+        match kind {
+            Kind::Line if !name.is_empty() => words.extend([format!("within:{name}"), format!("lines:{name}")]),
+            Kind::Process => words.push(format!("process:{name}")),
+            _ => {}
+        }
+        words.iter().map(|words| Mark::of(words)).collect()
+    }
+
+    /// What the thing would take along.
+    pub fn inside(self, thing @ Thing { kind, name, part, .. }: &Thing) -> Option<Mark> {
+        match kind {
+            Kind::File | Kind::Directory if part.is_empty() => Some(Mark::of(&format!("within:{name}"))),
+            Kind::Line if is_overwritten(thing) => Some(Mark::of(&format!("lines:{name}"))),
+            _ => None,
+        }
+    }
+
+    /// What a teardown's task may call a thing of our own that others claim. No other object's namesake is meant.
+    pub fn aliases(self, thing @ Thing { kind, name, .. }: &Thing) -> Vec<Mark> {
+        let alias = match kind {
+            Kind::Line => Some(format!("edited:{name}")),
+            Kind::Call | Kind::Process => Some(format!("{kind}:{name}")),
+            _ => None,
+        };
+        [self.names(thing), self.around(thing)].into_iter().flatten().chain(alias.as_deref().map(Mark::of)).collect()
+    }
+
+    /// Stands for all that a task makes, named or not: another with the same arguments makes the same.
+    pub fn work(self, task: &Task) -> Option<Mark> {
+        let arguments = task.arguments.as_ref().filter(|_| !task.is_like("tempfile"))?;
+        Some(Mark::of(&format!("work:{arguments}:{}", self.config)))
+    }
+
+    /// The same for a task that a probe has had skipped, whose arguments are not known.
+    pub fn guarded(self, task: &Task, identity: &Identity) -> Mark {
+        Mark::of(&format!("guarded:{}:{}:{}", task.id(), identity.likeness, self.config))
+    }
+
+    /// That a task writes a file whole, and that it writes just this.
+    pub fn content(self, Thing { kind, name, sign, .. }: &Thing) -> Option<[Mark; 2]> {
+        let marks = || [format!("content:{name}"), format!("content:{name}:{sign}")].map(|words| Mark::of(&words));
+        (*kind == Kind::File && !sign.is_empty()).then(marks)
+    }
+}
+
+fn is_overwritten(thing: &Thing) -> bool {
+    thing.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty())
+}
+
+/// The virtualenv that has one of pip's directories, or else `/usr`.
+fn prefix_of(site: &str) -> &str {
+    let prefix = site.rsplit_once("/lib").map_or(site, |(prefix, _)| prefix);
+    if prefix == "/usr/local" || prefix.ends_with("/.local") { "/usr" } else { prefix }
+}

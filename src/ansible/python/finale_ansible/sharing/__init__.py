@@ -1,0 +1,1 @@
+"""Keeps a teardown from removing what another object claims."""

@@ -1,0 +1,56 @@
+"""Packages of dpkg and rpm, with the daemons that they brought."""
+
+from __future__ import annotations
+
+from finale_probe import look, units
+from finale_probe.undo import daemons, uses
+from finale_probe.undo.item import Item, is_there, spare
+from finale_probe.undo.managers import Dpkg, Rpm
+
+
+def undo(manager: Dpkg | Rpm, items: list[Item], brought: list[Item]) -> None:
+    """`brought` are the units and processes that came with them."""
+    paths = {item.name: manager.paths(item.name) for item in items}
+    going = choose(manager, items, paths, daemons.family(brought))
+    if not going:
+        return
+    # A daemon may write its data only as it stops.
+    daemons.stop_units(units_of([path for name in going for path in paths[name]]))
+    staying = {item.maker for item in items if item.stays and item.is_requested}
+    daemons.undo([it for it in brought if it.kind == "process" and it.maker not in staying and is_there(it)])
+    manager.remove(list(going), to_purge(manager, going, paths))
+    look.forget()
+
+
+def units_of(paths: list[str]) -> list[str]:
+    own = [found[1] for found in map(units.FILE.match, paths) if found]
+    return [name for name in units.listed() if any(units.is_instance(name, unit) for unit in own)]
+
+
+def choose(manager: Dpkg | Rpm, items: list[Item], paths: dict[str, list[str]], pids: set[int]) -> dict[str, Item]:
+    """Those that nothing else has come to need."""
+    since = max(item.sign["during"][1] for item in items)
+    signs, shared = uses.Uses(since, pids, paths), uses.shared_directories(paths)
+    own_units = units_of([path for listed in paths.values() for path in listed])
+    for item in items:
+        needing = [it for it in daemons.dependents(units_of(paths[item.name])) if it not in own_units]
+        if needing:
+            spare(item, f"{needing[0]} runs, and needs it")
+        elif not item.is_requested and item.sign["was_automatic"] and manager.is_wanted(item.name):
+            spare(item, "somebody has since installed it by name")
+        elif why := signs.of(item.name, shared):
+            spare(item, why)
+    going, earliest = {item.name: item for item in items if not item.stays}, min(it.sign["during"][0] for it in items)
+    while going and (needed := manager.needed(set(going), earliest)):
+        for name, other in needed.items():
+            spare(going.pop(name), f"package:{other} needs it")
+    return going
+
+
+def to_purge(manager: Dpkg | Rpm, going: dict[str, Item], paths: dict[str, list[str]]) -> list[str]:
+    """The scripts of one package may delete what another has, so none of them runs if any has something to lose."""
+    scripts = {name: manager.scripts(name) for name in going}
+    during = [pick(item.sign["during"][at] for item in going.values()) for at, pick in enumerate((min, max))]
+    edited = {name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)}
+    has_data = any(uses.data_of(name, paths[name], scripts[name], during) for name in going)
+    return [name for name in going if name not in edited and not (scripts[name] and (has_data or edited))]

@@ -1,0 +1,142 @@
+//! What an object does about the claims of others: what it hands over, and what its teardown has to keep off. No I/O.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::footprint::{Bequest, Handover, Holders, Maker};
+use super::history::{Entry, History};
+use super::run::{Flag, LOCAL, Machine, Task, Thing};
+use super::spec::Spec;
+use super::verdict;
+use crate::managed::Neighbour;
+use crate::managed::resource::Mark;
+
+/// What one object leaves to another. A Secret stores it, so it is a format.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Legacy {
+    Thing(Bequest),
+    /// Work that no look sees, by the heir's claim on it.
+    Work {
+        place: Mark,
+        claim: Mark,
+        entry: Entry,
+    },
+    /// Something that the heir claims was removed, so it has to be applied again.
+    Loss,
+}
+
+pub(super) type Legacies<'a> = Vec<(&'a Neighbour, Legacy)>;
+
+/// For a deletion. It notes in the history what became of each thing and task.
+pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holders<'a>) -> Legacies<'a> {
+    let things = history.footprint.hand_over(holders, verdict::may_pass(spec));
+    let mut legacies: Legacies<'a> = things.into_iter().map(|(heir, thing)| (heir, Legacy::Thing(thing))).collect();
+
+    let tasks = history.footprint.tasks(holders);
+    let heirs: HashMap<_, _> =
+        tasks.iter().filter_map(|(it, heir)| Some(((it.host.clone(), it.task.id()), (*heir)?))).collect();
+    let heir_of = |host: &str, entry: &Entry| heirs.get(&(host.into(), entry.task.id())).copied();
+    let counts = |task: &Task| !task.is_ignored(&spec.teardown.ignore_tasks);
+    let is_all = history.is_complete()
+        && !history.is_past_a_limit()
+        && !history.may_lack_commands()
+        && !tasks.is_empty()
+        && tasks.iter().all(|(maker, heir)| heir.is_some() || maker.task.is_incidental())
+        && history.entries().all(|(host, entry)| heir_of(host, entry).is_some() || !counts(&entry.task))
+        && verdict::work(spec, history).next().is_none();
+    history.teardown.is_all_handed_over = is_all;
+
+    for (host, entries) in &mut history.hosts {
+        // Each object has run a command that nothing guards, and so has its own work to tear down.
+        let is_shared =
+            |entry: &Entry| is_all || entry.is_probed || entry.task.is(Flag::Guarded) || !entry.task.is(Flag::Opaque);
+        entries.retain(|entry| {
+            let Some(Handover { heir, place, claim }) = heir_of(host, entry) else { return true };
+            let is_handed_over = is_shared(entry) && counts(&entry.task);
+            if is_handed_over {
+                history.teardown.handed_over.insert(entry.task.full_name(), holders.name(heir));
+                legacies.push((heir, Legacy::Work { place, claim, entry: entry.clone() }));
+            }
+            !is_handed_over
+        });
+    }
+    name_claimants(spec, history, holders);
+    legacies
+}
+
+/// Brings up to date for whose sake each task of the last teardown was skipped.
+pub(super) fn name_claimants(spec: &Spec, history: &mut History, holders: &Holders<'_>) {
+    let aliases = aliases(spec, history, holders);
+    for task in &mut history.teardown.withheld {
+        let by_alias = || task.marks.iter().find_map(|mark| aliases.get(&(task.place, *mark)).copied());
+        let claimant = holders.of(task.place, task.marks.iter().copied()).map(|held| held.heir).or_else(by_alias);
+        task.claimant = claimant.map(|claimant| holders.name(claimant));
+    }
+}
+
+/// The shared commands whose work a teardown's own commands may well remove, without a word that shows it.
+fn is_secretive(spec: &Spec, history: &History, Maker { task, .. }: &Maker) -> bool {
+    let is_shared =
+        task.is(Flag::Guarded) || !task.has_run() || history.teardown.handed_over.contains_key(&task.full_name());
+    task.is(Flag::Opaque) && is_shared && !task.is_ignored(&spec.teardown.ignore_tasks)
+}
+
+fn aliases<'a>(spec: &Spec, history: &History, holders: &Holders<'a>) -> BTreeMap<(Mark, Mark), &'a Neighbour> {
+    history.footprint.aliases(holders, |maker| is_secretive(spec, history, maker))
+}
+
+/// What a teardown has to keep off: marks, each with the hosts on which they are claimed.
+pub(super) fn claimed(spec: &Spec, history: &History, holders: &Holders<'_>) -> Vec<(Vec<String>, Vec<Mark>)> {
+    let mut hosts = BTreeMap::<_, BTreeSet<_>>::new();
+    let (known, local) = (history.machines.expected(true), Machine::local_at(LOCAL));
+    let machines =
+        known.iter().flat_map(|(host, machines)| machines.iter().map(move |machine| (host.as_str(), machine)));
+    for (host, machine) in machines.chain(local.iter().map(|machine| (LOCAL, machine))) {
+        hosts.entry(machine.place()).or_default().insert(if machine.is_local() { LOCAL } else { host });
+    }
+    let mut claimed = BTreeMap::<BTreeSet<&str>, BTreeSet<Mark>>::new();
+    for (places, things) in holders.groups() {
+        let own: BTreeSet<_> = places.iter().filter_map(|place| hosts.get(&place)).flatten().copied().collect();
+        if !own.is_empty() {
+            claimed.entry(own).or_default().extend(things.iter());
+        }
+    }
+    for (place, mark) in aliases(spec, history, holders).into_keys() {
+        if let Some(own) = hosts.get(&place) {
+            claimed.entry(own.clone()).or_default().insert(mark);
+        }
+    }
+    claimed
+        .into_iter()
+        .map(|(hosts, marks)| (hosts.into_iter().map(Into::into).collect(), Vec::from_iter(marks)))
+        .collect()
+}
+
+/// What has come of taking in legacies.
+#[derive(Default)]
+pub(super) struct Inherited {
+    pub has_lost_something: bool,
+    /// Things on a machine that the object no longer knows.
+    pub out_of_reach: Vec<Thing>,
+}
+
+pub(super) fn inherit(history: &mut History, legacies: Vec<Legacy>) -> Inherited {
+    let (mut inherited, mut things) = (Inherited::default(), Vec::new());
+    for legacy in legacies {
+        match legacy {
+            Legacy::Thing(thing) => things.push(thing),
+            Legacy::Loss => inherited.has_lost_something = true,
+            Legacy::Work { place, claim, mut entry } => {
+                let Some(Maker { task, host, .. }) = history.footprint.claimant(place, claim) else { continue };
+                entry.task = if task.has_run() { task.clone() } else { entry.task };
+                let entries = history.hosts.entry(host.clone()).or_default();
+                entries.extend(entries.iter().all(|own| own.task.id() != entry.task.id()).then_some(entry));
+                history.has_acted = true;
+            }
+        }
+    }
+    inherited.out_of_reach = history.footprint.inherit(things);
+    inherited
+}
