@@ -108,36 +108,46 @@ fn confirms_and_its_twin_is_held(name: &str) {
 }
 
 macro_rules! corpus {
-    ($($name:ident),* $(,)?) => {
+    (sample: [$($sampled:ident),* $(,)?], others: [$($other:ident),* $(,)?] $(,)?) => {
         mod confirms_and_its_twin_is_held {
-            $(#[test] fn $name() { super::confirms_and_its_twin_is_held(stringify!($name)) })*
+            $(#[test] fn $sampled() { super::confirms_and_its_twin_is_held(stringify!($sampled)) })*
+            $(
+                #[test]
+                #[ignore = "the whole sweep: see docs/contributing/tests.md"]
+                fn $other() { super::confirms_and_its_twin_is_held(stringify!($other)) }
+            )*
         }
     };
 }
 
-corpus![
-    accounts,
-    apt_repository,
-    archive,
-    build_from_source,
-    cli_guarded,
-    config_lines,
-    cron,
-    downloaded_binary,
-    downloaded_package,
-    git_checkout,
-    installer_script,
-    nginx_site,
-    package_and_service,
-    pip_system,
-    pip_virtualenv,
-    postgresql_cli,
-    postgresql_modules,
-    rest_guarded,
-    rest_unguarded,
-    service_account,
-    tls_certificate,
-];
+// The sample has each way that a case ends, and favours work that `footprint` does not try.
+corpus! {
+    sample: [
+        archive,
+        cli_guarded,
+        postgresql_modules,
+        rest_unguarded,
+    ],
+    others: [
+        accounts,
+        apt_repository,
+        build_from_source,
+        config_lines,
+        cron,
+        downloaded_binary,
+        downloaded_package,
+        git_checkout,
+        installer_script,
+        nginx_site,
+        package_and_service,
+        pip_system,
+        pip_virtualenv,
+        postgresql_cli,
+        rest_guarded,
+        service_account,
+        tls_certificate,
+    ],
+}
 
 #[test]
 fn a_killed_system_leaves_no_process_mount_or_file() {

@@ -25,16 +25,39 @@ fn every_hook_works_on_the_newest_ansible() {
     exercise(NEWEST, "warm");
 }
 
-#[test]
-fn a_teardown_is_aimed_on_the_oldest_ansible() {
-    let ansible = World::new().ansible(OLDEST.0, OLDEST.1);
-    crate::aim::exercise(ansible);
+/// A module with a test for each of some cases of `aim`.
+macro_rules! aimed {
+    ($module:ident, $ansible:ident: $($(#[$attribute:meta])* $case:ident,)*) => {
+        mod $module {
+            $(
+                #[test]
+                $(#[$attribute])*
+                fn $case() {
+                    let ansible = super::World::new().ansible(super::$ansible.0, super::$ansible.1);
+                    crate::aim::$case(&[ansible]);
+                }
+            )*
+        }
+    };
 }
 
-#[test]
-fn a_teardown_is_aimed_on_the_newest_ansible() {
-    let ansible = World::new().ansible(NEWEST.0, NEWEST.1);
-    crate::aim::exercise(ansible);
+aimed! {
+    a_teardown_is_aimed_on_the_oldest_ansible, OLDEST:
+    a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
+    an_inline_playbook_sees_what_the_plays_of_the_repository_see,
+    a_script_lists_what_it_listed_in_the_apply,
+    a_moved_machine_is_followed_and_a_stranger_is_not,
+    a_password_outlives_applies_a_crash_and_the_pod,
+}
+
+aimed! {
+    a_teardown_is_aimed_on_the_newest_ansible, NEWEST:
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
+    a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
+    an_inline_playbook_sees_what_the_plays_of_the_repository_see,
+    a_script_lists_what_it_listed_in_the_apply,
+    a_moved_machine_is_followed_and_a_stranger_is_not,
+    a_password_outlives_applies_a_crash_and_the_pod,
 }
 
 #[test]

@@ -5,12 +5,18 @@ mod inputs;
 mod machines;
 mod passwords;
 
-use std::path::PathBuf;
-
 use finale_apis::names::PAUSED;
 use serde_json::Value;
 
 use crate::support::World;
+
+// One case of each hook, which `versions` runs with other versions of Ansible.
+pub use self::{
+    content::a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
+    content::an_inline_playbook_sees_what_the_plays_of_the_repository_see,
+    inputs::a_script_lists_what_it_listed_in_the_apply, machines::a_moved_machine_is_followed_and_a_stranger_is_not,
+    passwords::a_password_outlives_applies_a_crash_and_the_pod,
+};
 
 /// Makes or removes the folder `DIR/NAME`. The name may be a template.
 fn folder(name: &str) -> String {
@@ -37,14 +43,4 @@ fn delete_after(world: &World, run: &Value, change: impl FnOnce()) {
 fn receipt(world: &World, run: &Value) -> String {
     world.gone(run);
     world.event(run, "DeletionConfirmed")
-}
-
-/// One case of each hook, for the Ansible in a folder of programs.
-pub fn exercise(ansible: PathBuf) {
-    let tools = &[ansible];
-    machines::a_moved_machine_is_followed_and_a_stranger_is_not(tools);
-    inputs::a_script_lists_what_it_listed_in_the_apply(tools);
-    content::a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied(tools);
-    content::an_inline_playbook_sees_what_the_plays_of_the_repository_see(tools);
-    passwords::a_password_outlives_applies_a_crash_and_the_pod(tools);
 }

@@ -6,7 +6,7 @@ use finale_apis::names::SYNCED;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Target, starts};
+use super::{Extent, Sampled, Target, starts};
 use crate::support::inputs::using;
 use crate::support::{Repository, World, eventually, merged, write_files};
 
@@ -33,19 +33,33 @@ struct Case {
     see: Value,
     #[serde(default)]
     is_cold: bool,
+    #[serde(default)]
+    sample: Sampled,
 }
 
 #[test]
+fn hazards_come_out_as_in_a_cold_run_here() {
+    compare(Target::here, Extent::Sample);
+}
+
+#[test]
+fn hazards_come_out_as_in_a_cold_run_over_ssh() {
+    compare(Target::over_ssh, Extent::Sample);
+}
+
+#[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn each_hazard_comes_out_as_in_a_cold_run_here() {
-    compare(Target::here);
+    compare(Target::here, Extent::Sweep);
 }
 
 #[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn each_hazard_comes_out_as_in_a_cold_run_over_ssh() {
-    compare(Target::over_ssh);
+    compare(Target::over_ssh, Extent::Sweep);
 }
 
-fn compare(target: fn(&World) -> Target) {
+fn compare(target: fn(&World) -> Target, extent: Extent) {
     let world = World::new();
     let (target, folder) = (target(&world), world.scratch("shared"));
     let text = include_str!("hazards.yml").replace("SHARED", folder.to_str().unwrap());
@@ -65,7 +79,12 @@ fn compare(target: fn(&World) -> Target) {
             world.gone(&run);
             (case.name.clone(), status["lastRun"]["counts"].clone())
         };
-        cases.iter().zip(&manifests).map(observe).collect()
+        cases
+            .iter()
+            .zip(&manifests)
+            .filter(|(case, _)| target.takes(extent, is_warm, &case.sample))
+            .map(observe)
+            .collect()
     });
 }
 

@@ -10,6 +10,7 @@ shared:
 
 cases:
   - name: nothing of its own, which warms the process and caches the payload of ping
+    sample: {over_ssh: true}
     tasks: &builtins
       - {ping: {}, register: pinged}
       - {debug: {msg: hello}, register: said}
@@ -52,6 +53,7 @@ cases:
     see: [second]
 
   - name: plugins and a module that are named like Ansible's
+    sample: {cold: true}
     files:
       library/ping.py: |
         from ansible.module_utils.basic import AnsibleModule
@@ -77,6 +79,7 @@ cases:
     see: [own, own, own, own]
 
   - name: module_utils that replace those of Ansible's own modules
+    sample: {over_ssh: true}
     files:
       module_utils/basic.py: |
         print('{"ping": "replaced"}')
@@ -101,6 +104,7 @@ cases:
     see: set by the callback
 
   - name: nothing of its own, after all of those
+    sample: {over_ssh: true}
     tasks: *builtins
     look: *builtins_seen
     see: *as_shipped
@@ -116,6 +120,7 @@ cases:
     see: 0
 
   - name: a module's surroundings, and its failure
+    sample: {over_ssh: true}
     tasks:
       - {stat: {path: $OWN}, environment: {OWN: /etc}, register: by_keyword}
       - {stat: {path: /etc$OWN}, register: without}
@@ -144,6 +149,7 @@ cases:
     is_cold: true
 
   - name: settings and search paths in the environment
+    sample: {cold: true}
     environment:
       WORD: first
       TZ: EAST-9
@@ -163,6 +169,7 @@ cases:
     see: [first, "09", 7, minimal, shelved, imported]
 
   - name: an action that pipes text of its own, after a brief module that was not piped
+    sample: {over_ssh: true, cold: true}
     files:
       action_plugins/echo.py: |
         from ansible.plugins.action import ActionBase

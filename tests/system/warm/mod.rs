@@ -1,12 +1,35 @@
 //! The warm executor. Whatever a warm process could get wrong is run both ways, here and over SSH, and compared.
+//!
+//! Cold runs and SSH take most of the time, so only the ignored tests compare every case in both places.
 
 mod hazards;
 mod processes;
 mod verdicts;
 
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::{ProviderProcess, SshHost, World, merged};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// Every case runs warm here, and some as their [`Sampled`] says.
+    Sample,
+    Sweep,
+}
+
+/// What the sample does with a case, beside running it warm here.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Sampled {
+    /// Runs it warm over SSH.
+    over_ssh: bool,
+    /// Compares it with a cold run: over SSH if it goes there, or else here.
+    cold: bool,
+}
 
 /// Where the host `web` is.
 struct Target {
@@ -33,11 +56,21 @@ impl Target {
         json!({"inventoryInline": json!({"all": {"hosts": {"web": web}}}).to_string()})
     }
 
-    /// What `observe` finds under a warm provider, which must be what it finds under a cold one.
-    fn both_ways<T: PartialEq + std::fmt::Debug>(
+    /// Whether a case runs on this target under a warm provider, or else under a cold one.
+    fn takes(&self, extent: Extent, is_warm: bool, sampled: &Sampled) -> bool {
+        let is_remote = self.host.is_some();
+        match extent {
+            Extent::Sweep => true,
+            Extent::Sample if is_warm => sampled.over_ssh || !is_remote,
+            Extent::Sample => sampled.cold && sampled.over_ssh == is_remote,
+        }
+    }
+
+    /// What `observe` finds for a case under a cold provider must be what it has found under a warm one.
+    fn both_ways<T: PartialEq + Debug>(
         &self,
         world: &World,
-        observe: impl Fn(&ProviderProcess, bool) -> Vec<T>,
+        observe: impl Fn(&ProviderProcess, bool) -> BTreeMap<String, T>,
     ) {
         let [warm, cold] = ["warm", "cold"].map(|executor| {
             let tools: Vec<_> = self.host.iter().map(SshHost::client).collect();
@@ -46,12 +79,14 @@ impl Target {
                 command.args(["--executor", executor]);
             });
             let found = observe(&provider, executor == "warm");
+            assert!(!found.is_empty(), "no case ran {executor}");
             assert_eq!(starts(&provider, "warm") > 0, executor == "warm");
             provider.terminate();
             found
         });
-        assert_eq!(warm.len(), cold.len());
-        warm.iter().zip(&cold).for_each(|(warm, cold)| assert_eq!(warm, cold, "warm on the left, cold on the right"));
+        for (case, cold) in &cold {
+            assert_eq!(&warm[case], cold, "{case}: warm on the left, cold on the right");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Target, starts};
+use super::{Extent, Sampled, Target, starts};
 use crate::support::{World, eventually, merged};
 
 #[derive(Deserialize)]
@@ -13,23 +13,38 @@ struct Case {
     tasks: Vec<Value>,
     /// The kind of evidence, or the reason of the block.
     verdict: String,
+    #[serde(default)]
+    sample: Sampled,
 }
 
 #[test]
+fn deletions_end_as_with_cold_runs_here() {
+    compare(Target::here, Extent::Sample);
+}
+
+#[test]
+fn deletions_end_as_with_cold_runs_over_ssh() {
+    compare(Target::over_ssh, Extent::Sample);
+}
+
+#[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn each_deletion_ends_as_with_cold_runs_here() {
-    compare(Target::here);
+    compare(Target::here, Extent::Sweep);
 }
 
 #[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn each_deletion_ends_as_with_cold_runs_over_ssh() {
-    compare(Target::over_ssh);
+    compare(Target::over_ssh, Extent::Sweep);
 }
 
-fn compare(target: fn(&World) -> Target) {
+fn compare(target: fn(&World) -> Target, extent: Extent) {
     let world = World::new();
     let target = target(&world);
     let cases: Vec<Case> = serde_saphyr::from_str(include_str!("verdicts.yml")).unwrap();
     target.both_ways(&world, |provider, is_warm| {
+        let cases: Vec<_> = cases.iter().filter(|case| target.takes(extent, is_warm, &case.sample)).collect();
         let runs: Vec<_> = cases.iter().map(|case| create(&world, &target, case)).collect();
         let verdicts = cases.iter().zip(runs).map(|(case, run)| {
             let words = verdict(&world, &world.ready(run));
@@ -38,7 +53,7 @@ fn compare(target: fn(&World) -> Target) {
             let mut left: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
             left.sort();
             std::fs::remove_dir_all(folder).unwrap();
-            (words, left)
+            (case.name.clone(), (words, left))
         });
         let verdicts = verdicts.collect();
         assert_eq!(starts(provider, "cold") == 0, is_warm);

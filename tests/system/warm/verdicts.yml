@@ -1,10 +1,12 @@
 - name: declarative
+  sample: {over_ssh: true, cold: true}
   verdict: Removed
   tasks:
     - &make {name: make, copy: {dest: "{{ dir }}/thing", content: x}, when: state == 'present'}
     - &remove {name: remove, file: {path: "{{ dir }}/thing", state: absent}, when: state == 'absent'}
 
 - name: probe
+  sample: {cold: true}
   verdict: Removed
   tasks:
     - {name: look, command: "ls {{ dir }}", register: listing, changed_when: false}
@@ -25,6 +27,7 @@
     - set_stats: {data: {finale_exists: "{{ found.stat.exists }}"}}
 
 - name: forgotten-item
+  sample: {cold: true}
   verdict: Leftover
   tasks:
     - name: make
@@ -48,6 +51,7 @@
     - {name: remove, command: "rm {{ dir }}/thing", when: state == 'absent'}
 
 - name: wrong-removal
+  sample: {over_ssh: true}
   verdict: StillPresent
   tasks:
     - {name: make, raw: "touch {{ dir }}/thing", when: state == 'present'}
