@@ -101,6 +101,7 @@ pub struct Dependent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wave: Option<i32>,
     /// Take over an object of exactly this name, unless another set has it.
+    /// That set hands it over instead of deleting it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adopt: Option<bool>,
     /// Leave the object, without the set's annotations, where it would be deleted.
@@ -165,6 +166,23 @@ pub struct Ledger {
     /// The entries, each under the name of its target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entries: Vec<Row>,
+    /// During a deletion, what has become of the rows that are gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+}
+
+/// What has become of a set's rows.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How many were handed over to other sets.
+    pub handed_over: u32,
+    /// The first ten of those, each with its new set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<String>,
+    /// How many were deleted, retained or not found.
+    pub others: u32,
 }
 
 /// An object, or an entry in one.
@@ -197,6 +215,9 @@ pub struct Row {
     /// Until when a write that got no answer may still land. Absence before then proves nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settles_at: Option<DateTime<Utc>>,
+    /// Since when it waits for another set to take it over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offered_at: Option<DateTime<Utc>>,
 }
 
 /// Names an object, whatever the version of its API.

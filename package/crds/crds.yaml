@@ -2635,7 +2635,9 @@ spec:
                       description: A whole object.
                       properties:
                         adopt:
-                          description: Take over an object of exactly this name, unless another set has it.
+                          description: |-
+                            Take over an object of exactly this name, unless another set has it.
+                            That set hands it over instead of deleting it.
                           nullable: true
                           type: boolean
                         manifest:
@@ -2835,6 +2837,11 @@ spec:
                           description: The namespace, if the kind has one.
                           nullable: true
                           type: string
+                        offeredAt:
+                          description: Since when it waits for another set to take it over.
+                          format: date-time
+                          nullable: true
+                          type: string
                         retain:
                           description: Whether it is left where it would be deleted.
                           nullable: true
@@ -2922,6 +2929,11 @@ spec:
                           description: The namespace, if the kind has one.
                           nullable: true
                           type: string
+                        offeredAt:
+                          description: Since when it waits for another set to take it over.
+                          format: date-time
+                          nullable: true
+                          type: string
                         retain:
                           description: Whether it is left where it would be deleted.
                           nullable: true
@@ -2953,6 +2965,28 @@ spec:
                       - version
                       type: object
                     type: array
+                  outcome:
+                    description: During a deletion, what has become of the rows that are gone.
+                    nullable: true
+                    properties:
+                      handedOver:
+                        default: 0
+                        description: How many were handed over to other sets.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      named:
+                        description: The first ten of those, each with its new set.
+                        items:
+                          type: string
+                        type: array
+                      others:
+                        default: 0
+                        description: How many were deleted, retained or not found.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                    type: object
                 type: object
               claims:
                 description: >-

@@ -17,6 +17,13 @@ const ONLY_IF_MISSING: &str = "1";
 const CLAIM_LOST: &str = "is there without this set's claim, as after `kubectl replace`. It counts as having been there \
     first, and may stay when the set goes. To have it go, remove it from its target: the set then adds it as its own";
 
+/// How much of an object is written.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Whole,
+    Marks,
+}
+
 /// Names all that stands in the way, as far as that can be known before anything is written.
 ///
 /// Returns the stages that have to be compared again, because an earlier one may clear their way.
@@ -66,6 +73,32 @@ async fn check(context: &Context, reviews: &mut AccessReviews, desired: &Desired
     reviews.check(&context.account, &verbs, row).await.map_err(|error| error.about(field))
 }
 
+/// Takes over what is on offer, and changes nothing but its marks. This does not wait for the rest of the spec to be in
+/// order, since the other set may have to go on for that. What is not taken is left for [`preflight`] and [`all`].
+pub(super) async fn inherit(
+    context: &Context,
+    ledger: &mut Ledger,
+    (all, diffs): (&[Desired], &mut [Diff]),
+    journal: &mut Journal,
+) -> Result<(), SetError> {
+    let (mut reviews, mut work) = (AccessReviews::default(), Vec::new());
+    for (desired, diff) in all.iter().zip(diffs).filter(|(_, diff)| matches!(diff, Diff::Offered(..))) {
+        if check(context, &mut reviews, desired, diff).await.is_ok() {
+            work.push((desired, diff));
+        }
+    }
+    for stage in work.chunk_by_mut(|one, next| one.0.stage() == next.0.stage()) {
+        let work = stage.iter().map(|(desired, diff)| (*desired, &**diff)).collect();
+        apply_stage(context, ledger, work, Extent::Marks, journal).await?;
+        for (desired, diff) in stage {
+            if let Diff::Offered(uid, _) = diff {
+                **diff = if desired.row.entry.is_some() { Diff::Unchanged } else { Diff::Outdated(uid.take()) };
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Applies stage after stage. Those in `later` are compared and checked again when their time has come.
 pub(super) async fn all(
     context: &Context,
@@ -84,7 +117,7 @@ pub(super) async fn all(
             diffs = diff::compare(context, ledger, stage).await;
             preflight(context, stage, &diffs).await?;
         }
-        apply_stage(context, ledger, changes(stage, &diffs), journal).await?;
+        apply_stage(context, ledger, changes(stage, &diffs), Extent::Whole, journal).await?;
     }
     Ok(())
 }
@@ -93,6 +126,7 @@ async fn apply_stage(
     context: &Context,
     ledger: &mut Ledger,
     mut work: Vec<(&Desired, &Diff)>,
+    extent: Extent,
     journal: &mut Journal,
 ) -> Result<(), SetError> {
     let Some(stage) = work.first().map(|(desired, _)| desired.stage()) else { return Ok(()) };
@@ -113,7 +147,7 @@ async fn apply_stage(
         return Err(error);
     }
 
-    let mut writes: Vec<_> = work.iter().map(|(desired, diff)| write(context, desired, diff)).collect();
+    let mut writes: Vec<_> = work.iter().map(|(desired, diff)| write(context, desired, diff, extent)).collect();
     // Unless the account may `bind`, a binding is refused while its role is missing.
     let bindings = writes.split_off(work.partition_point(|(desired, _)| !is_binding(desired)));
     let mut answers = write_stage(stage, writes).await;
@@ -138,7 +172,7 @@ async fn apply_stage(
 }
 
 /// Returns the fingerprint of an object.
-async fn write(context: &Context, desired: &Desired, diff: &Diff) -> Result<Option<String>, SetError> {
+async fn write(context: &Context, desired: &Desired, diff: &Diff, extent: Extent) -> Result<Option<String>, SetError> {
     let Desired { row, field, has_secret, .. } = desired;
     match &desired.content {
         Content::Entry(part) => match entries::add(context, row, part, *has_secret).await {
@@ -149,9 +183,18 @@ async fn write(context: &Context, desired: &Desired, diff: &Diff) -> Result<Opti
             // Whatever has come under the name since it was read is left alone.
             let (uid, version) = match diff {
                 Diff::Outdated(uid) => (uid.as_deref(), None),
-                Diff::Adoptable(uid, version) => (uid.as_deref(), version.as_deref()),
+                Diff::Adoptable(uid, version) | Diff::Offered(uid, version) => (uid.as_deref(), version.as_deref()),
                 _ => (None, Some(ONLY_IF_MISSING)),
             };
+            if extent == Extent::Marks {
+                let marks = Patch::Merge(context.ownership.taking(uid, version));
+                return context
+                    .account
+                    .patch(row, marks, false)
+                    .await
+                    .map(|_| None)
+                    .map_err(|error| error.about(field));
+            }
             let mut guarded = manifest.clone();
             for (key, value) in [("uid", uid), ("resourceVersion", version)] {
                 value.into_iter().for_each(|value| guarded["metadata"][key] = value.into());

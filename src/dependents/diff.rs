@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::cluster::{Context, entries, provider};
 use super::model::entry::{self, Part};
-use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, row};
+use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, is_offered, row};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Diff {
@@ -17,6 +17,8 @@ pub(super) enum Diff {
     Outdated(Option<String>),
     /// It is not ours, and may be taken with the UID and resourceVersion that it was seen with.
     Adoptable(Option<String>, Option<String>),
+    /// The same, but another set may be waiting for that: it offers the object, or claims the entry.
+    Offered(Option<String>, Option<String>),
     /// It is there, and not ours to change.
     Foreign(SetError),
     Failed(SetError),
@@ -47,7 +49,7 @@ pub(super) async fn compare(context: &Context, ledger: &Ledger, all: &[Desired])
                 let Some(live) = live else { return Diff::Missing };
                 let applied = saved.and_then(|saved| saved.applied.as_deref());
                 let is_applied = applied == Some(&ownership.fingerprint(&state.salt, manifest, &live));
-                of_object(&live, &ownership.owner(&live), is_applied, *adopts, &sets)
+                of_object(&live, &ownership.owner(&live), is_applied, *adopts, &sets, &ownership.set.namespace)
             }),
             Content::Entry(part) => {
                 let key = (&row.object, &row.version);
@@ -70,12 +72,21 @@ pub(super) async fn compare(context: &Context, ledger: &Ledger, all: &[Desired])
     diffs
 }
 
-fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool, sets: &AllSets) -> Diff {
+fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool, sets: &AllSets, home: &str) -> Diff {
     let conflict = |cause: &str| Diff::Foreign(SetError::new(format!("conflict: {cause}, or use another name")));
     match (owner, sets) {
+        (OwnedBy::OtherSet(_) | OwnedBy::Predecessor(_), _)
+            if adopts && is_offered(live) && live.deletion_timestamp.is_none() =>
+        {
+            Diff::Offered(live.uid.clone(), live.resource_version.clone())
+        }
         // A manifest of another set may have our name under our tracking keys.
         (OwnedBy::OtherSet(uid) | OwnedBy::Predecessor(uid), Ok(sets)) if sets.contains_key(*uid) => {
-            conflict(&format!("DependentSet {} has it; have that set retain it and let it go", sets[*uid]))
+            let first = if adopts { "" } else { "set adopt: true, and then " };
+            let holder = sets[*uid].as_seen_from(home);
+            conflict(&format!(
+                "{holder} has it; {first}delete that set or take it out of its spec, to have it handed over"
+            ))
         }
         (OwnedBy::OtherSet(_), Err(error)) => Diff::Foreign(error.clone().about("conflict: another set may have it")),
         // An instance that watches one namespace may never list all sets, and has to restore its own all the same.
@@ -86,7 +97,7 @@ fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool,
         _ if live.deletion_timestamp.is_some() => {
             Diff::Failed(SetError::new("it is being deleted, and will be made again once it is gone"))
         }
-        (OwnedBy::ThisSet, _) if is_applied => Diff::Unchanged,
+        (OwnedBy::ThisSet, _) if is_applied && !is_offered(live) => Diff::Unchanged,
         (OwnedBy::ThisSet, _) => Diff::Outdated(live.uid.clone()),
         _ => Diff::Adoptable(live.uid.clone(), live.resource_version.clone()),
     }
@@ -95,9 +106,11 @@ fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool,
 async fn of_entry(context: &Context, target: Option<&Value>, part: &Part, has_row: bool) -> Result<Diff, SetError> {
     let steps = entries::steps_to_add(context, target, part).await?;
     let target = target.unwrap_or(&Value::Null);
-    Ok(match entry::claimants(target, &part.name).map_err(SetError::new)?.contains(&context.ownership.set) {
+    let claimants = entry::claimants(target, &part.name).map_err(SetError::new)?;
+    Ok(match claimants.contains(&context.ownership.set) {
         true if steps.is_empty() && has_row => Diff::Unchanged,
         true => Diff::Outdated(None),
+        false if part.is_in(target) && !claimants.is_empty() => Diff::Offered(None, None),
         false if part.is_in(target) => Diff::Adoptable(None, None),
         false => Diff::Missing,
     })

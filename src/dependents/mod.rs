@@ -8,6 +8,9 @@
 //!
 //! A deletion (`client::delete`): `prune` takes the stages in reverse. It reads each row, deletes what
 //! `Ownership::is_ours_to_delete` allows, and drops the rows once they read as gone. With none left, the set is absent.
+//!
+//! A handover: an *heir* is a live set that would adopt a row. `prune` *offers* it the object, and waits. The heir
+//! saves a row of its own, and then takes the object in `apply::inherit`. So it is always in its owner's ledger.
 
 // Each of these imports only those above it.
 mod model;

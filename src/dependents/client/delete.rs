@@ -1,6 +1,6 @@
 //! Observes and tears down a set that is being deleted.
 
-use finale_apis::dependents::Row;
+use finale_apis::dependents::{Outcome, Row};
 use finale_apis::{BlockReason, EvidenceKind};
 
 use super::Client;
@@ -45,11 +45,11 @@ impl Client {
         }
         let (rows, with_namespace) = self.rows_to_delete(journal).await?;
         if rows.is_empty() {
-            return Ok(absent(&with_namespace));
+            return Ok(absent(self.ledger.outcome.as_ref(), &with_namespace));
         }
         let context = self.context(self.state.account.as_ref()).await?;
         Ok(match prune::check(&context, &mut self.ledger, &mut self.other_sets, rows).await {
-            Progress::Done => absent(&with_namespace),
+            Progress::Done => absent(self.ledger.outcome.as_ref(), &with_namespace),
             Progress::Pending(summary) => Observation::Present(Presence::outdated().because(summary)),
             // What is terminating already is waited for within a teardown, not before one.
             Progress::Blocked(blocker)
@@ -69,11 +69,20 @@ impl Client {
     }
 }
 
-fn absent(with_namespace: &[Row]) -> Observation {
+fn absent(outcome: Option<&Outcome>, with_namespace: &[Row]) -> Observation {
     let mut message = "no object in the ledger has this set's marks, and no entry its claim".to_owned();
+    let mut kind = EvidenceKind::NotFound;
+    if let Some(Outcome { handed_over: count @ 1.., named, others, .. }) = outcome {
+        let unnamed = (*count as usize).checked_sub(named.len()).filter(|more| *more > 0);
+        let more = unnamed.map(|more| format!(" and {more} more")).unwrap_or_default();
+        message += &format!(". Handed over: {}{more}", named.join(", "));
+        if *others == 0 && with_namespace.is_empty() {
+            kind = EvidenceKind::HandedOver;
+        }
+    }
     if !with_namespace.is_empty() {
         let left = text::enumerate(with_namespace.iter().map(row::describe), 10);
         message += &format!(". Left to the controller of the terminating namespace: {left}");
     }
-    Observation::Absent(Evidence::new(EvidenceKind::NotFound, message))
+    Observation::Absent(Evidence::new(kind, message))
 }

@@ -14,7 +14,7 @@ use super::diff::Diff;
 use super::model::{Cause, Desired, Ledger, Ownership, SetError, State, spec};
 use super::{DependentsConnector, prune};
 use crate::error::Error;
-use crate::managed::{Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence};
+use crate::managed::{Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence, ReferenceValue};
 
 pub(super) struct Client {
     clients: DependentsConnector,
@@ -23,6 +23,7 @@ pub(super) struct Client {
     ownership: Ownership,
     state: State,
     ledger: Ledger,
+    values: Vec<ReferenceValue>,
     other_sets: prune::OtherSets,
     /// What the last observation found, for the apply that follows it.
     observed: Option<(Context, Vec<Desired>, Vec<Diff>)>,
@@ -34,8 +35,8 @@ impl Client {
     pub fn new(clients: DependentsConnector, set: &Object, recorded: Option<State>) -> Result<Self, Error> {
         let spec = set.spec::<DependentSetSpec>()?.for_provider;
         let (ownership, state, ledger) = (Ownership::of(set, &spec), State::or_new(recorded)?, Ledger::of(set)?);
-        let set = Arc::new(set.clone());
-        Ok(Self { clients, set, spec, ownership, state, ledger, other_sets: None, observed: None, refusal: None })
+        let (set, values, other_sets) = (Arc::new(set.clone()), Vec::new(), prune::OtherSets::default());
+        Ok(Self { clients, set, spec, ownership, state, ledger, values, other_sets, observed: None, refusal: None })
     }
 
     /// Acts as the spec's account or, if that cannot be used, as the fallback.
@@ -46,8 +47,9 @@ impl Client {
                 Ok(()) => &self.spec.service_account_name,
                 Err(error) => fallback.ok_or(error)?,
             };
-        let account = AccountClient::new(self.clients.bare.clone(), &ownership, name);
-        Ok(Context { provider, account, set: self.set.clone(), ownership, state: self.state.clone() })
+        let (bare, state, values) = (self.clients.bare.clone(), self.state.clone(), self.values.clone());
+        let account = AccountClient::new(bare.clone(), &ownership, name);
+        Ok(Context { provider, bare, account, set: self.set.clone(), ownership, state, values })
     }
 
     pub async fn disown(self) -> Result<(), SetError> {
@@ -61,7 +63,8 @@ impl Client {
     pub fn follow_spec(&mut self, journal: &Journal) {
         // A restore gives the owner a new UID too, so it is pinned again.
         self.state.owner.take_if(|_| journal.ledger_is_restored());
-        let read = spec::read(&self.spec, &self.ownership, journal.references());
+        self.values = journal.references().to_vec();
+        let read = spec::read(&self.spec, &self.ownership, &self.values);
         let rows: Vec<_> = read.iter().flatten().map(|desired| &desired.row).collect();
         self.ledger.follow_spec(&rows, self.set.status.deletion.as_ref().is_some_and(|deletion| deletion.attempts > 0));
     }

@@ -28,6 +28,7 @@ impl Client {
             journal.save_ledger(&self.state).await.map_err(SetError::new)?;
         }
         context.state.clone_from(&self.state);
+        all.iter().for_each(|desired| self.ledger.set_offered_at(&desired.row, None));
         let diffs = diff::compare(&context, &self.ledger, &all).await;
         let Self { set, spec, state, ledger, .. } = &*self;
         if !set.may(Create) && !set.may(Update) {
@@ -37,7 +38,8 @@ impl Client {
             && self.stale(&all).is_empty()
             && state.has_pinned(spec.owner.as_ref())
             && state.account.as_ref() == Some(&spec.service_account_name);
-        let may_only_create = !set.may(Update) && diffs.contains(&Diff::Missing);
+        let is_new = |diff: &Diff| matches!(diff, Diff::Missing | Diff::Offered(..));
+        let may_only_create = !set.may(Update) && diffs.iter().any(is_new);
         let observation = if is_synced {
             Observation::Present(Presence::up_to_date())
         } else if (ledger.rows.is_empty() || may_only_create) && set.may(Create) {
@@ -66,14 +68,13 @@ impl Client {
             }
         }
         self.ledger.check_room(&self.spec, all.iter().map(|desired| &desired.row))?;
+        if diffs.iter().any(|diff| matches!(diff, Diff::Offered(..))) {
+            self.prepare_to_write(&context, journal).await?;
+            apply::inherit(&context, &mut self.ledger, (&all, &mut diffs), journal).await?;
+        }
         validate::pruning(&self.set, &all, &stale)?;
         let later = apply::preflight(&context, &all, &diffs).await?;
-
-        if !self.state.has_pinned(self.spec.owner.as_ref()) {
-            self.pin_owner(&context, journal).await.map_err(|error| error.about("owner"))?;
-        }
-        self.state.account = Some(self.spec.service_account_name.clone());
-        journal.save_ledger(&self.state).await.map_err(SetError::new)?;
+        self.prepare_to_write(&context, journal).await?;
 
         let Self { ledger, other_sets, .. } = self;
         apply::all(&context, ledger, (&all, diffs), &later, journal).await?;
@@ -89,6 +90,15 @@ impl Client {
                 Err(SetError::new(format!("{}: pruning {}", blocker.reason, blocker.message)))
             }
         }
+    }
+
+    /// Saves what a deletion needs: the owner that starts it, and the account that it acts as.
+    async fn prepare_to_write(&mut self, context: &Context, journal: &mut Journal) -> Result<(), SetError> {
+        if !self.state.has_pinned(self.spec.owner.as_ref()) {
+            self.pin_owner(context, journal).await.map_err(|error| error.about("owner"))?;
+        }
+        self.state.account = Some(self.spec.service_account_name.clone());
+        journal.save_ledger(&self.state).await.map_err(SetError::new)
     }
 
     /// The rows that have left the spec. A set that may not delete retains them.

@@ -1,9 +1,10 @@
-//! A set's requests. They are made as its ServiceAccount, but for the reads in `provider`.
+//! A set's requests. They are made as its ServiceAccount, but for those in `provider` and `heirs`.
 
 pub(super) mod access;
 pub(super) mod account;
 mod discovery;
 pub(super) mod entries;
+pub(super) mod heirs;
 pub(super) mod provider;
 mod refusal;
 
@@ -14,7 +15,7 @@ use futures::{StreamExt, stream};
 use self::account::AccountClient;
 pub(super) use self::discovery::Discovery;
 use super::model::{Ownership, Stage, State};
-use crate::managed::Object;
+use crate::managed::{Object, ReferenceValue};
 
 /// How many requests of one set are under way at once.
 const CONCURRENCY: usize = 16;
@@ -22,10 +23,13 @@ const CONCURRENCY: usize = 16;
 /// Who acts, and for which set.
 pub(crate) struct Context {
     pub provider: kube::Client,
+    /// Acts as nobody yet.
+    pub bare: kube::Client,
     pub account: AccountClient,
     pub set: Arc<Object>,
     pub ownership: Ownership,
     pub state: State,
+    pub values: Vec<ReferenceValue>,
 }
 
 /// Makes a few requests at a time, and answers in their order.

@@ -10,9 +10,8 @@ use kube::{Client, ResourceExt};
 use super::Context;
 use super::refusal::{GRANT, explain};
 use crate::dependents::model::entry::Claimant;
-use crate::dependents::model::usage::OtherSet;
 use crate::dependents::model::{AllSets, SetError, crds};
-use crate::k8s::{Tolerant, api, check_name};
+use crate::k8s::{ApiError, Tolerant, api, check_name};
 use crate::managed::Object;
 
 /// Fails unless the account exists and lets sets act as it.
@@ -56,23 +55,31 @@ pub(crate) async fn all_sets(context: &Context, are_needed: bool) -> AllSets {
     }
     let sets = Api::<Tolerant<PartialObjectMeta<DependentSet>>>::all(context.provider.clone());
     let all = api::list("list the other sets", &sets, ListParams::default(), |Tolerant(set)| {
-        Some((set.metadata.uid?, format!("{}/{}", set.metadata.namespace?, set.metadata.name?)))
+        Some((set.metadata.uid?, Claimant { namespace: set.metadata.namespace?, name: set.metadata.name? }))
     });
     Ok(all.await?.into_iter().collect())
 }
 
 /// Every set, of any shard or instance. An instance that watches one namespace has to ask as the account.
-pub(crate) async fn other_sets(context: &Context) -> Result<Vec<OtherSet>, SetError> {
-    let kind = crate::dependents::kind();
-    let action = format!("list {kind} in all namespaces");
-    let read = |Tolerant(raw)| Some(OtherSet::of(&Object::new(&kind, raw)));
-    let [as_provider, as_account] = [&context.provider, &context.account.client].map(|it| kind.api_as(it, None));
-    Ok(match api::list(&action, &as_provider, ListParams::default(), read).await {
+pub(crate) async fn other_sets<T>(context: &Context, keep: impl Fn(&Object) -> Option<T>) -> Result<Vec<T>, SetError> {
+    match sets_in(&context.provider, None, &keep).await {
         Err(error) if error.is_forbidden() => {
-            api::list(&action, &as_account, ListParams::default(), read).await.map_err(explain)?
+            Ok(sets_in(&context.account.client, None, &keep).await.map_err(explain)?)
         }
-        listed => listed?,
-    })
+        listed => Ok(listed?),
+    }
+}
+
+/// The sets of one namespace, or of all. Only what `keep` makes of each stays in memory.
+pub(crate) async fn sets_in<T>(
+    client: &Client,
+    namespace: Option<&str>,
+    keep: impl Fn(&Object) -> Option<T>,
+) -> Result<Vec<T>, ApiError> {
+    let kind = crate::dependents::kind();
+    let action = format!("list {kind} in {}", namespace.unwrap_or("all namespaces"));
+    let read = |Tolerant(raw)| keep(&Object::new(&kind, raw));
+    api::list(&action, &kind.api_as(client, namespace), ListParams::default(), read).await
 }
 
 #[derive(PartialEq)]

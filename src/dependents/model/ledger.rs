@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use finale_apis::dependents::{self, Parameters, Row};
+use finale_apis::dependents::{self, Outcome, Parameters, Row};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::{SetError, SpecError};
-use super::row::{Id, contains, id, is_container, unscoped};
+use super::row::{Id, contains, describe, id, is_container, unscoped};
 use super::spec::Desired;
 use crate::managed::{Journal, Object};
 use crate::text;
@@ -21,6 +21,7 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(60);
 const SIZE_LIMIT: usize = 1200 * 1024;
 /// The most that a row grows by once it is in the ledger.
 const ROW_GROWTH: usize = 90;
+const MOST_NAMED: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LedgerError {
@@ -39,6 +40,8 @@ pub(crate) struct Ledger {
     pub rows: BTreeMap<Id, Row>,
     /// Whether a ledger was ever saved. An empty one says that nothing exists; a missing one may have been lost.
     pub is_begun: bool,
+    /// Only a deletion keeps count.
+    pub outcome: Option<Outcome>,
 }
 
 impl Ledger {
@@ -55,7 +58,8 @@ impl Ledger {
             }
             (id(&row), row)
         });
-        Ok(Self { rows: rows.collect(), is_begun: saved.ledger_version.is_some() })
+        let outcome = set.is_terminating().then(|| saved.outcome.unwrap_or_default());
+        Ok(Self { rows: rows.collect(), is_begun: saved.ledger_version.is_some(), outcome })
     }
 
     /// Other sets take one that has started without a ledger for a restored one, which may have all that it lists.
@@ -68,8 +72,21 @@ impl Ledger {
         self.rows = all.iter().map(|desired| (id(&desired.row), desired.row.clone())).collect();
     }
 
-    pub fn remove(&mut self, rows: &[Row]) {
-        rows.iter().for_each(|row| drop(self.rows.remove(&id(row))));
+    /// Drops a row that is no longer ours. `heir` describes the set that has taken it over, if any has.
+    pub fn remove(&mut self, row: &Row, heir: Option<String>) {
+        let (Some(_), Some(outcome)) = (self.rows.remove(&id(row)), &mut self.outcome) else { return };
+        let count = if heir.is_some() { &mut outcome.handed_over } else { &mut outcome.others };
+        *count = count.saturating_add(1);
+        outcome.named.extend(heir.map(|heir| format!("{} (to {heir})", describe(row))));
+        outcome.named.truncate(MOST_NAMED);
+    }
+
+    pub fn offered_at(&self, row: &Row) -> Option<DateTime<Utc>> {
+        self.rows.get(&id(row))?.offered_at
+    }
+
+    pub fn set_offered_at(&mut self, row: &Row, time: Option<DateTime<Utc>>) {
+        self.rows.entry(id(row)).and_modify(|row| row.offered_at = time);
     }
 
     /// Takes over each row's `wave` and `retain` from the spec, even if that spec is never applied.
@@ -109,6 +126,7 @@ impl Ledger {
         }
         let (entries, objects): (Vec<_>, Vec<_>) = self.rows.values().partition(|row| row.entry.is_some());
         journal.set_status("ledgerVersion", VERSION.into());
+        journal.set_status("outcome", json!(self.outcome.as_ref().filter(|it| **it != Outcome::default())));
         for (field, rows) in [("objects", objects), ("entries", entries)] {
             journal.set_status(field, if rows.is_empty() { Value::Null } else { json!(rows) });
         }
@@ -135,7 +153,7 @@ mod tests {
     fn markup_takes_the_room_that_the_api_server_stores_it_in() {
         let room_for = |text: &str| {
             let spec = json!({"serviceAccountName": "a", "objects": [{"manifest": {"data": text.repeat(300_000)}}]});
-            let ledger = Ledger { rows: BTreeMap::new(), is_begun: false };
+            let ledger = Ledger { rows: BTreeMap::new(), is_begun: false, outcome: None };
             ledger.check_room(&Parameters::deserialize(spec).unwrap(), [].iter())
         };
         assert_eq!(room_for("a"), Ok(()));

@@ -5,6 +5,7 @@ pub(super) mod entry;
 mod error;
 #[cfg(test)]
 mod formats;
+pub(super) mod heir;
 pub(super) mod ledger;
 mod ownership;
 pub(super) mod row;
@@ -16,7 +17,7 @@ pub(super) mod validate;
 
 pub(super) use self::error::{Cause, SetError, retain_rows};
 pub(super) use self::ledger::Ledger;
-pub(super) use self::ownership::{AllSets, OwnedBy, Ownership};
+pub(super) use self::ownership::{AllSets, OwnedBy, Ownership, is_offered};
 pub(super) use self::row::Stage;
 pub(super) use self::spec::{Content, Desired};
 pub(super) use self::state::State;

@@ -11,8 +11,16 @@ use super::error::{SetError, SpecError};
 use crate::managed::Object;
 use crate::text;
 
-/// "namespace/name" of every set by its UID, or why they could not be listed.
-pub(crate) type AllSets = Result<HashMap<String, String>, SetError>;
+/// Goes before the owner's UID while it offers the object. So any apply, the heir's or its own, ends the offer.
+const OFFERED: &str = "offered-by-";
+
+/// Every set by its UID, or why they could not be listed.
+pub(crate) type AllSets = Result<HashMap<String, Claimant>, SetError>;
+
+/// Whether the object's set lets any set have it that would adopt it.
+pub(crate) fn is_offered(object: &ObjectMeta) -> bool {
+    object.annotations.as_ref().and_then(|all| all.get(OWNER_UID)).is_some_and(|uid| uid.starts_with(OFFERED))
+}
 
 #[derive(Clone)]
 pub(crate) struct Ownership {
@@ -54,7 +62,7 @@ impl Ownership {
 
     pub fn owner<'a>(&self, object: &'a ObjectMeta) -> OwnedBy<'a> {
         let annotation = |key: &str| object.annotations.as_ref()?.get(key).map(String::as_str);
-        match annotation(OWNER_UID) {
+        match annotation(OWNER_UID).map(|uid| uid.strip_prefix(OFFERED).unwrap_or(uid)) {
             None => OwnedBy::Nobody,
             Some(uid) if uid == self.uid => OwnedBy::ThisSet,
             Some(uid) if self.annotations()[..2].iter().all(|(key, value)| annotation(key) == Some(value)) => {
@@ -78,6 +86,27 @@ impl Ownership {
     pub fn removal(&self, object: &ObjectMeta) -> Value {
         let annotations: Value = self.annotations().into_iter().map(|(key, _)| (key, Value::Null)).collect();
         json!({"metadata": {"uid": object.uid, "annotations": annotations}})
+    }
+
+    /// The merge patch that makes the object ours, as it was read. Of two sets that send one, only the first succeeds.
+    pub fn taking(&self, uid: Option<&str>, version: Option<&str>) -> Value {
+        let annotations: Value = self.annotations().into_iter().collect();
+        json!({"metadata": {"uid": uid, "resourceVersion": version, "annotations": annotations}})
+    }
+
+    /// The merge patch that offers the object, as it was read. It stays ours until it is taken.
+    pub fn offer(&self, object: &ObjectMeta) -> Value {
+        let mut patch = self.taking(object.uid.as_deref(), object.resource_version.as_deref());
+        patch["metadata"]["annotations"][OWNER_UID] = format!("{OFFERED}{}", self.uid).into();
+        patch
+    }
+
+    /// The other set that an object names, under the default keys or ours.
+    pub fn other_named_by(&self, object: &ObjectMeta) -> Option<Claimant> {
+        let annotation = |key: &str| object.annotations.as_ref()?.get(key).cloned();
+        let named = |(name, namespace)| Some(Claimant { name: annotation(name)?, namespace: annotation(namespace)? });
+        let keys = [(&*self.name_key, &*self.namespace_key), (OWNER_NAME, OWNER_NAMESPACE)];
+        keys.into_iter().filter_map(named).find(|set| *set != self.set)
     }
 
     /// Each set has its own. Under a shared one, adopting an object would remove all that its last set had applied.
@@ -105,6 +134,7 @@ mod tests {
         let ownership = Ownership::new(Claimant { namespace: "team".into(), name: "test".into() }, "u1", None);
         for (annotations, owner) in [
             (json!({OWNER_UID: "u1"}), OwnedBy::ThisSet),
+            (json!({OWNER_UID: "offered-by-u1"}), OwnedBy::ThisSet),
             (json!({OWNER_UID: "u0", OWNER_NAME: "test", OWNER_NAMESPACE: "team"}), OwnedBy::Predecessor("u0")),
             (json!({OWNER_UID: "u2", OWNER_NAME: "test-1", OWNER_NAMESPACE: "team"}), OwnedBy::OtherSet("u2")),
             (json!({OWNER_UID: "u2", OWNER_NAME: "test", OWNER_NAMESPACE: "other"}), OwnedBy::OtherSet("u2")),

@@ -1,7 +1,9 @@
 //! Removes rows of the ledger, for a deletion and a pruning alike. A row goes only once it was seen to be gone.
 
 mod foreground;
+mod handover;
 mod observe;
+mod others;
 mod status;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,13 +15,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{ObjectMeta, Patch};
 use serde_json::json;
 
-pub(super) use self::observe::OtherSets;
 use self::observe::{Purpose, explain, read};
+pub(super) use self::others::OtherSets;
 pub(super) use self::status::Progress;
 use self::status::{Awaited, RowStatus, Statuses, Terminating, progress, summary};
 use super::cluster::provider::{self, NamespacePhase};
 use super::cluster::{Context, entries, write_stage};
-use super::model::{Cause, Ledger, SetError, Stage, row};
+use super::model::{Cause, Ledger, SetError, Stage, is_offered, row};
 use crate::managed::Journal;
 use crate::text;
 
@@ -30,9 +32,9 @@ const PAUSES: [u64; 4] = [50, 150, 400, 900];
 pub(super) async fn check(context: &Context, ledger: &mut Ledger, others: &mut OtherSets, rows: Vec<Row>) -> Progress {
     for (stage, rows) in stages(rows) {
         let mut statuses = read(context, &rows).await;
-        explain(context, &mut statuses, others, Purpose::Report).await;
+        explain(context, ledger, &mut statuses, others, Purpose::Report).await;
         match progress(stage, &statuses, text::now()) {
-            Progress::Done => ledger.remove(&rows),
+            Progress::Done => handover::drop_rows(context, ledger, &rows).await,
             Progress::Blocked(mut blocker) => {
                 if let Some(advice) = advice_on_lost_namespaces(context, &statuses).await {
                     blocker.message += &format!("\n{}", advice.message);
@@ -79,12 +81,13 @@ pub(super) async fn remove(
             return Ok(Some(format!("{stage}: not begun")));
         }
         let mut statuses = read(context, &rows).await;
-        explain(context, &mut statuses, others, Purpose::Delete).await;
+        explain(context, ledger, &mut statuses, others, Purpose::Delete).await;
         stop_holding_owners(&statuses, journal).await?;
-        remove_stage(context, stage, statuses).await?;
+        let offered = handover::offer(context, ledger, &statuses, journal).await;
+        remove_stage(context, stage, statuses).await.and(offered)?;
         let mut statuses = read(context, &rows).await;
         for pause in PAUSES {
-            if !statuses.iter().any(|(_, status)| matches!(status, RowStatus::Terminating(_))) {
+            if !statuses.iter().any(|(_, status)| is_leaving(status)) {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -93,9 +96,14 @@ pub(super) async fn remove(
         if progress(stage, &statuses, text::now()) != Progress::Done {
             return Ok(Some(summary(stage, &statuses)));
         }
-        ledger.remove(&rows);
+        handover::drop_rows(context, ledger, &rows).await;
     }
     Ok(None)
+}
+
+/// Whether it may go at any moment, with no more work of ours.
+fn is_leaving(status: &RowStatus) -> bool {
+    matches!(status, RowStatus::Terminating(_)) || matches!(status, RowStatus::Ours(live) if is_offered(live))
 }
 
 /// Takes the set's annotations and claims off all that it has, and leaves it.
@@ -153,6 +161,9 @@ async fn remove_row(context: &Context, row: &Row, live: &ObjectMeta, is_overdue:
     }
     let Context { account, ownership, .. } = context;
     let patch = |body| account.patch(row, Patch::Merge(body), false);
+    if !handover::take_back(context, row, live).await? {
+        return Ok(());
+    }
     if row.retain == Some(true) {
         return patch(ownership.removal(live)).await.map(drop);
     }

@@ -7,19 +7,18 @@ use finale_apis::dependents::Row;
 use kube::api::ObjectMeta;
 
 use super::foreground::{self, Dependents, Search};
+use super::handover::{self, is_at_stake};
+use super::others::OtherSets;
 use super::status::{Awaited, LINGERING, RowStatus, Statuses};
 use crate::dependents::cluster::{Context, provider};
-use crate::dependents::model::usage::{self, OtherSet};
-use crate::dependents::model::{OwnedBy, SetError, entry, row};
+use crate::dependents::model::usage;
+use crate::dependents::model::{Ledger, OwnedBy, SetError, entry, row};
 use crate::text;
 
 /// A search for dependents lists every kind, so only so many namespaces are searched at once.
 const MOST_SEARCHES: usize = 4;
 /// How long the garbage collector has before the set looks for an object's dependents itself.
 const COLLECTOR_GRACE: Duration = Duration::from_secs(2);
-
-/// The other sets, as far as this reconcile has listed them. That reads every set in the cluster, so it is done seldom.
-pub(crate) type OtherSets = Option<Result<Vec<OtherSet>, SetError>>;
 
 /// What the statuses are wanted for.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,11 +68,54 @@ async fn read_ours(context: &Context, rows: &[Row]) -> Vec<Result<Option<ObjectM
 }
 
 /// Finds out what holds each row.
-pub(super) async fn explain(context: &Context, statuses: &mut Statuses<'_>, others: &mut OtherSets, purpose: Purpose) {
+pub(super) async fn explain(
+    context: &Context,
+    ledger: &Ledger,
+    statuses: &mut Statuses<'_>,
+    others: &mut OtherSets,
+    purpose: Purpose,
+) {
     let patience = if purpose == Purpose::Delete { COLLECTOR_GRACE } else { LINGERING };
     ask_what_is_awaited(context, statuses, patience).await;
     // Last, to leave another set the least time to move in before the delete.
-    ask_who_uses(context, statuses, others, purpose).await;
+    list_if_needed(context, ledger, statuses, others, purpose).await;
+    match &others.heirs {
+        Some(Ok(heirs)) => {
+            for heir in heirs {
+                handover::ask_who_inherits(context, ledger, statuses, heir).await;
+            }
+        }
+        Some(Err(error)) => {
+            for (_, status) in statuses.iter_mut().filter(|(row, status)| is_at_stake(row, status)) {
+                *status = RowStatus::Unknown(error.clone().about("another set may be waiting to adopt it"));
+            }
+        }
+        None => {}
+    }
+    ask_who_uses(context, statuses, others).await;
+}
+
+/// One list serves all stages, but a Namespace or a CRD is deleted only after a fresh one.
+async fn list_if_needed(
+    context: &Context,
+    ledger: &Ledger,
+    statuses: &Statuses<'_>,
+    others: &mut OtherSets,
+    purpose: Purpose,
+) {
+    let rows: Vec<_> = statuses.iter().filter(|(row, status)| is_at_stake(row, status)).map(|(row, _)| *row).collect();
+    let has_containers = rows.iter().any(|row| row::is_container(row));
+    let is_needed = if purpose == Purpose::Delete {
+        has_containers || (!rows.is_empty() && others.heirs.is_none())
+    } else {
+        // A report can leave it to the delete that follows, unless it has to tell whether a block stands.
+        let is_blocked = context.set.status.deletion.as_ref().is_some_and(|deletion| deletion.blocked_by.is_some());
+        let has_offers = rows.iter().any(|row| ledger.offered_at(row).is_some());
+        (is_blocked && has_containers && others.users.is_none()) || (has_offers && others.heirs.is_none())
+    };
+    if is_needed {
+        *others = OtherSets::list(context, ledger, has_containers).await;
+    }
 }
 
 /// The collector is left alone with an object for as long as `patience`.
@@ -103,19 +145,11 @@ async fn ask_what_is_awaited(context: &Context, statuses: &mut Statuses<'_>, pat
     }
 }
 
-async fn ask_who_uses(context: &Context, statuses: &mut Statuses<'_>, others: &mut OtherSets, purpose: Purpose) {
+async fn ask_who_uses(context: &Context, statuses: &mut Statuses<'_>, others: &OtherSets) {
     let containers = statuses.iter_mut().filter(|(row, _)| row::takes_content_along(row));
     let containers: Vec<_> = containers.filter(|(_, status)| matches!(status, RowStatus::Ours(_))).collect();
-    if containers.is_empty() {
-        return;
-    }
-    // A report can leave it to the delete that follows, unless it has to tell whether a block still stands.
-    let is_blocked = context.set.status.deletion.as_ref().is_some_and(|deletion| deletion.blocked_by.is_some());
-    if purpose == Purpose::Delete || (is_blocked && others.is_none()) {
-        *others = Some(provider::other_sets(context).await);
-    }
     for (container, status) in containers {
-        match others {
+        match &others.users {
             None => {}
             Some(Err(error)) => {
                 let subject = format!("other sets may have objects in {}", container.object);

@@ -8,6 +8,7 @@ use finale_apis::{BlockReason, Blocker, Finding};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::ObjectMeta;
 
+use crate::dependents::model::entry::Claimant;
 use crate::dependents::model::{SetError, Stage, retain_rows, row};
 use crate::text;
 
@@ -20,6 +21,8 @@ const UNSEEN: &str = "Not every kind could be listed. If the account may list th
     the set names the dependents, and needs no garbage collector where there are none. \
     But the right to list Secrets lets it, and whoever may use it in a set, read every one of them";
 const IN_USE: &str = "have those sets remove what they have there, or list it in this set with retain: true";
+const NOT_TAKEN: &str = "see that set's condition Synced, and that it is not paused; or take it out of that set's \
+    spec to have it deleted, or list it in this set with retain: true";
 
 /// The rows of one stage.
 pub(super) type Statuses<'a> = Vec<(&'a Row, RowStatus)>;
@@ -31,10 +34,22 @@ pub(crate) enum RowStatus {
     Ours(Box<ObjectMeta>),
     /// Ours, but other sets have something in it. The text says who.
     InUse(String),
+    /// Ours, but another set would adopt it.
+    Wanted(Wanted),
     Terminating(Terminating),
     /// Not there, but a write that got no answer may still land until then.
     Unsettled(DateTime<Utc>),
     Unknown(SetError),
+}
+
+#[derive(Debug)]
+pub(crate) struct Wanted {
+    pub live: Box<ObjectMeta>,
+    pub heir: Claimant,
+    /// The heir, as this set may be told of it.
+    pub title: String,
+    /// Nothing until the offer is made.
+    pub since: Option<DateTime<Utc>>,
 }
 
 /// An object that is being deleted.
@@ -129,7 +144,7 @@ pub(super) fn progress(stage: Stage, statuses: &Statuses, now: DateTime<Utc>) ->
         return Progress::Done;
     }
     let (summary, mut unknown, mut used, mut held) = (summary(stage, statuses), Vec::new(), Vec::new(), Vec::new());
-    let (mut is_collecting, mut has_unseen) = (false, false);
+    let (mut is_collecting, mut has_unseen, mut wanted) = (false, false, Vec::new());
     for (row, status) in statuses {
         let what = row::describe(row);
         match status {
@@ -137,6 +152,10 @@ pub(super) fn progress(stage: Stage, statuses: &Statuses, now: DateTime<Utc>) ->
             | RowStatus::Terminating(Terminating { awaited: Awaited::Nothing | Awaited::ThisSet(_), .. }) => {
                 return Progress::Pending(summary);
             }
+            RowStatus::Wanted(it) if it.since.is_none_or(|since| now <= since + LINGERING) => {
+                return Progress::Pending(format!("{summary}; handing over to {}", it.title));
+            }
+            RowStatus::Wanted(it) => wanted.push(format!("{what} (by {})", it.title)),
             RowStatus::Unknown(error) => unknown.push(error.clone()),
             RowStatus::InUse(users) => used.push(format!("{what} ({users})")),
             RowStatus::Terminating(object) => {
@@ -151,6 +170,10 @@ pub(super) fn progress(stage: Stage, statuses: &Statuses, now: DateTime<Utc>) ->
     }
     let mut blocker = match SetError::unless_none(unknown) {
         Err(error) => error.about(&summary).blocker(),
+        Ok(()) if !wanted.is_empty() => {
+            let message = format!("{summary}, and yet to be taken over: {}; {NOT_TAKEN}", text::enumerate(wanted, 10));
+            Blocker::new(BlockReason::InUse, message).with_fixes([retain_rows()])
+        }
         Ok(()) if !used.is_empty() => {
             let message = format!("{summary}, and in use: {}; {IN_USE}", text::enumerate(used, 10));
             Blocker::new(BlockReason::InUse, message).with_fixes([retain_rows()])
@@ -171,6 +194,7 @@ pub(super) fn progress(stage: Stage, statuses: &Statuses, now: DateTime<Utc>) ->
 fn finding(row: &Row, status: &RowStatus, summary: &str, now: DateTime<Utc>) -> Option<Finding> {
     let mut finding = Finding::new(match status {
         RowStatus::Unknown(error) => format!("{} ({summary})", error.findings.first()?.message),
+        RowStatus::Wanted(it) => format!("{} has yet to take it over; {NOT_TAKEN} ({summary})", it.title),
         RowStatus::InUse(users) => format!("it is in use ({users}); {IN_USE} ({summary})"),
         RowStatus::Terminating(object) => {
             let fix = "see `kubectl describe` for what it waits for, and that its controllers and nodes run";
@@ -212,6 +236,16 @@ mod tests {
     fn what_cannot_be_read_is_never_gone() {
         assert_eq!(outcome(RowStatus::Unknown(SetError::forbidden(String::new())), 0), "Forbidden");
         assert_eq!(outcome(RowStatus::Unknown(SetError::new("")), 0), "ObserveFailed");
+    }
+
+    #[test]
+    fn an_heir_gets_time_from_the_offer_on() {
+        let heir = Claimant { namespace: "home".into(), name: "new".into() };
+        let wanted =
+            |since| RowStatus::Wanted(Wanted { live: Box::default(), heir: heir.clone(), title: "new".into(), since });
+        assert_eq!(outcome(wanted(None), 99), "wave 2: 1 of 2 left; handing over to new");
+        assert_eq!(outcome(wanted(Some(at(90))), 99), "wave 2: 1 of 2 left; handing over to new");
+        assert_eq!(outcome(wanted(Some(at(0))), 99), "InUse");
     }
 
     fn terminating(finalizers: &[&str], awaited: Awaited) -> RowStatus {

@@ -113,7 +113,8 @@ fn an_item_is_one_entry_by_whichever_key_it_is_named() {
     let other = sets.ready(sets.set(wanting("namespace", "two")));
     sets.edit(&maker, wanting("name", "three"));
     sets.fails_with(&maker, "claims another value");
-    sets.tear_down(&maker);
+    sets.delete(&maker);
+    assert_eq!(sets.confirmed(&maker), "HandedOver");
     assert_eq!(its_namespace(), "two");
     sets.tear_down(&other);
     let live = sets.get(&shared);

@@ -9,18 +9,18 @@ use serde_json::{Value, json};
 use super::{entry, findings, offers_to_retain_rows, widgets};
 use crate::support::{Sets, World, everything, merged, resource};
 
-fn name(object: &Value) -> &str {
+pub(super) fn name(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap()
 }
 
 /// A Namespace, and a ConfigMap in it. Neither is created.
-fn place() -> (Value, Value) {
+pub(super) fn place() -> (Value, Value) {
     let name = World::unique("shared");
     (resource("v1", "Namespace", None, &name, json!({})), resource("v1", "ConfigMap", Some(&name), "theirs", json!({})))
 }
 
 /// A set of the other namespace.
-fn strangers_set(sets: &Sets, for_provider: Value) -> Value {
+pub(super) fn strangers_set(sets: &Sets, for_provider: Value) -> Value {
     let consent = json!({"metadata": {"annotations": {IMPERSONATE: "true"}}});
     sets.create(resource("v1", "ServiceAccount", Some(&sets.elsewhere), "platform", consent));
     sets.grant(Some(json!({"kind": "ServiceAccount", "namespace": sets.elsewhere, "name": "platform"})), everything());

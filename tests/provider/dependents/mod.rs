@@ -3,6 +3,7 @@
 mod bad_input;
 mod deletion;
 mod entries;
+mod handover;
 mod in_use;
 mod objects;
 mod references;

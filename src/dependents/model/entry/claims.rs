@@ -21,6 +21,13 @@ pub(crate) struct Claimant {
     pub name: String,
 }
 
+impl Claimant {
+    /// What a set of the namespace `home` may be told of it.
+    pub fn as_seen_from(&self, home: &str) -> String {
+        if self.namespace == home { self.to_string() } else { "a set of another namespace".into() }
+    }
+}
+
 impl std::fmt::Display for Claimant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "DependentSet {}/{}", self.namespace, self.name)

@@ -96,6 +96,12 @@ pub(crate) fn all_claimants(target: &Value, entry: &EntryName) -> Result<Vec<Cla
     Ok(Claims::of(target)?.on(target, entry).into_iter().flat_map(|claim| claim.sets).collect())
 }
 
+/// Whether nothing but this set's claim keeps an entry.
+pub(crate) fn goes_with(target: &Value, entry: &EntryName, set: &Claimant) -> bool {
+    let is_its_own = |claim: &Claim| !claim.stays && claim.sets.iter().all(|other| other == set);
+    Claims::of(target).is_ok_and(|claims| claims.on(target, entry).iter().all(is_its_own))
+}
+
 /// The steps after which the target has the entry, and the set's claim on it. None, if it has both.
 pub(crate) fn claim(
     target: &Value,
@@ -112,7 +118,8 @@ pub(crate) fn claim(
     let is_changed = own.or(existing.first()).is_some_and(|claim| !claim.is_for(part));
     let is_another = |other: &&Claimant| *other != set && !vanished.contains(other);
     let differing = existing.iter().filter(|claim| !claim.is_for(part));
-    let others = text::enumerate(differing.flat_map(|claim| &claim.sets).filter(is_another), 3);
+    let others = differing.flat_map(|claim| &claim.sets).filter(is_another);
+    let others = text::enumerate(others.map(|other| other.as_seen_from(&set.namespace)), 3);
     if !others.is_empty() {
         return Err(EntryError::ClaimedBy(others));
     }
