@@ -173,6 +173,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  prune:
+                    description: >-
+                      Whether to undo, after each complete and successful apply, what the spec no
+                      longer asks for.
+                    nullable: true
+                    type: boolean
                   roles:
                     description: >-
                       Roles to run on all hosts of the inventory, in order. Each is a name, or has a
@@ -230,10 +236,11 @@ spec:
                         type: array
                       leftovers:
                         description: |-
-                          What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
-                          Event and go on.
+                          What to do about things that an apply made and the teardown leaves: Block, the default; Remove them, where
+                          that is safe; or Report them in an Event and go on.
                         enum:
                         - Block
+                        - Remove
                         - Report
                         nullable: true
                         type: string
@@ -614,7 +621,7 @@ spec:
                         nullable: true
                         type: string
                       kind:
-                        description: Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
+                        description: Apply, Teardown, Undo, Look, AbsentCheck, PresentCheck or Observe.
                         enum:
                         - Apply
                         - Teardown
@@ -622,6 +629,7 @@ spec:
                         - PresentCheck
                         - Observe
                         - Look
+                        - Undo
                         type: string
                       startedAt:
                         description: When the run started.
@@ -731,14 +739,14 @@ spec:
                       findings:
                         description: What blocks, item by item, for programs.
                         items:
-                          description: One thing that blocks a deletion.
+                          description: One thing that blocks a deletion, or that its evidence tells of.
                           properties:
                             host:
                               description: The host that it is about.
                               nullable: true
                               type: string
                             message:
-                              description: What is wrong.
+                              description: What is wrong, or what became of it.
                               type: string
                             task:
                               description: The name of the task that it is about.
@@ -813,12 +821,62 @@ spec:
                     properties:
                       kind:
                         description: >-
-                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
-                          Reported or Trusted.
+                          The kind of proof in one word, such as Removed, Undone, HandedOver,
+                          AlreadyGone, NothingCreated, Reported or Trusted.
                         type: string
                       message:
                         description: What was observed, and what was knowingly not proven.
                         type: string
+                      remaining:
+                        description: >-
+                          The things that stay after an undo or a handover, each with the reason, as far
+                          as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      undone:
+                        description: The things that Finale itself has undone, as far as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
                     required:
                     - kind
                     - message
@@ -1381,6 +1439,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  prune:
+                    description: >-
+                      Whether to undo, after each complete and successful apply, what the spec no
+                      longer asks for.
+                    nullable: true
+                    type: boolean
                   roles:
                     description: >-
                       Roles to run on all hosts of the inventory, in order. Each is a name, or has a
@@ -1438,10 +1502,11 @@ spec:
                         type: array
                       leftovers:
                         description: |-
-                          What to do about things that an apply made and the teardown leaves: Block, the default, or Report them in an
-                          Event and go on.
+                          What to do about things that an apply made and the teardown leaves: Block, the default; Remove them, where
+                          that is safe; or Report them in an Event and go on.
                         enum:
                         - Block
+                        - Remove
                         - Report
                         nullable: true
                         type: string
@@ -1738,7 +1803,7 @@ spec:
                         nullable: true
                         type: string
                       kind:
-                        description: Apply, Teardown, Look, AbsentCheck, PresentCheck or Observe.
+                        description: Apply, Teardown, Undo, Look, AbsentCheck, PresentCheck or Observe.
                         enum:
                         - Apply
                         - Teardown
@@ -1746,6 +1811,7 @@ spec:
                         - PresentCheck
                         - Observe
                         - Look
+                        - Undo
                         type: string
                       startedAt:
                         description: When the run started.
@@ -1855,14 +1921,14 @@ spec:
                       findings:
                         description: What blocks, item by item, for programs.
                         items:
-                          description: One thing that blocks a deletion.
+                          description: One thing that blocks a deletion, or that its evidence tells of.
                           properties:
                             host:
                               description: The host that it is about.
                               nullable: true
                               type: string
                             message:
-                              description: What is wrong.
+                              description: What is wrong, or what became of it.
                               type: string
                             task:
                               description: The name of the task that it is about.
@@ -1937,12 +2003,62 @@ spec:
                     properties:
                       kind:
                         description: >-
-                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
-                          Reported or Trusted.
+                          The kind of proof in one word, such as Removed, Undone, HandedOver,
+                          AlreadyGone, NothingCreated, Reported or Trusted.
                         type: string
                       message:
                         description: What was observed, and what was knowingly not proven.
                         type: string
+                      remaining:
+                        description: >-
+                          The things that stay after an undo or a handover, each with the reason, as far
+                          as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      undone:
+                        description: The things that Finale itself has undone, as far as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
                     required:
                     - kind
                     - message
@@ -3083,14 +3199,14 @@ spec:
                       findings:
                         description: What blocks, item by item, for programs.
                         items:
-                          description: One thing that blocks a deletion.
+                          description: One thing that blocks a deletion, or that its evidence tells of.
                           properties:
                             host:
                               description: The host that it is about.
                               nullable: true
                               type: string
                             message:
-                              description: What is wrong.
+                              description: What is wrong, or what became of it.
                               type: string
                             task:
                               description: The name of the task that it is about.
@@ -3165,12 +3281,62 @@ spec:
                     properties:
                       kind:
                         description: >-
-                          The kind of proof in one word, such as Removed, AlreadyGone, NothingCreated,
-                          Reported or Trusted.
+                          The kind of proof in one word, such as Removed, Undone, HandedOver,
+                          AlreadyGone, NothingCreated, Reported or Trusted.
                         type: string
                       message:
                         description: What was observed, and what was knowingly not proven.
                         type: string
+                      remaining:
+                        description: >-
+                          The things that stay after an undo or a handover, each with the reason, as far
+                          as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      undone:
+                        description: The things that Finale itself has undone, as far as they fit.
+                        items:
+                          description: One thing that blocks a deletion, or that its evidence tells of.
+                          properties:
+                            host:
+                              description: The host that it is about.
+                              nullable: true
+                              type: string
+                            message:
+                              description: What is wrong, or what became of it.
+                              type: string
+                            task:
+                              description: The name of the task that it is about.
+                              nullable: true
+                              type: string
+                            thing:
+                              description: What it is about, such as an object of a DependentSet.
+                              nullable: true
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
                     required:
                     - kind
                     - message

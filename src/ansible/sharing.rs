@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::footprint::{Bequest, Handover, Holders, Maker};
-use super::history::{Entry, History};
-use super::run::{Flag, LOCAL, Machine, Task, Thing};
+use super::history::{Entry, History, Withheld};
+use super::run::{Flag, LOCAL, Machine, Places, Task, Thing};
 use super::spec::Spec;
 use super::verdict;
 use crate::managed::Neighbour;
@@ -19,7 +19,7 @@ pub(super) enum Legacy {
     Thing(Bequest),
     /// Work that no look sees, by the heir's claim on it.
     Work {
-        place: Mark,
+        places: Places,
         claim: Mark,
         entry: Entry,
     },
@@ -53,11 +53,11 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
         let is_shared =
             |entry: &Entry| is_all || entry.is_probed || entry.task.is(Flag::Guarded) || !entry.task.is(Flag::Opaque);
         entries.retain(|entry| {
-            let Some(Handover { heir, place, claim }) = heir_of(host, entry) else { return true };
+            let Some(Handover { heir, places, claim }) = heir_of(host, entry) else { return true };
             let is_handed_over = is_shared(entry) && counts(&entry.task);
             if is_handed_over {
                 history.teardown.handed_over.insert(entry.task.full_name(), holders.name(heir));
-                legacies.push((heir, Legacy::Work { place, claim, entry: entry.clone() }));
+                legacies.push((heir, Legacy::Work { places, claim, entry: entry.clone() }));
             }
             !is_handed_over
         });
@@ -68,12 +68,23 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
 
 /// Brings up to date for whose sake each task of the last teardown was skipped.
 pub(super) fn name_claimants(spec: &Spec, history: &mut History, holders: &Holders<'_>) {
-    let aliases = aliases(spec, history, holders);
-    for task in &mut history.teardown.withheld {
-        let by_alias = || task.marks.iter().find_map(|mark| aliases.get(&(task.place, *mark)).copied());
-        let claimant = holders.of(task.place, task.marks.iter().copied()).map(|held| held.heir).or_else(by_alias);
-        task.claimant = claimant.map(|claimant| holders.name(claimant));
+    let (aliases, machines) = (aliases(spec, history, holders), machines(history));
+    for Withheld { on, marks, claimant, .. } in &mut history.teardown.withheld {
+        let found = machines.iter().filter(|(host, _)| host == on).find_map(|(_, places)| {
+            let by_alias = || marks.iter().find_map(|mark| aliases.get(&(*places, *mark)).copied());
+            holders.of(*places, marks.iter().copied()).map(|held| held.heir).or_else(by_alias)
+        });
+        *claimant = found.map(|claimant| holders.name(claimant));
     }
+}
+
+/// The machines that a teardown may act on, each with what its guard calls it.
+fn machines(history: &History) -> BTreeSet<(String, Places)> {
+    let (known, local) = (history.machines.expected(true), Machine::local_at(LOCAL));
+    let known = known.iter().flat_map(|(host, machines)| machines.iter().map(move |machine| (host.as_str(), machine)));
+    let sites = history.footprint.sites.iter().map(|site| (site.host.as_str(), &site.machine));
+    let all = known.chain(sites).chain(local.iter().map(|machine| (LOCAL, machine)));
+    all.map(|(host, machine)| (if machine.is_local() { LOCAL } else { host }.into(), machine.places())).collect()
 }
 
 /// The shared commands whose work a teardown's own commands may well remove, without a word that shows it.
@@ -83,35 +94,26 @@ fn is_secretive(spec: &Spec, history: &History, Maker { task, .. }: &Maker) -> b
     task.is(Flag::Opaque) && is_shared && !task.is_ignored(&spec.teardown.ignore_tasks)
 }
 
-fn aliases<'a>(spec: &Spec, history: &History, holders: &Holders<'a>) -> BTreeMap<(Mark, Mark), &'a Neighbour> {
+fn aliases<'a>(spec: &Spec, history: &History, holders: &Holders<'a>) -> BTreeMap<(Places, Mark), &'a Neighbour> {
     history.footprint.aliases(holders, |maker| is_secretive(spec, history, maker))
 }
 
 /// What a teardown has to keep off: marks, each with the hosts on which they are claimed.
 pub(super) fn claimed(spec: &Spec, history: &History, holders: &Holders<'_>) -> Vec<(Vec<String>, Vec<Mark>)> {
-    let mut hosts = BTreeMap::<_, BTreeSet<_>>::new();
-    let (known, local) = (history.machines.expected(true), Machine::local_at(LOCAL));
-    let machines =
-        known.iter().flat_map(|(host, machines)| machines.iter().map(move |machine| (host.as_str(), machine)));
-    for (host, machine) in machines.chain(local.iter().map(|machine| (LOCAL, machine))) {
-        hosts.entry(machine.place()).or_default().insert(if machine.is_local() { LOCAL } else { host });
+    let (mut hosts, mut claimed) = (HashMap::<_, Vec<_>>::new(), BTreeMap::<BTreeSet<_>, BTreeSet<_>>::new());
+    for (host, places) in machines(history) {
+        places.into_iter().for_each(|place| hosts.entry(place).or_default().push(host.clone()));
     }
-    let mut claimed = BTreeMap::<BTreeSet<&str>, BTreeSet<Mark>>::new();
+    let hosts_at = |place| hosts.get(&place).into_iter().flatten().cloned();
     for (places, things) in holders.groups() {
-        let own: BTreeSet<_> = places.iter().filter_map(|place| hosts.get(&place)).flatten().copied().collect();
-        if !own.is_empty() {
+        if let Some(own) = Some(BTreeSet::from_iter(places.iter().flat_map(hosts_at))).filter(|own| !own.is_empty()) {
             claimed.entry(own).or_default().extend(things.iter());
         }
     }
-    for (place, mark) in aliases(spec, history, holders).into_keys() {
-        if let Some(own) = hosts.get(&place) {
-            claimed.entry(own.clone()).or_default().insert(mark);
-        }
+    for (places, mark) in aliases(spec, history, holders).into_keys() {
+        claimed.entry(places.into_iter().flat_map(hosts_at).collect()).or_default().insert(mark);
     }
-    claimed
-        .into_iter()
-        .map(|(hosts, marks)| (hosts.into_iter().map(Into::into).collect(), Vec::from_iter(marks)))
-        .collect()
+    claimed.into_iter().map(|(hosts, marks)| (Vec::from_iter(hosts), Vec::from_iter(marks))).collect()
 }
 
 /// What has come of taking in legacies.
@@ -128,8 +130,8 @@ pub(super) fn inherit(history: &mut History, legacies: Vec<Legacy>) -> Inherited
         match legacy {
             Legacy::Thing(thing) => things.push(thing),
             Legacy::Loss => inherited.has_lost_something = true,
-            Legacy::Work { place, claim, mut entry } => {
-                let Some(Maker { task, host, .. }) = history.footprint.claimant(place, claim) else { continue };
+            Legacy::Work { places, claim, mut entry } => {
+                let Some(Maker { task, host, .. }) = history.footprint.claimant(places, claim) else { continue };
                 entry.task = if task.has_run() { task.clone() } else { entry.task };
                 let entries = history.hosts.entry(host.clone()).or_default();
                 entries.extend(entries.iter().all(|own| own.task.id() != entry.task.id()).then_some(entry));

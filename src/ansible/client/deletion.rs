@@ -8,7 +8,7 @@ use crate::ansible::confinement::Reach;
 use crate::ansible::footprint::Holders;
 use crate::ansible::inputs::{Inputs, Reader, Sources};
 use crate::ansible::purpose::Purpose;
-use crate::ansible::run::{Outcome, Run, Standing, TaskResult};
+use crate::ansible::run::{Outcome, Places, Run, Standing, TaskResult};
 use crate::ansible::sharing;
 use crate::ansible::verdict::{self, Doubts, Facts, Verdict};
 use crate::error::Error;
@@ -109,7 +109,11 @@ impl Client {
         outcome.map(|()| Deleted::Done)
     }
 
-    async fn tear_down_in_turn(&mut self, removed: &mut Vec<(Mark, Mark)>, journal: &mut Journal) -> Result<(), Error> {
+    async fn tear_down_in_turn(
+        &mut self,
+        removed: &mut Vec<(Places, Mark)>,
+        journal: &mut Journal,
+    ) -> Result<(), Error> {
         let has_teardown = self.has_teardown(journal).await?;
         if let Some(blocker) = self.settle(true, journal).await? {
             return Err(blocker.message.into());
@@ -163,7 +167,7 @@ impl Client {
         Ok(false)
     }
 
-    async fn run_teardown(&mut self, removed: &mut Vec<(Mark, Mark)>, journal: &mut Journal) -> Result<(), Error> {
+    async fn run_teardown(&mut self, removed: &mut Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
         self.state.history.teardown.hosts.clear();
         self.state.history.teardown.wrong_machines.clear();
         let run = self.run_as_applied(RunKind::Teardown, journal).await?;

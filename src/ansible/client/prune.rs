@@ -9,6 +9,7 @@ use super::Client;
 use super::sharing::deliver;
 use crate::ansible::footprint::Holders;
 use crate::ansible::inputs::Inputs;
+use crate::ansible::run::Places;
 use crate::ansible::sharing::Legacy;
 use crate::ansible::state::Pruned;
 use crate::ansible::verdict;
@@ -59,7 +60,7 @@ impl Client {
     async fn prune_in_turn(
         &mut self,
         inputs: &Inputs,
-        removed: &mut Vec<(Mark, Mark)>,
+        removed: &mut Vec<(Places, Mark)>,
         journal: &mut Journal,
     ) -> Result<(), Error> {
         let stale = |client: &Self| {

@@ -7,7 +7,7 @@ use finale_apis::{BlockReason, Blocker, EventReason};
 
 use super::Client;
 use crate::ansible::footprint::Holders;
-use crate::ansible::run::Run;
+use crate::ansible::run::{Places, Run};
 use crate::ansible::sharing::{self, Legacies, Legacy};
 use crate::ansible::verdict;
 use crate::error::Error;
@@ -123,7 +123,7 @@ impl Client {
     /// Also takes in what others have left in their own turns.
     pub(super) async fn take_turn(
         &mut self,
-        stake: Vec<(Mark, Mark)>,
+        stake: Vec<(Places, Mark)>,
         journal: &mut Journal,
     ) -> Result<Result<Vec<Arc<Neighbour>>, Blocker>, Error> {
         match journal.take_turn(stake.into_iter().collect()).await? {
@@ -137,7 +137,7 @@ impl Client {
     }
 
     /// Saves the state, and has each object applied again that has come to claim any of what was `removed`.
-    pub(super) async fn end_turn(&mut self, removed: Vec<(Mark, Mark)>, journal: &mut Journal) -> Result<(), Error> {
+    pub(super) async fn end_turn(&mut self, removed: Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
         let has_removed = !removed.is_empty();
         journal.post(|posting| {
             posting.removing = Marks::default();

@@ -5,7 +5,7 @@ use finale_apis::ansible::RunKind;
 use super::Client;
 use crate::ansible::inputs::Inputs;
 use crate::ansible::purpose::Purpose;
-use crate::ansible::run::Run;
+use crate::ansible::run::{Places, Run};
 use crate::ansible::verdict;
 use crate::error::Error;
 use crate::managed::Journal;
@@ -14,7 +14,7 @@ use crate::managed::resource::Mark;
 pub(super) struct Undone {
     /// Why it has to be made again.
     pub failure: Option<String>,
-    pub removed: Vec<(Mark, Mark)>,
+    pub removed: Vec<(Places, Mark)>,
     /// For Events: what it has undone, and what stays.
     pub summary: (String, String),
 }

@@ -64,9 +64,11 @@ impl Collector {
             Event::SparedHosts { hosts } => self.run.spared_hosts.extend(hosts),
             Event::Machine(event) => {
                 self.run.accepted_hosts.extend(event.accepted_as.clone().map(|word| (event.host.clone(), word)));
-                let (host, (_, found)) = (event.host.clone(), self.shown(event));
+                let (host, (_, mut found)) = (event.host.clone(), self.shown(event));
                 let known = self.run.machines.entry(host).or_default();
-                known.retain(|other| other.address != found.address);
+                if let Some(at) = known.iter().position(|other| other.address == found.address) {
+                    found.succeed(&known.remove(at));
+                }
                 known.push(found);
             }
             Event::WrongMachine(event) => {
@@ -123,7 +125,12 @@ impl Collector {
     }
 
     fn absorb_result(&mut self, event: ResultEvent) {
-        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key } = event;
+        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key, instance } =
+            event;
+        if let Some(place) = result.place.as_ref().filter(|_| !instance.is_empty()) {
+            let machines = self.run.machines.get_mut(&place.host).into_iter().flatten();
+            machines.filter(|it| it.address == place.address).for_each(|it| it.instance.clone_from(&instance));
+        }
         // A detail is a secret, whether or not its report is taken.
         connection_details.values().for_each(|detail| self.reported.add_value(detail));
         // A key that is looped over is data, whatever it looks like.

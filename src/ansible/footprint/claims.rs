@@ -121,7 +121,7 @@ impl Footprint {
     pub fn claims(&self) -> Marks {
         let of_site = |site| {
             let marker = Marker::of(site, &self.identity);
-            site.claims(marker).map(move |mark| (marker.place, mark))
+            site.claims(marker).map(move |mark| (marker.places, mark))
         };
         self.sites.iter().flat_map(of_site).collect()
     }
@@ -139,7 +139,7 @@ impl Footprint {
             for (claim, [any, same]) in result.claims.iter().filter_map(|claim| Some((claim, marker.content(claim)?))) {
                 let writes_it = |other: &&Arc<Neighbour>| other.posting.claims.groups().iter().any(|it| it.1.has(any));
                 let writers: &Vec<_> = writers.entry(any).or_insert_with(|| others.iter().filter(writes_it).collect());
-                let differs = |claims: &Marks| claims.has(marker.place, any) && !claims.has(marker.place, same);
+                let differs = |claims: &Marks| claims.has(marker.places, any) && !claims.has(marker.places, same);
                 let rival = writers.iter().find(|other| differs(&other.posting.claims));
                 found.extend(rival.map(|rival| (claim, result.host.as_str(), &***rival)));
             }

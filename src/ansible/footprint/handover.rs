@@ -9,7 +9,7 @@ use super::claims::Claimant;
 use super::marks::{self, Marker};
 use super::merge::{Things, key};
 use super::{Fate, Footprint, Item, Look, Made, Maker, Site};
-use crate::ansible::run::{Flag, Kind, Outcome, Run, Sight, Standing, Task, Thing};
+use crate::ansible::run::{Flag, Kind, Outcome, Places, Run, Sight, Standing, Task, Thing};
 use crate::k8s::Key;
 use crate::managed::resource::{Mark, MarkSet};
 use crate::managed::{BEQUEST_LIMIT, Neighbour};
@@ -24,7 +24,7 @@ pub(in crate::ansible) struct Holders<'a> {
 /// One thing for an heir. A Secret stores it, so its fields are a format.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(in crate::ansible) struct Bequest {
-    place: Mark,
+    places: Places,
     /// The heir's claim that it goes by.
     claim: Mark,
     thing: Thing,
@@ -36,7 +36,7 @@ pub(in crate::ansible) struct Bequest {
 #[derive(Clone, Copy)]
 pub(in crate::ansible) struct Handover<'a> {
     pub heir: &'a Neighbour,
-    pub place: Mark,
+    pub places: Places,
     pub claim: Mark,
 }
 
@@ -57,10 +57,10 @@ impl<'a> Holders<'a> {
     }
 
     /// The first of the marks that any of them claims there.
-    pub fn of(&self, place: Mark, marks: impl IntoIterator<Item = Mark>) -> Option<Handover<'a>> {
+    pub fn of(&self, places: Places, marks: impl IntoIterator<Item = Mark>) -> Option<Handover<'a>> {
         marks.into_iter().find_map(|claim| {
-            let (_, heir) = self.by_thing.get(&claim)?.iter().find(|(places, _)| places.has(place))?;
-            Some(Handover { heir, place, claim })
+            let (_, heir) = self.by_thing.get(&claim)?.iter().find(|(theirs, _)| theirs.has_any(&places))?;
+            Some(Handover { heir, places, claim })
         })
     }
 
@@ -71,7 +71,7 @@ impl<'a> Holders<'a> {
 
 impl Footprint {
     /// What a removal of these things would have to decide on; with `is_final`, of the object's claims too.
-    pub fn at_stake(&self, is_going: impl Fn(Item<'_>) -> bool, is_final: bool) -> Vec<(Mark, Mark)> {
+    pub fn at_stake(&self, is_going: impl Fn(Item<'_>) -> bool, is_final: bool) -> Vec<(Places, Mark)> {
         let mut marks = Vec::new();
         for site in &self.sites {
             let marker = Marker::of(site, &self.identity);
@@ -80,7 +80,7 @@ impl Footprint {
                 let (thing, work) = (&item.made.thing, marker.work(&item.maker.task));
                 marker.names(thing).into_iter().chain(marker.inside(thing)).chain(work)
             });
-            marks.extend(claimants.chain(things).map(|mark| (marker.place, mark)));
+            marks.extend(claimants.chain(things).map(|mark| (marker.places, mark)));
         }
         marks
     }
@@ -101,9 +101,9 @@ impl Footprint {
             let needed: HashMap<_, _> =
                 with_units.filter_map(|(made, heir)| Some((made.maker, heir.as_ref()?.0))).collect();
             for ((made, heir), _) in site.things.iter_mut().zip(heirs).zip(going).filter(|(_, is_going)| *is_going) {
-                let user = holders.of(marker.place, marker.inside(&made.thing)).or(needed.get(&made.maker).copied());
-                if let Some((Handover { heir, place, claim }, is_named)) = heir {
-                    bequests.push((heir, Bequest { place, claim, thing: made.thing.for_an_heir(), is_named }));
+                let user = holders.of(marker.places, marker.inside(&made.thing)).or(needed.get(&made.maker).copied());
+                if let Some((Handover { heir, places, claim }, is_named)) = heir {
+                    bequests.push((heir, Bequest { places, claim, thing: made.thing.for_an_heir(), is_named }));
                     made.settle(Some(Fate::HandedOver), &holders.name(heir));
                 } else if let Some(user) = user.filter(|_| made.fate != Some(Fate::Shared)) {
                     made.settle(Some(Fate::InUse), &holders.name(user.heir));
@@ -124,9 +124,9 @@ impl Footprint {
                 let guarded = maker.task.is(Flag::Opaque).then(|| marker.guarded(&maker.task, &self.identity));
                 // Two commands with one `creates` may do quite different things.
                 let are_all_held =
-                    !maker.task.is(Flag::Opaque) && names.iter().all(|it| holders.of(marker.place, [it]).is_some());
+                    !maker.task.is(Flag::Opaque) && names.iter().all(|it| holders.of(marker.places, [it]).is_some());
                 let names = names.iter().filter(|_| are_all_held);
-                tasks.push((maker, holders.of(marker.place, work.iter().copied().chain(guarded).chain(names))));
+                tasks.push((maker, holders.of(marker.places, work.iter().copied().chain(guarded).chain(names))));
             }
         }
         tasks
@@ -139,44 +139,44 @@ impl Footprint {
         &self,
         holders: &Holders<'a>,
         is_secretive: impl Fn(&Maker) -> bool,
-    ) -> BTreeMap<(Mark, Mark), &'a Neighbour> {
+    ) -> BTreeMap<(Places, Mark), &'a Neighbour> {
         let mut aliases = BTreeMap::new();
         for site in &self.sites {
             let marker = Marker::of(site, &self.identity);
             let mut add = |marks: Vec<Mark>, held: Option<Handover<'a>>| {
-                aliases.extend(held.iter().flat_map(|held| marks.iter().map(|mark| ((held.place, *mark), held.heir))));
+                aliases.extend(held.iter().flat_map(|held| marks.iter().map(|mark| ((held.places, *mark), held.heir))));
             };
             for item in site.items().filter(|item| item.made.is_work() && item.made.fate == Some(Fate::HandedOver)) {
                 let marks = marker.names(&item.made.thing).into_iter().chain(site.work_of(item, marker));
-                add(marker.aliases(&item.made.thing), holders.of(marker.place, marks));
+                add(marker.aliases(&item.made.thing), holders.of(marker.places, marks));
             }
             for Claimant { maker, names, work, call, .. } in &site.claimants {
                 add(
                     call.iter().flat_map(|call| marker.aliases(call)).collect(),
-                    holders.of(marker.place, names.iter()),
+                    holders.of(marker.places, names.iter()),
                 );
                 let work = work.iter().copied().chain([marker.guarded(&maker.task, &self.identity)]);
-                add(vec![marks::any_command()], holders.of(marker.place, work).filter(|_| is_secretive(maker)));
+                add(vec![marks::any_command()], holders.of(marker.places, work).filter(|_| is_secretive(maker)));
             }
         }
         aliases
     }
 
     /// The marks of what a teardown has removed, as far as its tasks name it or the probe has seen it go.
-    pub fn taken_by(&self, run: &Run) -> Vec<(Mark, Mark)> {
+    pub fn taken_by(&self, run: &Run) -> Vec<(Places, Mark)> {
         let mut marks = Vec::new();
         for result in run.results.iter().filter(|result| result.outcome == Outcome::Changed) {
             let Some(machine) = result.place.as_ref().and_then(|place| run.machine_at(place)) else { continue };
             let (marker, gone) =
                 (Marker::at(&machine, &self.identity), result.things.iter().filter(|it| it.standing == Standing::Gone));
             let taken = gone.flat_map(|thing| marker.names(thing).into_iter().chain(marker.inside(thing)));
-            marks.extend(taken.chain(result.takes.iter().copied()).map(|mark| (marker.place, mark)));
+            marks.extend(taken.chain(result.takes.iter().copied()).map(|mark| (marker.places, mark)));
         }
         marks
     }
 
     /// The same for an undo.
-    pub fn taken_in(&self, undo: &Look<'_>, run: &Run) -> Vec<(Mark, Mark)> {
+    pub fn taken_in(&self, undo: &Look<'_>, run: &Run) -> Vec<(Places, Mark)> {
         let undone = undo
             .sights(run)
             .filter(|(item, sight)| *sight == Some(&Sight::Undone) && item.made.thing.standing > Standing::Altered);
@@ -186,31 +186,32 @@ impl Footprint {
                 .names(&made.thing)
                 .into_iter()
                 .chain(marker.inside(&made.thing))
-                .map(move |mark| (marker.place, mark))
+                .map(move |mark| (marker.places, mark))
         };
         undone.flat_map(marks).collect()
     }
 
     /// The task that has a claim.
-    pub fn claimant(&self, place: Mark, claim: Mark) -> Option<&Maker> {
-        let sites = self.sites.iter().filter(|site| site.machine.place() == place);
+    pub fn claimant(&self, places: Places, claim: Mark) -> Option<&Maker> {
+        let sites = self.sites.iter().filter(|site| is_same(site.machine.places(), places));
         sites.flat_map(|site| &site.claimants).find(|it| it.marks().any(|mark| mark == claim)).map(|it| &it.maker)
     }
 
     /// Takes in what other objects have left. Returns those things whose machine is no longer on record.
-    pub fn inherit(&mut self, bequests: Vec<Bequest>) -> Vec<Thing> {
-        let mut by_place = BTreeMap::<_, Vec<_>>::new();
-        bequests.into_iter().for_each(|bequest| by_place.entry(bequest.place).or_default().push(bequest));
+    pub fn inherit(&mut self, mut bequests: Vec<Bequest>) -> Vec<Thing> {
         let mut sites: Vec<_> = self.sites.iter_mut().collect();
         sites.sort_by_key(|site| site.is_departed);
         for site in sites {
-            if let Some(bequests) = by_place.remove(&site.machine.place()) {
-                site.inherit(bequests, Marker::of(site, &self.identity));
-            }
+            let marker = Marker::of(site, &self.identity);
+            site.inherit(bequests.extract_if(.., |it| is_same(it.places, marker.places)).collect(), marker);
         }
         self.tidy();
-        by_place.into_values().flatten().map(|bequest| bequest.thing).collect()
+        bequests.into_iter().map(|bequest| bequest.thing).collect()
     }
+}
+
+fn is_same(one: Places, other: Places) -> bool {
+    one.iter().any(|place| other.contains(place))
 }
 
 impl Site {
@@ -234,16 +235,16 @@ impl Site {
         let (mut by_work, mut by_names) = (HashMap::new(), HashMap::<_, Option<_>>::new());
         let heir = |(item, is_going): (Item<'_>, &bool)| {
             let made @ Made { thing, .. } = is_going.then_some(item.made)?;
-            let named = holders.of(marker.place, marker.names(thing)).filter(|_| thing.standing > Standing::Suspected);
+            let named = holders.of(marker.places, marker.names(thing)).filter(|_| thing.standing > Standing::Suspected);
             if made.is_named && made.is_work() {
                 by_names.entry(made.maker).and_modify(|all| *all = all.and(named)).or_insert(named);
             }
             let by_work = *by_work
                 .entry((made.maker, made.is_named))
-                .or_insert_with(|| holders.of(marker.place, self.work_of(item, marker)));
+                .or_insert_with(|| holders.of(marker.places, self.work_of(item, marker)));
             let is_a_shell = thing.reversal.as_ref().is_some_and(|it| it.stamps.is_empty())
                 && (thing.kind == Kind::Directory || !made.is_work());
-            let around = || holders.of(marker.place, marker.inside(thing)).filter(|_| is_a_shell);
+            let around = || holders.of(marker.places, marker.inside(thing)).filter(|_| is_a_shell);
             named.map(|it| (it, true)).or_else(|| Some((by_work.or_else(around)?, false)))
         };
         let mut heirs: Vec<_> = self.items().zip(going).map(heir).collect();

@@ -1,7 +1,7 @@
 //! The words by which objects know each other's things, as marks: the twin of `removals.py`. They are a format.
 
 use super::{Identity, Site};
-use crate::ansible::run::{Kind, Machine, Task, Thing};
+use crate::ansible::run::{Kind, Machine, Places, Task, Thing};
 use crate::managed::resource::Mark;
 
 /// Of the lines of one thing. So many are enough to know it by.
@@ -12,7 +12,7 @@ const DIGEST: usize = 16;
 /// Makes the marks of one site.
 #[derive(Clone, Copy)]
 pub(super) struct Marker<'a> {
-    pub place: Mark,
+    pub places: Places,
     /// What the provider's own machine does elsewhere depends on the config that it acts with.
     config: &'a str,
 }
@@ -27,7 +27,7 @@ impl<'a> Marker<'a> {
     }
 
     pub fn at(machine: &Machine, identity: &'a Identity) -> Self {
-        Self { place: machine.place(), config: if machine.is_local() { &identity.config } else { "" } }
+        Self { places: machine.places(), config: if machine.is_local() { &identity.config } else { "" } }
     }
 
     /// To claim any of these is to claim the thing.

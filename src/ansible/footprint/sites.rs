@@ -33,7 +33,7 @@ impl Footprint {
     }
 
     /// `applied` are all the hosts of the run, if it is an apply.
-    fn site_of(&mut self, host: &str, machine: Machine, run: &Run, applied: Option<&HashSet<&str>>) -> usize {
+    fn site_of(&mut self, host: &str, mut machine: Machine, run: &Run, applied: Option<&HashSet<&str>>) -> usize {
         let is_namesake = |site: &Site| site.host == host && site.machine.transport() == machine.transport();
         // A new key at the same address is a rebuild or a rotation. Either way, only there can the things be looked for.
         let is_same = |site: &Site| machine.is(&site.machine) || machine.address == site.machine.address;
@@ -59,6 +59,7 @@ impl Footprint {
         };
         let site = &mut self.sites[at];
         site.rename(host.into());
+        machine.succeed(&site.machine);
         (site.machine, site.is_former) = (machine, false);
         site.is_departed &= applied.is_none();
         at

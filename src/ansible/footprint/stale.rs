@@ -69,7 +69,7 @@ impl Footprint {
             for made in site.things.iter_mut().filter(|made| made.is_stale) {
                 let work = marker.work(&site.makers[made.maker].task).filter(|_| !made.is_named);
                 made.is_stale =
-                    !marker.names(&made.thing).into_iter().chain(work).any(|it| claims.has(marker.place, it));
+                    !marker.names(&made.thing).into_iter().chain(work).any(|it| claims.has(marker.places, it));
             }
         }
     }

@@ -51,8 +51,13 @@ fn reaching_at(results: impl IntoIterator<Item = TaskResult>, find: impl Fn(&str
         let (host, (address, id)) = (result.host.clone(), find(&result.host));
         let login = result.task.delegate.clone();
         let place = Place { host: host.clone(), address: format!("ssh://{address}"), login: login.clone() };
-        let machine =
-            Machine { address: place.address.clone(), id, key: String::new(), shown: format!("{host} at {address}") };
+        let machine = Machine {
+            address: place.address.clone(),
+            id,
+            key: String::new(),
+            shown: format!("{host} at {address}"),
+            instance: String::new(),
+        };
         run.machines.insert(host, vec![machine]);
         let route = json!({"ansible_host": address, "ansible_become": !login.is_empty(), "ansible_become_user": login});
         run.routes.push((place.clone(), route.as_object().unwrap().clone()));

@@ -31,7 +31,7 @@ impl Footprint {
         let (claims, mut items) = (self.claims(), Vec::new());
         for site in &self.sites {
             let marker = Marker::of(site, &self.identity);
-            let is_in_use = |made: &Made| marker.inside(&made.thing).is_some_and(|it| claims.has(marker.place, it));
+            let is_in_use = |made: &Made| marker.inside(&made.thing).is_some_and(|it| claims.has(marker.places, it));
             let stale = site.things.iter().filter(|made| made.is_stale && made.is_work());
             let (with_work, renamed): (HashSet<_>, HashSet<_>) = (
                 stale.clone().map(|it| it.maker).collect(),
@@ -43,7 +43,8 @@ impl Footprint {
                 let may_return = site.is_departed || with_work.contains(&made.maker);
                 (made.is_stale || came_along) && (made.thing.standing != Standing::Gone || may_return)
             };
-            let is_claimed = |made: &Made| marker.names(&made.thing).into_iter().any(|it| claims.has(marker.place, it));
+            let is_claimed =
+                |made: &Made| marker.names(&made.thing).into_iter().any(|it| claims.has(marker.places, it));
             let is_needed = |made: &Made| is_in_use(made) || (!made.is_stale && !made.is_work() && is_claimed(made));
             let dropped = site.items().filter(is_dropped).filter(|item| !is_needed(item.made) && may_go(*item));
             items.extend(site.whole(dropped.collect(), true));

@@ -108,6 +108,7 @@ mod tests {
             id: (*id).into(),
             key: String::new(),
             shown: format!("web at {address}"),
+            instance: String::new(),
         };
         let machines = [("web".into(), machines.iter().map(machine).collect())].into();
         Run { machines, ..run([task("make", Outcome::Changed)]) }

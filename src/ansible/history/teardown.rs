@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::ansible::run::{Flag, Outcome, Run, Task, TaskResult};
+use crate::ansible::run::{Flag, LOCAL, Outcome, Run, Task, TaskResult};
 use crate::managed::resource::Mark;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -43,8 +43,9 @@ pub(in crate::ansible) struct TeardownLog {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(in crate::ansible) struct Withheld {
     pub task: Task,
-    pub place: Mark,
     pub host: String,
+    /// Its host or its delegate, or else the address of the provider's own machine.
+    pub on: String,
     pub marks: Vec<Mark>,
     /// The object that claims any of them, while one does.
     pub claimant: Option<String>,
@@ -72,8 +73,9 @@ impl TeardownLog {
         self.reached.extend(remote.flat_map(|machine| [machine.id.clone(), machine.address.clone()]));
         self.hosts = run.reachability();
         let withheld = |result @ TaskResult { task, host, withheld, .. }: &TaskResult| {
-            let place = run.machine_at(result.place.as_ref().filter(|_| !withheld.is_empty())?)?.place();
-            Some(Withheld { task: task.clone(), place, host: host.clone(), marks: withheld.clone(), claimant: None })
+            let place = result.place.as_ref().filter(|_| !withheld.is_empty())?;
+            let on = if place.address == LOCAL { LOCAL.into() } else { place.host.clone() };
+            Some(Withheld { task: task.clone(), on, host: host.clone(), marks: withheld.clone(), claimant: None })
         };
         self.withheld = run.results.iter().filter_map(withheld).collect();
         for result in run.results.iter().filter(|result| result.has_succeeded() || result.outcome == Outcome::Skipped) {

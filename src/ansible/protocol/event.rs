@@ -82,6 +82,8 @@ pub(in crate::ansible) struct ResultEvent {
     pub failed_elsewhere: bool,
     /// The first of its loop item, if that is a pair.
     pub item_key: String,
+    /// That of its machine, if the probe has come along.
+    pub instance: String,
     #[serde(flatten)]
     pub result: TaskResult,
 }
@@ -145,7 +147,7 @@ pub(in crate::ansible) mod tests {
             "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "sets": [],
             "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
             "bad_report": null, "failed_elsewhere": false, "item_key": "", "place": null, "things": [], "claims": [],
-            "is_covered": false, "rewrites": [], "takes": [], "withheld": [],
+            "is_covered": false, "rewrites": [], "instance": "", "takes": [], "withheld": [],
         })
     }
 

@@ -9,8 +9,11 @@ use crate::managed::resource::Mark;
 /// By the name of a host or delegate. One may be reached in several ways.
 pub(in crate::ansible) type ByHost = BTreeMap<String, Vec<Machine>>;
 
+/// What objects know a machine by. Two mean the same one if its id is, and either its address or its instance.
+pub(in crate::ansible) type Places = [Mark; 2];
+
 /// The twin of `machines.py`, which explains the fields. The history stores this, so they are a format.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub(in crate::ansible) struct Machine {
     pub address: String,
     pub id: String,
@@ -18,6 +21,9 @@ pub(in crate::ansible) struct Machine {
     /// Its host and address, masked.
     #[serde(default)]
     pub shown: String,
+    /// Tells it from its clones, which have the same id. Only the probe can see it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub instance: String,
 }
 
 pub(in crate::ansible) const LOCAL: &str = "local://";
@@ -25,12 +31,7 @@ pub(in crate::ansible) const LOCAL: &str = "local://";
 impl Machine {
     /// The provider's own, if that is the address.
     pub fn local_at(address: &str) -> Option<Self> {
-        (address == LOCAL).then(|| Self {
-            address: LOCAL.into(),
-            id: LOCAL.into(),
-            key: String::new(),
-            shown: String::new(),
-        })
+        (address == LOCAL).then(|| Self { address: LOCAL.into(), id: LOCAL.into(), ..Self::default() })
     }
 
     pub fn transport(&self) -> &str {
@@ -41,9 +42,16 @@ impl Machine {
         self.transport() == "local"
     }
 
-    /// What other objects know it by.
-    pub fn place(&self) -> Mark {
-        Mark::of(if self.is_local() { LOCAL } else { &self.id })
+    pub fn places(&self) -> Places {
+        let instance = if self.instance.is_empty() || self.is_local() { &self.address } else { &self.instance };
+        [&self.address, instance].map(|which| Mark::of(&format!("{} {which}", self.id)))
+    }
+
+    /// Keeps what an earlier sight of it has shown.
+    pub fn succeed(&mut self, earlier: &Self) {
+        if self.instance.is_empty() && self.is(earlier) {
+            self.instance.clone_from(&earlier.instance);
+        }
     }
 
     /// One that had no id is known by its address.

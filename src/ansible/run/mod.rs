@@ -11,7 +11,7 @@ use finale_apis::ansible::{Counts, Failure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub(super) use self::machine::{ByHost, LOCAL, Machine};
+pub(super) use self::machine::{ByHost, LOCAL, Machine, Places};
 pub(super) use self::reversal::{Reversal, Rewrite};
 pub(super) use self::task::{Flag, Task};
 pub(super) use self::thing::{Call, Kind, Place, Sight, Standing, Thing, above};

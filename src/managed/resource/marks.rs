@@ -50,13 +50,16 @@ impl MarkSet {
         self.0.binary_search(&mark).is_ok()
     }
 
+    pub fn has_any(&self, marks: &[Mark]) -> bool {
+        marks.iter().any(|mark| self.has(*mark))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Mark> + Clone {
         self.0.iter().copied()
     }
 
     fn meets(&self, other: &Self) -> bool {
-        let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
-        few.iter().any(|mark| many.has(mark))
+        if self.0.len() < other.0.len() { other.has_any(&self.0) } else { self.has_any(&other.0) }
     }
 }
 
@@ -70,8 +73,9 @@ impl Marks {
         &self.0
     }
 
-    pub fn has(&self, place: Mark, thing: Mark) -> bool {
-        self.0.iter().any(|(places, things)| things.has(thing) && places.has(place))
+    /// Whether the thing is at any of these places.
+    pub fn has(&self, at: impl AsRef<[Mark]>, thing: Mark) -> bool {
+        self.0.iter().any(|(places, things)| things.has(thing) && places.has_any(at.as_ref()))
     }
 
     pub fn meets(&self, other: &Self) -> bool {
@@ -120,12 +124,12 @@ impl FromIterator<Mark> for MarkSet {
     }
 }
 
-/// From pairs of a place and a thing.
-impl FromIterator<(Mark, Mark)> for Marks {
-    fn from_iter<T: IntoIterator<Item = (Mark, Mark)>>(pairs: T) -> Self {
+/// From things, each with its places.
+impl<const N: usize> FromIterator<([Mark; N], Mark)> for Marks {
+    fn from_iter<T: IntoIterator<Item = ([Mark; N], Mark)>>(pairs: T) -> Self {
         let (mut places, mut things) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-        for (place, thing) in pairs {
-            places.entry(thing).or_default().insert(place);
+        for (at, thing) in pairs {
+            places.entry(thing).or_default().extend(at);
         }
         places.into_iter().for_each(|(thing, places)| things.entry(places).or_default().push(thing));
         let mut groups: Vec<_> = things.into_iter().collect();
@@ -171,7 +175,7 @@ mod tests {
 
     fn marks(places: std::ops::Range<u32>, things: std::ops::Range<u32>) -> Marks {
         let mark = |number: u32| Mark::of(&number.to_string());
-        places.flat_map(|place| things.clone().map(move |thing| (mark(place), mark(thing)))).collect()
+        places.flat_map(|place| things.clone().map(move |thing| ([mark(place)], mark(thing)))).collect()
     }
 
     #[test]

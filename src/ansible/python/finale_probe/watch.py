@@ -10,7 +10,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from finale_probe import answer, files, reversals, things
+from finale_probe import answer, files, instance, reversals, things
 from finale_probe.brief import Brief, resolve
 from finale_probe.files import Change
 from finale_probe.states import CONTENT_LIMIT, State, state_of
@@ -136,6 +136,7 @@ class Watch:
         return {
             "things": reversals.within_limit(found[:THINGS_LIMIT]),
             "rewrites": rewrites[: reversals.REWRITES_LIMIT],
+            "instance": instance.digest(),
             "is_whole": self.is_whole and len(found) <= THINGS_LIMIT,
             "has_reached_out": self.has_spawned or self.has_connected,
             "paths": {

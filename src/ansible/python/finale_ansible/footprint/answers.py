@@ -30,6 +30,8 @@ MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError,
 class Answer:
     things: list[Thing]
     rewrites: list[dict[str, Any]]
+    # Tells the machine from its clones.
+    instance: str
     # Whether the probe has missed nothing that it is able to see.
     is_whole: bool
     # Whether the module started a process or opened a connection.
@@ -57,7 +59,14 @@ def of_a_task(packed: str) -> Answer | None:
         said = unpack(packed)
         paths = {str(given): [text(NAME, path) for path in real[:2]] for given, real in said["paths"].items()}
         found, rewrites = list(map(thing, said["things"])), list(map(rewrite, said["rewrites"]))
-        return Answer(found, rewrites, said["is_whole"] is True, said["has_reached_out"] is not False, paths)
+        return Answer(
+            found,
+            rewrites,
+            text(DIGEST, said["instance"]),
+            said["is_whole"] is True,
+            said["has_reached_out"] is not False,
+            paths,
+        )
     except MALFORMED:
         return None
 

@@ -19,7 +19,14 @@ from finale_ansible.modules import OTHER
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
-NOTHING: dict[str, Any] = {"place": None, "things": [], "rewrites": [], "claims": [], "is_covered": False}
+NOTHING: dict[str, Any] = {
+    "place": None,
+    "things": [],
+    "rewrites": [],
+    "instance": "",
+    "claims": [],
+    "is_covered": False,
+}
 
 
 def install(request: Request, recorder: Recorder) -> None:
@@ -171,5 +178,6 @@ class Witness:
             named.append(call if is_visible else call | {"standing": "suspected"})
             lasting += [call] if has_made and is_visible else []
         rewrites = [it for answer in notes.said if answer for it in answer.rewrites if not it["name"].startswith(own)]
-        found = {"things": lasting, "rewrites": rewrites, "claims": named, "is_covered": is_covered}
+        found: dict[str, Any] = {"things": lasting, "rewrites": rewrites, "claims": named, "is_covered": is_covered}
+        found["instance"] = next((answer.instance for answer in notes.said if answer), "")
         return found if len(json.dumps(found)) <= answers.SIZE_LIMIT else {}
