@@ -1,4 +1,4 @@
-# A harmless AnsibleRun: it makes a folder with a file in it, and removes both when it is deleted.
+# A harmless AnsibleRun, as most playbooks are written: it sets something up, and has no removal.
 # `finale rehearse` runs this one when it is given no file, with `folder` inside its sandbox.
 apiVersion: ansible.crossplane.io/v1alpha1
 kind: AnsibleRun
@@ -8,7 +8,9 @@ spec:
   forProvider:
     vars:
       folder: /tmp/finale-hello
-    # Finale sets `state` to present for an apply, and to absent for the teardown.
+    # When the object is deleted, Finale undoes what the playbook made.
+    teardown:
+      leftovers: Remove
     playbookInline: |
       - hosts: localhost
         gather_facts: false
@@ -18,17 +20,9 @@ spec:
               path: "{{ folder }}"
               state: directory
               mode: "0700"
-            when: state == 'present'
 
           - name: Write the greeting
             ansible.builtin.copy:
               dest: "{{ folder }}/greeting.txt"
               content: Hello, and goodbye.
               mode: "0600"
-            when: state == 'present'
-
-          - name: Remove the folder
-            ansible.builtin.file:
-              path: "{{ folder }}"
-              state: absent
-            when: state == 'absent'

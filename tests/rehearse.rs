@@ -20,7 +20,7 @@ fn the_example_ends_in_confirmed_and_a_kept_sandbox_lasts_until_ctrl_c() {
     let desk = Desk::new();
     let mut rehearsal = Rehearsal::start(desk.command(&["--keep"]));
 
-    for step in ["Ready", "Deleting", "Verifying", "Confirmed", "Removed: "] {
+    for step in ["Ready", "Deleting", "Verifying", "Confirmed", "greeting.txt on localhost: removed", "Undone: "] {
         rehearsal.until(step);
     }
     assert!(PathBuf::from(rehearsal.until("export KUBECONFIG=")).exists());

@@ -151,6 +151,6 @@ fn the_readmes_manifest_is_confirmed_and_leaves_nothing() {
 
     let printed = terminal.start("finale rehearse --yes ../manifest.yaml").succeeds();
 
-    assert!(printed.contains("Removed: "), "{printed}");
+    assert!(printed.contains("Undone: "), "{printed}");
     assert_eq!(fs::read_dir(terminal.folder()).unwrap().count(), 0);
 }

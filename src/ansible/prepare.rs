@@ -45,7 +45,7 @@ pub(super) struct Preparer<'a> {
     pub spec: &'a Spec,
     pub state: &'a State,
     pub inputs: &'a Inputs,
-    /// The other objects, as a deletion last saw them.
+    /// The other objects, as a deletion has seen them.
     pub neighbours: &'a [Arc<Neighbour>],
 }
 

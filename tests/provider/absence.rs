@@ -42,7 +42,8 @@ fn applied_and_deleted(world: &World, playbook: &str, for_provider: Value) -> Va
 
 /// Does what a block's message says: merges its indented lines into `spec.forProvider`.
 fn paste_fix(world: &World, run: &Value, message: &str) {
-    let lines: Vec<_> = message.lines().filter(|line| line.starts_with("  ")).collect();
+    let (_, last) = message.rsplit_once("add to spec.forProvider:").unwrap();
+    let lines: Vec<_> = last.lines().filter(|line| line.starts_with("  ")).collect();
     world.edit(run, serde_saphyr::from_str(&lines.join("\n")).unwrap());
 }
 

@@ -21,13 +21,6 @@ fn findings(world: &World, run: &Value) -> Vec<String> {
     things
 }
 
-fn take_the_fix(world: &World, run: &Value) {
-    let fixes = world.deletion(run)["blockedBy"]["fixes"].take();
-    let mut patches = fixes.as_array().unwrap().iter().map(|fix| &fix["patch"]);
-    world
-        .patch(run, patches.find(|patch| patch["spec"]["forProvider"]["teardown"]["keep"].is_array()).unwrap().clone());
-}
-
 #[test]
 fn what_an_edit_left_behind_is_foreseen_and_holds_and_no_check_is_run() {
     let world = World::new();
@@ -111,7 +104,7 @@ fn a_name_stays_a_name_whatever_it_has_in_it() {
     world.blocked(&run, "Leftover");
     let written = ["[a]*?", "a b", r"back\\x41", r"caf\xe9", "caf\u{e9}", "it's \"so\"", r"line\x0abreak"];
     assert_eq!(findings(&world, &run), written.map(|name| format!("file:/{name}")));
-    take_the_fix(&world, &run);
+    world.take_fix(&run, "keep");
     assert_eq!(world.confirmed(&run), "Removed");
     assert!(world.event(&run, "DeletionConfirmed").contains(r"caf\xe9"));
 }
@@ -135,7 +128,7 @@ fn no_secret_shows_in_a_name_and_no_line_is_stored() {
     assert_eq!(findings(&world, &run), ["file:(hidden by no_log)", "file:/for-***", "line:/settings"]);
     assert_hidden(&world, &provider, &run, &["Zebra9Wolf", "Hushhush", "Lamppost"]);
     assert!(!world.record_content(&run).to_string().contains("Lamppost"));
-    take_the_fix(&world, &run);
+    world.take_fix(&run, "keep");
     assert_eq!(world.confirmed(&run), "Removed");
 }
 
@@ -233,7 +226,7 @@ fn after_a_lost_record_the_forecast_is_unknown_and_what_the_playbook_names_holds
     world.delete(&run);
     assert!(world.blocked(&run, "Leftover").contains("may have made"));
     assert_eq!(findings(&world, &run), ["file:/forgotten"]);
-    take_the_fix(&world, &run);
+    world.take_fix(&run, "keep");
     assert_eq!(world.confirmed(&run), "Removed");
 }
 

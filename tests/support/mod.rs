@@ -44,5 +44,5 @@ pub use self::{
     things::{Backend, Thing},
     tools::output_of,
     wait::{eventually, promptly, throughout, within},
-    world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, World},
+    world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, TREE, World},
 };

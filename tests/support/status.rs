@@ -85,8 +85,25 @@ impl Cluster {
     /// Waits for the release, and returns the kind of evidence on the receipt.
     #[track_caller]
     pub fn confirmed(&self, object: &Value) -> String {
+        self.receipt(object).split(':').next().unwrap().into()
+    }
+
+    /// Waits for the release, and returns the receipt.
+    #[track_caller]
+    pub fn receipt(&self, object: &Value) -> String {
         self.gone(object);
-        self.event(object, "DeletionConfirmed").split(':').next().unwrap().into()
+        self.event(object, "DeletionConfirmed")
+    }
+
+    /// Takes the fix of a blocked deletion that sets a field of `teardown`, and returns its description.
+    #[track_caller]
+    pub fn take_fix(&self, object: &Value, field: &str) -> String {
+        let fixes = self.deletion(object)["blockedBy"]["fixes"].take();
+        let sets_it = |fix: &&Value| !fix["patch"]["spec"]["forProvider"]["teardown"][field].is_null();
+        let fix =
+            fixes.as_array().unwrap().iter().find(sets_it).unwrap_or_else(|| panic!("no fix sets {field}: {fixes}"));
+        self.patch(object, fix["patch"].clone());
+        text(&fix["description"])
     }
 
     /// The object's record, or null.

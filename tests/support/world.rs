@@ -15,6 +15,9 @@ pub const NAMESPACED_API: &str = "ansible.m.crossplane.io/v1alpha1";
 /// A playbook that tells what ran, and can be held or made to fail. Tasks may be appended to it.
 pub const JOURNALLED: &str = include_str!("journalled.yml");
 
+/// Prints all that is in the working directory.
+pub const TREE: &str = r"find . -printf '%p %y %m %l\n' | sort; find . -type f | sort | xargs -r grep -Hb '' || true";
+
 pub struct World {
     cluster: Cluster,
     folder: TempDir,
@@ -159,6 +162,19 @@ impl World {
 
     pub fn remove(&self, name: &str) {
         std::fs::remove_file(self.dir.join(name)).unwrap();
+    }
+
+    /// Runs a shell script in the outside world, and returns what it prints.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let ran = Command::new("sh").args(["-ec", script]).current_dir(&self.dir).output().unwrap();
+        assert!(ran.status.success(), "{script}: {}", String::from_utf8_lossy(&ran.stderr));
+        String::from_utf8(ran.stdout).unwrap()
+    }
+
+    /// All that is in a folder of the outside world: each path with its type, mode and target, and each line.
+    pub fn tree(&self, folder: &str) -> String {
+        self.shell(&format!("cd {folder}; {TREE}"))
     }
 
     /// What [`JOURNALLED`] has noted.

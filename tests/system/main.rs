@@ -24,6 +24,7 @@ mod random_graphs;
 mod rehearse;
 mod remote;
 mod transports;
+mod undo;
 mod versions;
 mod warm;
 mod watched_namespace;

@@ -38,7 +38,7 @@ pub(super) struct Client {
     repairs: Option<Repairs>,
     /// The fields that a deletion has put back in `spec` as they were applied.
     restored_fields: Vec<&'static str>,
-    /// The other objects, as a deletion or a prune last saw them.
+    /// The other objects, each time that this reconcile has seen them. What was left to one stays left to it.
     neighbours: Vec<Arc<Neighbour>>,
     /// Whether a check of this reconcile has shown that the teardown reads the state.
     reads_state: bool,

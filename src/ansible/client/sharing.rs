@@ -1,6 +1,6 @@
 //! Settles with the other objects what is to stay for them, and takes in what they have left to this one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, PoisonError};
 
 use finale_apis::{BlockReason, Blocker, EventReason};
@@ -96,28 +96,42 @@ impl Client {
         if !will_act && journal.posting().claims.is_empty() && journal.known_bequests().is_empty() {
             let (neighbours, mut history) = (journal.neighbours().await?, self.state.history.clone());
             if sharing::hand_over(&self.spec, &mut history, &Holders::new(&neighbours.all, &object.key)).is_empty() {
-                (self.neighbours, self.state.history) = (neighbours.all, history);
+                self.state.history = history;
+                self.meet(neighbours.all);
                 return Ok(None);
             }
         }
-        let at_stake = |client: &Self| client.state.history.footprint.at_stake(verdict::may_pass(&client.spec), true);
-        let neighbours = match self.take_turn(at_stake(self), journal).await? {
+        let neighbours = match self.take_turn(self.stake(), journal).await? {
             Ok(neighbours) => neighbours,
             Err(blocker) => return Ok(Some(blocker)),
         };
-        let holders = Holders::new(&neighbours, &key);
         // It is taken in only once the heirs have it.
-        let (mut history, mut stake) = (self.state.history.clone(), at_stake(self));
-        deliver(sharing::hand_over(&self.spec, &mut history, &holders), journal).await?;
+        let (mut history, before) = (self.state.history.clone(), self.stake());
+        deliver(sharing::hand_over(&self.spec, &mut history, &Holders::new(&neighbours, &key)), journal).await?;
         self.state.history = history;
-        let is_shared = stake.extract_if(.., |(place, mark)| holders.of(*place, [*mark]).is_some()).count() > 0;
+        self.meet(neighbours);
+        let stake = self.stake();
+        let is_shared = stake.len() < before.len();
         // With nothing in common, no other object waits for the turn to end, and the next save is early enough.
         journal.post(|posting| (posting.claims, posting.removing) = (Marks::default(), stake.into_iter().collect()));
         if is_shared {
             self.state.save(journal).await?;
         }
-        self.neighbours = neighbours;
         Ok(None)
+    }
+
+    /// What the deletion may remove, as far as no other object has been seen to claim it.
+    fn stake(&self) -> Vec<(Places, Mark)> {
+        let holders = Holders::new(&self.neighbours, &self.spec.object.key);
+        let mut stake = self.state.history.footprint.at_stake(verdict::may_pass(&self.spec), true);
+        stake.retain(|(places, mark)| holders.of(*places, [*mark]).is_none());
+        stake
+    }
+
+    fn meet(&mut self, neighbours: Vec<Arc<Neighbour>>) {
+        let known: HashSet<_> = neighbours.iter().map(Arc::as_ptr).collect();
+        self.neighbours.retain(|earlier| !known.contains(&Arc::as_ptr(earlier)));
+        self.neighbours.splice(0..0, neighbours);
     }
 
     /// Also takes in what others have left in their own turns.

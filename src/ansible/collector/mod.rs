@@ -80,6 +80,7 @@ impl Collector {
                 for sight in &mut sights {
                     if let Sight::Unseen(cause)
                     | Sight::Unreachable(cause)
+                    | Sight::Unpurged(cause)
                     | Sight::Spared(cause)
                     | Sight::Refused(cause) = sight
                     {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::Marker;
+use super::marks::{Identity, Marker};
 use super::{Footprint, Made, Maker, Site};
 use crate::ansible::run::{Flag, Kind, Outcome, Run, Standing, TaskResult, Thing};
 use crate::managed::Neighbour;
@@ -13,15 +13,6 @@ use crate::managed::resource::{Mark, MarkSet, Marks};
 
 /// Of the things of a site that no task names. Their tasks' marks still stand for the rest.
 const UNNAMED_LIMIT: usize = 500;
-
-/// What tells an object's work from the same tasks' in another object. Both are digests.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub(in crate::ansible) struct Identity {
-    /// Of the ProviderConfig's name.
-    pub config: String,
-    /// Of its content, variables and inventory.
-    pub likeness: String,
-}
 
 /// A task as it last ran on a site.
 #[derive(Clone, Debug, Deserialize, Serialize)]

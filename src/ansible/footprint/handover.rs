@@ -64,6 +64,12 @@ impl<'a> Holders<'a> {
         })
     }
 
+    /// Whether an heir may have what a file had before. Any run can say that it has met a host key at an address. To
+    /// know the instance, it has to have been there.
+    fn may_read(&self, Neighbour { key, posting, .. }: &Neighbour, [_, instance]: Places, claim: Mark) -> bool {
+        key.namespace.is_none() || key.namespace == self.own.namespace || posting.claims.has([instance], claim)
+    }
+
     pub fn name(&self, neighbour: &Neighbour) -> String {
         neighbour.name_for(self.own)
     }
@@ -103,7 +109,8 @@ impl Footprint {
             for ((made, heir), _) in site.things.iter_mut().zip(heirs).zip(going).filter(|(_, is_going)| *is_going) {
                 let user = holders.of(marker.places, marker.inside(&made.thing)).or(needed.get(&made.maker).copied());
                 if let Some((Handover { heir, places, claim }, is_named)) = heir {
-                    bequests.push((heir, Bequest { places, claim, thing: made.thing.for_an_heir(), is_named }));
+                    let thing = made.thing.for_an_heir(holders.may_read(heir, places, claim));
+                    bequests.push((heir, Bequest { places, claim, thing, is_named }));
                     made.settle(Some(Fate::HandedOver), &holders.name(heir));
                 } else if let Some(user) = user.filter(|_| made.fate != Some(Fate::Shared)) {
                     made.settle(Some(Fate::InUse), &holders.name(user.heir));
@@ -177,9 +184,9 @@ impl Footprint {
 
     /// The same for an undo.
     pub fn taken_in(&self, undo: &Look<'_>, run: &Run) -> Vec<(Places, Mark)> {
-        let undone = undo
-            .sights(run)
-            .filter(|(item, sight)| *sight == Some(&Sight::Undone) && item.made.thing.standing > Standing::Altered);
+        let undone = undo.sights(run).filter(|(item, sight)| {
+            matches!(sight, Some(Sight::Undone | Sight::Unpurged(_))) && item.made.thing.standing > Standing::Altered
+        });
         let marks = |(Item { site, made, .. }, _)| {
             let marker = Marker::of(site, &self.identity);
             marker
@@ -334,9 +341,11 @@ impl Made {
 }
 
 impl Thing {
-    fn for_an_heir(&self) -> Self {
+    fn for_an_heir(&self, may_read: bool) -> Self {
         let mut thing = Self { call: None, ..self.clone() };
-        thing.reversal.take_if(|reversal| reversal.weight() + self.weight() > BEQUEST_LIMIT);
+        if !may_read || self.weight() + self.reversal.as_ref().map_or(0, |it| it.weight()) > BEQUEST_LIMIT {
+            thing.give_up_copies();
+        }
         thing
     }
 }

@@ -1,6 +1,8 @@
 //! The words by which objects know each other's things, as marks: the twin of `removals.py`. They are a format.
 
-use super::{Identity, Site};
+use serde::{Deserialize, Serialize};
+
+use super::Site;
 use crate::ansible::run::{Kind, Machine, Places, Task, Thing};
 use crate::managed::resource::Mark;
 
@@ -8,6 +10,15 @@ use crate::managed::resource::Mark;
 const LINES_LIMIT: usize = 20;
 /// The length of the part of a line that a module has written.
 const DIGEST: usize = 16;
+
+/// What tells an object's work from the same tasks' in another object. Both are digests.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(in crate::ansible) struct Identity {
+    /// Of the ProviderConfig's name.
+    pub config: String,
+    /// Of its content, variables and inventory.
+    pub likeness: String,
+}
 
 /// Makes the marks of one site.
 #[derive(Clone, Copy)]

@@ -21,10 +21,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use self::claims::Claimant;
-pub(super) use self::claims::Identity;
 pub(super) use self::handover::{Bequest, Handover, Holders};
 pub(super) use self::keep::{Keep, KeepError};
 pub(super) use self::look::Look;
+pub(super) use self::marks::Identity;
 use super::run::{Machine, Run, Standing, Task, TaskResult, Thing};
 
 pub(super) const THINGS_LIMIT: usize = 400_000;

@@ -125,7 +125,7 @@ fn what_an_apply_removes_is_dropped_with_all_that_is_in_it() {
     let made = ["directory:/a", "file:/a/b", "line:/a/c#x", "file:/a-b", "file:/a0"].map(|it| making(it, it));
     let footprint = after([reaching(made.into_iter().chain([removing("file:/a")]))]);
     assert_eq!(work(&footprint), ["web file:/a-b", "web file:/a0"]);
-    assert!(after([reaching([making("make", "user:ann"), removing("user:ann")])]).sites.is_empty());
+    assert!(after([reaching([making("make", "user:ann"), removing("user:ann")])]).items().next().is_none());
 }
 
 #[test]

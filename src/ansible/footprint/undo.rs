@@ -59,6 +59,7 @@ impl Footprint {
                 let Some(sight) = outcomes.sights.remove(&(at, key(&made.thing))) else { return true };
                 match &sight {
                     Sight::Undone => made.settle(Some(Fate::Undone), ""),
+                    Sight::Unpurged(why) => made.settle(Some(Fate::Undone), why),
                     Sight::Gone if made.fate == Some(Fate::Undone) => {}
                     Sight::Gone | Sight::Remnant => made.settle(None, ""),
                     Sight::Spared(why) => made.settle(Some(Fate::Spared), why),
@@ -66,12 +67,12 @@ impl Footprint {
                         made.settle(Some(Fate::Refused), why)
                     }
                     Sight::NoProbe => made.settle(Some(Fate::Refused), "its host has no Python from 3.8 on"),
-                    Sight::There | Sight::Changed | Sight::Orphan if !made.is_work() => {}
+                    Sight::There | Sight::Changed | Sight::Orphan if !made.is_work() => made.settle(None, ""),
                     Sight::There | Sight::Changed | Sight::Orphan => {
                         made.settle(Some(Fate::Refused), "it is back after the undo")
                     }
                 }
-                !(is_prune && matches!(sight, Sight::Undone | Sight::Gone | Sight::Remnant))
+                !(is_prune && matches!(sight, Sight::Undone | Sight::Unpurged(_) | Sight::Gone | Sight::Remnant))
             });
             let rewrites = outcomes.rewrites.iter().filter(|(site, _)| *site == at);
             site.edit(|things, _| rewrites.for_each(|(_, rewrite)| things.rewrite(rewrite)));

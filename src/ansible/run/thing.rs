@@ -112,6 +112,8 @@ pub(in crate::ansible) enum Sight {
     NoProbe,
     /// The rest come from an undo. One that is spared stays for the sake of data, or of what needs it.
     Undone,
+    /// A package that was removed, and not purged.
+    Unpurged(String),
     Spared(String),
     Refused(String),
 }

@@ -122,6 +122,7 @@ pub(super) fn title(excuse: Excuse, item: Item<'_>) -> String {
     let title = match excuse {
         Excuse::HandedOver => return format!("handed over to {}", item.made.why),
         Excuse::Spared => return format!("not undone, since {}", reason(item, &item.made.why)),
+        Excuse::Unpurged => return format!("removed with its settings left, since {}", reason(item, &item.made.why)),
         Excuse::TakenAway => "taken away",
         Excuse::Kept => "kept",
         Excuse::Ignored => "of ignored tasks",
@@ -140,6 +141,7 @@ pub(super) fn name(Item { made: Made { thing, .. }, .. }: Item<'_>) -> String {
         _ if thing.standing == Standing::Gone => {
             format!("the {} of {thing}", if thing.kind == Kind::Unit { "stop" } else { "removal" })
         }
+        Kind::File | Kind::Directory if !thing.part.is_empty() => format!("the mode or owner of {thing}"),
         Kind::User if !thing.part.is_empty() => format!("a membership of {thing}"),
         Kind::Unit if !thing.part.is_empty() => format!("a link to {thing}"),
         _ => thing.to_string(),

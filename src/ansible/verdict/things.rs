@@ -20,6 +20,8 @@ pub(super) enum Excuse {
     HandedOver,
     /// An undo has left it, for a reason of its own.
     Spared,
+    /// A package that an undo has removed, and not purged.
+    Unpurged,
     Shared,
     OfTeardown,
     Remnant,
@@ -171,7 +173,12 @@ impl<'a> Seen<'a> {
             if let Some(excuse) = excuse(spec, &keep, item).filter(is_listed) {
                 seen.stays.entry(excuse).or_default().push(item);
             }
-            seen.undone.extend((item.made.fate == Some(Fate::Undone)).then_some(item));
+            if item.made.fate == Some(Fate::Undone) {
+                seen.undone.push(item);
+                if !item.made.why.is_empty() {
+                    seen.stays.entry(Excuse::Unpurged).or_default().push(item);
+                }
+            }
         }
         seen
     }

@@ -84,7 +84,7 @@ impl<'a> Undo<'a> {
             (Vec::new(), self.declined.iter().map(|(item, why)| (*item, *why)).collect::<Vec<_>>());
         for (item, sight) in steps.sights(run) {
             match sight {
-                Some(Sight::Undone) => undone.push(item),
+                Some(Sight::Undone | Sight::Unpurged(_)) => undone.push(item),
                 Some(Sight::Spared(why) | Sight::Refused(why)) if item.made.is_work() => stays.push((item, why)),
                 _ => {}
             }
@@ -109,7 +109,7 @@ pub(super) fn offer(blocker: &mut Blocker, spec: &Spec, history: &History, seen:
         return;
     }
     let (going, mut plan) = (ids(&mut tried.iter()), Vec::new());
-    for verb in ["stop", "remove", "take our lines out of", "restore", "put back", "remove what came along:"] {
+    for verb in ["stop", "remove", "take our lines out of", "restore", "reverse", "remove what came along:"] {
         let things = naming::by_host(&tried.iter().copied().filter(|item| action(*item) == verb).collect::<Vec<_>>());
         plan.extend((!things.is_empty()).then(|| format!("{verb} {things}")));
     }
@@ -129,7 +129,7 @@ pub(super) fn offer(blocker: &mut Blocker, spec: &Spec, history: &History, seen:
 fn action(Item { made, .. }: Item<'_>) -> &'static str {
     let is_whole = made.thing.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty());
     match (made.thing.standing, made.thing.kind) {
-        (Standing::Gone, _) => "put back",
+        (Standing::Gone, _) => "reverse",
         (Standing::ByProduct, _) => "remove what came along:",
         (_, Kind::Process) => "stop",
         (_, Kind::Unit) if made.thing.part.is_empty() => "stop",
@@ -142,8 +142,8 @@ fn action(Item { made, .. }: Item<'_>) -> &'static str {
 /// What an undo has done to a thing.
 pub(super) fn done(item @ Item { made, .. }: Item<'_>) -> &'static str {
     match (action(item), made.thing.kind) {
-        ("put back", Kind::Unit) => "started again",
-        ("put back", _) => "put back",
+        ("reverse", Kind::Unit) => "started again",
+        ("reverse", _) => "put back",
         (_, Kind::Unit) if !made.thing.part.is_empty() => "its link removed",
         (_, Kind::User) if !made.thing.part.is_empty() => "taken out of a group",
         (_, Kind::Unit | Kind::Process) => "stopped",

@@ -63,18 +63,21 @@ impl Controller {
                     None => {
                         mirror.lose();
                         self.context.index().forget_targets_of(kind);
+                        self.context.index().newcomers.unlisted.remove(&kind.to_string());
                     }
                     Some(Event::Init) => {
                         listed.clear();
                         mirror.begin_list();
                     }
                     Some(Event::InitApply(raw)) => {
+                        self.context.index().newcomers.unlisted.insert(kind.to_string());
                         listed.extend(raw.metadata.uid.clone());
                         self.notice(registration, raw, &mut gauges, &mut mirror);
                     }
                     Some(Event::InitDone) => {
                         let listed = std::mem::take(&mut listed);
                         self.context.index().remove_unlisted(kind, &listed);
+                        self.context.index().newcomers.unlisted.remove(&kind.to_string());
                         gauges.remove_unlisted(&listed);
                         gauges.publish();
                         mirror.end_list();

@@ -1,7 +1,7 @@
 //! To rename an object is to create one and delete another, at the same moment. The new one has claimed nothing until
 //! it has been applied, so the old one's teardown waits for that.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use finale_apis::{BlockReason, Blocker, ManagementAction};
@@ -19,9 +19,14 @@ const GRACE: TimeDelta = TimeDelta::seconds(60);
 /// A digest of what an object would make, whatever it is called.
 pub(crate) type Likeness = fn(&Object) -> String;
 
-/// The objects that are yet to be applied: by UID, each with its likeness and when it was created.
+/// The objects that are yet to be applied.
 #[derive(Default)]
-pub(crate) struct Newcomers(HashMap<String, (String, DateTime<Utc>, Key)>);
+pub(crate) struct Newcomers {
+    /// By UID, each with its likeness and when it was created.
+    all: HashMap<String, (String, DateTime<Utc>, Key)>,
+    /// The kinds of which a list is under way, and may yet bring one.
+    pub unlisted: HashSet<String>,
+}
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Wait {
@@ -32,22 +37,27 @@ pub(crate) enum Wait {
 impl Newcomers {
     pub fn update(&mut self, object: &Object, likeness: Likeness) {
         let will_apply = object.may(ManagementAction::Create) && !object.is_terminating() && !policy::is_paused(object);
-        match created_at(object).filter(|_| will_apply && object.status.observed_generation.is_none()) {
-            Some(created) => drop(self.0.insert(object.uid().into(), (likeness(object), created, object.key.clone()))),
+        match created_at(object).filter(|_| will_apply && !was_synced(object)) {
+            Some(created) => {
+                drop(self.all.insert(object.uid().into(), (likeness(object), created, object.key.clone())))
+            }
             None => self.remove(object.uid()),
         }
     }
 
     pub fn remove(&mut self, uid: &str) {
-        self.0.remove(uid);
+        self.all.remove(uid);
     }
 
     /// For an object that is being deleted.
     pub fn wait(&self, object: &Object, likeness: Likeness, now: DateTime<Utc>) -> Option<Wait> {
-        object.status.observed_generation.filter(|_| !self.0.is_empty())?;
+        was_synced(object).then_some(())?;
+        if !self.unlisted.is_empty() || self.all.is_empty() {
+            return self.unlisted.iter().next().map(|_| Wait::Briefly);
+        }
         let (deleted, own) = (text::utc(object.metadata.deletion_timestamp.as_ref()?), likeness(object));
         let span = created_at(object)?.max(deleted - BEFORE)..=deleted + AFTER;
-        let mut twins = self.0.values().filter(|(likeness, created, _)| *likeness == own && span.contains(created));
+        let mut twins = self.all.values().filter(|(likeness, created, _)| *likeness == own && span.contains(created));
         if now < deleted + GRACE {
             return twins.next().map(|_| Wait::Briefly);
         }
@@ -58,6 +68,11 @@ impl Newcomers {
         );
         Some(Wait::Blocked(Blocker::new(BlockReason::InUse, message)))
     }
+}
+
+/// The CRD's default is -1.
+fn was_synced(object: &Object) -> bool {
+    object.status.observed_generation > Some(0)
 }
 
 fn created_at(object: &Object) -> Option<DateTime<Utc>> {

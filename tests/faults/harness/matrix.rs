@@ -12,7 +12,7 @@ use super::outages::OUTAGES;
 use super::outside::SET;
 use super::promises::Broken;
 use super::replica;
-use super::scenarios::{ANSIBLE, SCENARIOS, Scenario, THING};
+use super::scenarios::{ANSIBLE, SCENARIOS, Scenario, THING, UNDO};
 use super::trial::Trial;
 use super::writes::WriteId;
 use crate::support::{Sets, World, everything};
@@ -72,7 +72,7 @@ pub fn run(selection: &Selection) {
 
     println!("| Scenario | Writes | Cases |\n|---|---|---|");
     for (scenario, writes) in &recordings {
-        let cases = names.iter().filter(|name| name.starts_with(scenario.name)).count();
+        let cases = names.iter().filter(|name| name.starts_with(&format!("{}/", scenario.name))).count();
         println!("| `{}` | {} | {cases} |", scenario.name, writes.len());
     }
     let failures = bench.failures.lock().unwrap().clone();
@@ -85,7 +85,7 @@ pub fn run(selection: &Selection) {
 impl Selection {
     fn may_have(&self, scenario: &Scenario) -> bool {
         let Self::StartingWith(start) = self else { return true };
-        start.starts_with(scenario.name) || scenario.name.starts_with(start)
+        start.starts_with(&format!("{}/", scenario.name)) || scenario.name.starts_with(start)
     }
 
     fn has(&self, case: &Case) -> bool {
@@ -93,7 +93,7 @@ impl Selection {
             Self::StartingWith(start) => case.name.starts_with(start),
             // The sample leaves restarts and lasting faults, which cost most, to cheaper scenarios. It has all outages.
             Self::Sample if case.restarts_api_server() => case.scenario.name == THING,
-            Self::Sample => case.scenario.name != ANSIBLE || matches!(case.fault, Fault::At(..)),
+            Self::Sample => !case.name.starts_with(ANSIBLE) || matches!(case.fault, Fault::At(..)),
         }
     }
 
@@ -111,7 +111,7 @@ impl Selection {
                 throughout.retain(|case| case.fault != Fault::FullEtcd);
             }
             at_writes.sort_by_cached_key(|case| Sha256::digest(format!("{SEED} {}", case.name)).to_vec());
-            at_writes.truncate(if scenario.name == ANSIBLE { 1 } else { 4 });
+            at_writes.truncate(if scenario.name.starts_with(ANSIBLE) { 1 } else { 4 });
         }
         throughout.into_iter().chain(at_writes).chain(restart).filter(|case| self.has(case)).collect()
     }
@@ -132,6 +132,13 @@ impl Bench {
     /// The writes of a clean lifecycle. Those of the Lease are the same for every kind, so one scenario has them.
     fn record(&self, scenario: Scenario) -> Vec<WriteId> {
         let mut writes = self.try_case(&Case::new(scenario, Fault::None)).unwrap_or_default();
+        if scenario.name == UNDO {
+            // A crash in a first apply leaves things whose history is unknown, and no undo takes those.
+            let is_applied = |write: &WriteId| write.label == "event-old-CreatedExternalResource";
+            writes.drain(..writes.iter().position(is_applied).unwrap_or_default());
+            // The scenario `ansible` has these.
+            writes.retain(|write| !write.label.contains("config") && !write.label.contains("usage"));
+        }
         writes.retain(|write| {
             (write.nth == 1 || !write.is_periodic()) && (scenario.name == THING || !write.is_of_lease())
         });

@@ -6,7 +6,7 @@ use finale_apis::names;
 use serde_json::{Value, json};
 
 use super::outside::{LINE, MADE, RUN, SET, SHARED};
-use super::promises::{Fact, Verdict};
+use super::promises::{Fact, Promise, Verdict};
 use super::replica::Program;
 use super::trial::{Trial, reason};
 use super::writes::{CHECKPOINT, PROGRESS, RENEWAL};
@@ -21,12 +21,15 @@ pub struct Scenario {
 
 pub const THING: &str = "thing";
 pub const ANSIBLE: &str = "ansible";
+/// A prune, a handover and an undo.
+pub const UNDO: &str = "ansible-undo";
 const CONFIG: &str = "config";
 
 /// Those that wait longest come first.
-pub const SCENARIOS: [Scenario; 6] = [
+pub const SCENARIOS: [Scenario; 7] = [
     Scenario { name: SET, program: Program::Finale, play: set },
     Scenario { name: ANSIBLE, program: Program::Finale, play: ansible },
+    Scenario { name: UNDO, program: Program::Finale, play: undo },
     Scenario { name: THING, program: Program::Things, play: thing },
     Scenario { name: "family", program: Program::Things, play: family },
     Scenario { name: "chunked", program: Program::Things, play: chunked },
@@ -123,6 +126,37 @@ fn ansible(trial: &mut Trial<'_>) -> Verdict {
     trial.until_status(CONFIG, "has no user", |status| status["users"].is_null())?;
     trial.world.delete(&config);
     trial.until("the ProviderConfig is gone", |trial| !trial.world.exists(&config))
+}
+
+/// An edit is pruned. Then the object is renamed, and the new one's deletion undoes what the old one made.
+fn undo(trial: &mut Trial<'_>) -> Verdict {
+    let (folder, config) = (trial.scene.outside.folder.clone(), trial.scene.outside.name(CONFIG));
+    trial.world.create(trial.manifest(NAMESPACED_API, "ProviderConfig", CONFIG, json!({"spec": {}})));
+    let create = |trial: &mut Trial<'_>, role, folders: &[&str]| {
+        let spec = json!({"spec": {"providerConfigRef": {"kind": "ProviderConfig", "name": config}, "forProvider": {
+            "playbookInline": include_str!("undo.yml"),
+            "vars": {"dir": folder, "folders": folders},
+            "prune": true,
+            "teardown": {"leftovers": "Remove"},
+        }}});
+        trial.create(role, trial.manifest(NAMESPACED_API, "AnsibleRun", role, spec))
+    };
+    let old = create(trial, "old", &["early", MADE]);
+    trial.until_ready("old", 1)?;
+    let written_at = || folder.join(MADE).join("file").metadata().and_then(|file| file.modified()).ok();
+    let at_first = written_at();
+
+    trial.world.edit(&old, json!({"vars": {"folders": [MADE]}}));
+    trial.until_ready("old", 2)?;
+    Promise::NoLeak.requires(!folder.join("early").exists(), "the object is Ready, and not pruned")?;
+    create(trial, RUN, &[MADE]);
+    trial.until_ready(RUN, 1)?;
+    trial.delete("old");
+    trial.until_released("old")?;
+    trial.until_status(RUN, "has inherited", |status| status["atProvider"]["footprint"]["things"] == 2)?;
+    Promise::NothingForeign.requires(written_at() == at_first, "what was still claimed has been removed")?;
+    trial.delete(RUN);
+    Ok(())
 }
 
 /// An object, a line in a shared one, and an object that a stranger takes from the set before the deletion.

@@ -83,6 +83,7 @@ impl Write {
             ("leases", _) if body["spec"]["holderIdentity"].is_null() => ("release-lease".into(), Effect::Other),
             ("leases", _) => (RENEWAL.into(), Effect::Lease),
             ("events", _) => (format!("event-{role}-{}", body["reason"].as_str()?), Effect::Other),
+            ("secrets", _) if role.contains("-from-") => (format!("{verb}-bequest"), Effect::Other),
             ("secrets", _) if is_chunk(&role) => (format!("{verb}-chunk"), Effect::Other),
             ("secrets", _) if verb == "update" && role.starts_with("finale-") && is_checkpoint(&body) => {
                 (CHECKPOINT.into(), Effect::Other)

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::host::{Host, inventory};
-use super::verdict::{applied, assert_leftovers, delete, footprint, receipt, runs};
+use super::verdict::{applied, assert_leftovers, delete, footprint, runs};
 use crate::support::{Debian, Flavour, World, merged};
 
 #[derive(Default, Deserialize)]
@@ -60,14 +60,12 @@ impl Case {
     }
 
     /// Returns what is then meant to stay.
-    fn mend(&self, world: &World, run: &Value, host: &Host, block: &Value) -> Vec<&String> {
+    fn mend(&self, world: &World, run: &Value, host: &Host) -> Vec<&String> {
         match &self.mend {
             Mend::Teardown => world.edit(run, json!({"teardown": {"vars": {"thorough": true}}})),
             Mend::ByHand(script) => drop(host.server.run(script)),
             Mend::Keep => {
-                let mut patches = block["fixes"].as_array().unwrap().iter().map(|fix| &fix["patch"]);
-                let keep = patches.find(|patch| patch["spec"]["forProvider"]["teardown"]["keep"].is_array());
-                world.patch(run, keep.expect("no fix sets teardown.keep").clone());
+                world.take_fix(run, "keep");
                 return self.left.keys().collect();
             }
         }
@@ -104,10 +102,10 @@ fn is_held_for_what_is_left(name: &str) {
         assert_eq!(["Teardown", "Look", "Check"].map(|kind| runs(&provider, kind)), [1., 1., 0.]);
     } else {
         assert_leftovers(&block, &Vec::from_iter(case.left.iter().map(|(thing, task)| [thing, "web", task])));
-        kept = case.mend(&world, &run, &host, &block);
+        kept = case.mend(&world, &run, &host);
     }
 
-    let receipt = receipt(&world, &run);
+    let receipt = world.receipt(&run);
     kept.extend(&case.stays);
     host.has_only(&case.seen(kept.iter().copied()));
     assert!(kept.iter().all(|thing| receipt.contains(*thing)), "{kept:?} stay: {receipt}");

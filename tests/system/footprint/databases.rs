@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::{Host, inventory};
-use super::verdict::{applied, assert_leftovers, delete, receipt};
+use super::verdict::{applied, assert_leftovers, delete};
 use crate::support::{Debian, Flavour, World};
 
 const PLAYBOOK: &str = "
@@ -41,6 +41,6 @@ fn a_forgotten_database_holds_although_the_teardown_stopped_its_server() {
     assert_leftovers(&world.deletion(&run)["blockedBy"], &[[SHOP, "db", "Make the database"]]);
 
     host.server.run("runuser -u postgres dropdb shop");
-    receipt(&world, &run);
+    world.receipt(&run);
     host.has_only(&[]);
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::{Host, inventory};
-use super::verdict::{applied, receipt};
+use super::verdict::applied;
 use crate::support::{Flavour, World};
 
 /// Asks for the events of the root filesystem, with files named by their handles.
@@ -55,6 +55,6 @@ fn each_flavour_is_reached_over_ssh_and_takes_fanotify_or_not() {
     applied(&world, &run);
     hosts.iter().for_each(|host| host.has_only(&["group:new"]));
     world.delete(&run);
-    receipt(&world, &run);
+    world.receipt(&run);
     hosts.iter().for_each(|host| host.has_only(&[]));
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::host::{Host, inventory};
-use super::verdict::{applied, assert_leftovers, delete, footprint, receipt};
+use super::verdict::{applied, assert_leftovers, delete, footprint};
 use crate::support::{Flavour, World, merged};
 
 const PLAYBOOK: &str = "
@@ -46,7 +46,7 @@ fn is_held_until_cleared(world: &World, run: &Value, web: &Host, (name, other): 
     other.has_only(&[SETTINGS]);
     assert_leftovers(&block, &[[SETTINGS, name, "Write the settings"]]);
     other.server.run("rm /etc/shop.conf");
-    receipt(world, run);
+    world.receipt(run);
     other.has_only(&[]);
 }
 
@@ -68,7 +68,7 @@ fn a_host_that_left_and_does_not_answer_holds_until_it_is_skipped() {
     let block = delete(&world, &run);
     assert_eq!(block["reason"], "HostNotObserved", "{block}");
     world.edit(&run, json!({"teardown": {"skipHosts": ["finale_departed"]}}));
-    let receipt = receipt(&world, &run);
+    let receipt = world.receipt(&run);
     assert!(receipt.contains("skipped hosts: old"), "{receipt}");
     web.has_only(&[]);
     old.has_only(&[SETTINGS, "missing:/run/ssh.socket"]);

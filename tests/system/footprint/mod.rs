@@ -3,8 +3,8 @@
 mod cases;
 mod databases;
 mod ground_truth;
-mod host;
+pub mod host;
 mod machines;
 mod neighbour;
 mod pythons;
-mod verdict;
+pub mod verdict;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::{Host, inventory};
-use super::verdict::{applied, assert_leftovers, delete, receipt};
+use super::verdict::{applied, assert_leftovers, delete};
 use crate::support::{Flavour, World, eventually};
 
 /// The command lasts until the neighbour is done.
@@ -49,7 +49,7 @@ fn what_a_neighbour_makes_during_a_command_is_never_attributed() {
     assert_leftovers(&block, &OURS.map(|thing| [thing, "web", "Set up"]));
 
     host.server.run("rm /srv/shop/ours; userdel ann");
-    let receipt = receipt(&world, &run);
+    let receipt = world.receipt(&run);
     host.has_only(&THEIRS);
     // Both wrote /etc/passwd, so only the command's own words tell the users apart.
     let receipt = receipt.strip_suffix("Still there: perhaps not ours: user:zoe").expect(&receipt);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::host::inventory;
-use super::verdict::{applied, assert_leftovers, delete, receipt, runs};
+use super::verdict::{applied, assert_leftovers, delete, runs};
 use crate::support::World;
 
 const PLAYBOOK: &str = "
@@ -34,7 +34,7 @@ fn checks_with(python: &str, judge: impl FnOnce(&World, &Value)) -> f64 {
     assert!(world.has("key") && !world.has("page"));
     judge(&world, &block);
     world.remove("key");
-    receipt(&world, &run);
+    world.receipt(&run);
     runs(&provider, "Check")
 }
 

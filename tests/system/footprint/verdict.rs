@@ -44,13 +44,6 @@ pub fn assert_leftovers(block: &Value, expected: &[[&str; 3]]) {
     assert_eq!((&block["reason"], found), (&json!("Leftover"), expected), "{}", block["message"]);
 }
 
-/// Waits for the release.
-#[track_caller]
-pub fn receipt(world: &World, run: &Value) -> String {
-    world.gone(run);
-    world.event(run, "DeletionConfirmed")
-}
-
 /// How many runs there have been of the kinds whose names end so.
 pub fn runs(provider: &ProviderProcess, kind: &str) -> f64 {
     provider.metric("finale_runs_total", &format!("{kind}\",result"))

@@ -20,7 +20,7 @@ DIGEST = re.compile("[0-9a-f]{16}")
 KINDS = ("file", "directory", "line", "package", "user", "group", "unit", "process")
 SIGHTS = ("gone", "there", "changed", "remnant", "orphan", "undone")
 # These come with a cause.
-EXPLAINED = ("unseen", "spared", "refused")
+EXPLAINED = ("unseen", "unpurged", "spared", "refused")
 SEAL = re.compile("[0-9a-z]{0,16}")
 COPY = re.compile("[ -~]*")
 MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error)

@@ -121,10 +121,9 @@ class Witness:
             with contextlib.suppress(Exception):
                 if shell.SHELL_FAMILY == "sh" and self.is_on_its_host(action):
                     brief = briefs.brief(execution.module, execution.args, scripts.read(action, execution.args))
-                    fields = self.fields(brief, action) | {"directory": "", "ignored": [shell.tmpdir]}
+                    fields = self.fields(brief | {"directory": "", "ignored": [shell.tmpdir]}, action)
                     path = action._transfer_data(shell.join_path(shell.tmpdir, scripts.FILE), scripts.program(fields))
-                    self.notes.marker, self.notes.script_probe = fields["marker"], path
-                    paths = (*paths, path)
+                    self.notes.marker, self.notes.script_probe, paths = fields["marker"], path, (*paths, path)
         return permit(action, paths, *args, **kwargs)
 
     def run_command(self, run: Call, action: Any, cmd: str, *args: Any, **kwargs: Any) -> Any:

@@ -36,6 +36,8 @@ class Item:
         self.sign: dict[str, Any] = json.loads(thing["sign"] or "{}")
         self.reversal: dict[str, Any] = thing["reversal"] or {}
         self.outcome: str | dict[str, str] | None = None
+        # Of a package: why it was only removed.
+        self.unpurged = ""
 
     @property
     def stays(self) -> bool:

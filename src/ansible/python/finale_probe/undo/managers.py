@@ -58,10 +58,6 @@ class Dpkg:
         said = os.fsdecode(tools.ask(*APT, "--simulate", "remove", "--", *names, check=False))
         return re.findall(r"^(?:Remv|Purg|Inst) ([^\s:]+)", said, re.MULTILINE)
 
-    def scripts(self, name: str) -> str:
-        """What runs in a purge."""
-        return text(name, "postrm")
-
     def has_edited_settings(self, name: str) -> bool:
         shown = os.fsdecode(tools.ask("dpkg-query", "--show", "--showformat=${Conffiles}\\n", "--", name))
         settings = re.findall(r"^ (/.*) ([0-9a-f]{32})", shown, re.MULTILINE)
@@ -101,12 +97,6 @@ class Rpm:
 
     def taken_with(self, names: list[str]) -> list[str]:
         return [*names, *self.needed(set(names), 0).values()]
-
-    def scripts(self, name: str) -> str:
-        return ""
-
-    def has_edited_settings(self, name: str) -> bool:
-        return False
 
     def remove(self, names: list[str], purged: list[str]) -> None:
         tools.act(*self.rpm, "--erase", "--", *names)

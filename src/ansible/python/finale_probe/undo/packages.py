@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from finale_probe import look, units
-from finale_probe.undo import daemons, uses
+from finale_probe.undo import daemons, managers, uses
 from finale_probe.undo.item import Item, is_there, spare
 from finale_probe.undo.managers import Dpkg, Rpm
 
@@ -18,7 +18,9 @@ def undo(manager: Dpkg | Rpm, items: list[Item], brought: list[Item]) -> None:
     daemons.stop_units(units_of([path for name in going for path in paths[name]]))
     staying = {item.maker for item in items if item.stays and item.is_requested}
     daemons.undo([it for it in brought if it.kind == "process" and it.maker not in staying and is_there(it)])
-    manager.remove(list(going), to_purge(manager, going, paths))
+    if isinstance(manager, Dpkg):
+        keep_settings(manager, going, paths)
+    manager.remove(list(going), [name for name, item in going.items() if not item.unpurged])
     look.forget()
 
 
@@ -47,10 +49,14 @@ def choose(manager: Dpkg | Rpm, items: list[Item], paths: dict[str, list[str]], 
     return going
 
 
-def to_purge(manager: Dpkg | Rpm, going: dict[str, Item], paths: dict[str, list[str]]) -> list[str]:
+def keep_settings(manager: Dpkg, going: dict[str, Item], paths: dict[str, list[str]]) -> None:
     """The scripts of one package may delete what another has, so none of them runs if any has something to lose."""
-    scripts = {name: manager.scripts(name) for name in going}
+    scripts = {name: managers.text(name, "postrm") for name in going}
     during = [pick(item.sign["during"][at] for item in going.values()) for at, pick in enumerate((min, max))]
-    edited = {name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)}
-    has_data = any(uses.data_of(name, paths[name], scripts[name], during) for name in going)
-    return [name for name in going if name not in edited and not (scripts[name] and (has_data or edited))]
+    edited = [name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)]
+    data = next(filter(None, (uses.data_of(name, paths[name], scripts[name], during) for name in going)), None)
+    for name, item in going.items():
+        if name in edited or (edited and scripts[name]):
+            item.unpurged = f"the settings of package:{edited[0]} are not as it brought them"
+        if data and scripts[name]:
+            item.unpurged = f"a purge might delete data, such as {data}"

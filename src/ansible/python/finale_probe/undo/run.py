@@ -94,5 +94,5 @@ def last_word(item: Item) -> str | dict[str, str]:
     if item.is_taken or item.outcome == look.GONE:
         return item.outcome or look.GONE
     if not is_there(item):
-        return UNDONE
+        return {"unpurged": item.unpurged} if item.unpurged else UNDONE
     return item.outcome if isinstance(item.outcome, dict) else look.sight(item.thing)
