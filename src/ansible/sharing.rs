@@ -88,14 +88,13 @@ fn machines(history: &History) -> BTreeSet<(String, Places)> {
 }
 
 /// The shared commands whose work a teardown's own commands may well remove, without a word that shows it.
-fn is_secretive(spec: &Spec, history: &History, Maker { task, .. }: &Maker) -> bool {
-    let is_shared =
-        task.is(Flag::Guarded) || !task.has_run() || history.teardown.handed_over.contains_key(&task.full_name());
+fn is_secretive(spec: &Spec, history: &History, task: &Task, is_theirs: bool) -> bool {
+    let is_shared = is_theirs || task.is(Flag::Guarded) || history.teardown.handed_over.contains_key(&task.full_name());
     task.is(Flag::Opaque) && is_shared && !task.is_ignored(&spec.teardown.ignore_tasks)
 }
 
 fn aliases<'a>(spec: &Spec, history: &History, holders: &Holders<'a>) -> BTreeMap<(Places, Mark), &'a Neighbour> {
-    history.footprint.aliases(holders, |maker| is_secretive(spec, history, maker))
+    history.footprint.aliases(holders, |task, is_theirs| is_secretive(spec, history, task, is_theirs))
 }
 
 /// What a teardown has to keep off: marks, each with the hosts on which they are claimed.

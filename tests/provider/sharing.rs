@@ -20,10 +20,10 @@ fn an_object_that_is_renamed_in_one_step_keeps_its_work_and_the_new_one_removes_
     let world = World::new();
     let provider = world.start(&[]);
     let playbook = local_play(&[
-        SHARED,
         r#"{command: "ls {{ dir }}/shared/db", register: found, changed_when: false, failed_when: false}"#,
+        r#"{command: "mv {{ dir }}/shared/db {{ dir }}/dropped", when: state == 'absent' and found.rc == 0}"#,
+        SHARED,
         r#"{command: "mkdir {{ dir }}/shared/db", when: state == 'present' and found.rc != 0}"#,
-        r#"{shell: "touch {{ dir }}/was-torn-down", when: state == 'absent' and found.rc == 0}"#,
     ]);
     let old = world.ready(world.run(&playbook, json!({})));
     world.write("shared/db/orders", "1");
@@ -34,13 +34,13 @@ fn an_object_that_is_renamed_in_one_step_keeps_its_work_and_the_new_one_removes_
     world.delete(&old);
     let _provider = world.start(&[]);
     assert_eq!(world.confirmed(&old), "HandedOver");
-    assert!(world.has("shared/db/orders") && !world.has("was-torn-down"));
+    assert!(world.has("shared/db/orders"));
     eventually("the heir has it on record", || world.get(&new)["status"]["atProvider"]["footprint"]["things"] == 2);
     eventually("the bequest is gone", || world.records().len() == 1);
 
     world.delete(&new);
     assert_eq!(world.confirmed(&new), "Removed");
-    assert!(!world.has("shared"));
+    assert_eq!(world.shell("ls"), "dropped\n");
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Site {
                 maker: Maker::of(result),
                 names: claims.iter().flat_map(|claim| marker.names(claim)).collect(),
                 work: marker.work(task),
-                others: others.collect(),
+                others: others.chain(marker.command(task, true)).collect(),
                 call: claims.iter().find(|claim| claim.kind == Kind::Call).cloned(),
                 is_new_and_vague: is_vague && !settled.contains(&(host.clone(), task.id())),
             }
@@ -100,7 +100,7 @@ impl Footprint {
                 let place = if task.delegate.is_empty() { host } else { &task.delegate };
                 let Some(site) = self.sites.iter_mut().find(|site| site.host == place) else { continue };
                 if site.claimants.iter().all(|old| old.id() != (host.into(), task.id())) {
-                    let work = Some(Marker::of(site, &self.identity).guarded(task, &self.identity));
+                    let work = Marker::of(site, &self.identity).command(task, false);
                     let (maker, names, others) = (Maker::of(result), MarkSet::default(), MarkSet::default());
                     site.claimants.push(Claimant { maker, names, work, others, call: None, is_new_and_vague: false });
                 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Site;
-use crate::ansible::run::{Kind, Machine, Places, Task, Thing};
+use crate::ansible::run::{Flag, Kind, Machine, Places, Task, Thing};
 use crate::managed::resource::Mark;
 
 /// Of the lines of one thing. So many are enough to know it by.
@@ -26,6 +26,7 @@ pub(super) struct Marker<'a> {
     pub places: Places,
     /// What the provider's own machine does elsewhere depends on the config that it acts with.
     config: &'a str,
+    likeness: &'a str,
 }
 
 pub(super) fn any_command() -> Mark {
@@ -38,7 +39,8 @@ impl<'a> Marker<'a> {
     }
 
     pub fn at(machine: &Machine, identity: &'a Identity) -> Self {
-        Self { places: machine.places(), config: if machine.is_local() { &identity.config } else { "" } }
+        let config = if machine.is_local() { &identity.config } else { "" };
+        Self { places: machine.places(), config, likeness: &identity.likeness }
     }
 
     /// To claim any of these is to claim the thing.
@@ -47,7 +49,7 @@ impl<'a> Marker<'a> {
             Kind::File | Kind::Directory => vec![format!("path:{name}")],
             Kind::Line => {
                 let texts = lines.keys().take(LINES_LIMIT).map(|line| format!("text:{name}:{line}"));
-                let mut words = if is_overwritten(thing) { vec![format!("path:{name}")] } else { texts.collect() };
+                let mut words = if thing.is_written_whole() { vec![format!("path:{name}")] } else { texts.collect() };
                 words.extend((part.len() == DIGEST).then(|| format!("line:{part}")));
                 words
             }
@@ -76,7 +78,7 @@ impl<'a> Marker<'a> {
     pub fn inside(self, thing @ Thing { kind, name, part, .. }: &Thing) -> Option<Mark> {
         match kind {
             Kind::File | Kind::Directory if part.is_empty() => Some(Mark::of(&format!("within:{name}"))),
-            Kind::Line if is_overwritten(thing) => Some(Mark::of(&format!("lines:{name}"))),
+            Kind::Line if thing.is_written_whole() => Some(Mark::of(&format!("lines:{name}"))),
             _ => None,
         }
     }
@@ -97,9 +99,17 @@ impl<'a> Marker<'a> {
         Some(Mark::of(&format!("work:{arguments}:{}", self.config)))
     }
 
-    /// The same for a task that a probe has had skipped, whose arguments are not known.
-    pub fn guarded(self, task: &Task, identity: &Identity) -> Mark {
-        Mark::of(&format!("guarded:{}:{}:{}", task.id(), identity.likeness, self.config))
+    /// A command that a probe has had skipped has no arguments to be known by. So objects with the same spec say of
+    /// each whether it ran. Where it ran in both, only its arguments tell whether it did the same.
+    pub fn command(self, task: &Task, has_run: bool) -> Option<Mark> {
+        let words = || format!("command:{}:{has_run}:{}:{}", task.id(), self.likeness, self.config);
+        task.is(Flag::Opaque).then(|| Mark::of(&words()))
+    }
+
+    /// To claim any of these is to claim the work of the task.
+    pub fn peers(self, task: &Task) -> impl Iterator<Item = Mark> + use<> {
+        let ran = self.command(task, true).filter(|_| !task.has_run());
+        [self.work(task), ran, self.command(task, false)].into_iter().flatten()
     }
 
     /// That a task writes a file whole, and that it writes just this.
@@ -107,10 +117,6 @@ impl<'a> Marker<'a> {
         let marks = || [format!("content:{name}"), format!("content:{name}:{sign}")].map(|words| Mark::of(&words));
         (*kind == Kind::File && !sign.is_empty()).then(marks)
     }
-}
-
-fn is_overwritten(thing: &Thing) -> bool {
-    thing.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty())
 }
 
 /// The virtualenv that has one of pip's directories, or else `/usr`.

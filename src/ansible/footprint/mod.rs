@@ -2,11 +2,14 @@
 
 mod claims;
 mod handover;
+mod holders;
+mod inheritance;
 mod keep;
 mod lines;
 mod look;
 mod marks;
 mod merge;
+mod removed;
 mod sites;
 mod stale;
 mod teardown;
@@ -21,7 +24,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use self::claims::Claimant;
-pub(super) use self::handover::{Bequest, Handover, Holders};
+pub(super) use self::holders::{Handover, Holders};
+pub(super) use self::inheritance::Bequest;
 pub(super) use self::keep::{Keep, KeepError};
 pub(super) use self::look::Look;
 pub(super) use self::marks::Identity;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::marks::Marker;
 use super::merge::{Key, key};
 use super::{Fate, Footprint, Item, Look, Made, Site};
-use crate::ansible::run::{Flag, Kind, Rewrite, Run, Sight, Standing, above};
+use crate::ansible::run::{Flag, Kind, Rewrite, Run, Sight, Standing};
 
 /// What an undo has reported, by the position of each site.
 #[derive(Default)]
@@ -134,9 +134,8 @@ impl<'a> Look<'a> {
         let mut undo = Self { is_undo: true, ..Self::default() };
         for items in items.chunk_by(|one, other| std::ptr::eq(one.site, other.site)) {
             // A tree goes whole or not at all.
-            let staying = items[0].site.work_beside(items.iter()).map(|made| &made.thing);
-            let paths = staying.map(|thing| if thing.kind == Kind::Package { &thing.part } else { &thing.name });
-            undo.in_use = paths.flat_map(|path| above(path)).map(Into::into).collect();
+            let staying = items[0].site.work_beside(items.iter());
+            undo.in_use = staying.flat_map(|made| made.thing.above()).map(Into::into).collect();
             let logins: HashSet<_> = items.iter().map(|item| &item.maker.login).collect();
             let trees =
                 items.iter().filter(|it| it.made.thing.reversal.as_ref().is_some_and(|it| !it.stamps.is_empty()));

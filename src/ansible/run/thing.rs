@@ -123,9 +123,23 @@ impl Thing {
         matches!(self.kind, Kind::File | Kind::Directory | Kind::Line)
     }
 
+    /// Whether an undo would remove or restore a whole file, and knows by what.
+    pub fn is_written_whole(&self) -> bool {
+        self.reversal.as_ref().is_some_and(|reversal| !reversal.seals_to_look_for().is_empty())
+    }
+
+    /// Where it is, if that is any one place. pip's packages are in a directory.
+    pub fn path(&self) -> &str {
+        match self.kind {
+            Kind::Package if self.part.starts_with('/') => &self.part,
+            _ if self.is_at_a_path() => &self.name,
+            _ => "",
+        }
+    }
+
     /// The directories above its path, nearest first.
     pub fn above(&self) -> impl Iterator<Item = &str> {
-        above(if self.is_at_a_path() { &self.name } else { "" })
+        above(self.path())
     }
 
     /// For want of room. That a task has deleted it stays known.

@@ -16,7 +16,7 @@ pub(super) fn verdict<'a>(facts: Facts<'a>, absent: &'a Run, present: &'a Run, s
         // Ignoring tasks is offered only if it would really help, which the same rules can tell.
         let names = explain::names_to_ignore(facts.ignored_names, &objections);
         let helps = weigh(Facts { ignored_names: &names, ..facts }, absent, present, seen).is_ok();
-        match explain::blocker(&objections, helps.then_some(&names)) {
+        match explain::blocker(facts.what_ran(), &objections, helps.then_some(&names)) {
             blocker if blocker.reason == BlockReason::StillPresent => Verdict::Present(Some(blocker)),
             blocker => Verdict::Blocked(blocker),
         }

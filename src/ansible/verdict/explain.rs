@@ -24,9 +24,9 @@ pub(in crate::ansible) fn overflowed() -> String {
 }
 
 /// Every objection with its fix, and then the lines to add to the manifest.
-pub(super) fn blocker(objections: &[Objection<'_>], names_to_ignore: Option<&Vec<String>>) -> Blocker {
+pub(super) fn blocker(ran: &str, objections: &[Objection<'_>], names_to_ignore: Option<&Vec<String>>) -> Blocker {
     let reason = objections.first().map_or(BlockReason::Unobservable, Objection::reason);
-    let mut blocker = Blocker::new(reason, "the teardown has run, but absence is not proven:");
+    let mut blocker = Blocker::new(reason, format!("the {ran} has run, but absence is not proven:"));
     let groups = groups(objections);
     let line = |group: &Group<'_>| format!("{}. {}.", group.line(), group.first.fix());
     add_tasks(&mut blocker, groups.iter().map(line), groups.iter().map(Group::findings));

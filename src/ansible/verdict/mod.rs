@@ -215,7 +215,7 @@ fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     if seen.left.is_empty() || spec.reports_leftovers() {
         return Ok(());
     }
-    let ran = if spec.removes_leftovers() { "undo" } else { "teardown" };
+    let ran = facts.what_ran();
     let mut blocker =
         Blocker::new(BlockReason::Leftover, format!("the {ran} has run, but these things are still there:"));
     naming::add_left(&mut blocker, spec, &seen.left, "is still there");
@@ -319,6 +319,10 @@ impl<'a> Facts<'a> {
     fn lacks_teardown(self) -> bool {
         let lacks_as = self.history.teardown.lacks_as.as_ref();
         self.spec.removes_leftovers() && lacks_as.is_some_and(|digest| *digest == self.spec.teardown_digest())
+    }
+
+    fn what_ran(self) -> &'static str {
+        if self.spec.removes_leftovers() { "undo" } else { "teardown" }
     }
 
     /// The hosts that may have work which only a check can see.

@@ -162,8 +162,8 @@ pub(super) fn distinct<'a>(items: &[Item<'a>]) -> Vec<Item<'a>> {
     });
     let directories: HashSet<_> = directories.map(|item| (&item.site.host, Path::new(&item.made.thing.name))).collect();
     let is_within = |Item { site, made, .. }: &Item<'a>| {
-        let mut above = Path::new(&made.thing.name).ancestors().skip(usize::from(made.thing.kind != Kind::Line));
-        made.thing.is_at_a_path() && above.any(|directory| directories.contains(&(&site.host, directory)))
+        let mut above = Path::new(made.thing.path()).ancestors().skip(usize::from(made.thing.kind != Kind::Line));
+        above.any(|directory| directories.contains(&(&site.host, directory)))
     };
     let mut listed = HashSet::new();
     let is_new = |item: &Item<'a>| {

@@ -46,8 +46,8 @@ def names(*relations: str) -> set[str]:
     return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", ",".join(relations)))
 
 
-def automatic() -> set[str]:
-    return {it.get("Package", "") for it in paragraphs(content(APT)) if it.get("Auto-Installed") == "1"}
+def automatic(marks: bytes) -> set[str]:
+    return {it.get("Package", "") for it in paragraphs(marks) if it.get("Auto-Installed") == "1"}
 
 
 def of_dpkg(status: bytes) -> dict[str, Package]:
@@ -92,14 +92,18 @@ def of_rpm(*names: str) -> dict[str, Package]:
 
 class Before:
     def __init__(self) -> None:
-        self.status, self.began = content(DPKG), time.time()
+        self.status, self.marks, self.began = content(DPKG), content(APT), time.time()
         self.rpm = of_rpm() if rpm_database() else {}
         self.rpm_database = rpm_database()
 
     def changes(self, brief: Brief, trace: Trace) -> list[Thing]:
-        found = []
+        found, marks = [], content(APT)
+        if marks != self.marks:
+            # To name a package that came as a dependency has apt keep it.
+            named = (automatic(self.marks) - automatic(marks)) & brief.words & of_dpkg(content(DPKG)).keys()
+            found += [thing("package", name, ALTERED, "dpkg") for name in sorted(named)]
         if (status := content(DPKG)) != self.status:
-            found += compare("dpkg", of_dpkg(self.status), of_dpkg(status), automatic(), brief, trace)
+            found += compare("dpkg", of_dpkg(self.status), of_dpkg(status), automatic(marks), brief, trace)
         if rpm_database() != self.rpm_database:
             after = of_rpm()
             after.update(of_rpm(*new) if (new := after.keys() - self.rpm.keys()) else {})
@@ -113,7 +117,7 @@ class Before:
             else ()
         )
         during = [self.began - 1, time.time()]
-        marked = automatic() if found else set()
+        marked = automatic(marks) if found else set()
         signs = (
             {"during": during, "had_settings": it["name"] in known, "was_automatic": it["name"] in marked}
             for it in found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterable
+from typing import Mapping
 
 from finale_probe import things
 from finale_probe.brief import Brief
@@ -49,7 +49,9 @@ def is_named(unit: str, brief: Brief) -> bool:
     return unit in brief.words or unit.rpartition(".")[0] in brief.words
 
 
-def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_installed: bool) -> list[Thing]:
+def changes(before: set[str] | None, paths: Mapping[str, object], brief: Brief, has_installed: bool) -> list[Thing]:
+    """`paths` have changed, and each comes with what it was before."""
+
     def standing(unit: str) -> str:
         if brief.role == "package" or (has_installed and "systemctl" not in brief.words):
             return BY_PRODUCT if has_installed else SUSPECTED
@@ -61,7 +63,7 @@ def changes(before: set[str] | None, paths: Iterable[str], brief: Brief, has_ins
         found += [thing("unit", unit, standing(unit)) for unit in sorted(after - before)]
     # A link in place of a unit's file masks it, or gives it another name.
     for path in (path for path in paths if LINK.match(path) or FILE.match(path)):
-        links = [f"{path}/{name}" for name in os.listdir(path)] if os.path.isdir(path) else [path]
-        for link in filter(os.path.islink, links):
+        links = [f"{path}/{name}" for name in os.listdir(path)] if os.path.isdir(path) and not paths[path] else [path]
+        for link in (link for link in links if os.path.islink(link) and not paths.get(link)):
             found.append(thing("unit", os.path.basename(link), standing(os.path.basename(link)), link))
     return found

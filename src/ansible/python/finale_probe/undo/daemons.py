@@ -16,12 +16,16 @@ DEPENDENTS = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf")
 
 
 def undo(items: list[Item]) -> None:
+    # Their supervisord may be among the units.
+    for item in (item for item in items if item.part == programs.PART):
+        with trying(item):
+            end(item)
     running = [item for item in items if item.kind == "unit" and not item.part]
     with trying(*running):
         stop_units([name for name in units.listed() if any(units.is_instance(name, it.name) for it in running)])
     if any(item.stays for item in running):
         return
-    for item in (item for item in items if item not in running):
+    for item in (item for item in items if not item.outcome):
         with trying(item):
             unlink(item) if item.kind == "unit" else end(item)
 
@@ -59,10 +63,10 @@ def unlink(item: Item) -> None:
 def end(item: Item) -> None:
     """It is never killed, since it may be writing its data."""
     look.forget()
-    if item.part == programs.PART:
+    if item.part == programs.PART and is_there(item):
         tools.act("supervisorctl", "stop", f"{item.name}:*")
         tools.act("supervisorctl", "remove", item.name)
-    else:
+    elif item.part != programs.PART:
         for pid in look.pids_of(item.name, item.part, item.sign):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)

@@ -29,7 +29,7 @@ class Dpkg:
         self.fields = {
             it["Package"]: it for it in packages.paragraphs(self.status) if it.get("Package") in self.installed
         }
-        self.automatic = packages.automatic()
+        self.automatic = packages.automatic(packages.content(packages.APT))
 
     def paths(self, name: str) -> list[str]:
         return text(name, "list").splitlines()

@@ -49,7 +49,8 @@ def undo(items: list[Item], rewrites: list[dict[str, object]]) -> bool:
 
     running = [item for item in of("unit", "process") if item.is_requested or look.sight(item.thing) == look.ORPHAN]
     daemons.undo(running)
-    if any(item.stays for item in running):
+    look.forget()
+    if any(item.stays and is_there(item) for item in running):
         for item in items:
             item.outcome = item.outcome or HALTED
         return False
