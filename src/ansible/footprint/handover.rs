@@ -42,6 +42,13 @@ impl Footprint {
             let marker = Marker::of(site, &self.identity);
             let going: Vec<_> = site.items().map(|item| item.made.may_pass() && is_going(item)).collect();
             let heirs = site.heirs(marker, holders, &going);
+            // Either of the two may come to undo settings that a daemon has loaded.
+            if let Some((Handover { heir, places, claim }, _)) = heirs.iter().flatten().next().copied() {
+                let restarts = site.things.iter().filter(|made| made.thing.is_a_restart());
+                bequests.extend(
+                    restarts.map(|it| (heir, Bequest { places, claim, thing: it.thing.clone(), is_named: false })),
+                );
+            }
             // A unit that stays needs its file, or its package.
             let with_units = site.things.iter().zip(&heirs).filter(|(made, _)| made.thing.kind == Kind::Unit);
             let needed: HashMap<_, _> =
@@ -161,7 +168,9 @@ impl Site {
 impl Made {
     /// Whether it is still this object's to keep, to remove or to hand over.
     fn may_pass(&self) -> bool {
-        self.thing.standing != Standing::OfTeardown && !matches!(self.fate, Some(Fate::HandedOver | Fate::Undone))
+        self.thing.standing != Standing::OfTeardown
+            && !self.thing.is_a_restart()
+            && !matches!(self.fate, Some(Fate::HandedOver | Fate::Undone))
     }
 }
 

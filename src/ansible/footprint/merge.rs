@@ -97,6 +97,9 @@ impl Things<'_> {
     }
 
     fn take(&mut self, mut made: Made) {
+        if made.thing.is_a_restart() {
+            return self.insert(made);
+        }
         let Thing { kind, name, standing, .. } = &mut made.thing;
         if *standing == Standing::Gone {
             return self.take_away(made);

@@ -11,8 +11,10 @@ impl Footprint {
         let mut marks = Vec::new();
         for result in run.results.iter().filter(|result| result.outcome == Outcome::Changed) {
             let Some(machine) = result.place.as_ref().and_then(|place| run.machine_at(place)) else { continue };
-            let (marker, gone) =
-                (Marker::at(&machine, &self.identity), result.things.iter().filter(|it| it.standing == Standing::Gone));
+            let (marker, gone) = (
+                Marker::at(&machine, &self.identity),
+                result.things.iter().filter(|it| it.standing == Standing::Gone && !it.is_a_restart()),
+            );
             let taken = gone.flat_map(|thing| marker.names(thing).into_iter().chain(marker.inside(thing)));
             marks.extend(taken.chain(result.takes.iter().copied()).map(|mark| (marker.places, mark)));
         }

@@ -47,7 +47,15 @@ impl Footprint {
                 |made: &Made| marker.names(&made.thing).into_iter().any(|it| claims.has(marker.places, it));
             let is_needed = |made: &Made| is_in_use(made) || (!made.is_stale && !made.is_work() && is_claimed(made));
             let dropped = site.items().filter(is_dropped).filter(|item| !is_needed(item.made) && may_go(*item));
-            items.extend(site.whole(dropped.collect(), true));
+            let mut dropped: Vec<_> = dropped.filter(|item| !item.made.thing.is_a_restart()).collect();
+            // Only a daemon whose name is in the path of a dropped file is troubled.
+            let is_concerned = |Item { made: Made { thing, .. }, .. }: &Item<'_>| {
+                let stem = thing.name.split(['-', '.', '@']).next().unwrap_or_default().trim_end_matches('d');
+                thing.is_a_restart()
+                    && dropped.iter().any(|it| it.made.is_work() && it.made.thing.path().contains(stem))
+            };
+            dropped.extend(site.items().filter(is_concerned).collect::<Vec<_>>());
+            items.extend(site.whole(dropped, true));
         }
         items
     }
@@ -72,7 +80,12 @@ impl Footprint {
                         made.settle(Some(Fate::Refused), "it is back after the undo")
                     }
                 }
-                !(is_prune && matches!(sight, Sight::Undone | Sight::Unpurged(_) | Sight::Gone | Sight::Remnant))
+                let is_gone = matches!(sight, Sight::Undone | Sight::Unpurged(_) | Sight::Gone | Sight::Remnant);
+                if is_prune && made.thing.is_a_restart() {
+                    made.settle(None, "");
+                    return !site.is_departed;
+                }
+                !(is_prune && is_gone)
             });
             let rewrites = outcomes.rewrites.iter().filter(|(site, _)| *site == at);
             site.edit(|things, _| rewrites.for_each(|(_, rewrite)| things.rewrite(rewrite)));
@@ -99,7 +112,9 @@ impl Site {
         let makers: HashSet<_> = self.work_beside(items.iter().filter(can_go)).map(|made| made.maker).collect();
         items.retain(|item @ Item { made, .. }| {
             // Its package manager tells whether a dependency is still needed.
-            made.is_work() || (can_go(&item) && (made.thing.kind == Kind::Package || !makers.contains(&made.maker)))
+            made.is_work()
+                || (can_go(&item)
+                    && (made.thing.kind == Kind::Package || made.thing.is_a_restart() || !makers.contains(&made.maker)))
         });
         items
     }
@@ -176,6 +191,7 @@ fn round(made @ Made { thing, .. }: &Made, trees: &HashSet<&str>) -> u8 {
         Kind::Line if thing.above().any(|directory| trees.contains(directory)) => 2,
         Kind::File if thing.standing == Standing::Gone => 2,
         Kind::File | Kind::Line => 1,
+        Kind::Unit if thing.is_a_restart() => 1,
         _ => 2,
     }
 }

@@ -21,6 +21,9 @@ pub(in crate::ansible) struct Reversal {
     pub earlier: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub was: String,
+    /// When that was written, in nanoseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    was_at: Option<u64>,
     /// In the order in which they were made. With `earlier`, those that came before that.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hunks: Vec<Hunk>,

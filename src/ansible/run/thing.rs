@@ -128,6 +128,11 @@ impl Thing {
         self.reversal.as_ref().is_some_and(|reversal| !reversal.seals_to_look_for().is_empty())
     }
 
+    /// Whether it stands for a restart or a reload, after which a daemon that was there runs with our settings.
+    pub fn is_a_restart(&self) -> bool {
+        (self.kind, self.standing) == (Kind::Unit, Standing::Gone) && !self.part.is_empty()
+    }
+
     /// Where it is, if that is any one place. pip's packages are in a directory.
     pub fn path(&self) -> &str {
         match self.kind {

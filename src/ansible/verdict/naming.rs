@@ -138,6 +138,7 @@ pub(super) fn title(excuse: Excuse, item: Item<'_>) -> String {
 
 pub(super) fn name(Item { made: Made { thing, .. }, .. }: Item<'_>) -> String {
     match thing.kind {
+        _ if thing.is_a_restart() => format!("the settings that {thing} had loaded"),
         _ if thing.standing == Standing::Gone => {
             format!("the {} of {thing}", if thing.kind == Kind::Unit { "stop" } else { "removal" })
         }

@@ -142,6 +142,7 @@ fn action(Item { made, .. }: Item<'_>) -> &'static str {
 /// What an undo has done to a thing.
 pub(super) fn done(item @ Item { made, .. }: Item<'_>) -> &'static str {
     match (action(item), made.thing.kind) {
+        _ if made.thing.is_a_restart() => "restarted or reloaded",
         ("reverse", Kind::Unit) => "started again",
         ("reverse", _) => "put back",
         (_, Kind::Unit) if !made.thing.part.is_empty() => "its link removed",

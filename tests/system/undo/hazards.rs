@@ -57,15 +57,22 @@ fn an_account_that_owns_files_elsewhere_and_a_package_that_something_needs_stay(
 }
 
 #[test]
-fn daemons_stop_before_anything_goes_and_what_they_write_then_is_data() {
+fn our_daemons_stop_first_what_they_write_then_is_data_and_others_lose_our_settings() {
     let world = World::new();
-    let host = Host::boot(&world, Flavour::Systemd, "daemon; systemctl start systemd-logind");
+    let host = Host::boot(
+        &world,
+        Flavour::Systemd,
+        "daemon; systemctl start systemd-logind; echo theirs >/etc/guest.conf
+        systemd-run --unit=guest sh -c 'cp /etc/guest.conf /run/loaded; exec sleep infinity'",
+    );
     let _provider = world.start(&[]);
     let tasks = r#"
 - apt: {name: memcached}
 - service: {name: memcached, state: started}
 - lineinfile: {path: /etc/memcached.conf, regexp: '^-m', line: -m 32}
 - file: {path: /srv/shop, state: directory}
+- copy: {dest: /etc/guest.conf, content: ours}
+- service: {name: guest, state: restarted}
 - copy:
     dest: /etc/systemd/system/shopd.service
     content: "[Service]\nExecStart=shopd infinity\nExecStopPost=touch /srv/shop/dump\n[Install]\nWantedBy=multi-user.target"
@@ -82,7 +89,7 @@ fn daemons_stop_before_anything_goes_and_what_they_write_then_is_data() {
     world.request_reconcile(&run);
     assert!(world.receipt(&run).contains("it holds data, or something else that stays: directory:/srv/shop"));
     host.has_only(&["directory:/srv/shop"]);
-    assert!(host.server.holds("test -f /srv/shop/dump"));
+    assert!(host.server.holds("test -f /srv/shop/dump && grep -q theirs /run/loaded"));
 }
 
 #[test]
@@ -100,6 +107,25 @@ fn a_package_stays_for_an_object_that_claims_what_depends_on_it_but_not_for_one_
     assert!(host.server.holds("jq --version"));
     assert_eq!(delete(&world, &tool), Value::Null);
     assert!(!host.server.holds("jq --version") && clone.server.holds("jq --version"));
+}
+
+#[test]
+fn no_purge_takes_a_file_that_came_between_two_installs() {
+    let world = World::new();
+    let host = Host::boot(&world, Flavour::Plain, "");
+    let _provider = world.start(&[]);
+    let run = apply(
+        &world,
+        &host,
+        "\n- apt: {name: '{{ item }}'}\n  loop: '{{ tools }}'",
+        json!({"vars": {"tools": ["nginx"]}}),
+    );
+    host.server.run("mkdir -p /var/lib/nginx/store; echo 1 >/var/lib/nginx/store/orders");
+    world.edit(&run, json!({"vars": {"tools": ["nginx", "tree"]}}));
+    applied(&world, &run);
+
+    assert_released(&world, &run, &["a purge might delete /var/lib/nginx/store/orders"]);
+    assert!(host.server.holds("test -f /var/lib/nginx/store/orders && ! command -v nginx && ! command -v tree"));
 }
 
 #[test]

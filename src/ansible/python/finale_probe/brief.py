@@ -49,6 +49,8 @@ class Brief:
         self.sets_content: bool = fields["sets_content"]
         # Whether it writes a file whole, whatever that had.
         self.overwrites: bool = fields["overwrites"]
+        # `restart` or `reload`, if that is what it does to a daemon.
+        self.restart: str = fields["restart"]
         # A checkout or a virtualenv, which the task keeps up as a whole.
         self.tree = fields["tree"] and os.path.realpath(os.path.join(self.directory, expand(fields["tree"])))
         # The paths that the module itself has written so far, and those that a daemon or somebody else has.

@@ -72,7 +72,7 @@ def of_an_edit(path: str, before: State, after: State, is_whole: bool) -> Revers
         }
         for start, end, first, last in changes
     ]
-    return {"hunks": hunks}
+    return {"hunks": hunks, "was": before.seal, "was_at": before.version[2] if before.version else 0}
 
 
 def split(path: str, content: bytes) -> tuple[bytes, list[bytes]]:

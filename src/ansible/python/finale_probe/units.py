@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Mapping
+from typing import Iterable, Mapping
 
 from finale_probe import things
 from finale_probe.brief import Brief
@@ -13,6 +13,8 @@ from finale_probe.things import BY_PRODUCT, GONE, REQUESTED, SUSPECTED, Thing, t
 TYPES = "service|socket|timer|path|mount|automount"
 FILE = re.compile(rf"(?:/etc|/run|(?:/usr(?:/local)?)?/lib)/systemd/system/([^/]+\.(?:{TYPES}))$")
 LINK = re.compile(r"/etc/systemd/system/[^/]+\.(wants|requires|upholds)(/[^/]+)?$")
+# What playbooks often call a unit on Debian.
+ALIASES = {"ssh.service": ("sshd",), "mariadb.service": ("mysql", "mysqld")}
 # These come and go with logins.
 OF_SESSIONS = re.compile(r"user(-runtime-dir)?@|run-|sshd?@|.*getty@")
 
@@ -39,14 +41,24 @@ def is_instance(name: str, unit: str) -> bool:
     return unit in (name, re.sub(r"@.*\.", "@.", name))
 
 
+def named_by(paths: Iterable[str]) -> list[str]:
+    """The units whose files are among these."""
+    return [found[1] for found in map(FILE.match, paths) if found]
+
+
+def instances_of(units: list[str]) -> list[str]:
+    """Those that are not inactive."""
+    return [name for name in listed() if any(is_instance(name, unit) for unit in units)]
+
+
 def defined_by(made: list[Thing]) -> list[Thing]:
     """A unit whose file is ours is ours, whoever starts it."""
     files = (it["name"] for it in made if it["kind"] == "file" and it["standing"] == REQUESTED)
-    return [thing("unit", found[1], REQUESTED) for found in map(FILE.match, map(things.real, files)) if found]
+    return [thing("unit", name, REQUESTED) for name in named_by(map(things.real, files))]
 
 
 def is_named(unit: str, brief: Brief) -> bool:
-    return unit in brief.words or unit.rpartition(".")[0] in brief.words
+    return not brief.words.isdisjoint((unit, unit.rpartition(".")[0], *ALIASES.get(unit, ())))
 
 
 def changes(before: set[str] | None, paths: Mapping[str, object], brief: Brief, has_installed: bool) -> list[Thing]:
@@ -61,6 +73,12 @@ def changes(before: set[str] | None, paths: Mapping[str, object], brief: Brief, 
     if before is not None and (after := active()) is not None:
         found += [thing("unit", unit, GONE) for unit in before - after if is_named(unit, brief)]
         found += [thing("unit", unit, standing(unit)) for unit in sorted(after - before)]
+        # It runs on with our settings, so what it had loaded before is gone.
+        found += [
+            thing("unit", unit, GONE, brief.restart)
+            for unit in before & after
+            if brief.restart and is_named(unit, brief)
+        ]
     # A link in place of a unit's file masks it, or gives it another name.
     for path in (path for path in paths if LINK.match(path) or FILE.match(path)):
         links = [f"{path}/{name}" for name in os.listdir(path)] if os.path.isdir(path) and not paths[path] else [path]

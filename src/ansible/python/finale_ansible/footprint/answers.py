@@ -128,6 +128,7 @@ def reversal(said: Mapping[str, Any]) -> dict[str, Any]:
         "seals": [text(SEAL, seal) for seal in said.get("seals", ())],
         "earlier": text(COPY, said.get("earlier", "")),
         "was": text(SEAL, said.get("was", "")),
+        "was_at": said.get("was_at", 0) & (1 << 63) - 1,
         "hunks": list(map(hunk, said.get("hunks", ()))),
         "stamps": {text(DIGEST, path): text(SEAL, stamp) for path, stamp in said.get("stamps", {}).items()},
     }

@@ -54,6 +54,7 @@ def brief(module: Module, args: Arguments, script: str = "") -> dict[str, Any]:
         "role": role,
         "sets_content": (role == "" or module.kind == "replace") and not traits.is_removal(module, args),
         "overwrites": module.kind in {*WHOLE_FILE_WRITERS, "unarchive"},
+        "restart": restart_in(role, args, words),
         "tree": next(texts(args.get(TREES.get(module.kind, ""))), ""),
         "words": [word for word in dict.fromkeys(words) if len(word) < PATH_LIMIT][:WORDS_LIMIT],
         "directory": next(texts(args.get("chdir")), ""),
@@ -61,6 +62,11 @@ def brief(module: Module, args: Arguments, script: str = "") -> dict[str, Any]:
         "promised": [path for path in texts(args.get("creates")) if path in paths],
         "ignored": [path for key in ("_ansible_remote_tmp", "_ansible_tmpdir") for path in texts(args.get(key))],
     }
+
+
+def restart_in(role: str, args: Arguments, words: list[str]) -> str:
+    said = words if role == "command" else [str(args.get("state")).removesuffix("ed")] if role == "service" else []
+    return next((verb for verb in ("restart", "reload") if verb in said), "")
 
 
 def texts(value: object) -> Iterator[str]:

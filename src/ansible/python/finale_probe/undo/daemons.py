@@ -22,7 +22,7 @@ def undo(items: list[Item]) -> None:
             end(item)
     running = [item for item in items if item.kind == "unit" and not item.part]
     with trying(*running):
-        stop_units([name for name in units.listed() if any(units.is_instance(name, it.name) for it in running)])
+        stop_units(units.instances_of([item.name for item in running]))
     if any(item.stays for item in running):
         return
     for item in (item for item in items if not item.outcome):
@@ -90,6 +90,17 @@ def family(items: list[Item]) -> set[int]:
 def reload() -> None:
     if os.path.isdir("/run/systemd/system") and os.geteuid() == 0:
         tools.act("systemctl", "daemon-reload")
+
+
+def load_again(item: Item) -> None:
+    """As the apply did, once its settings are undone."""
+    with trying(item):
+        if item.name in (units.active() or ()):
+            tools.act(
+                "systemctl", "try-restart" if item.part == "restart" else "try-reload-or-restart", "--", item.name
+            )
+        else:
+            item.outcome = look.GONE
 
 
 def start_again(item: Item) -> None:

@@ -15,6 +15,7 @@ from finale_probe.undo import hunks, places
 from finale_probe.undo.item import DeclinedError, Item, SparedError, is_there, trying
 
 CHANGED = "it has changed since"
+EMPTY = State(False, content=b"").seal
 # What an apply took out of these is not put back, since that would let somebody in again.
 ACCESS = re.compile(r"/authorized_keys|/etc/sudoers|/etc/doas")
 
@@ -53,7 +54,9 @@ def undo_path(name: str, items: list[Item]) -> None:
     for item in files:
         with trying(item):
             if not remove(name, item):
-                raise DeclinedError(CHANGED) if item.is_requested else SparedError("others use it")
+                # One that a task only made for a program to fill is no work of that task any more.
+                is_data = not item.is_requested or item.name.startswith("/var/log/") or EMPTY in item.reversal["seals"]
+                raise SparedError("it holds data") if is_data else DeclinedError(CHANGED)
 
 
 def remove(name: str, item: Item) -> bool:
@@ -95,7 +98,11 @@ def edit(name: str, item: Item) -> None:
     if not (now := state_of(name, 16 * CONTENT_LIMIT)) or now.content is None or now.is_link:
         raise DeclinedError(CHANGED)
     if (content := reverted(item, now.content)) != now.content:
-        places.write(name, now, State(False, now.attributes, content))
+        # A file that is again as it was has its time again, by which a purge tells that nobody has edited it.
+        is_as_before = State(False, content=content).seal == item.reversal.get("was")
+        places.write(
+            name, now, State(False, now.attributes, content, (0, 0, item.reversal.get("was_at", 0) * is_as_before))
+        )
 
 
 def edit_crontab(path: str, items: list[Item]) -> None:

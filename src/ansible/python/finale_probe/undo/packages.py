@@ -3,60 +3,57 @@
 from __future__ import annotations
 
 from finale_probe import look, units
-from finale_probe.undo import daemons, managers, uses
+from finale_probe.undo import daemons, managers
 from finale_probe.undo.item import Item, is_there, spare
 from finale_probe.undo.managers import Dpkg, Rpm
+from finale_probe.undo.uses import Uses
 
 
-def undo(manager: Dpkg | Rpm, items: list[Item], brought: list[Item]) -> None:
+def undo(manager: Dpkg | Rpm, items: list[Item], brought: list[Item], restored: set[str]) -> None:
     """`brought` are the units and processes that came with them."""
-    paths = {item.name: manager.paths(item.name) for item in items}
-    going = choose(manager, items, paths, daemons.family(brought))
-    if not going:
+    uses = Uses(items, {item.name: manager.paths(item.name) for item in items}, daemons.family(brought), restored)
+    if not (going := choose(manager, items, uses)):
         return
     # A daemon may write its data only as it stops.
-    daemons.stop_units(units_of([path for name in going for path in paths[name]]))
+    daemons.stop_units(units.instances_of(units.named_by(path for name in going for path in uses.paths[name])))
     staying = {item.maker for item in items if item.stays and item.is_requested}
     daemons.undo([it for it in brought if it.kind == "process" and it.maker not in staying and is_there(it)])
     if isinstance(manager, Dpkg):
-        keep_settings(manager, going, paths)
+        keep_settings(manager, going, uses)
     manager.remove(list(going), [name for name, item in going.items() if not item.unpurged])
     look.forget()
 
 
-def units_of(paths: list[str]) -> list[str]:
-    own = [found[1] for found in map(units.FILE.match, paths) if found]
-    return [name for name in units.listed() if any(units.is_instance(name, unit) for unit in own)]
-
-
-def choose(manager: Dpkg | Rpm, items: list[Item], paths: dict[str, list[str]], pids: set[int]) -> dict[str, Item]:
+def choose(manager: Dpkg | Rpm, items: list[Item], uses: Uses) -> dict[str, Item]:
     """Those that nothing else has come to need."""
-    since = max(item.sign["during"][1] for item in items)
-    signs, shared = uses.Uses(since, pids, paths), uses.shared_directories(paths)
-    own_units = units_of([path for listed in paths.values() for path in listed])
+    own_units = units.instances_of(units.named_by(uses.going))
     for item in items:
-        needing = [it for it in daemons.dependents(units_of(paths[item.name])) if it not in own_units]
-        if needing:
-            spare(item, f"{needing[0]} runs, and needs it")
+        needing = daemons.dependents([it for it in own_units if it in units.named_by(uses.paths[item.name])])
+        if others := [unit for unit in needing if unit not in own_units]:
+            spare(item, f"{others[0]} runs, and needs it")
         elif not item.is_requested and item.sign["was_automatic"] and manager.is_wanted(item.name):
             spare(item, "somebody has since installed it by name")
-        elif why := signs.of(item.name, shared):
+        elif why := uses.user_of(item):
             spare(item, why)
-    going, earliest = {item.name: item for item in items if not item.stays}, min(it.sign["during"][0] for it in items)
+        elif path := uses.settings_added_to(item):
+            # The settings of a daemon are often in a package of their own.
+            daemon = manager.taken_with([item.name])
+            for other in (it for it in items if it is item or (it.name in daemon and it.maker == item.maker)):
+                spare(other, f"{path} configures it")
+    going, earliest = {item.name: item for item in items if not item.stays}, min(uses.installs)[0]
     while going and (needed := manager.needed(set(going), earliest)):
-        for name, other in needed.items():
-            spare(going.pop(name), f"package:{other} needs it")
+        for name, needing_it in needed.items():
+            spare(going.pop(name), f"package:{needing_it} needs it")
     return going
 
 
-def keep_settings(manager: Dpkg, going: dict[str, Item], paths: dict[str, list[str]]) -> None:
+def keep_settings(manager: Dpkg, going: dict[str, Item], uses: Uses) -> None:
     """The scripts of one package may delete what another has, so none of them runs if any has something to lose."""
     scripts = {name: managers.text(name, "postrm") for name in going}
-    during = [pick(item.sign["during"][at] for item in going.values()) for at, pick in enumerate((min, max))]
     edited = [name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)]
-    data = next(filter(None, (uses.data_of(name, paths[name], scripts[name], during) for name in going)), None)
+    at_risk = next(filter(None, (uses.at_risk(name, scripts[name]) for name in going)), None)
     for name, item in going.items():
         if name in edited or (edited and scripts[name]):
             item.unpurged = f"the settings of package:{edited[0]} are not as it brought them"
-        if data and scripts[name]:
-            item.unpurged = f"a purge might delete data, such as {data}"
+        if at_risk and scripts[name]:
+            item.unpurged = f"a purge might delete {at_risk}"

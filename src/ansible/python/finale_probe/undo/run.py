@@ -27,7 +27,7 @@ def start(fields: dict[str, Any]) -> None:
             item.outcome = look.GONE
         elif fields["is_halted"] or (fields["is_stand_in"] and not is_ownerless(item)):
             item.outcome = HALTED if fields["is_halted"] else {"unseen": "the user who made it cannot log in"}
-    is_halted = not undo([item for item in items if not item.outcome], rewrites)
+    is_halted = not undo(items, rewrites)
     look.forget()
     print("{}")
     said = {"sights": list(map(last_word, items)), "rewrites": rewrites, "is_halted": is_halted}
@@ -68,10 +68,11 @@ def undo(items: list[Item], rewrites: list[dict[str, object]]) -> bool:
 
     with trying(*(of_pip := [item for item in of("package") if item.part.startswith("/")])):
         wheels.undo(of_pip)
+    restored = {item.name for item in items if item.kind == "line" or item.part == "attributes"}
     for name, manager in (("dpkg", managers.Dpkg), ("rpm", managers.Rpm)):
         if installed := [item for item in of("package") if item.part == name]:
             with trying(*installed):
-                packages.undo(manager(), installed, of("unit", "process"))
+                packages.undo(manager(), installed, of("unit", "process"), restored)
 
     directories.undo(of("directory"))
     files.undo([item for item in later if item.is_taken or is_there(item)], rewrites)
@@ -86,7 +87,10 @@ def undo(items: list[Item], rewrites: list[dict[str, object]]) -> bool:
         with trying():
             daemons.reload()
     for item in of("unit", is_taken=True):
-        daemons.start_again(item)
+        if not item.part:
+            daemons.start_again(item)
+        elif any(it.outcome == UNDONE for it in paths):
+            daemons.load_again(item)
     return True
 
 

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import glob
 import itertools
 import os
 import re
+from collections import Counter
 from typing import Iterable, Iterator
 
 from finale_probe import packages, processes, reversals, units
 from finale_probe.states import COPY_LIMIT
+from finale_probe.undo.item import Item
 from finale_probe.undo.managers import INFO
 
 # Where a host has what starts programs.
 CALLERS = ("/etc/systemd/system", "/etc/cron*", "/var/spool/cron", "/etc/supervisor*", "/usr/local/*bin")
 PROGRAM = re.compile(r"(/usr)?/s?bin/[^/]+$")
-DATA = re.compile(r"/(?:var/(?:lib|spool|www|opt)|srv|opt|home)/[\w.+-]+")
-# The packaging's own.
-NO_DATA = re.compile(r"/var/lib/(dpkg|apt|ucf|systemd|misc|update-rc\.d|pam|sgml-base|xml-core)$")
+SETTINGS = re.compile(r"(?<![\w/])/etc/[\w.+-]+")
+DATA = re.compile(r"(?<![\w/])/(?:var/(?:lib|log|spool|www|opt)|srv|opt|home)/[\w.+-]+")
+# These are the packaging's own, or every package's.
+COMMON = re.compile(r"/var/lib/(dpkg|apt|ucf|systemd|misc|update-rc\.d|pam|sgml-base|xml-core)$|/etc/.*\.d$")
+# A log up to this size has only the words of a daemon that started and stopped.
+IDLE_LOG = 16 << 10
 
 
 def files_in(tops: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -29,65 +33,72 @@ def files_in(tops: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
                 yield path, os.lstat(path)
 
 
-@functools.lru_cache(None)
-def owners() -> dict[str, int]:
-    """How many of dpkg's packages have each path, but for those of programs."""
-    counts: dict[str, int] = {}
-    for listing in glob.glob(f"{INFO}/*.list"):
-        for path in re.findall(rb"^/(?:etc|var|srv|opt)/.*", packages.content(listing), re.MULTILINE):
-            counts[os.fsdecode(path)] = counts.get(os.fsdecode(path), 0) + 1
-    return counts
-
-
 class Uses:
-    """`since` is when the last of the packages was installed. Our own files are undone by now."""
+    """Of packages that are to go. Our own files are undone by now, and `restored` have their earlier content."""
 
-    def __init__(self, since: float, own_pids: set[int], paths: dict[str, list[str]]) -> None:
-        self.since, self.paths = since, paths
-        callers = files_in(top for pattern in CALLERS for top in glob.glob(pattern))
-        self.callers = {
-            path: set(re.findall(r"[\w.+/-]+", re.sub(r"(?m)^\s*#(?!!).*", "", os.fsdecode(packages.content(path)))))
-            for path, found in callers
-            if found.st_mtime > since and found.st_size <= COPY_LIMIT and os.path.isfile(path) and path not in owners()
-        }
-        own_units = {found[1] for listed in paths.values() for found in map(units.FILE.match, listed) if found}
-        self.programs = {}
-        for pid in processes.running().keys() - own_pids - {os.getpid()}:
-            groups = re.findall(r"[^/\n]+\.service", os.fsdecode(processes.read(pid, "cgroup")))
-            if not any(units.is_instance(group, unit) for group in groups for unit in own_units):
-                with contextlib.suppress(OSError):
-                    self.programs[os.readlink(f"/proc/{pid}/exe")] = pid
+    def __init__(self, items: list[Item], paths: dict[str, list[str]], own_pids: set[int], restored: set[str]) -> None:
+        self.paths, self.restored = paths, restored
+        self.installs = {tuple(item.sign["during"]) for item in items}
+        listings = (os.fsdecode(packages.content(listing)) for listing in glob.glob(f"{INFO}/*.list"))
+        # How many of dpkg's packages have each path, and how many of those are to go.
+        self.owners = Counter(path for it in listings for path in re.findall(r"(?m)^/(?:etc|var|srv|opt)/.*", it))
+        self.going = Counter(path for listed in paths.values() for path in listed)
+        since = min(end for _, end in self.installs)
+        self.callers = [
+            (path, found.st_mtime, words_in(path))
+            for path, found in self.foreign(top for pattern in CALLERS for top in glob.glob(pattern))
+            if found.st_mtime > since and found.st_size <= COPY_LIMIT and os.path.isfile(path)
+        ]
+        self.programs = programs_run(units.named_by(self.going), own_pids)
 
-    def of(self, name: str, is_shared: set[str]) -> str | None:
-        """`is_shared` has the directories that a package which stays has too."""
-        paths = self.paths[name]
-        if pid := next(
-            (self.programs[it] for path in paths for it in (path, f"/usr{path}") if it in self.programs), None
-        ):
-            return f"process {pid} runs it"
-        programs = {it for path in filter(PROGRAM.match, paths) for it in (path, f"/usr{path}", os.path.basename(path))}
-        if caller := next((path for path, words in self.callers.items() if words & programs), None):
-            return f"{caller} calls it"
-        tops = (path for path in paths if path.count("/") == 2 and path.startswith("/etc/") and path not in is_shared)
-        added = (path for path, found in files_in(tops) if found.st_mtime > self.since and path not in owners())
-        return (path := next(added, None)) and f"{path} configures it"
+    def foreign(self, tops: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+        """The files there that no package has, and that did not come as one of ours was installed."""
+        for path, found in files_in(tops):
+            times = [found.st_mtime] if path in self.restored else [found.st_mtime, found.st_ctime]
+            came_along = any(start <= min(times) and max(times) <= end for start, end in self.installs)
+            if not (came_along or path in self.owners or path in self.going):
+                yield path, found
+
+    def own_settings(self, text: str) -> set[str]:
+        found = set(SETTINGS.findall(text))
+        return {path for path in found if not COMMON.match(path) and self.owners[path] <= self.going[path]}
+
+    def user_of(self, item: Item) -> str | None:
+        paths = {it for path in self.paths[item.name] for it in (path, f"/usr{path}")}
+        if running := paths & self.programs.keys():
+            return f"process {self.programs[min(running)]} runs it"
+        programs = {it for path in filter(PROGRAM.match, paths) for it in (path, os.path.basename(path))}
+        callers = (
+            path for path, written, words in self.callers if written > item.sign["during"][1] and words & programs
+        )
+        return (caller := next(callers, None)) and f"{caller} calls it"
+
+    def settings_added_to(self, item: Item) -> str | None:
+        folders = filter(os.path.isdir, self.own_settings(" ".join(self.paths[item.name])))
+        added = (path for path, found in self.foreign(folders) if found.st_ctime > item.sign["during"][1])
+        return next((path for path in added if path not in self.restored), None)
+
+    def at_risk(self, name: str, scripts: str) -> str | None:
+        """A file that a purge might delete, and that is somebody's."""
+        text, stems = " ".join((*self.paths[name], scripts)), {name, name.partition("-")[0]}
+        data = {*DATA.findall(text), *(f"/var/{folder}/{stem}" for folder in ("lib", "log") for stem in stems)}
+        settings = self.own_settings(" ".join((text, *(f"/etc/{stem}" for stem in stems))))
+        for path, found in self.foreign(sorted(top for top in data | settings if not COMMON.match(top))):
+            if found.st_size > IDLE_LOG * path.startswith("/var/log/") and os.path.isfile(path):
+                return path
+        return None
 
 
-def shared_directories(paths: dict[str, list[str]]) -> set[str]:
-    """Those that some other package has too. Without dpkg, any that several programs are known to use."""
-    listed = [path for listing in paths.values() for path in listing]
-    return {
-        path
-        for path in set(listed)
-        if path.startswith("/etc/") and (path.endswith(".d") or owners().get(path, 0) > listed.count(path))
-    }
+def words_in(script: str) -> set[str]:
+    return set(re.findall(r"[\w.+/-]+", re.sub(r"(?m)^\s*#(?!!).*", "", os.fsdecode(packages.content(script)))))
 
 
-def data_of(name: str, paths: list[str], scripts: str, during: list[float]) -> str | None:
-    """A file that a purge might delete, and that did not come with the package."""
-    stem = name.partition("-")[0]
-    tops = {*DATA.findall(" ".join((*paths, scripts))), f"/var/lib/{name}", f"/var/lib/{stem}"}
-    for path, found in files_in(top for top in tops if not NO_DATA.match(top)):
-        if found.st_size and path not in owners() and not during[0] <= found.st_ctime <= during[1]:
-            return path
-    return None
+def programs_run(own_units: list[str], own_pids: set[int]) -> dict[str, int]:
+    """Each with a process that runs it, and that no package of ours has started."""
+    programs = {}
+    for pid in processes.running().keys() - own_pids - {os.getpid()}:
+        groups = re.findall(r"[^/\n]+\.service", os.fsdecode(processes.read(pid, "cgroup")))
+        if not any(units.is_instance(group, unit) for group in groups for unit in own_units):
+            with contextlib.suppress(OSError):
+                programs[os.readlink(f"/proc/{pid}/exe")] = pid
+    return programs
