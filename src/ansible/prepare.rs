@@ -98,6 +98,7 @@ impl<'a> Preparer<'a> {
             look: look.as_ref().map(|look| serde_json::value::to_raw_value(&look.by_host())).transpose()?,
             claimed: (is_deletion && matches!(kind, RunKind::Teardown | RunKind::AbsentCheck))
                 .then(|| sharing::claimed(spec, history, &Holders::new(self.neighbours, &spec.object.key))),
+            applied_tasks: if is_deletion { history.footprint.applied_tasks() } else { Vec::new() },
             skip_hosts: if is_deletion || look.is_some() { spec.teardown.skip_hosts.clone() } else { Vec::new() },
             reached_hosts: history
                 .hosts

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::footprint::{Bequest, Handover, Holders, Maker};
+use super::footprint::{Bequest, Handover, Holders};
 use super::history::{Entry, History, Withheld};
-use super::run::{Flag, LOCAL, Machine, Places, Task, Thing};
+use super::run::{LOCAL, Machine, Places, Task, Thing};
 use super::spec::Spec;
 use super::verdict;
 use crate::managed::Neighbour;
@@ -21,6 +21,7 @@ pub(super) enum Legacy {
     Work {
         places: Places,
         claim: Mark,
+        host: String,
         entry: Entry,
     },
     /// Something that the heir claims was removed, so it has to be applied again.
@@ -31,7 +32,7 @@ pub(super) type Legacies<'a> = Vec<(&'a Neighbour, Legacy)>;
 
 /// For a deletion. It notes in the history what became of each thing and task.
 pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holders<'a>) -> Legacies<'a> {
-    let things = history.footprint.hand_over(holders, verdict::may_pass(spec));
+    let things = history.footprint.hand_over(holders, verdict::may_pass(spec), true);
     let mut legacies: Legacies<'a> = things.into_iter().map(|(heir, thing)| (heir, Legacy::Thing(thing))).collect();
 
     let tasks = history.footprint.tasks(holders);
@@ -46,20 +47,16 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
         && tasks.iter().all(|(maker, heir)| heir.is_some() || maker.task.is_incidental())
         && history.entries().all(|(host, entry)| heir_of(host, entry).is_some() || !counts(&entry.task))
         && verdict::work(spec, history).next().is_none();
-    history.teardown.is_all_handed_over = is_all;
+    (history.teardown.is_all_handed_over, history.teardown.has_a_twin) = (is_all, history.footprint.has_twins(holders));
 
     for (host, entries) in &mut history.hosts {
-        // Each object has run a command that nothing guards, and so has its own work to tear down.
-        let is_shared =
-            |entry: &Entry| is_all || entry.is_probed || entry.task.is(Flag::Guarded) || !entry.task.is(Flag::Opaque);
         entries.retain(|entry| {
-            let Some(Handover { heir, places, claim }) = heir_of(host, entry) else { return true };
-            let is_handed_over = is_shared(entry) && counts(&entry.task);
-            if is_handed_over {
-                history.teardown.handed_over.insert(entry.task.full_name(), holders.name(heir));
-                legacies.push((heir, Legacy::Work { places, claim, entry: entry.clone() }));
-            }
-            !is_handed_over
+            let Some(Handover { heir, places, claim }) = heir_of(host, entry).filter(|_| counts(&entry.task)) else {
+                return true;
+            };
+            history.teardown.handed_over.insert(entry.task.full_name(), holders.name(heir));
+            legacies.push((heir, Legacy::Work { places, claim, host: host.clone(), entry: entry.clone() }));
+            false
         });
     }
     name_claimants(spec, history, holders);
@@ -68,7 +65,7 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
 
 /// Brings up to date for whose sake each task of the last teardown was skipped.
 pub(super) fn name_claimants(spec: &Spec, history: &mut History, holders: &Holders<'_>) {
-    let (aliases, machines) = (aliases(spec, history, holders), machines(history));
+    let (aliases, machines) = (history.footprint.aliases(holders, &spec.teardown.ignore_tasks), machines(history));
     for Withheld { on, marks, claimant, .. } in &mut history.teardown.withheld {
         let found = machines.iter().filter(|(host, _)| host == on).find_map(|(_, places)| {
             let by_alias = || marks.iter().find_map(|mark| aliases.get(&(*places, *mark)).copied());
@@ -87,16 +84,6 @@ fn machines(history: &History) -> BTreeSet<(String, Places)> {
     all.map(|(host, machine)| (if machine.is_local() { LOCAL } else { host }.into(), machine.places())).collect()
 }
 
-/// The shared commands whose work a teardown's own commands may well remove, without a word that shows it.
-fn is_secretive(spec: &Spec, history: &History, task: &Task, is_theirs: bool) -> bool {
-    let is_shared = is_theirs || task.is(Flag::Guarded) || history.teardown.handed_over.contains_key(&task.full_name());
-    task.is(Flag::Opaque) && is_shared && !task.is_ignored(&spec.teardown.ignore_tasks)
-}
-
-fn aliases<'a>(spec: &Spec, history: &History, holders: &Holders<'a>) -> BTreeMap<(Places, Mark), &'a Neighbour> {
-    history.footprint.aliases(holders, |task, is_theirs| is_secretive(spec, history, task, is_theirs))
-}
-
 /// What a teardown has to keep off: marks, each with the hosts on which they are claimed.
 pub(super) fn claimed(spec: &Spec, history: &History, holders: &Holders<'_>) -> Vec<(Vec<String>, Vec<Mark>)> {
     let (mut hosts, mut claimed) = (HashMap::<_, Vec<_>>::new(), BTreeMap::<BTreeSet<_>, BTreeSet<_>>::new());
@@ -109,7 +96,7 @@ pub(super) fn claimed(spec: &Spec, history: &History, holders: &Holders<'_>) -> 
             claimed.entry(own).or_default().extend(things.iter());
         }
     }
-    for (places, mark) in aliases(spec, history, holders).into_keys() {
+    for (places, mark) in history.footprint.aliases(holders, &spec.teardown.ignore_tasks).into_keys() {
         claimed.entry(places.into_iter().flat_map(hosts_at).collect()).or_default().insert(mark);
     }
     claimed.into_iter().map(|(hosts, marks)| (Vec::from_iter(hosts), Vec::from_iter(marks))).collect()
@@ -129,10 +116,11 @@ pub(super) fn inherit(history: &mut History, legacies: Vec<Legacy>) -> Inherited
         match legacy {
             Legacy::Thing(thing) => things.push(thing),
             Legacy::Loss => inherited.has_lost_something = true,
-            Legacy::Work { places, claim, mut entry } => {
-                let Some(Maker { task, host, .. }) = history.footprint.claimant(places, claim) else { continue };
-                entry.task = if task.has_run() { task.clone() } else { entry.task };
-                let entries = history.hosts.entry(host.clone()).or_default();
+            Legacy::Work { places, claim, mut host, mut entry } => {
+                if let Some(own) = history.footprint.claimant(places, claim) {
+                    (host, entry.task) = (own.host.clone(), own.task.clone());
+                }
+                let entries = history.hosts.entry(host).or_default();
                 entries.extend(entries.iter().all(|own| own.task.id() != entry.task.id()).then_some(entry));
                 history.has_acted = true;
             }

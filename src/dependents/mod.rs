@@ -51,6 +51,7 @@ impl Connector for DependentsConnector {
     async fn connect(&self, object: &Object, journal: &Journal) -> Result<Box<dyn ExternalClient>, Error> {
         let mut client = Client::new(self.clone(), object, journal.ledger()?)?;
         client.follow_spec(journal);
+        client.other_sets.unsettled.clone_from(&journal.unsettled);
         Ok(Box::new(client))
     }
 

@@ -23,6 +23,7 @@ fn an_object_that_is_renamed_in_one_step_keeps_its_work_and_the_new_one_removes_
         r#"{command: "ls {{ dir }}/shared/db", register: found, changed_when: false, failed_when: false}"#,
         r#"{command: "mv {{ dir }}/shared/db {{ dir }}/dropped", when: state == 'absent' and found.rc == 0}"#,
         SHARED,
+        r#"{copy: {dest: "{{ dir }}/shared/key", content: x}, when: state == 'present' and found.rc != 0}"#,
         r#"{command: "mkdir {{ dir }}/shared/db", when: state == 'present' and found.rc != 0}"#,
     ]);
     let old = world.ready(world.run(&playbook, json!({})));
@@ -35,7 +36,7 @@ fn an_object_that_is_renamed_in_one_step_keeps_its_work_and_the_new_one_removes_
     let _provider = world.start(&[]);
     assert_eq!(world.confirmed(&old), "HandedOver");
     assert!(world.has("shared/db/orders"));
-    eventually("the heir has it on record", || world.get(&new)["status"]["atProvider"]["footprint"]["things"] == 2);
+    eventually("the heir has it on record", || world.get(&new)["status"]["atProvider"]["footprint"]["things"] == 3);
     eventually("the bequest is gone", || world.records().len() == 1);
 
     world.delete(&new);
@@ -141,4 +142,93 @@ fn a_prune_hands_over_what_another_object_claims() {
     world.edit(&two, json!({"playbookInline": local_play(&[OWN])}));
     assert!(world.event(&two, "Pruned").starts_with("undid directory:"));
     assert_eq!(world.shell("ls | xargs"), "one two\n");
+}
+
+#[test]
+fn objects_that_only_look_alike_each_tear_down_their_own_work() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let playbook = local_play(&[
+        r#"copy: {dest: "{{ dir }}/job.sh", content: "{{ 'touch' if state == 'present' else 'rm' }} {{ dir }}/{{ own }}"}"#,
+        r#"{command: "sh {{ dir }}/job.sh", tags: finale_ignore}"#,
+    ]);
+    let own = json!({"vars": {"own": "{{ ansible_provider_meta.managed_resource.external_name }}"}});
+    let [first, second] = [(); 2].map(|()| world.ready(world.run(&playbook, own.clone())));
+    world.delete(&first);
+    world.gone(&first);
+    assert_eq!([first, second].map(|run| world.has(run["metadata"]["name"].as_str().unwrap())), [false, true]);
+}
+
+#[test]
+fn a_teardown_runs_its_own_steps_though_other_objects_claim_all_that_it_made() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let tasks = [
+        SHARED,
+        r#"{copy: {dest: "{{ dir }}/shared/helper", content: x}, register: helper, when: state == 'present'}"#,
+        r#"{shell: "echo {{ own }} >>{{ dir }}/deregistered", changed_when: false, when: state == 'absent'}"#,
+    ];
+    let [one, _] = two(&world, &tasks, json!({}));
+    world.delete(&one);
+    assert_eq!((world.confirmed(&one), world.read("deregistered")), ("HandedOver".into(), "one\n".into()));
+    assert!(world.has("shared/helper"));
+}
+
+#[test]
+fn the_last_claimant_waits_for_a_teardown_that_still_needs_the_thing() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let work = r#"{shell: "touch begun; while [ -e hold ]; do sleep 0.1; done; ls shared", args: {chdir: "{{ dir }}"},
+                   changed_when: false, when: state == 'absent' and own == 'one'}"#;
+    let [one, two] = two(&world, &[work, SHARED, OWN], json!({}));
+    world.write("hold", "");
+    world.delete(&one);
+    eventually("its teardown runs", || world.has("begun"));
+    world.delete(&two);
+    assert!(world.blocked(&two, "InUse").contains("may need things that this one removes") && world.has("shared"));
+
+    world.remove("hold");
+    world.gone(&one);
+    world.request_reconcile(&two);
+    world.gone(&two);
+    assert_eq!(world.shell("ls"), "begun\n");
+}
+
+#[test]
+fn a_mode_or_a_removal_that_another_object_wants_too_is_undone_by_the_last() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.shell("printf 'a\\ntelnet=on\\n' >conf; touch key; echo x >default; chmod 666 key");
+    let before = world.tree(".");
+    let run =
+        |tasks: [&str; 3]| world.ready(world.run(&local_play(&tasks), json!({"teardown": {"leftovers": "Remove"}})));
+    let first = run([
+        r#"file: {path: "{{ dir }}/key", mode: "0600"}"#,
+        r#"lineinfile: {path: "{{ dir }}/conf", line: telnet=on, state: absent}"#,
+        r#"file: {path: "{{ dir }}/default", state: absent}"#,
+    ]);
+    let second = run([
+        r#"file: {path: "{{ dir }}/key", mode: "u=rw,go="}"#,
+        r#"lineinfile: {path: "{{ dir }}/conf", regexp: ^telnet, state: absent}"#,
+        r#"file: {dest: "{{ dir }}/default", state: absent}"#,
+    ]);
+    let applied = world.tree(".");
+    world.delete(&first);
+    world.gone(&first);
+    assert_eq!(world.tree("."), applied);
+    world.delete(&second);
+    world.gone(&second);
+    assert_eq!(world.tree("."), before);
+}
+
+#[test]
+fn one_line_in_the_homes_of_two_users_is_two_things() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.shell("mkdir one two; touch one/rc two/rc");
+    let line =
+        r#"{lineinfile: {path: ~/rc, line: x, state: "{{ state }}"}, environment: {HOME: "{{ dir }}/{{ own }}"}}"#;
+    let [one, _] = two(&world, &[line], json!({}));
+    world.delete(&one);
+    assert_eq!((world.confirmed(&one), world.shell("grep -l x */rc")), ("Removed".into(), "two/rc\n".into()));
 }

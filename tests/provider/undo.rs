@@ -51,7 +51,7 @@ fn what_has_changed_holds_with_the_reason_and_data_stays_on_the_receipt() {
     let world = World::new();
     let _provider = world.start(&[]);
     world.shell(
-        "echo '-----BEGIN PRIVATE KEY-----' >identity; mkdir theirs old; echo 1 >old/orders; echo 1 >theirs/file",
+        "echo '-----BEGIN PRIVATE KEY-----' >identity; mkdir theirs old; echo 1 >old/orders; cp -r old older; echo 1 >theirs/file",
     );
     let run = removing(
         &world,
@@ -59,6 +59,8 @@ fn what_has_changed_holds_with_the_reason_and_data_stays_on_the_receipt() {
             r#"{file: {path: "{{ dir }}/{{ item }}", state: directory}, loop: [data, work, swapped]}"#,
             r#"{copy: {dest: "{{ dir }}/{{ item }}", content: "1\n"}, loop: [data/conf, work/edited, swapped/file, identity]}"#,
             r#"command: {cmd: "mv {{ dir }}/old {{ dir }}/moved", creates: "{{ dir }}/moved"}"#,
+            r#"copy: {src: "{{ dir }}/older/", dest: "{{ dir }}/copied", remote_src: true}"#,
+            r#"file: {path: "{{ dir }}/older", state: absent}"#,
         ],
     );
     assert!(world.until(&run, TEARDOWN_READY, "Leftover").contains("/identity"));
@@ -69,18 +71,18 @@ fn what_has_changed_holds_with_the_reason_and_data_stays_on_the_receipt() {
     for reason in [
         "since it has changed since: file:/work/edited",
         "since a folder above it has become a link: file:/swapped/file",
-        "since not enough is known of what was there before: line:/identity, directory:/moved",
+        "since not enough is known of what was there before: directory:/copied, line:/identity, directory:/moved",
     ] {
         assert!(message.contains(reason), "{reason}: {message}");
     }
     assert_eq!(
         world.shell("find . -type f | sort | xargs"),
-        "./data/orders ./identity ./moved/orders ./theirs/file ./work/edited\n"
+        "./copied/orders ./data/orders ./identity ./moved/orders ./theirs/file ./work/edited\n"
     );
 
     world.edit(
         &run,
-        json!({"teardown": {"retryAfter": "0", "keep": ["file:*/identity", "file:*/moved", "*:*/swapped*"]}}),
+        json!({"teardown": {"retryAfter": "0", "keep": ["file:*/identity", "file:*/moved", "file:*/copied", "*:*/swapped*"]}}),
     );
     world.blocked(&run, "Leftover");
     world.remove("work/edited");

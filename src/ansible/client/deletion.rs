@@ -68,10 +68,11 @@ impl Client {
                             self.state.history.record_check(&run, kind == RunKind::PresentCheck);
                             // What the check only names is no history worth leaving to anybody.
                             let holders = Holders::new(&self.neighbours, &self.spec.object.key);
-                            self.state
-                                .history
-                                .footprint
-                                .hand_over(&holders, |item| item.made.thing.standing == Standing::Named);
+                            self.state.history.footprint.hand_over(
+                                &holders,
+                                |item| item.made.thing.standing == Standing::Named,
+                                true,
+                            );
                         }
                         self.reads_state |= kind == RunKind::AbsentCheck && run.reads_state;
                         self.state.accept_machines(&run);
@@ -183,7 +184,7 @@ impl Client {
         // That it came to no host is no reason to run it again, if checks will follow to tell.
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
         self.state.accept_machines(&run);
-        let failure = shortfall.filter(|_| !is_left_to_checks);
+        let failure = shortfall.filter(|_| !is_left_to_checks).map(|it| it + &verdict::skipped(&self.state.history));
         failure.map_or(Ok(()), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 

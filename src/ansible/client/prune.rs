@@ -75,8 +75,11 @@ impl Client {
         let stake = self.state.history.footprint.at_stake(|item| going.contains(&item.id()), false);
         let neighbours = self.take_turn(stake, journal).await?.map_err(|blocker| blocker.message)?;
         let (going, mut footprint) = (stale(self), self.state.history.footprint.clone());
-        let bequests =
-            footprint.hand_over(&Holders::new(&neighbours, &self.spec.object.key), |item| going.contains(&item.id()));
+        let bequests = footprint.hand_over(
+            &Holders::new(&neighbours, &self.spec.object.key),
+            |item| going.contains(&item.id()),
+            false,
+        );
         deliver(bequests.into_iter().map(|(heir, thing)| (heir, Legacy::Thing(thing))).collect(), journal).await?;
         let handed_over = verdict::handed_over(&footprint);
         footprint.forget_handed_over();

@@ -91,6 +91,17 @@ impl Client {
 
     /// Withdraws the object's claims, and hands over what others claim. Until `end_turn`, none of them decides on it.
     pub(super) async fn settle(&mut self, will_act: bool, journal: &mut Journal) -> Result<Option<Blocker>, Error> {
+        if let Some(blocker) = self.hand_over(will_act, journal).await? {
+            return Ok(Some(blocker));
+        }
+        // It does not wait for what it uses itself, or two could wait for each other.
+        let own = self.stake().into_iter().filter(|(at, it)| !journal.posting().using.has(at, *it)).collect();
+        let user = journal.outwait_users(&own).await?.map(|user| user.name_for(&self.spec.object.key));
+        let message = |user| format!("the teardown of {user} may need things that this one removes, and comes first");
+        Ok(user.map(|user| Blocker::new(BlockReason::InUse, message(user))))
+    }
+
+    async fn hand_over(&mut self, will_act: bool, journal: &mut Journal) -> Result<Option<Blocker>, Error> {
         let (object, key) = (&self.spec.object, self.spec.object.key.clone());
         // An object that is blocked is observed again and again, and that is worth no write.
         if !will_act && journal.posting().claims.is_empty() && journal.known_bequests().is_empty() {
@@ -112,6 +123,10 @@ impl Client {
         self.meet(neighbours);
         let stake = self.stake();
         let is_shared = stake.len() < before.len();
+        if is_shared {
+            let own: HashSet<_> = stake.iter().collect();
+            journal.post(|posting| posting.using = before.iter().filter(|it| !own.contains(it)).copied().collect());
+        }
         // With nothing in common, no other object waits for the turn to end, and the next save is early enough.
         journal.post(|posting| (posting.claims, posting.removing) = (Marks::default(), stake.into_iter().collect()));
         if is_shared {
@@ -154,7 +169,7 @@ impl Client {
     pub(super) async fn end_turn(&mut self, removed: Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
         let has_removed = !removed.is_empty();
         journal.post(|posting| {
-            posting.removing = Marks::default();
+            posting.end_turn();
             if has_removed {
                 posting.removed = removed.into_iter().collect();
             }

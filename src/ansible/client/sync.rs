@@ -13,7 +13,7 @@ use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
 use crate::ansible::{takeover, verdict};
 use crate::error::Error;
-use crate::managed::resource::Marks;
+use crate::managed::resource::Posting;
 use crate::managed::{Blocker, Journal, Observation, Presence};
 use crate::text;
 
@@ -26,7 +26,7 @@ impl Client {
         self.use_up_acceptances(journal).await?;
         self.inherit(&journal.known_bequests(), journal).await?;
         // A crash has cut a prune short.
-        journal.post(|posting| posting.removing = Marks::default());
+        journal.post(Posting::end_turn);
         // Saved first, since an error below would overwrite the condition that tells of provider-ansible's success.
         if self.state.inherited.is_some() {
             self.state.save(journal).await?;

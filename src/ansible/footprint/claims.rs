@@ -1,17 +1,18 @@
 //! An object claims what its tasks name, also where they found it in place, and all else that they made.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::{Identity, Marker};
+use super::holders::{Handover, Holders};
+use super::marks::{self, Identity, Marker};
 use super::{Footprint, Made, Maker, Site};
 use crate::ansible::run::{Flag, Kind, Outcome, Run, Standing, TaskResult, Thing};
 use crate::managed::Neighbour;
 use crate::managed::resource::{Mark, MarkSet, Marks};
 
-/// Of the things of a site that no task names. Their tasks' marks still stand for the rest.
+/// Of the things of a site that none of its claimants names. Their tasks' marks still stand for the rest.
 const UNNAMED_LIMIT: usize = 500;
 
 /// A task as it last ran on a site.
@@ -19,21 +20,31 @@ const UNNAMED_LIMIT: usize = 500;
 #[serde(rename_all = "camelCase")]
 pub(super) struct Claimant {
     pub maker: Maker,
-    /// The marks of what it names, of its work as a whole, and of what is around or in those.
+    /// The marks of what it names, of what is around that or is to stay away, and of a file that it writes whole.
     pub names: MarkSet,
-    pub work: Option<Mark>,
-    pub others: MarkSet,
+    pub around: MarkSet,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<[Mark; 2]>,
     /// For a look, should it inherit the thing: another object's arguments may hold that one's secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Thing>,
     /// It came with the latest edit, and makes things that it does not name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_new_and_vague: bool,
+    /// It came with the latest edit, and may have found its lines in place without naming them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new_editor: bool,
 }
 
 impl Claimant {
-    pub fn marks(&self) -> impl Iterator<Item = Mark> {
-        self.names.iter().chain(self.work).chain(self.others.iter())
+    pub fn marks(&self, marker: Marker<'_>) -> impl Iterator<Item = Mark> {
+        let of_task = marker.work(&self.maker.task).into_iter().chain([marker.ran(&self.maker.task), marker.twin()]);
+        self.names.iter().chain(self.around.iter()).chain(self.content.into_iter().flatten()).chain(of_task)
+    }
+
+    /// It only shows where the object has looked, by which a twin is told from an object that merely has its spec.
+    pub fn is_probe(&self) -> bool {
+        self.maker.task.is_probe() && self.names.is_empty()
     }
 
     fn id(&self) -> (String, String) {
@@ -41,9 +52,8 @@ impl Claimant {
     }
 }
 
-fn may_claim(result: &TaskResult) -> bool {
-    let task = &result.task;
-    !task.is(Flag::Reading) && !task.is(Flag::Chore) && (!task.is(Flag::Quiet) || !result.claims.is_empty())
+fn may_claim(TaskResult { task, claims, sets, .. }: &TaskResult) -> bool {
+    !task.is(Flag::Chore) && (!task.is_probe() || !claims.is_empty() || !sets.is_empty())
 }
 
 impl Site {
@@ -51,61 +61,81 @@ impl Site {
     pub(super) fn claim(&mut self, results: &[&TaskResult], identity: &Identity) {
         let marker = Marker::of(self, identity);
         let settled: HashSet<_> = self.claimants.iter().filter(|it| !it.is_new_and_vague).map(Claimant::id).collect();
+        let old = self.claimants.iter().filter(|it| !it.is_new_editor);
+        let settled_names: HashSet<_> = old.flat_map(|it| it.names.iter()).collect();
         let claimant = |result: &&TaskResult| {
-            let TaskResult { host, task, claims, .. } = result;
-            let others = claims
-                .iter()
-                .flat_map(|it| marker.around(it).into_iter().chain(marker.content(it).into_iter().flatten()));
+            let TaskResult { host, task, claims, absences, rewrites, outcome, .. } = result;
+            let is_new_edit = |it: &Thing| {
+                it.kind == Kind::Line
+                    && it.lines.is_empty()
+                    && !marker.names(it).iter().any(|it| settled_names.contains(it))
+            };
+            // A command that writes a file just as it was has found its work in place.
+            let found = rewrites.iter().filter(|it| it.was.as_ref().is_some_and(|was| was.seal == it.now.seal));
+            let found: Vec<_> = found.map(|it| Thing { name: it.name.clone(), ..Thing::default() }).collect();
+            let named = || claims.iter().chain(found.iter().take(UNNAMED_LIMIT));
             let names_its_thing = task.only_removes() || claims.iter().any(|it| it.standing == Standing::Requested);
-            let is_vague = task.is(Flag::Opaque) || task.is_like("unarchive") || !names_its_thing;
+            let is_vague = !task.is_probe() && (task.is(Flag::Opaque) || task.is_like("unarchive") || !names_its_thing);
             Claimant {
                 maker: Maker::of(result),
-                names: claims.iter().flat_map(|claim| marker.names(claim)).collect(),
-                work: marker.work(task),
-                others: others.chain(marker.command(task, true)).collect(),
+                names: named().flat_map(|claim| marker.names(claim)).collect(),
+                around: named()
+                    .flat_map(|claim| marker.around(claim))
+                    .chain(absences.iter().map(marks::absence))
+                    .collect(),
+                content: claims.iter().find_map(|claim| marker.content(claim)),
                 call: claims.iter().find(|claim| claim.kind == Kind::Call).cloned(),
                 is_new_and_vague: is_vague && !settled.contains(&(host.clone(), task.id())),
+                is_new_editor: (*outcome == Outcome::Ok || task.module == "replace") && claims.iter().any(is_new_edit),
             }
         };
-        let new: Vec<_> = results.iter().filter(|it| it.has_succeeded() && may_claim(it)).map(claimant).collect();
+        // A probe may fail just because its thing is not there.
+        let has_answered =
+            |it: &TaskResult| it.has_succeeded() || (it.task.is_probe() && it.outcome != Outcome::Unreachable);
+        let new: Vec<_> = results.iter().filter(|it| has_answered(it) && may_claim(it)).map(claimant).collect();
         let replaced: HashSet<_> = new.iter().map(Claimant::id).collect();
         self.claimants.retain(|old| !replaced.contains(&old.id()));
         self.claimants.extend(new);
     }
 
-    /// The things that it claims, though no task names them.
-    pub(super) fn unnamed(&self) -> impl Iterator<Item = &Made> {
-        let is_claimed = |made: &&Made| made.is_work() && !made.is_named && !made.is_stale;
-        self.things.iter().filter(is_claimed).take(UNNAMED_LIMIT)
+    /// The things that it claims though no task has named them: a command's, or those of a task that is skipped.
+    pub(super) fn unnamed(&self, marker: Marker<'_>) -> impl Iterator<Item = &Made> {
+        let named: HashSet<_> = self.claimants.iter().flat_map(|it| it.names.iter()).collect();
+        let is_named =
+            move |made: &Made| made.is_named && marker.names(&made.thing).iter().any(|it| named.contains(it));
+        self.things.iter().filter(move |made| made.is_work() && !made.is_stale && !is_named(made)).take(UNNAMED_LIMIT)
     }
 
     fn claims(&self, marker: Marker<'_>) -> impl Iterator<Item = Mark> {
-        let unnamed = self.unnamed().flat_map(move |made| [marker.names(&made.thing), marker.around(&made.thing)]);
-        self.claimants.iter().flat_map(Claimant::marks).chain(unnamed.flatten())
+        let unnamed = self.unnamed(marker).flat_map(move |it| [marker.names(&it.thing), marker.around(&it.thing)]);
+        self.claimants.iter().flat_map(move |it| it.marks(marker)).chain(unnamed.flatten())
+    }
+
+    /// Another object with the same spec that has done nothing here in another way, as one would whose work depends on
+    /// its name. It wants all that this one does, though probes may have had it skip any of that.
+    pub(super) fn twin<'a>(&self, marker: Marker<'_>, holders: &Holders<'a>) -> Option<Handover<'a>> {
+        let mut same_specs = holders.all_of(marker.places, marker.twin()).filter(|_| !self.is_departed);
+        same_specs.find(|Handover { heir, .. }| {
+            let has = |mark| heir.posting.claims.has(marker.places, mark);
+            !self.claimants.iter().filter(|it| has(marker.ran(&it.maker.task))).any(
+                |Claimant { maker, content, .. }| {
+                    marker.work(&maker.task).is_some_and(|work| !has(work))
+                        || content.is_some_and(|[any, same]| has(any) && !has(same))
+                },
+            )
+        })
     }
 }
 
 impl Footprint {
-    /// A command that a probe has had skipped has found its work in place.
-    pub(super) fn claim_skipped(&mut self, run: &Run) {
-        for (host, results) in run.by_host() {
-            let probes = results.iter().filter(|it| it.task.is(Flag::Quiet) || it.task.is(Flag::Reading));
-            let probed: HashSet<_> = probes.filter(|it| it.task.has_run()).flat_map(|it| &it.sets).collect();
-            let is_guarded = |result: &&&TaskResult| {
-                result.outcome == Outcome::Skipped
-                    && result.task.is(Flag::Opaque)
-                    && result.reads.iter().any(|name| probed.contains(name))
-            };
-            for result @ TaskResult { task, .. } in results.iter().filter(is_guarded) {
-                let place = if task.delegate.is_empty() { host } else { &task.delegate };
-                let Some(site) = self.sites.iter_mut().find(|site| site.host == place) else { continue };
-                if site.claimants.iter().all(|old| old.id() != (host.into(), task.id())) {
-                    let work = Marker::of(site, &self.identity).command(task, false);
-                    let (maker, names, others) = (Maker::of(result), MarkSet::default(), MarkSet::default());
-                    site.claimants.push(Claimant { maker, names, work, others, call: None, is_new_and_vague: false });
-                }
-            }
-        }
+    pub fn applied_tasks(&self) -> Vec<String> {
+        let keys = self.sites.iter().flat_map(|site| &site.claimants).map(|it| &it.maker.task.key);
+        BTreeSet::from_iter(keys).into_iter().cloned().collect()
+    }
+
+    pub fn has_twins(&self, holders: &Holders<'_>) -> bool {
+        let mut sites = self.sites.iter().filter(|site| !site.claimants.is_empty());
+        sites.all(|site| site.twin(Marker::of(site, &self.identity), holders).is_some())
     }
 
     /// All that the object claims.

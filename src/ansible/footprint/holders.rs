@@ -40,21 +40,23 @@ impl<'a> Holders<'a> {
 
     /// The first of the marks that any of them claims there.
     pub fn of(&self, places: Places, marks: impl IntoIterator<Item = Mark>) -> Option<Handover<'a>> {
-        marks.into_iter().find_map(|claim| {
-            let (_, heir) = self.by_thing.get(&claim)?.iter().find(|(theirs, _)| theirs.has_any(&places))?;
-            Some(Handover { heir, places, claim })
-        })
+        marks.into_iter().find_map(|claim| self.all_of(places, claim).next())
+    }
+
+    pub fn all_of(&self, places: Places, claim: Mark) -> impl Iterator<Item = Handover<'a>> {
+        let there = self.by_thing.get(&claim).into_iter().flatten().filter(move |(theirs, _)| theirs.has_any(&places));
+        there.map(move |(_, heir)| Handover { heir, places, claim })
+    }
+
+    /// Whether an heir could read this object's Secrets anyway.
+    pub(super) fn trusts(&self, Neighbour { key, .. }: &Neighbour) -> bool {
+        key.namespace.is_none() || key.namespace == self.own.namespace
     }
 
     /// Whether an heir may have what a file had before. Any run can say that it has met a host key at an address. To
     /// know the instance, it has to have been there.
-    pub(super) fn may_read(
-        &self,
-        Neighbour { key, posting, .. }: &Neighbour,
-        [_, instance]: Places,
-        claim: Mark,
-    ) -> bool {
-        key.namespace.is_none() || key.namespace == self.own.namespace || posting.claims.has([instance], claim)
+    pub(super) fn may_read(&self, Handover { heir, places: [_, instance], claim }: Handover<'_>) -> bool {
+        self.trusts(heir) || heir.posting.claims.has([instance], claim)
     }
 
     pub fn name(&self, neighbour: &Neighbour) -> String {

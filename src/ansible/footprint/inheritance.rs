@@ -4,28 +4,57 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::claims::Claimant;
+use super::holders::{Handover, Holders};
 use super::marks::Marker;
 use super::merge::{Things, key};
-use super::{Footprint, Made, Maker, Site};
+use super::{Footprint, Item, Made, Maker, Site};
 use crate::ansible::run::{Kind, Places, Task, Thing};
+use crate::managed::BEQUEST_LIMIT;
 use crate::managed::resource::Mark;
 
 /// One thing for an heir. A Secret stores it, so its fields are a format.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(in crate::ansible) struct Bequest {
-    pub(super) places: Places,
-    /// The heir's claim that it goes by.
-    pub(super) claim: Mark,
-    pub(super) thing: Thing,
-    /// Whether that claim names it.
-    pub(super) is_named: bool,
+    places: Places,
+    /// The heir's claim that it goes by, and whether that names it.
+    claim: Mark,
+    is_named: bool,
+    thing: Thing,
+    /// For a twin, which has the same task and may never have run it.
+    maker: Option<Maker>,
+    is_stale: bool,
+}
+
+impl Bequest {
+    pub(super) fn of(
+        item: Item<'_>,
+        held: Handover<'_>,
+        is_named: bool,
+        marker: Marker<'_>,
+        holders: &Holders<'_>,
+    ) -> Self {
+        let (mut thing, maker) = (item.made.thing.clone(), (held.claim == marker.twin()).then(|| item.maker.clone()));
+        thing.call.take_if(|_| !holders.trusts(held.heir));
+        if !holders.may_read(held)
+            || thing.weight() + thing.reversal.as_ref().map_or(0, |it| it.weight()) > BEQUEST_LIMIT
+        {
+            thing.give_up_copies();
+        }
+        let is_stale = maker.is_some() && item.made.is_stale;
+        Self { places: held.places, claim: held.claim, is_named, thing, maker, is_stale }
+    }
 }
 
 impl Footprint {
-    /// The task that has a claim.
+    /// The task that has a claim, unless that is a twin's on everything.
     pub fn claimant(&self, places: Places, claim: Mark) -> Option<&Maker> {
-        let sites = self.sites.iter().filter(|site| is_same(site.machine.places(), places));
-        sites.flat_map(|site| &site.claimants).find(|it| it.marks().any(|mark| mark == claim)).map(|it| &it.maker)
+        self.sites.iter().filter(|site| is_same(site.machine.places(), places)).find_map(|site| {
+            let marker = Marker::of(site, &self.identity);
+            let has_it = |it: &&Claimant| claim != marker.twin() && it.marks(marker).any(|mark| mark == claim);
+            site.claimants.iter().find(has_it).map(|it| &it.maker)
+        })
     }
 
     /// Takes in what other objects have left. Returns those things whose machine is no longer on record.
@@ -48,32 +77,35 @@ fn is_same(one: Places, other: Places) -> bool {
 impl Site {
     fn inherit(&mut self, bequests: Vec<Bequest>, marker: Marker<'_>) {
         let mut claimants = HashMap::new();
-        for made in self.unnamed() {
+        for made in self.unnamed(marker) {
             let marks = [marker.names(&made.thing), marker.around(&made.thing)].concat();
-            claimants.extend(marks.into_iter().map(|mark| (mark, (self.makers[made.maker].clone(), None))));
+            claimants.extend(marks.into_iter().map(|mark| (mark, self.makers[made.maker].clone())));
         }
         let wanted: BTreeSet<_> = bequests.iter().map(|bequest| bequest.claim).collect();
         for it in self.claimants.iter().rev() {
-            let marks = it.marks().filter(|mark| wanted.contains(mark));
-            claimants.extend(marks.map(|mark| (mark, (it.maker.clone(), it.call.clone()))));
+            claimants
+                .extend(it.marks(marker).filter(|mark| wanted.contains(mark)).map(|mark| (mark, it.maker.clone())));
         }
+        let calls: HashMap<_, _> =
+            self.claimants.iter().filter_map(|it| it.call.clone()).map(|it| (key(&it), it)).collect();
         // The claim has left the spec since.
         let task = Task { name: "of the object that handed it over".into(), ..Task::default() };
-        let stranger = (Maker { task, host: self.host.clone(), login: String::new() }, None);
+        let stranger = Maker { task, host: self.host.clone(), login: String::new(), sources: Vec::new() };
         self.edit(|things, makers| {
             let mut positions = HashMap::new();
-            for Bequest { claim, mut thing, is_named, .. } in bequests {
-                let (maker, call) = claimants.get(&claim).unwrap_or(&stranger);
-                if thing.kind == Kind::Call {
-                    let Some(own) = call else { continue };
-                    thing = Thing { standing: thing.standing, ..own.clone() };
+            for Bequest { claim, mut thing, is_named, maker, is_stale, .. } in bequests {
+                if let Some(own) = calls.get(&key(&thing)) {
+                    thing.call.clone_from(&own.call);
                 }
-                let maker = *positions.entry((maker.task.id(), &maker.host)).or_insert_with(|| {
+                let maker = maker.as_ref().or(claimants.get(&claim));
+                let (is_stale, maker) = (is_stale || maker.is_none(), maker.unwrap_or(&stranger));
+                let maker = *positions.entry((maker.task.id(), maker.host.clone())).or_insert_with(|| {
                     makers.push(maker.clone());
                     makers.len() - 1
                 });
-                let is_stale = !claimants.contains_key(&claim);
-                things.inherit(Made { thing, maker, is_named, is_stale, ..Made::default() });
+                if thing.kind != Kind::Call || thing.call.is_some() {
+                    things.inherit(Made { thing, maker, is_named, is_stale, ..Made::default() });
+                }
             }
         });
     }

@@ -33,6 +33,15 @@ pub(super) fn any_command() -> Mark {
     Mark::of("commands")
 }
 
+pub(super) fn any_content(path: &str) -> Mark {
+    Mark::of(&format!("content:{path}"))
+}
+
+/// That a task wants a file or some of its lines gone, or a unit stopped.
+pub(super) fn absence(Thing { kind, name, .. }: &Thing) -> Mark {
+    Mark::of(&format!("absent:{kind}:{name}"))
+}
+
 impl<'a> Marker<'a> {
     pub fn of(site: &Site, identity: &'a Identity) -> Self {
         Self::at(&site.machine, identity)
@@ -96,25 +105,27 @@ impl<'a> Marker<'a> {
     /// Stands for all that a task makes, named or not: another with the same arguments makes the same.
     pub fn work(self, task: &Task) -> Option<Mark> {
         let arguments = task.arguments.as_ref().filter(|_| !task.is_like("tempfile"))?;
-        Some(Mark::of(&format!("work:{arguments}:{}", self.config)))
+        Some(Mark::of(&format!("work:{arguments}:{}:{}", task.user, self.config)))
     }
 
-    /// A command that a probe has had skipped has no arguments to be known by. So objects with the same spec say of
-    /// each whether it ran. Where it ran in both, only its arguments tell whether it did the same.
-    pub fn command(self, task: &Task, has_run: bool) -> Option<Mark> {
-        let words = || format!("command:{}:{has_run}:{}:{}", task.id(), self.likeness, self.config);
-        task.is(Flag::Opaque).then(|| Mark::of(&words()))
+    /// The same, unless it is a command that nothing guards: what that does is up to its input, and is done each time.
+    pub fn shared_work(self, task: &Task) -> Option<Mark> {
+        self.work(task).filter(|_| !task.is(Flag::Opaque) || task.is(Flag::Guarded))
     }
 
-    /// To claim any of these is to claim the work of the task.
-    pub fn peers(self, task: &Task) -> impl Iterator<Item = Mark> + use<> {
-        let ran = self.command(task, true).filter(|_| !task.has_run());
-        [self.work(task), ran, self.command(task, false)].into_iter().flatten()
+    /// That an object with this spec has been here.
+    pub fn twin(self) -> Mark {
+        Mark::of(&format!("twin:{}:{}", self.likeness, self.config))
+    }
+
+    /// That it has run a task.
+    pub fn ran(self, task: &Task) -> Mark {
+        Mark::of(&format!("ran:{}:{}", task.key, self.likeness))
     }
 
     /// That a task writes a file whole, and that it writes just this.
     pub fn content(self, Thing { kind, name, sign, .. }: &Thing) -> Option<[Mark; 2]> {
-        let marks = || [format!("content:{name}"), format!("content:{name}:{sign}")].map(|words| Mark::of(&words));
+        let marks = || [any_content(name), Mark::of(&format!("content:{name}:{sign}"))];
         (*kind == Kind::File && !sign.is_empty()).then(marks)
     }
 }
@@ -123,4 +134,38 @@ impl<'a> Marker<'a> {
 fn prefix_of(site: &str) -> &str {
     let prefix = site.rsplit_once("/lib").map_or(site, |(prefix, _)| prefix);
     if prefix == "/usr/local" || prefix.ends_with("/.local") { "/usr" } else { prefix }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::ansible::footprint::tests::thing;
+
+    /// Other objects' records have them, so other words would lose every claim in an upgrade.
+    #[test]
+    fn the_words_of_marks_stay_as_they_are() {
+        let (machine, identity) =
+            (Machine { address: "ssh://a:22".into(), id: "key".into(), ..Machine::default() }, Identity::default());
+        let marker = Marker::at(&machine, &identity);
+        assert_eq!(marker.places, [Mark::of("key ssh://a:22"); 2]);
+        for (written, names, around) in [
+            ("directory:/a/b", "path:/a/b", "within:/a"),
+            ("line:/a#0123456789abcdef", "text:/a:0123456789abcdef line:0123456789abcdef", "within:/a lines:/a"),
+            ("package:jq#dpkg", "package:jq", ""),
+            ("package:six#/usr/local/lib", "pip:/usr:six", "within:/usr/local within:/usr"),
+            ("user:ann#staff", "member:ann:staff", ""),
+            ("unit:a.service#/link", "unit:a.service", ""),
+            ("process:shopd#line", "process:shopd:line", "process:shopd"),
+            ("call:db/shop#arguments", "call:arguments", ""),
+        ] {
+            let expected = [names, around].map(|words| words.split_terminator(' ').map(Mark::of).collect::<Vec<_>>());
+            assert_eq!(
+                json!([marker.names(&thing(written)), marker.around(&thing(written))]),
+                json!(expected),
+                "{written}"
+            );
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Adds what a run's tasks did on one machine to what earlier ones did.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -40,10 +41,13 @@ pub(super) struct Things<'a> {
 
 impl Site {
     pub(super) fn merge(&mut self, results: &[&TaskResult], is_in_doubt: impl Fn(&TaskResult) -> bool) {
-        self.change(results, |things, result, maker| {
+        self.change(results, |things, result, makers| {
+            let maker = makers.len();
             let named: HashSet<_> = result.claims.iter().map(claimed_as).collect();
             // What it made may be what it deleted, under another name.
-            let is_irreversible = result.things.iter().any(|thing| things.is_lost(thing, result));
+            let deleted: Vec<_> = result.things.iter().filter(|thing| things.was_theirs(thing, result)).collect();
+            let is_irreversible = deleted.iter().any(|it| it.reversal.as_ref().is_some_and(|it| it.earlier.is_empty()));
+            things.keep_copies_of(&deleted, makers);
             for thing in &result.things {
                 let (mut thing, is_named) = (thing.clone(), named.contains(&claimed_as(thing)));
                 thing.reversal.take_if(|_| is_irreversible && thing.kind != Kind::Line);
@@ -57,17 +61,17 @@ impl Site {
         });
     }
 
-    /// Calls `take_in` for each result that tells of things, with its position among the makers.
+    /// Calls `take_in` for each result that tells of things, with the makers before it.
     pub(super) fn change(
         &mut self,
         results: &[&TaskResult],
-        mut take_in: impl FnMut(&mut Things<'_>, &TaskResult, usize),
+        mut take_in: impl FnMut(&mut Things<'_>, &TaskResult, &[Maker]),
     ) {
         self.edit(|things, makers| {
             for result in results {
                 result.rewrites.iter().for_each(|rewrite| things.rewrite(rewrite));
                 if !result.things.is_empty() || !result.claims.is_empty() {
-                    take_in(things, result, makers.len());
+                    take_in(things, result, makers);
                     makers.push(Maker::of(result));
                 }
             }
@@ -85,7 +89,7 @@ impl Site {
 impl Maker {
     pub(super) fn of(result: &TaskResult) -> Self {
         let login = result.place.as_ref().map(|place| place.login.clone()).unwrap_or_default();
-        Self { task: result.task.clone(), host: result.host.clone(), login }
+        Self { task: result.task.clone(), host: result.host.clone(), login, sources: result.sources.clone() }
     }
 }
 
@@ -158,9 +162,21 @@ impl Things<'_> {
         self.all.get(&(path.into(), Kind::File, String::new())).map(|made| &made.thing)
     }
 
-    /// Whether a task has deleted something of which there is no copy, and that may have been somebody's data.
-    fn is_lost(&self, gone: &Thing, result: &TaskResult) -> bool {
-        let Some(Reversal { earlier, was, .. }) = gone.reversal.as_deref() else { return false };
+    /// Ansible moves a thing in two tasks: one copies it, and a later one deletes it.
+    fn keep_copies_of(&mut self, deleted: &[&Thing], makers: &[Maker]) {
+        let is_deleted = |source: &String| {
+            deleted.iter().any(|it| Path::new(source).starts_with(&it.name) || Path::new(&it.name).starts_with(source))
+        };
+        let copiers = makers.iter().enumerate().filter(|(_, maker)| maker.sources.iter().any(is_deleted));
+        if let Some(copiers) = Some(HashSet::<_>::from_iter(copiers.map(|(at, _)| at))).filter(|it| !it.is_empty()) {
+            let copies = self.all.values_mut().filter(|made| made.is_work() && copiers.contains(&made.maker));
+            copies.for_each(|made| made.thing.reversal = None);
+        }
+    }
+
+    /// Whether a task has deleted something that may have been somebody's data.
+    fn was_theirs(&self, gone: &Thing, result: &TaskResult) -> bool {
+        let Some(Reversal { was, .. }) = gone.reversal.as_deref() else { return false };
         let reversal_at = |path| self.at(path)?.reversal.as_deref();
         let is_ours = || match self.at(&gone.name) {
             Some(own) if own.kind == Kind::Directory => {
@@ -169,7 +185,7 @@ impl Things<'_> {
             Some(own) => own.reversal.as_ref().is_some_and(|own| was.is_empty() || own.seals.contains(was)),
             None => gone.above().filter_map(reversal_at).any(|tree| tree.stamp_of(&gone.name).is_some()),
         };
-        gone.standing == Standing::Gone && earlier.is_empty() && !is_ours()
+        gone.standing == Standing::Gone && !is_ours()
     }
 
     /// Past the limit, what is put back counts as ours, which is the safe mistake.

@@ -47,6 +47,8 @@ pub(super) struct Footprint {
     pub was_rewritten: bool,
     /// The keys of the includes that have run. What one brings in is not seen while it is skipped.
     includes: BTreeSet<String>,
+    /// The keys of the tasks of the last complete apply.
+    known_tasks: BTreeSet<String>,
     /// As of the last apply.
     pub identity: Identity,
 }
@@ -80,6 +82,9 @@ pub(super) struct Maker {
     /// The host that the task was for, which is not the site's if it was delegated.
     pub host: String,
     login: String,
+    /// The paths that it copies from, on its host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -94,7 +99,7 @@ pub(super) struct Made {
     /// Its task has left the spec or names something else, or its machine has left the inventory.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
-    /// A command came into the spec as its own task left, and may be that task after an edit.
+    /// It may be stale only in appearance, as when its task was edited and not dropped.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     may_be_wanted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -140,7 +145,6 @@ impl Footprint {
             self.sites[at].merge(&results, &is_in_doubt);
             self.sites[at].claim(&results, &self.identity);
         }
-        self.claim_skipped(run);
         self.find_stale(run);
         self.has_overflowed |= run.has_too_many_things;
         self.tidy();

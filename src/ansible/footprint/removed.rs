@@ -1,8 +1,8 @@
 //! What a run has just removed, for any object that has come to claim it meanwhile.
 
-use super::marks::Marker;
+use super::marks::{self, Marker};
 use super::{Footprint, Item, Look};
-use crate::ansible::run::{Outcome, Places, Run, Sight, Standing};
+use crate::ansible::run::{Kind, Outcome, Places, Run, Sight, Standing};
 use crate::managed::resource::Mark;
 
 impl Footprint {
@@ -16,7 +16,8 @@ impl Footprint {
                 result.things.iter().filter(|it| it.standing == Standing::Gone && !it.is_a_restart()),
             );
             let taken = gone.flat_map(|thing| marker.names(thing).into_iter().chain(marker.inside(thing)));
-            marks.extend(taken.chain(result.takes.iter().copied()).map(|mark| (marker.places, mark)));
+            let rewritten = result.rewrites.iter().map(|rewrite| marks::any_content(&rewrite.name));
+            marks.extend(taken.chain(rewritten).chain(result.takes.iter().copied()).map(|mark| (marker.places, mark)));
         }
         marks
     }
@@ -32,6 +33,7 @@ impl Footprint {
                 .names(&made.thing)
                 .into_iter()
                 .chain(marker.inside(&made.thing))
+                .chain((made.thing.kind == Kind::Line).then(|| marks::any_content(&made.thing.name)))
                 .map(move |mark| (marker.places, mark))
         };
         undone.flat_map(marks).collect()

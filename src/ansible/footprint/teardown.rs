@@ -27,8 +27,8 @@ impl Footprint {
                 made.fate = set_up.contains(&site.makers[made.maker].task.arguments).then_some(Fate::Shared);
             }
             let tasks: Vec<_> = site.makers.iter().map(|maker| maker.task.clone()).collect();
-            site.change(&results, |things, result, maker| {
-                result.things.iter().for_each(|thing| take(things, thing, result, maker, &tasks));
+            site.change(&results, |things, result, makers| {
+                result.things.iter().for_each(|thing| take(things, thing, result, makers.len(), &tasks));
                 result
                     .claims
                     .iter()

@@ -133,7 +133,7 @@ impl Made {
         Some(match (self.thing.standing, self.thing.kind) {
             (Standing::Named, _) => "the history is unknown, so it may have been there before",
             (Standing::Suspected | Standing::OfTeardown, _) => "it may not be an apply's",
-            _ if is_prune && self.may_be_wanted => "its task may only have been edited, and want it still",
+            _ if is_prune && self.may_be_wanted => "its task may only have been edited, or have found it in place",
             (_, Kind::Call) => "only its module can remove it",
             _ if self.thing.is_at_a_path() && self.thing.reversal.is_some() => return None,
             _ if self.thing.is_at_a_path() => "not enough is known of what was there before",

@@ -38,6 +38,8 @@ pub(in crate::ansible) struct TeardownLog {
     pub handed_over: BTreeMap<String, String>,
     /// Other objects claim all that this one does.
     pub is_all_handed_over: bool,
+    /// On each of its machines, one of them has the same spec.
+    pub has_a_twin: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

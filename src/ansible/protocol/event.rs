@@ -144,10 +144,10 @@ pub(in crate::ansible) mod tests {
         json!({
             "event": "result", "host": "web", "task": "key", "item": "", "name": "work", "shown_name": "", "role": "",
             "location": "", "label": "", "module": "file", "kind": "file", "arguments": "digest", "subject": null,
-            "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "sets": [],
+            "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "uses": [], "sources": [], "sets": [],
             "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
             "bad_report": null, "failed_elsewhere": false, "item_key": "", "place": null, "things": [], "claims": [],
-            "is_covered": false, "rewrites": [], "instance": "", "takes": [], "withheld": [],
+            "is_covered": false, "rewrites": [], "instance": "", "takes": [], "withheld": [], "absences": [],
         })
     }
 

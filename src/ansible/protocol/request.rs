@@ -31,6 +31,7 @@ pub(in crate::ansible) struct Request {
     pub is_in_doubt: bool,
     pub look: Option<Box<RawValue>>,
     pub claimed: Option<Vec<(Vec<String>, Vec<Mark>)>>,
+    pub applied_tasks: Vec<String>,
     pub skip_hosts: Vec<String>,
     pub reached_hosts: Vec<String>,
     pub aim: Aim,

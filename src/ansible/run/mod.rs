@@ -55,6 +55,10 @@ pub(super) struct TaskResult {
     pub message: String,
     /// The variables that its `when` and loop use; for `set_fact`, its values too.
     pub reads: Vec<String>,
+    /// Those that its loop and its arguments use.
+    pub uses: Vec<String>,
+    /// The paths that it copies from, on its host.
+    pub sources: Vec<String>,
     /// The variables that it registers or sets.
     pub sets: Vec<String>,
     pub exists: Option<Exists>,
@@ -69,6 +73,8 @@ pub(super) struct TaskResult {
     pub rewrites: Vec<Rewrite>,
     /// What it names, whether it made that or found it in place.
     pub claims: Vec<Thing>,
+    /// What it wants gone, or stopped.
+    pub absences: Vec<Thing>,
     /// Whether `things` stand for all of its work.
     pub is_covered: bool,
     /// In a teardown: what it has removed, by its arguments; and the claims for which it was skipped.

@@ -35,6 +35,10 @@ pub(in crate::ansible) enum Flag {
     Rescued,
     /// It is part of a `rescue`, so most applies do not come to it.
     Rescue,
+    /// An include has brought it in while the play ran.
+    Included,
+    /// Its loop has no items.
+    EmptyLoop,
     MadeContact,
     /// Its host came from `add_host`.
     AddedHost,
@@ -69,6 +73,9 @@ pub(in crate::ansible) struct Task {
     pub kind: String,
     /// A digest of the rendered arguments. A task without one never got as far as its module.
     pub arguments: Option<String>,
+    /// A digest of who runs it. Empty for root, and for the provider's own user.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub user: String,
     /// A digest of the thing that the task is about.
     pub subject: Option<String>,
     pub file: Option<String>,
@@ -98,6 +105,11 @@ impl Task {
     /// The same for this task and item in every run.
     pub fn id(&self) -> String {
         format!("{} {}", self.key, self.item)
+    }
+
+    /// Whether it only reads.
+    pub fn is_probe(&self) -> bool {
+        self.is(Flag::Quiet) || self.is(Flag::Reading)
     }
 
     /// Handlers and chores say nothing about what exists.

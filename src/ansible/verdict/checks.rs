@@ -74,9 +74,8 @@ fn proof(facts: Facts<'_>, absent: &Run, present: &Run, audit: &Audit<'_>, seen:
     if !seen.undone.is_empty() || seen.stays.contains_key(&Excuse::Spared) {
         return Some(Proof::new(EvidenceKind::Undone, format!("{nothing}{rest}")));
     }
-    if seen.gone.is_empty()
-        && (seen.stays.contains_key(&Excuse::HandedOver) || !history.teardown.handed_over.is_empty())
-    {
+    let has_heirs = history.teardown.is_all_handed_over || !history.teardown.handed_over.is_empty();
+    if seen.gone.is_empty() && (seen.stays.contains_key(&Excuse::HandedOver) || has_heirs) {
         return Some(Proof::new(EvidenceKind::HandedOver, format!("other objects claim what is left{rest}")));
     }
     let applied: HashSet<_> =

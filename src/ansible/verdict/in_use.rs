@@ -5,8 +5,18 @@ use finale_apis::{BlockReason, Blocker, Finding};
 use super::things::Seen;
 use super::{Facts, Ruling, Verdict, explain, naming, offer, undo};
 use crate::ansible::footprint::Fate;
-use crate::ansible::history::Withheld;
+use crate::ansible::history::{History, Withheld};
 use crate::ansible::run::Flag;
+
+/// For the message of a teardown that has failed, perhaps for want of one of these.
+pub(in crate::ansible) fn skipped(history: &History) -> String {
+    let lines = explain::with(&[], history.teardown.withheld.iter().map(|it| format!("\n{} {}.", it.task, cause(it))));
+    lines.into_iter().take(5).collect()
+}
+
+fn cause(it: &Withheld) -> String {
+    format!("was skipped, since it may remove what {} claims", it.claimant.as_deref().unwrap_or("another object"))
+}
 
 /// A skipped task holds nothing by itself if it names just what stays, which a look shows. A command may do more.
 pub(super) fn nothing_withheld(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
@@ -14,8 +24,9 @@ pub(super) fn nothing_withheld(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     let has_left_some = !seen.left.is_empty() && !spec.reports_leftovers();
     // What an undo has finished leaves a command nothing to do, unless that acts where no look sees.
     let is_undone = spec.removes_leftovers() && !facts.needs_present_check();
+    let is_needless = is_undone || history.teardown.is_all_handed_over;
     let holds = |it: &&Withheld| {
-        let is_a_command = it.task.is(Flag::Opaque) && !is_undone;
+        let is_a_command = it.task.is(Flag::Opaque) && !is_needless;
         !facts.is_ignored(&it.task)
             && !facts.is_skipped(&it.host)
             && (is_a_command || (has_left_some && !spec.removes_leftovers()))
@@ -32,9 +43,6 @@ pub(super) fn nothing_withheld(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     }
     let mut blocker =
         Blocker::new(BlockReason::InUse, "the rest cannot be removed without what another object claims:");
-    let cause = |it: &Withheld| {
-        format!("was skipped, since it may remove what {} claims", it.claimant.as_deref().unwrap_or_default())
-    };
     let finding = |it: &&Withheld| {
         let mut finding = Finding::new(cause(it));
         (finding.task, finding.host) = (Some(it.task.full_name()), Some(it.host.clone()));
@@ -42,7 +50,7 @@ pub(super) fn nothing_withheld(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     };
     let lines = explain::with(&[], withheld.iter().map(|it| format!("{} on {} {}", it.task, it.host, cause(it))));
     explain::add_tasks(&mut blocker, lines.into_iter(), withheld.iter().map(finding));
-    naming::add(&mut blocker, &seen.left, |_| "is still there".into());
+    naming::add_left(&mut blocker, spec, &seen.left, "is still there");
     let advice = "\nDelete that object too, or have the teardown remove each thing with a task of its own. ";
     offer::advice(&mut blocker, advice);
     undo::offer(&mut blocker, spec, history, seen);

@@ -27,6 +27,7 @@ use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, EvidenceKind};
 
 pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
+pub(super) use self::in_use::skipped;
 use self::receipt::{Proof, looked};
 use self::things::{Excuse, Seen};
 pub(super) use self::things::{may_pass, plan, work};
@@ -99,9 +100,10 @@ fn before_teardown(facts: Facts<'_>) -> Ruling<Verdict> {
             facts.absent(Proof::new(EvidenceKind::NothingCreated, "no apply ran a task on any host"), &Seen::default())
         );
     }
-    if history.teardown.is_all_handed_over {
+    // With any other heir the teardown may have steps of its own, such as a last backup.
+    if history.teardown.is_all_handed_over && history.teardown.has_a_twin {
         let proof =
-            Proof::new(EvidenceKind::HandedOver, "other objects claim all that this one does, so nothing was removed");
+            Proof::new(EvidenceKind::HandedOver, "another object does all that this one did, so nothing was removed");
         return Ok(facts.absent(proof, &Seen::on_record(facts)));
     }
     if spec.removes_leftovers() {

@@ -50,7 +50,7 @@ fn removal(item: Item<'_>) -> Option<String> {
 
 /// What a host has said of a thing may name it.
 pub(super) fn reason<'a>(item: Item<'_>, why: &'a str) -> &'a str {
-    if item.maker.task.is(Flag::Hidden) && why.contains('/') { "of a cause that no_log hides" } else { why }
+    if item.maker.task.is(Flag::Hidden) { "of a cause that no_log hides" } else { why }
 }
 
 /// "a, b on web, db; c on db", for the hosts that have the same.

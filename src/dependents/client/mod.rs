@@ -24,7 +24,7 @@ pub(super) struct Client {
     state: State,
     ledger: Ledger,
     values: Vec<ReferenceValue>,
-    other_sets: prune::OtherSets,
+    pub other_sets: prune::OtherSets,
     /// What the last observation found, for the apply that follows it.
     observed: Option<(Context, Vec<Desired>, Vec<Diff>)>,
     /// The last `delete` was forbidden, which no read would show.

@@ -11,7 +11,7 @@ use super::Context;
 use super::refusal::{GRANT, explain};
 use crate::dependents::model::entry::Claimant;
 use crate::dependents::model::{AllSets, SetError, crds};
-use crate::k8s::{ApiError, Tolerant, api, check_name};
+use crate::k8s::{ApiError, Key, Tolerant, api, check_name};
 use crate::managed::Object;
 
 /// Fails unless the account exists and lets sets act as it.
@@ -80,6 +80,21 @@ pub(crate) async fn sets_in<T>(
     let action = format!("list {kind} in {}", namespace.unwrap_or("all namespaces"));
     let read = |Tolerant(raw)| keep(&Object::new(&kind, raw));
     api::list(&action, &kind.api_as(client, namespace), ListParams::default(), read).await
+}
+
+/// The same for just these.
+pub(crate) async fn sets_at<T>(
+    client: &Client,
+    keys: &[Key],
+    keep: impl Fn(&Object) -> Option<T>,
+) -> Result<Vec<T>, ApiError> {
+    let (kind, mut kept) = (crate::dependents::kind(), Vec::new());
+    for key in keys {
+        let found =
+            api::optional("read another set", kind.api_as(client, key.namespace.as_deref()).get(&key.name)).await?;
+        kept.extend(found.and_then(|Tolerant(raw)| keep(&Object::new(&kind, raw))));
+    }
+    Ok(kept)
 }
 
 #[derive(PartialEq)]

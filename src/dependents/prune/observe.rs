@@ -114,7 +114,7 @@ async fn list_if_needed(
         (is_blocked && has_containers && others.users.is_none()) || (has_offers && others.heirs.is_none())
     };
     if is_needed {
-        *others = OtherSets::list(context, ledger, has_containers).await;
+        others.list(context, ledger, has_containers).await;
     }
 }
 

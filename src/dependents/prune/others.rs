@@ -4,10 +4,13 @@ use crate::dependents::cluster::{Context, provider};
 use crate::dependents::model::heir::Heir;
 use crate::dependents::model::usage::OtherSet;
 use crate::dependents::model::{Cause, Ledger, SetError};
+use crate::k8s::Key;
 use crate::managed::Object;
 
 #[derive(Default)]
 pub(crate) struct OtherSets {
+    /// The few that could be heirs, if the watch tells.
+    pub unsettled: Option<Vec<Key>>,
     /// All of them. Only a Namespace or a CRD needs that.
     pub(super) users: Option<Result<Vec<OtherSet>, SetError>>,
     pub(super) heirs: Option<Result<Vec<Heir>, SetError>>,
@@ -15,8 +18,11 @@ pub(crate) struct OtherSets {
 
 impl OtherSets {
     /// One list answers both questions.
-    pub(super) async fn list(context: &Context, ledger: &Ledger, with_users: bool) -> Self {
+    pub(super) async fn list(&mut self, context: &Context, ledger: &Ledger, with_users: bool) {
         let heir = |other: &Object| Heir::of(other, &context.set, ledger, &context.values);
+        if let Some(keys) = self.unsettled.as_ref().filter(|_| !with_users) {
+            return self.heirs = Some(provider::sets_at(&context.provider, keys, heir).await.map_err(SetError::from));
+        }
         let both = |other: &Object| Some((with_users.then(|| OtherSet::of(other)), heir(other)));
         let (users, heirs) = match provider::other_sets(context, both).await {
             Ok(all) => {
@@ -30,6 +36,6 @@ impl OtherSets {
             }
             Err(error) => (Err(error.clone()), Err(error)),
         };
-        Self { users: with_users.then_some(users), heirs: Some(heirs) }
+        (self.users, self.heirs) = (with_users.then_some(users), Some(heirs));
     }
 }

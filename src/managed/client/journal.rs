@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Deadline;
 use crate::error::Error;
-use crate::k8s::Events;
+use crate::k8s::{Events, Key};
 use crate::managed::resource::ReferenceValue;
 use crate::managed::store::record::Board;
 use crate::managed::store::{ObjectWriter, Record, RecordError};
@@ -24,6 +24,8 @@ pub struct Journal {
     pub(in crate::managed) events: Events,
     pub(in crate::managed) references: Vec<ReferenceValue>,
     pub(in crate::managed) deadline: Deadline,
+    /// The other objects of its kind that are not in sync, if they are known and few. Only those can be waiting for anything.
+    pub(crate) unsettled: Option<Vec<Key>>,
 }
 
 impl Journal {

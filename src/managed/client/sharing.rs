@@ -39,9 +39,9 @@ impl Journal {
 
     /// Posts what may be removed, and returns once no other object decides on any of it; or else returns that one.
     ///
-    /// The turn lasts until `removing` is posted empty.
+    /// The turn lasts until [`Posting::end_turn`].
     pub(crate) async fn take_turn(&mut self, removing: Marks) -> Result<Result<Neighbours, Arc<Neighbour>>, Error> {
-        let mut wanted = Posting { claims: self.posting().claims.clone(), removing, removed: Marks::default() };
+        let mut wanted = Posting { removing, removed: Marks::default(), ..self.posting().clone() };
         wanted.cut();
         let began = Instant::now();
         loop {
@@ -60,6 +60,18 @@ impl Journal {
                 Some(_) => tokio::time::sleep(jittered(PAUSE)).await,
                 None => {}
             }
+        }
+    }
+
+    /// Returns once no other object's teardown may still need any of these; or else returns that object.
+    pub(crate) async fn outwait_users(&self, of: &Marks) -> Result<Option<Arc<Neighbour>>, Error> {
+        let began = Instant::now();
+        loop {
+            let user = self.neighbours().await?.all.into_iter().find(|other| other.posting.using.meets(of));
+            if user.is_none() || began.elapsed() > PATIENCE {
+                return Ok(user);
+            }
+            tokio::time::sleep(jittered(PAUSE)).await;
         }
     }
 

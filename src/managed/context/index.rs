@@ -75,6 +75,10 @@ struct Audience {
     fingerprint: Option<String>,
 }
 
+fn instructions(object @ Object { metadata, .. }: &Object) -> String {
+    text::digest(&(metadata.generation, object.is_terminating(), &metadata.annotations, &metadata.finalizers))
+}
+
 impl Index {
     pub fn has(&self, uid: &str) -> bool {
         self.workers.contains_key(uid)
@@ -86,12 +90,15 @@ impl Index {
         }
     }
 
+    /// Whether the watch has shown an object's last change, and so all that came before it.
+    pub fn has_caught_up_with(&self, object: &Object) -> bool {
+        self.workers.get(object.uid()).is_some_and(|entry| entry.instructions == instructions(object))
+    }
+
     /// Takes note of an object. For a new one, it returns the signals for the worker that the caller starts.
     pub fn update(&mut self, object: &Object) -> Option<Arc<Signals>> {
         self.update_graph(Node::of(object));
-        let metadata = &object.metadata;
-        let instructions =
-            text::digest(&(metadata.generation, object.is_terminating(), &metadata.annotations, &metadata.finalizers));
+        let instructions = instructions(object);
         let is_new = !self.has(object.uid());
         let entry = self.workers.entry(object.uid().into()).or_default();
         if object.is_terminating() {

@@ -110,7 +110,7 @@ impl Controller {
         let mut index = self.context.index();
         index.wake_referrers(&registration.kind, &raw);
         let object = Object::new(&registration.kind, raw);
-        registration.likeness.into_iter().for_each(|likeness| index.newcomers.update(&object, likeness));
+        index.newcomers.update(&object, registration.likeness);
         let signals = index.update(&object);
         drop(index);
         if !self.shard.has(object.name()) {

@@ -88,7 +88,11 @@ impl Reconcile<'_> {
             if writer.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
         let Context { settings, term, shutdown, records, .. } = self.context.as_ref();
         let deadline = Deadline::new(settings.timeout, term.clone(), shutdown.clone(), is_retained);
-        Journal { writer, record, board: records.board.clone(), events: self.events.clone(), references, deadline }
+        let index = self.context.index();
+        let sees_all = settings.watch_namespace.is_none() && index.has_caught_up_with(&writer.object);
+        let unsettled = index.newcomers.unsettled_beside(&writer.object.key).filter(|_| sees_all);
+        let (board, events) = (records.board.clone(), self.events.clone());
+        Journal { writer, record, board, events, references, deadline, unsettled }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {

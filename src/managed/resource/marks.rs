@@ -34,6 +34,9 @@ pub(crate) struct Posting {
     pub claims: Marks,
     /// What it may be removing at this moment.
     pub removing: Marks,
+    /// What it has handed over, and may need until its turn ends.
+    #[serde(skip_serializing_if = "Marks::is_empty")]
+    pub using: Marks,
     /// What it has just removed.
     pub removed: Marks,
 }
@@ -52,6 +55,10 @@ impl MarkSet {
 
     pub fn has_any(&self, marks: &[Mark]) -> bool {
         marks.iter().any(|mark| self.has(*mark))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Mark> + Clone {
@@ -104,8 +111,13 @@ impl Posting {
     /// Keeps to the limits, and tells whether that has cost any claims.
     pub fn cut(&mut self) -> bool {
         self.removing.cut_to(OTHERS_LIMIT);
+        self.using.cut_to(OTHERS_LIMIT / 2);
         self.removed.cut_to(OTHERS_LIMIT);
         self.claims.cut_to(CLAIMS_LIMIT)
+    }
+
+    pub fn end_turn(&mut self) {
+        (self.removing, self.using) = Default::default();
     }
 
     /// Whether both are deciding about one thing, so that each might count on the other to keep or to remove it.
@@ -194,7 +206,7 @@ mod tests {
         let mut fleet = Posting { claims: marks(0..300, 0..300), ..Posting::default() };
         assert!(!fleet.cut());
         let all = marks(0..2, 0..21_000);
-        let mut large = Posting { claims: all.clone(), removing: all.clone(), removed: all };
+        let mut large = Posting { claims: all.clone(), removing: all.clone(), using: all.clone(), removed: all };
         assert!(large.cut() && json!(large).to_string().len() < 240 * 1024);
         assert_eq!(serde_json::from_value::<Posting>(json!(large)).unwrap(), large);
     }

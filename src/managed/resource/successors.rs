@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use finale_apis::{BlockReason, Blocker, ManagementAction};
+use finale_apis::{BlockReason, Blocker, Condition, ManagementAction, names};
 
 use super::{Object, policy};
 use crate::k8s::Key;
@@ -15,15 +15,19 @@ const BEFORE: TimeDelta = TimeDelta::minutes(30);
 const AFTER: TimeDelta = TimeDelta::seconds(10);
 /// So long a wait is no block, and is all that an object of another namespace can cause.
 const GRACE: TimeDelta = TimeDelta::seconds(60);
+/// So many objects are cheaper to read than a list.
+const FEW: usize = 10;
 
 /// A digest of what an object would make, whatever it is called.
 pub(crate) type Likeness = fn(&Object) -> String;
 
-/// The objects that are yet to be applied.
+/// The objects that are yet to be applied, and so may be about to take something over.
 #[derive(Default)]
 pub(crate) struct Newcomers {
-    /// By UID, each with its likeness and when it was created.
+    /// By UID, those that never were, each with its likeness and when it was created.
     all: HashMap<String, (String, DateTime<Utc>, Key)>,
+    /// By UID, those of any kind that do not yet have all that their spec asks for.
+    unsettled: HashMap<String, Key>,
     /// The kinds of which a list is under way, and may yet bring one.
     pub unlisted: HashSet<String>,
 }
@@ -35,18 +39,31 @@ pub(crate) enum Wait {
 }
 
 impl Newcomers {
-    pub fn update(&mut self, object: &Object, likeness: Likeness) {
-        let will_apply = object.may(ManagementAction::Create) && !object.is_terminating() && !policy::is_paused(object);
-        match created_at(object).filter(|_| will_apply && !was_synced(object)) {
-            Some(created) => {
-                drop(self.all.insert(object.uid().into(), (likeness(object), created, object.key.clone())))
-            }
-            None => self.remove(object.uid()),
+    pub fn update(&mut self, object: &Object, likeness: Option<Likeness>) {
+        let (uid, key) = (object.uid(), &object.key);
+        self.remove(uid);
+        let is_synced = object.status.observed_generation == object.metadata.generation
+            && object.status.condition(names::SYNCED).is_some_and(Condition::holds);
+        if object.is_terminating() || is_synced {
+            return;
         }
+        self.unsettled.insert(uid.into(), key.clone());
+        let is_new = !was_synced(object) && object.may(ManagementAction::Create) && !policy::is_paused(object);
+        if let Some((likeness, created)) = likeness.zip(created_at(object)).filter(|_| is_new) {
+            self.all.insert(uid.into(), (likeness(object), created, key.clone()));
+        }
+    }
+
+    /// The others of an object's kind that may be waiting for something of its, if they are known and few.
+    pub fn unsettled_beside(&self, own: &Key) -> Option<Vec<Key>> {
+        let is_a_peer = |key: &&Key| (&key.api_version, &key.kind) == (&own.api_version, &own.kind) && *key != own;
+        let peers: Vec<_> = self.unsettled.values().filter(is_a_peer).take(FEW + 1).cloned().collect();
+        (self.unlisted.is_empty() && peers.len() <= FEW).then_some(peers)
     }
 
     pub fn remove(&mut self, uid: &str) {
         self.all.remove(uid);
+        self.unsettled.remove(uid);
     }
 
     /// For an object that is being deleted.
@@ -77,4 +94,43 @@ fn was_synced(object: &Object) -> bool {
 
 fn created_at(object: &Object) -> Option<DateTime<Utc>> {
     object.metadata.creation_timestamp.as_ref().map(text::utc)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::managed::resource::object::tests::object;
+
+    const LIKENESS: Likeness = |object| object.spec.to_string();
+
+    fn at(second: i64) -> DateTime<Utc> {
+        DateTime::from_timestamp(1_000_000 + second, 0).unwrap()
+    }
+
+    /// What a deletion at second 100 does at another second, beside this object.
+    fn wait(namespace: &str, created: i64, spec: Value, now: i64) -> Option<Wait> {
+        let metadata =
+            json!({"name": "old", "namespace": "a", "creationTimestamp": at(0), "deletionTimestamp": at(100)});
+        let old = object(json!({"metadata": metadata, "spec": {}, "status": {"observedGeneration": 1}}));
+        let metadata = json!({"name": "new", "namespace": namespace, "uid": "new", "creationTimestamp": at(created)});
+        let mut newcomers = Newcomers::default();
+        newcomers.update(
+            &object(json!({"metadata": metadata, "spec": spec, "status": {"observedGeneration": -1}})),
+            Some(LIKENESS),
+        );
+        newcomers.wait(&old, LIKENESS, at(now))
+    }
+
+    #[test]
+    fn only_a_twin_that_came_about_then_is_waited_for_and_only_a_neighbour_for_long() {
+        assert_eq!(wait("b", 99, json!({}), 101), Some(Wait::Briefly));
+        assert!(matches!(wait("a", 99, json!({}), 200), Some(Wait::Blocked(_))));
+        for other in
+            [wait("b", 99, json!({}), 200), wait("a", 150, json!({}), 200), wait("a", 99, json!({"x": 1}), 101)]
+        {
+            assert_eq!(other, None);
+        }
+    }
 }

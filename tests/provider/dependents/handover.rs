@@ -100,7 +100,7 @@ fn a_stranger_with_rights_inherits_unnamed_though_the_rest_of_its_spec_is_in_con
 }
 
 #[test]
-fn a_set_without_a_right_to_an_object_does_not_keep_it_and_all_cost_one_list() {
+fn a_set_without_a_right_to_an_object_does_not_keep_it_and_costs_no_list() {
     let sets = Sets::new();
     let _provider = sets.start(&[]);
     let [config, lower] = ["wanted", "lower"].map(|name| sets.config(name, json!({})));
@@ -121,7 +121,7 @@ fn a_set_without_a_right_to_an_object_does_not_keep_it_and_all_cost_one_list() {
     let lists = || sets.provider_requests().iter().filter(is_a_list).count();
     let before = lists();
     sets.tear_down(&old);
-    assert!(!sets.exists(&config) && lists() - before == 1, "{} lists", lists() - before);
+    assert!(!sets.exists(&config) && lists() == before, "{} lists", lists() - before);
 }
 
 #[test]

@@ -148,3 +148,16 @@ fn a_call_is_not_undone_and_its_block_has_the_task_that_removes_it() {
     world.gone(&run);
     host.has_only(&[]);
 }
+
+#[test]
+fn a_teardown_takes_no_account_or_home_that_another_object_needs() {
+    let world = World::new();
+    let host = Host::boot(&world, Flavour::Plain, "");
+    let _provider = world.start(&[]);
+    let accounts = "\n- user: {name: '{{ item }}', state: '{{ state }}', remove: true}\n  loop: [ann, bob]";
+    let owner = apply(&world, &host, accounts, json!({}));
+    let files = "\n- copy: {dest: /srv/report, content: x, owner: ann}\n- copy: {dest: /home/bob/notes, content: x}";
+    apply(&world, &host, files, json!({}));
+    delete(&world, &owner);
+    assert!(host.server.holds("grep -q '^ann:.*::$' /etc/shadow && test -f /home/bob/notes"));
+}

@@ -144,6 +144,7 @@ class Recorder:
             "handler": isinstance(task, Handler) or traits.follows_a_change(task.when),
             "rescued": is_rescued,
             "rescue": is_rescuing(state),
+            "included": internals.is_included(task),
             "added_host": host not in self.inventory_hosts,
         }
         self.identity = {"host": host, **results.identify(task)}
@@ -152,6 +153,7 @@ class Recorder:
         fields = internals.fields_of(result)
         # An empty loop, or one that cannot be evaluated, executes nothing.
         if not self.has_reported:
+            self.flags += ["empty_loop"] if fields.get("skipped") and fields.get("results") == [] else []
             self.report(executor, results.Execution(), fields, execute=None)
         # A failed task must not hide what later ones would say. A rescue is the playbook's own way on.
         if self.request.check and fields.get("failed") and not is_rescued:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible import template
+from ansible.playbook.task_include import TaskInclude
 from ansible.utils.unsafe_proxy import wrap_var
 
 SECONDS_TO_STAT = 60
@@ -114,3 +115,11 @@ def stat(task: Any, execute: Callable[[], Any], path: str, become_user: str | No
         finally:
             os._exit(2)
     return {0: False, 1: True}.get(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def is_included(task: Any) -> bool:
+    """Whether an `include_tasks` or an `include_role` has brought it in while the play ran."""
+    while (task := task._parent) is not None:
+        if isinstance(task, TaskInclude) and not task.statically_loaded:
+            return True
+    return False

@@ -51,6 +51,8 @@ class Request:
     look: dict[str, list[dict[str, Any]]] | None
     # For a teardown and its check, the marks of what is to stay for other objects: on some hosts, or on `local://`.
     claimed: list[tuple[list[str], list[str]]] | None
+    # For the same runs, the keys of the tasks that applies have run.
+    applied_tasks: list[str]
     skip_hosts: list[str]
     # Hosts that applies reached. A pattern can skip one that has since left the inventory.
     reached_hosts: list[str]

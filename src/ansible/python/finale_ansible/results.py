@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from finale_ansible.modules import Module
 TEXT_LIMIT = 16 * 1024
 REPORT_LIMIT = 128 * 1024
 IGNORE_TAG = "finale_ignore"
+TEMPLATE = re.compile(r"{{.*?}}")
 
 Fields = Mapping[str, Any]
 
@@ -26,6 +28,8 @@ class Execution:
     # The rendered arguments and their digest, from before the module ran, since action plugins change them.
     args: Fields = field(default_factory=dict)
     digest: str | None = None
+    # Who runs it, and with which HOME if the task sets one. Empty for root, and for the provider's own user.
+    user: str = ""
     # The module's own answer, before `changed_when` and `failed_when` had their say.
     raw: Fields = field(default_factory=dict)
     # A command got through to the host, so the task may have had its effect though the connection then broke.
@@ -134,6 +138,7 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         "label": traits.label_of_item(item)[:TEXT_LIMIT] if has_item and not is_hidden else "",
         "item_key": str(item[0])[:TEXT_LIMIT] if isinstance(item, list | tuple) and len(item) == 2 else "",
         "arguments": execution.digest,
+        "user": execution.user,
         "subject": traits.subject(module, execution.args),
         "file": traits.own_file(module, execution.args, result) if execution.digest else None,
         "found": traits.has_found(module, execution.raw, execution.saw_file),
@@ -141,6 +146,8 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         "withheld": execution.withheld,
         "delegate": str(task.delegate_to or ""),
         "reads": traits.variables_in(inputs, variables),
+        "uses": traits.variables_in([task.loop, *written_arguments(task)], variables),
+        "sources": traits.sources(module, execution.args) if ended == "changed" else [],
         "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],
         "flags": [name for name, holds in flags.items() if holds],
         "message": ""
@@ -150,6 +157,16 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         else message(result),
         **report(execution.raw if module.kind == "set_stats" else {}),
     }
+
+
+def written_arguments(task: Any) -> list[object]:
+    written = task.get_ds() if isinstance(task.get_ds(), Mapping) else {}
+    is_arguments = (
+        key
+        for key in written
+        if key in ("args", "action") or traits.module_of(str(key)) == traits.module_of(task.action)
+    )
+    return [it for key in is_arguments for it in TEMPLATE.findall(str(written[key]))]
 
 
 def message(result: Fields) -> str:

@@ -42,6 +42,10 @@ CHORE_COMMAND = re.compile(
 AFTER_A_CHANGE = re.compile(
     r"((^| or )\(?\w+(\.changed| is changed?|\['changed'\])( ?\| ?(bool|d(efault)?\([Ff]alse\)))*\)?)+"
 )
+FACTS_OF_THINGS = re.compile(r"ansible_facts\W+(packages|services)\b|getent_\w|ansible_local\b")
+# Stands for those among the names of variables.
+OBSERVED = "ansible_facts of what is there"
+COPIERS = re.compile(r"\b(cp|rsync|tar|install|cat|dd|zip|gzip|ln)\s")
 PIP_ELSEWHERE = re.compile(r"(^|\s)(-t|--target|--prefix|--root|--python)([\s=/]|$)")
 
 
@@ -212,6 +216,20 @@ def promised_file(module: Module, args: Arguments) -> str | None:
     return str(PurePosixPath(folder, creates)) if is_guarded(module, args) or module.kind == "pip" else None
 
 
+def sources(module: Module, args: Arguments) -> list[str]:
+    """The paths on its host that a task copies from. If they are deleted, what it made is all that is left of them."""
+    given: Any
+    if module.kind in COMMANDS:
+        line = str([args.get(key) for key in ("_raw_params", "cmd", "argv")]).replace("',", " ")
+        given = re.findall(r"(?<![\w.:/])/[^\s'\";|&<>*?\\]*", line) if COPIERS.search(line) else []
+    elif module.kind in ("copy", "unarchive", "assemble"):
+        given = [] if is_false(args.get("remote_src", module.kind == "assemble")) else [args.get("src")]
+    else:
+        given = args.get("path") if module.name == "community.general.archive" else []
+    paths = (str(PurePosixPath(str(it))) for it in (given if isinstance(given, list) else [given]))
+    return [path for path in paths if path.startswith("/") and path != "/" and len(path) <= 4096][:50]
+
+
 def tells_by_diff(module: Module, args: Arguments) -> bool:
     return module.name in ("ansible.builtin.file", "ansible.windows.win_user") and not is_removal(module, args)
 
@@ -264,7 +282,8 @@ def variables_in(expressions: Iterable[object], variables: Arguments) -> list[st
     found: set[str] = set()
     pending = [str(expression) for expression in expressions]
     while pending:
-        for name in set(re.findall(r"(?<![\w.'\"])[A-Za-z_]\w*", pending.pop())) - found:
+        found.update([OBSERVED] if FACTS_OF_THINGS.search(expression := pending.pop()) else ())
+        for name in set(re.findall(r"(?<![\w.'\"])[A-Za-z_]\w*", expression)) - found:
             if name in variables:
                 found.add(name)
                 if isinstance(value := variables[name], str) and "{{" in value:

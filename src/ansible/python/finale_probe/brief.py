@@ -70,6 +70,9 @@ class Brief:
         # A command mentions logs and sockets too. What it promises to create is its work wherever it is.
         promised = {self.resolved[path] for path in fields["promised"] if path in self.resolved}
         self.wanted = promised if self.role == "command" else self.named
+        # What it moves from there would not be seen to go.
+        unseen = (path for path in self.named if "*" in path or (NOISE.match(path) and os.path.lexists(path)))
+        self.may_move_unseen = "mv" in self.words and any(unseen)
         # Ansible's temporary folders on this host.
         self.ignored = {os.path.realpath(expand(path)) for path in fields["ignored"]} - {"/", *TEMPORARY}
         # Where the provider keeps the files of other objects.
@@ -81,8 +84,12 @@ class Brief:
         return path in self.named or is_a_crontab or (is_here and path[len(self.directory) + 1 :] in self.words)
 
     def has_written(self, path: str) -> bool:
-        """For a path in a directory of ours. What was only moved there with its own directory is older."""
-        return path not in self.foreign and os.lstat(path).st_ctime_ns >= self.began
+        """For a new path. What was only moved there is older."""
+        found = os.lstat(path)
+        return (
+            path not in self.foreign
+            and (found.st_mtime_ns if self.may_move_unseen else found.st_ctime_ns) >= self.began
+        )
 
     def is_noise(self, path: str, is_of_a_child: bool) -> bool:
         if NO_FILES.match(path):

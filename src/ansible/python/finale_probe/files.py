@@ -114,7 +114,7 @@ def new_file(brief: Brief, path: str, state: State, standing: str) -> list[Thing
     # Only a link that starts a service says anything, and a package's goes with the package.
     if SYSV_LINK.match(path) and (standing != REQUESTED or not os.path.basename(path).startswith("S")):
         return []
-    is_own = is_our_own(brief, path, standing) and not is_in_passing(brief, path) and path not in brief.foreign
+    is_own = is_our_own(brief, path, standing) and not is_in_passing(brief, path) and brief.has_written(path)
     if BACKUP.match(path) or is_in_passing(brief, path):
         standing = lesser(standing)
     made = thing("file", path, standing, had_content=has_meaning(state))

@@ -8,7 +8,7 @@ from finale_ansible.footprint.briefs import EDITORS, OTHER_EDITORS, WHOLE_FILE_W
 from finale_ansible.modules import Module
 from finale_ansible.traits import Arguments
 from finale_probe import things, wheels
-from finale_probe.things import REQUESTED, SUSPECTED, Thing, thing
+from finale_probe.things import GONE, REQUESTED, SUSPECTED, Thing, thing
 
 # The arguments that say which file a task edits, and which lines of it.
 OF_A_LINE = (
@@ -18,13 +18,17 @@ OF_A_LINE = (
 PACKAGE = re.compile(r"([A-Za-z0-9][\w.+-]*)(?:$|[=<>~!\[:; ])")
 
 
-def part(module: Module, args: Arguments) -> str:
+def part(module: Module, args: Arguments, user: str) -> str:
     """Tells the lines of one task from those of another in the same file."""
     keys = (*OF_A_LINE, "regexp") if module.name == "ansible.builtin.replace" else OF_A_LINE
-    return "" if module.kind in traits.COMMANDS else traits.digest([args.get(key) for key in keys])
+    is_users_own = user and not args.get("user") and not str(traits.own_file(module, args, {})).startswith("/")
+    words = [args.get(key) for key in keys] + ([user] if is_users_own else [])
+    return "" if module.kind in traits.COMMANDS else traits.digest(words)
 
 
-def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping[str, list[str]]) -> list[Thing]:
+def claims(
+    module: Module, args: Arguments, result: Arguments, resolved: Mapping[str, list[str]], user: str
+) -> list[Thing]:
     """One that no look could find by what is known here is only suspected."""
     if (
         module.is_for_windows
@@ -38,7 +42,7 @@ def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping
         lines = lines_in(module, args)
         real = things.real(resolved[path][-1]) if path in resolved and path else path or ""
         found.append(
-            thing("line", real, REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args))
+            thing("line", real, REQUESTED if lines and is_whole(path) else SUSPECTED, part(module, args, user))
             | {"lines": lines}
         )
     if path and (made := file_made(module, args, result)):
@@ -59,13 +63,36 @@ def claims(module: Module, args: Arguments, result: Arguments, resolved: Mapping
     return found
 
 
+def accounts(module: Module, args: Arguments, become_user: object) -> list[Thing]:
+    """Those that a task needs without making them."""
+    if not module.is_builtin or module.is_for_windows or traits.is_reading(module) or traits.is_removal(module, args):
+        return []
+    user = args.get("user") if module.name == "ansible.builtin.cron" else args.get("owner")
+    needed = [("user", user), ("user", become_user), ("group", args.get("group"))]
+    names = sorted({(kind, name) for kind, name in needed if isinstance(name, str)})
+    return [thing(kind, name, SUSPECTED) for kind, name in names if name not in ("", "root") and not name.isdigit()]
+
+
+def absences(module: Module, args: Arguments) -> list[Thing]:
+    """What a task wants gone, so that no other object's undo may bring it back."""
+    if module.kind in traits.SERVICES and args.get("state") == "stopped":
+        return [thing("unit", unit(name), GONE) for name in names_in(module, args)]
+    path = traits.own_file(module, args, {}) or ""
+    kind = "file" if module.kind == "file" else "line" if module.kind in EDITORS else None
+    is_absence = kind and traits.is_removal(module, args) and path.startswith("/")
+    return [thing(str(kind), things.written(path), GONE)] if is_absence else []
+
+
 def is_whole(path: str | None) -> bool:
     return bool(path and path.startswith(("/", "~")) and not re.search(r"[*?\[$]", path))
 
 
 def file_made(module: Module, args: Arguments, result: Arguments) -> str | None:
     if module.kind == "file":
-        return {"directory": "directory", "link": "file", "hard": "file", "touch": "file"}.get(str(args.get("state")))
+        kinds = {"directory": "directory", "link": "file", "hard": "file", "touch": "file"}
+        # Without a state it sets the mode or the owner of what is there.
+        is_setting = any(args.get(key) is not None for key in ("mode", "owner", "group"))
+        return kinds.get(str(args.get("state")), "perhaps" if is_setting else None)
     if module.kind in WHOLE_FILE_WRITERS:
         # The destination may be a directory that only receives the files.
         is_one = "content" in args or module.kind in ("template", "assemble") or result.get("state") == "file"

@@ -25,6 +25,7 @@ NOTHING: dict[str, Any] = {
     "rewrites": [],
     "instance": "",
     "claims": [],
+    "absences": [],
     "is_covered": False,
 }
 
@@ -66,6 +67,8 @@ class Witness:
         notes.host, notes.connection = str(executor._task.delegate_to or executor._host.name), executor._connection
         with contextlib.suppress(Exception):
             notes.route = routes.of(notes.host, notes.connection, names, variables, templar)
+            if self.recorder.execution:
+                self.recorder.execution.user = routes.user(notes.route, executor._task.environment)
         return names
 
     def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
@@ -161,12 +164,14 @@ class Witness:
         own = f"{self.request.passwords.folder}/" if connections.is_here(notes.connection) else "\0"
         lasting = [it for answer in notes.said if answer for it in answer.things if not it["name"].startswith(own)]
         for line in (it for it in lasting if it["kind"] == "line" and not it["part"]):
-            line["part"] = claims.part(module, args)
+            line["part"] = claims.part(module, args, execution.user)
             if module.kind == "blockinfile" and line.get("lines"):
                 line["lines"] = claims.lines_in(module, args)
         is_covered = self.request.records and coverage.is_covered(module, args, outcome == "failed", notes.said, own)
         resolved = {path: real for answer in notes.said if answer for path, real in answer.paths.items()}
-        named = [it for it in claims.claims(module, args, result, resolved) if not it["name"].startswith(own)]
+        named = claims.claims(module, args, result, resolved, execution.user)
+        named += claims.accounts(module, args, notes.route.get("ansible_become_user"))
+        named = [it for it in named if not it["name"].startswith(own)]
         if call := calls.of(module, args, notes.environment):
             has_made = (
                 outcome == "changed" and self.request.records and not is_covered and not traits.is_removal(module, args)
@@ -178,5 +183,6 @@ class Witness:
             lasting += [call] if has_made and is_visible else []
         rewrites = [it for answer in notes.said if answer for it in answer.rewrites if not it["name"].startswith(own)]
         found: dict[str, Any] = {"things": lasting, "rewrites": rewrites, "claims": named, "is_covered": is_covered}
+        found["absences"] = claims.absences(module, args)
         found["instance"] = next((answer.instance for answer in notes.said if answer), "")
         return found if len(json.dumps(found)) <= answers.SIZE_LIMIT else {}

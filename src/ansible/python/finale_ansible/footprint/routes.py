@@ -27,6 +27,13 @@ def of(host: str, connection: Any, names: Iterable[str], variables: Mapping[str,
     return {name: events.plain(value) for name, value in route.items() if value is not None}
 
 
+def user(route: Mapping[str, Any], environments: Any) -> str:
+    """What `~` and a user's own files depend on, as a digest."""
+    name = route.get("ansible_become_user", "root") if route["ansible_become"] else route.get("ansible_user", "root")
+    homes = [it["HOME"] for it in environments or () if isinstance(it, Mapping) and "HOME" in it]
+    return "" if name == "root" and not homes else traits.digest(name, homes[-1:])[:8]
+
+
 def tell(host: str, address: str, route: dict[str, Any]) -> dict[str, str]:
     """Sends a route once in a run, and returns what a result knows it by."""
     if route.get(INTERPRETER) == sys.executable:

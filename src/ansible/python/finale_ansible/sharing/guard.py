@@ -2,7 +2,11 @@
 
 import contextlib
 import dataclasses
+import json
+import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ansible.executor.task_executor import TaskExecutor
@@ -18,19 +22,23 @@ from finale_ansible.sharing.removals import Removal
 
 Call = Callable[..., Any]
 WITHHELD = {"skipped": True, "changed": False, "msg": "another object claims what this would remove"}
+# What later tasks may read of a registered result.
+WITHHELD |= {"rc": 0, "stdout": "", "stderr": "", "stdout_lines": (), "stderr_lines": ()}
 
 
 def install(request: Request, recorder: Recorder) -> None:
     if request.claimed is not None:
-        guard = Guard([(set(hosts), set(marks)) for hosts, marks in request.claimed], recorder)
+        guard = Guard(
+            [(set(hosts), set(marks)) for hosts, marks in request.claimed], set(request.applied_tasks), recorder
+        )
         wrap(TaskExecutor, "_get_action_handler_with_module_context", guard.prepare_action)
         wrap(ActionBase, "_configure_module", guard.configure_module)
         wrap(ActionBase, "_low_level_execute_command", guard.run_command)
 
 
 class Guard:
-    def __init__(self, claimed: list[tuple[set[str], set[str]]], recorder: Recorder) -> None:
-        self.claimed, self.recorder = claimed, recorder
+    def __init__(self, claimed: list[tuple[set[str], set[str]]], applied: set[str], recorder: Recorder) -> None:
+        self.claimed, self.applied, self.recorder = claimed, applied, recorder
         # What the host is being asked.
         self.question: dict[str, Any] | None = None
         self.answer: list[str] = []
@@ -44,18 +52,22 @@ class Guard:
         host = LOCAL if executor._connection.transport == "local" else str(task.delegate_to or executor._host.name)
         groups = [marks for hosts, marks in self.claimed if host in hosts]
         is_quiet = traits.is_quiet(execution.module, execution.args, task.changed_when)
-        removal = removals.of(execution.module, execution.args, is_quiet, script_of(handler, execution))
+        removal = removals.of(execution.module, execution.args, is_quiet, script_of(handler, execution), execution.user)
 
         def run(original: Call, *args: Any, **kwargs: Any) -> Any:
             words = removal.as_written()
             if groups and all(group.isdisjoint(map(removals.mark, words)) for group in groups):
                 words += self.foresee(removal, handler, is_here, kwargs.get("task_vars"))
             execution.takes = sorted(set(map(removals.mark, words)))
-            execution.withheld = [mark for mark in execution.takes if any(mark in group for group in groups)]
+            held = [mark for mark in execution.takes if any(mark in group for group in groups)]
+            is_input = removals.is_input(removal.written, self.recorder.identity["task"] in self.applied)
+            execution.withheld = ([] if is_input else held) or unwritten(host, str(execution.args))
             if not execution.withheld:
                 return original(*args, **kwargs)
+            if removal.written:
+                note_unwritten(host, removal.written, execution.withheld)
             task.async_val, task.until = 0, []
-            return dict(WITHHELD)
+            return WITHHELD | dict.fromkeys(("dest", "path") if removal.written else (), removal.written)
 
         wrap(handler, "run", run)
         return handler, context
@@ -83,6 +95,26 @@ class Guard:
         if self.question and (packed := answers.take(ran, self.question["marker"])):
             self.answer = answers.of_foresight(packed)
         return ran
+
+
+def notes_of(host: str) -> Path:
+    return connections.folder() / f"unwritten-{traits.digest(host)}"
+
+
+def note_unwritten(host: str, path: str, marks: list[str]) -> None:
+    with notes_of(host).open("a") as notes:
+        print(json.dumps([os.path.basename(path), marks]), file=notes)
+
+
+def unwritten(host: str, arguments: str) -> list[str]:
+    """A task that reads a file which the teardown was kept from writing would act on another object's input."""
+    notes = map(json.loads, notes_of(host).read_text().splitlines()) if notes_of(host).exists() else ()
+    return [
+        mark
+        for name, marks in notes
+        if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", arguments)
+        for mark in marks
+    ]
 
 
 def script_of(handler: Any, execution: results.Execution) -> str:

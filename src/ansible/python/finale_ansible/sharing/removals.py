@@ -16,6 +16,7 @@ from finale_probe import things, wheels
 
 # Stands for whatever a command does that its words do not show.
 ANY_COMMAND = "commands"
+SCRATCH = ("/tmp/", "/var/tmp/", "/run/", "/dev/shm/")
 PATH_REMOVERS = {"rm", "unlink", "shred", "truncate", "mv", "-delete"}
 PACKAGE_MANAGERS = {"apt", "apt-get", "aptitude", "dpkg", "dnf", "yum", "rpm", "zypper"}
 UNINSTALLING = {
@@ -33,6 +34,7 @@ UNINSTALLING = {
 }
 BY_NAME = {"userdel": "user", "deluser": "user", "groupdel": "group", "delgroup": "group"}
 BY_NAME |= {"pkill": "process", "killall": "process"}
+REMOVING_THE_HOME = {"-r", "-rf", "-fr", "--remove", "--remove-home", "--remove-all-files"}
 HARMLESS = {"cd", "echo", "printf", "set", "test", "[", "true", "exit", "fi", "done", "for", "sleep", "ls", "cat"}
 SHELL_WORDS = {"sudo", "if", "then", "else", "do", "!", "{", "}"}
 
@@ -49,6 +51,8 @@ class Removal:
     has_wildcards: bool = False
     lines: list[tuple[str, str]] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
+    # The file that it writes whole, if that is all it does.
+    written: str = ""
 
     def add_tree(self, path: str) -> None:
         self.paths += [("path", path), ("within", path)]
@@ -62,7 +66,12 @@ class Removal:
         return [*self.named, *(f"{kind}:{things.written(str(PurePosixPath(path)))}" for kind, path in self.paths)]
 
 
-def of(module: Module, args: Arguments, is_quiet: bool, script: str) -> Removal:
+def is_input(path: str, is_applied: bool) -> bool:
+    """Whether a file that a teardown writes is for its own later tasks, and does not restore anything."""
+    return bool(path) and (is_applied or path.startswith(SCRATCH))
+
+
+def of(module: Module, args: Arguments, is_quiet: bool, script: str, user: str) -> Removal:
     removal, kind, path = Removal(), module.kind, traits.own_file(module, args, {})
     if module.is_for_windows or traits.is_reading(module) or traits.is_chore(module, args):
         return removal
@@ -71,7 +80,7 @@ def of(module: Module, args: Arguments, is_quiet: bool, script: str) -> Removal:
         is_understood = of_a_command(removal, args, script) and kind != "uri"
         removal.named += [] if is_quiet or is_understood else [ANY_COMMAND]
     elif kind in EDITORS or module.name in OTHER_EDITORS:
-        removal.named.append(f"line:{claims.part(module, args)}")
+        removal.named.append(f"line:{claims.part(module, args, user)}")
         exact = [f"^{re.escape(it)}$" for it in texts(args.get("line")) if is_removal]
         patterns = [*texts(args.get("regexp")), *map(re.escape, texts(args.get("search_string"))), *exact]
         removal.lines += [(path, pattern) for pattern in patterns if path]
@@ -81,6 +90,7 @@ def of(module: Module, args: Arguments, is_quiet: bool, script: str) -> Removal:
         and (kind in WHOLE_FILE_WRITERS or (kind == "file" and args.get("state") == "link"))
     ):
         removal.paths += [("path", path), ("lines", path)]
+        removal.written = path
     elif kind in traits.SERVICES and (args.get("state") == "stopped" or args.get("masked") or is_disabling(args)):
         removal.named += [f"unit:{claims.unit(name)}" for name in names]
     elif not is_removal:
@@ -94,8 +104,11 @@ def of(module: Module, args: Arguments, is_quiet: bool, script: str) -> Removal:
         removal.add_packages(names)
     elif kind in ("user", "group"):
         removal.named += [f"{kind}:{name}" for name in names]
+        for name in names if kind == "user" and not traits.is_false(args.get("remove", False)) else ():
+            removal.add_tree(f"~{name}")
     elif kind == OTHER:
-        removal.named += [f"call:{things.written(calls.name_of(module, args))}", f"line:{claims.part(module, args)}"]
+        removal.named.append(f"call:{things.written(calls.name_of(module, args))}")
+        removal.named.append(f"line:{claims.part(module, args, user)}")
     return removal
 
 
@@ -145,6 +158,8 @@ def of_words(removal: Removal, words: list[str], directory: str) -> bool:
         removal.named += [f"unit:{claims.unit(word)}" for word in operands]
     elif kinds := [BY_NAME[tool] for tool in tools & BY_NAME.keys()]:
         removal.named += [f"{kinds[0]}:{word.rpartition('/')[2]}" for word in operands]
+        for name in operands if kinds[0] == "user" and REMOVING_THE_HOME.intersection(words) else ():
+            removal.add_tree(f"~{name}")
     else:
         return False
     return not any("$" in word for word in operands)

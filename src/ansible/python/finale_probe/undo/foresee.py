@@ -10,7 +10,7 @@ import re
 import sys
 from typing import Any
 
-from finale_probe import answer, packages, things
+from finale_probe import answer, packages, things, units
 from finale_probe.brief import expand, resolve
 from finale_probe.states import state_of
 from finale_probe.undo import managers
@@ -27,10 +27,12 @@ def start(fields: dict[str, Any]) -> None:
 
 def foresee(asked: dict[str, Any]) -> list[str]:
     """In the words of marks."""
-    found = []
+    found, taken = [], []
     for kind, given in asked["paths"]:
         matches = itertools.islice(glob.iglob(expand(given)), MATCHES_LIMIT if asked["has_wildcards"] else 0)
-        found += [f"{kind}:{things.written(resolve(path))}" for path in (expand(given), *matches)]
+        paths = [resolve(path) for path in (expand(given), *matches)]
+        found += [f"{kind}:{things.written(path)}" for path in paths]
+        taken += paths if kind == "within" else []
     for given, pattern in asked["lines"]:
         state, matcher = state_of(path := os.path.realpath(expand(given))), re.compile(pattern.encode())
         matched = filter(matcher.search, ((state and state.content) or b"").splitlines())
@@ -40,5 +42,7 @@ def foresee(asked: dict[str, Any]) -> list[str]:
     if asked["packages"]:
         with contextlib.suppress(OSError):
             manager = managers.Rpm() if packages.rpm_database() else managers.Dpkg()
-            found += [f"package:{name}" for name in manager.taken_with(asked["packages"])]
-    return found
+            for name in manager.taken_with(asked["packages"]):
+                found.append(f"package:{name}")
+                taken += manager.paths(name)
+    return found + [f"unit:{unit[1]}" for unit in map(units.FILE.match, taken) if unit]

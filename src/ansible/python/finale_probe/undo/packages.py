@@ -51,7 +51,12 @@ def keep_settings(manager: Dpkg, going: dict[str, Item], uses: Uses) -> None:
     """The scripts of one package may delete what another has, so none of them runs if any has something to lose."""
     scripts = {name: managers.text(name, "postrm") for name in going}
     edited = [name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)]
-    at_risk = next(filter(None, (uses.at_risk(name, scripts[name]) for name in going)), None)
+    # Data comes before settings.
+    at_risk = max(
+        filter(None, (uses.at_risk(name, scripts[name]) for name in going)),
+        key=lambda it: it[:5] != "/etc/",
+        default="",
+    )
     for name, item in going.items():
         if name in edited or (edited and scripts[name]):
             item.unpurged = f"the settings of package:{edited[0]} are not as it brought them"

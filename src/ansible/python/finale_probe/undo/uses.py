@@ -18,7 +18,7 @@ from finale_probe.undo.managers import INFO
 # Where a host has what starts programs.
 CALLERS = ("/etc/systemd/system", "/etc/cron*", "/var/spool/cron", "/etc/supervisor*", "/usr/local/*bin")
 PROGRAM = re.compile(r"(/usr)?/s?bin/[^/]+$")
-SETTINGS = re.compile(r"(?<![\w/])/etc/[\w.+-]+")
+SETTINGS = re.compile(r"(?<![\w/])/etc/\w[\w.+-]*")
 DATA = re.compile(r"(?<![\w/])/(?:var/(?:lib|log|spool|www|opt)|srv|opt|home)/[\w.+-]+")
 # These are the packaging's own, or every package's.
 COMMON = re.compile(r"/var/lib/(dpkg|apt|ucf|systemd|misc|update-rc\.d|pam|sgml-base|xml-core)$|/etc/.*\.d$")
@@ -82,9 +82,10 @@ class Uses:
         """A file that a purge might delete, and that is somebody's."""
         text, stems = " ".join((*self.paths[name], scripts)), {name, name.partition("-")[0]}
         data = {*DATA.findall(text), *(f"/var/{folder}/{stem}" for folder in ("lib", "log") for stem in stems)}
-        settings = self.own_settings(" ".join((text, *(f"/etc/{stem}" for stem in stems))))
-        for path, found in self.foreign(sorted(top for top in data | settings if not COMMON.match(top))):
-            if found.st_size > IDLE_LOG * path.startswith("/var/log/") and os.path.isfile(path):
+        tops = [*sorted(top for top in data if not COMMON.match(top)), *sorted(self.own_settings(text))]
+        for path, found in self.foreign(tops):
+            is_stock = path.endswith((".dpkg-dist", ".ucf-dist"))
+            if found.st_size > IDLE_LOG * path.startswith("/var/log/") and os.path.isfile(path) and not is_stock:
                 return path
         return None
 
