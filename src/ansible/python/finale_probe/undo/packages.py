@@ -53,7 +53,7 @@ def keep_settings(manager: Dpkg, going: dict[str, Item], uses: Uses) -> None:
     edited = [name for name, item in going.items() if item.sign["had_settings"] or manager.has_edited_settings(name)]
     # Data comes before settings.
     at_risk = max(
-        filter(None, (uses.at_risk(name, scripts[name]) for name in going)),
+        filter(None, (uses.at_risk(item, scripts[name]) for name, item in going.items())),
         key=lambda it: it[:5] != "/etc/",
         default="",
     )

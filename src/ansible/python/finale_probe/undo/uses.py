@@ -51,11 +51,12 @@ class Uses:
         ]
         self.programs = programs_run(units.named_by(self.going), own_pids)
 
-    def foreign(self, tops: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
-        """The files there that no package has, and that did not come as one of ours was installed."""
+    def foreign(self, tops: Iterable[str], to: Item | None = None) -> Iterator[tuple[str, os.stat_result]]:
+        """The files there that no package has, and that did not come as that one, or any of ours, was installed."""
+        installs = [to.sign["during"]] if to else self.installs
         for path, found in files_in(tops):
             times = [found.st_mtime] if path in self.restored else [found.st_mtime, found.st_ctime]
-            came_along = any(start <= min(times) and max(times) <= end for start, end in self.installs)
+            came_along = any(start <= min(times) and max(times) <= end for start, end in installs)
             if not (came_along or path in self.owners or path in self.going):
                 yield path, found
 
@@ -78,12 +79,13 @@ class Uses:
         added = (path for path, found in self.foreign(folders) if found.st_ctime > item.sign["during"][1])
         return next((path for path in added if path not in self.restored), None)
 
-    def at_risk(self, name: str, scripts: str) -> str | None:
+    def at_risk(self, item: Item, scripts: str) -> str | None:
         """A file that a purge might delete, and that is somebody's."""
-        text, stems = " ".join((*self.paths[name], scripts)), {name, name.partition("-")[0]}
+        text, stems = " ".join((*self.paths[item.name], scripts)), {item.name, item.name.partition("-")[0]}
         data = {*DATA.findall(text), *(f"/var/{folder}/{stem}" for folder in ("lib", "log") for stem in stems)}
-        tops = [*sorted(top for top in data if not COMMON.match(top)), *sorted(self.own_settings(text))]
-        for path, found in self.foreign(tops):
+        # Its daemon may have written data while a later package was installed.
+        written = self.foreign(sorted(top for top in data if not COMMON.match(top)), to=item)
+        for path, found in itertools.chain(written, self.foreign(sorted(self.own_settings(text)))):
             is_stock = path.endswith((".dpkg-dist", ".ucf-dist"))
             if found.st_size > IDLE_LOG * path.startswith("/var/log/") and os.path.isfile(path) and not is_stock:
                 return path
