@@ -58,6 +58,11 @@ impl ApiError {
         self.code() == Some(409)
     }
 
+    /// A create can also be in conflict over a quota, and has then made nothing.
+    pub(crate) fn is_already_there(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.reason == "AlreadyExists")
+    }
+
     /// The server knows the kind, and has no such object.
     pub(crate) fn is_not_found(&self) -> bool {
         let details = self.status.as_ref().and_then(|status| status.details.as_ref());

@@ -1,5 +1,7 @@
 //! The last claimant removes a thing, and nobody before.
 
+use finale_apis::ansible::RUN_POLICY;
+use finale_apis::names::POLL_INTERVAL;
 use serde_json::{Value, json};
 
 use crate::support::inputs::local_play;
@@ -231,4 +233,17 @@ fn one_line_in_the_homes_of_two_users_is_two_things() {
     let [one, _] = two(&world, &[line], json!({}));
     world.delete(&one);
     assert_eq!((world.confirmed(&one), world.shell("grep -l x */rc")), ("Removed".into(), "two/rc\n".into()));
+}
+
+#[test]
+fn an_heir_that_polls_does_not_wait_for_its_next_poll() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let first = world.ready(world.run(&local_play(&[SHARED]), json!({})));
+    let annotations = json!({RUN_POLICY: "CheckWhenObserve", POLL_INTERVAL: "1h"});
+    let manifest =
+        merged(world.manifest(&local_play(&[SHARED]), json!({})), json!({"metadata": {"annotations": annotations}}));
+    let heir = world.ready(world.create(manifest));
+    world.delete(&first);
+    eventually("it has inherited", || world.get(&heir)["status"]["atProvider"]["footprint"]["things"] == 1);
 }

@@ -50,11 +50,13 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
             return conclude(reconcile, &mut writer, Err(failure), None).await.map(|_| Requeue::After(delay));
         }
     };
-    if let Some(wait) = reconcile.schedule.remaining_wait(trigger(&writer.object, &resolved.values())) {
+    let is_an_heir = !reconcile.context.records.board.bequests_to(writer.object.uid()).is_empty();
+    let wait = reconcile.schedule.remaining_wait(trigger(&writer.object, &resolved.values()));
+    // A bequest does not wait for the next poll, but it cuts no back-off short.
+    if let Some(wait) = wait.filter(|_| !is_an_heir || reconcile.schedule.in_sync_at.is_none()) {
         return Ok(Requeue::After(wait));
     }
-    let is_an_heir = || !reconcile.context.records.board.bequests_to(writer.object.uid()).is_empty();
-    if reconcile.schedule.idle.as_ref().is_some_and(Idle::goes_on) && !is_an_heir() {
+    if reconcile.schedule.idle.as_ref().is_some_and(Idle::goes_on) && !is_an_heir {
         return Ok(Requeue::OnInputChange);
     }
     if !reconcile.has_permit() {

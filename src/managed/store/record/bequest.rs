@@ -36,7 +36,7 @@ impl Board {
         let (secret, params) =
             (secret::holding(metadata, BEQUEST_KEY, json.as_bytes(), Utc::now()), PostParams::default());
         match api::request(format!("hand things over, in Secret {name}"), self.api.create(&params, &secret)).await {
-            Err(error) if !error.is_conflict() => Err(error),
+            Err(error) if !error.is_already_there() => Err(error),
             _ => Ok(()),
         }
     }
