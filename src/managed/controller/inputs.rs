@@ -109,7 +109,7 @@ fn update_board(context: &Context, event: &watcher::Result<Event<PartialObjectMe
     let board = &context.records.board;
     match event {
         Ok(Event::Init) => board.begin_list(),
-        Ok(Event::InitDone) => board.end_list(),
+        Ok(Event::InitDone) => board.end_list().iter().for_each(|heir| context.index().wake(heir)),
         Ok(Event::InitApply(secret) | Event::Apply(secret)) => {
             board.show(secret.metadata.clone()).into_iter().for_each(|heir| context.index().wake(&heir));
         }

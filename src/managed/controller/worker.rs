@@ -63,7 +63,9 @@ impl Worker {
     async fn is_as_it_was_left(&self, schedule: &Schedule) -> bool {
         let Some(idle) = &schedule.idle else { return false };
         tokio::select! {
-            () = self.context.inputs_listed.cancelled() => idle.is_confirmed(),
+            () = self.context.inputs_listed.cancelled() => {
+                idle.is_confirmed() && self.context.records.board.bequests_to(&self.uid).is_empty()
+            }
             () = self.context.shutdown.begun.cancelled() => false,
             () = self.signals.wake.notified() => false,
         }

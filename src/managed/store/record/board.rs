@@ -118,17 +118,19 @@ impl Board {
         self.state().listed = Some(Secrets::default());
     }
 
-    pub fn end_list(&self) {
+    /// Returns the UIDs of all heirs.
+    pub fn end_list(&self) -> Vec<String> {
         let mut state = self.state();
         (state.shown, state.is_live) = (state.listed.take().unwrap_or_default(), true);
         self.changed.notify_waiters();
+        state.shown.bequests.values().cloned().collect()
     }
 
     pub fn lose(&self) {
         self.state().is_live = false;
     }
 
-    /// For a bequest, it returns the UID of the heir.
+    /// For a bequest, it returns the UID of the heir, unless a list is under way.
     pub fn show(&self, secret: ObjectMeta) -> Option<String> {
         let (name, state) = (secret.name.clone()?, &mut *self.state());
         let earlier = state.shown.neighbour(&name);
@@ -141,7 +143,7 @@ impl Board {
             }
         }
         self.changed.notify_waiters();
-        secrets.bequests.get(&name).cloned()
+        secrets.bequests.get(&name).cloned().filter(|_| state.listed.is_none())
     }
 
     pub fn remove(&self, name: &str) {
