@@ -22,7 +22,7 @@ pub(super) enum Legacy {
         places: Places,
         claim: Mark,
         host: String,
-        entry: Entry,
+        entry: Box<Entry>,
     },
     /// Something that the heir claims was removed, so it has to be applied again.
     Loss,
@@ -55,7 +55,7 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
                 return true;
             };
             history.teardown.handed_over.insert(entry.task.full_name(), holders.name(heir));
-            legacies.push((heir, Legacy::Work { places, claim, host: host.clone(), entry: entry.clone() }));
+            legacies.push((heir, Legacy::Work { places, claim, host: host.clone(), entry: entry.clone().into() }));
             false
         });
     }
@@ -121,7 +121,7 @@ pub(super) fn inherit(history: &mut History, legacies: Vec<Legacy>) -> Inherited
                     (host, entry.task) = (own.host.clone(), own.task.clone());
                 }
                 let entries = history.hosts.entry(host).or_default();
-                entries.extend(entries.iter().all(|own| own.task.id() != entry.task.id()).then_some(entry));
+                entries.extend(entries.iter().all(|own| own.task.id() != entry.task.id()).then_some(*entry));
                 history.has_acted = true;
             }
         }

@@ -23,7 +23,7 @@ pub(in crate::ansible) struct Bequest {
     is_named: bool,
     thing: Thing,
     /// For a twin, which has the same task and may never have run it.
-    maker: Option<Maker>,
+    maker: Option<Box<Maker>>,
     is_stale: bool,
 }
 
@@ -35,7 +35,8 @@ impl Bequest {
         marker: Marker<'_>,
         holders: &Holders<'_>,
     ) -> Self {
-        let (mut thing, maker) = (item.made.thing.clone(), (held.claim == marker.twin()).then(|| item.maker.clone()));
+        let (mut thing, maker) =
+            (item.made.thing.clone(), (held.claim == marker.twin()).then(|| item.maker.clone().into()));
         thing.call.take_if(|_| !holders.trusts(held.heir));
         if !holders.may_read(held)
             || thing.weight() + thing.reversal.as_ref().map_or(0, |it| it.weight()) > BEQUEST_LIMIT
@@ -97,7 +98,7 @@ impl Site {
                 if let Some(own) = calls.get(&key(&thing)) {
                     thing.call.clone_from(&own.call);
                 }
-                let maker = maker.as_ref().or(claimants.get(&claim));
+                let maker = maker.as_deref().or(claimants.get(&claim));
                 let (is_stale, maker) = (is_stale || maker.is_none(), maker.unwrap_or(&stranger));
                 let maker = *positions.entry((maker.task.id(), maker.host.clone())).or_insert_with(|| {
                     makers.push(maker.clone());
