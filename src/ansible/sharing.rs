@@ -65,6 +65,9 @@ pub(super) fn hand_over<'a>(spec: &Spec, history: &mut History, holders: &Holder
 
 /// Brings up to date for whose sake each task of the last teardown was skipped.
 pub(super) fn name_claimants(spec: &Spec, history: &mut History, holders: &Holders<'_>) {
+    if history.teardown.withheld.is_empty() {
+        return;
+    }
     let (aliases, machines) = (history.footprint.aliases(holders, &spec.teardown.ignore_tasks), machines(history));
     for Withheld { on, marks, claimant, .. } in &mut history.teardown.withheld {
         let found = machines.iter().filter(|(host, _)| host == on).find_map(|(_, places)| {

@@ -144,11 +144,11 @@ impl Client {
 
     /// What follows an apply that has succeeded. After a crash it is all that an update does.
     pub(super) async fn finish_apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        // Nothing may be removed for a spec that the user has since taken back.
-        if self.needs_pruning() && journal.is_superseded() {
-            return Ok(self.with_report(Presence::outdated()));
-        }
         if self.needs_pruning() {
+            // Nothing may be removed for a spec that the user has since taken back.
+            if journal.is_superseded() {
+                return Ok(self.with_report(Presence::outdated()));
+            }
             let inputs = self.live_inputs(journal).await?;
             self.prune(&inputs, journal).await?;
             self.show_footprint(journal);

@@ -33,9 +33,9 @@ impl Client {
             if undo.tried.is_empty() { Run::default() } else { self.prepare_and_run(purpose, inputs, journal).await? };
         let (steps, footprint) = (undo.steps(), &history.footprint);
         let undone = Undone {
-            failure: undo.failure(&run),
+            failure: verdict::undo_failure(&steps, &run),
             removed: footprint.taken_in(&steps, &run),
-            summary: undo.summary(&run),
+            summary: undo.summary(&steps, &run),
         };
         let outcomes = steps.outcomes(footprint, &run);
         self.state.history.footprint.record_undo(outcomes, is_prune);

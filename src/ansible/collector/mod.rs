@@ -171,7 +171,7 @@ impl Collector {
         self.weight_of_reversals += rewrites.iter().map(|rewrite| rewrite.name.len()).sum::<usize>();
         rewrites.retain(|_| self.weight_of_reversals <= WEIGHT_LIMIT);
         for thing in things.iter_mut().chain(claims) {
-            self.weight_of_reversals += thing.reversal.as_ref().map_or(0, |reversal| reversal.weight());
+            self.weight_of_reversals += thing.weight_of_reversal();
             if self.weight_of_reversals > WEIGHT_LIMIT {
                 thing.give_up_copies();
             }

@@ -107,8 +107,8 @@ impl Site {
     }
 
     fn claims(&self, marker: Marker<'_>) -> impl Iterator<Item = Mark> {
-        let unnamed = self.unnamed(marker).flat_map(move |it| [marker.names(&it.thing), marker.around(&it.thing)]);
-        self.claimants.iter().flat_map(move |it| it.marks(marker)).chain(unnamed.flatten())
+        let unnamed = self.unnamed(marker).flat_map(move |it| marker.claims(&it.thing));
+        self.claimants.iter().flat_map(move |it| it.marks(marker)).chain(unnamed)
     }
 
     /// Another object with the same spec that has done nothing here in another way, as one would whose work depends on

@@ -21,7 +21,7 @@ impl Footprint {
             let claims = claimants.flat_map(|it| it.names.iter().chain(marker.shared_work(&it.maker.task)));
             let things = site.items().filter(|item| item.made.may_pass() && is_going(*item)).flat_map(|item| {
                 let (thing, work) = (&item.made.thing, marker.shared_work(&item.maker.task));
-                marker.names(thing).into_iter().chain(marker.inside(thing)).chain(work).chain(item.made.absence())
+                marker.losses(thing).chain(work).chain(item.made.absence())
             });
             let twin = (is_final && !site.claimants.is_empty()).then(|| marker.twin());
             marks.extend(claims.chain(things).chain(twin).map(|mark| (marker.places, mark)));
@@ -116,9 +116,12 @@ impl Footprint {
 impl Site {
     /// The marks of the task that made a thing without naming it: as it was then, and as it is now.
     fn work_of(&self, Item { maker, made, .. }: Item<'_>, marker: Marker<'_>) -> Vec<Mark> {
+        if made.is_named {
+            return Vec::new();
+        }
         let is_same = |now: &&Task| (&now.key, &now.item) == (&maker.task.key, &maker.task.item);
-        let now = self.claimants.iter().filter(|_| !made.is_named).map(|it| &it.maker.task).filter(is_same);
-        now.chain([&maker.task]).filter(|_| !made.is_named).filter_map(|task| marker.shared_work(task)).collect()
+        let now = self.claimants.iter().map(|it| &it.maker.task).filter(is_same);
+        now.chain([&maker.task]).filter_map(|task| marker.shared_work(task)).collect()
     }
 
     /// For each thing: who is to have it, and whether that one names it.

@@ -38,9 +38,7 @@ impl Bequest {
         let (mut thing, maker) =
             (item.made.thing.clone(), (held.claim == marker.twin()).then(|| item.maker.clone().into()));
         thing.call.take_if(|_| !holders.trusts(held.heir));
-        if !holders.may_read(held)
-            || thing.weight() + thing.reversal.as_ref().map_or(0, |it| it.weight()) > BEQUEST_LIMIT
-        {
+        if !holders.may_read(held) || thing.weight() + thing.weight_of_reversal() > BEQUEST_LIMIT {
             thing.give_up_copies();
         }
         let is_stale = maker.is_some() && item.made.is_stale;
@@ -79,8 +77,7 @@ impl Site {
     fn inherit(&mut self, bequests: Vec<Bequest>, marker: Marker<'_>) {
         let mut claimants = HashMap::new();
         for made in self.unnamed(marker) {
-            let marks = [marker.names(&made.thing), marker.around(&made.thing)].concat();
-            claimants.extend(marks.into_iter().map(|mark| (mark, self.makers[made.maker].clone())));
+            claimants.extend(marker.claims(&made.thing).map(|mark| (mark, self.makers[made.maker].clone())));
         }
         let wanted: BTreeSet<_> = bequests.iter().map(|bequest| bequest.claim).collect();
         for it in self.claimants.iter().rev() {

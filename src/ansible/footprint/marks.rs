@@ -83,6 +83,16 @@ impl<'a> Marker<'a> {
         words.iter().map(|words| Mark::of(words)).collect()
     }
 
+    /// All that a claim on the thing keeps others off.
+    pub fn claims(self, thing: &Thing) -> impl Iterator<Item = Mark> + use<> {
+        self.names(thing).into_iter().chain(self.around(thing))
+    }
+
+    /// All that goes when the thing is removed.
+    pub fn losses(self, thing: &Thing) -> impl Iterator<Item = Mark> + use<> {
+        self.names(thing).into_iter().chain(self.inside(thing))
+    }
+
     /// What the thing would take along.
     pub fn inside(self, thing @ Thing { kind, name, part, .. }: &Thing) -> Option<Mark> {
         match kind {
@@ -99,7 +109,7 @@ impl<'a> Marker<'a> {
             Kind::Call | Kind::Process => Some(format!("{kind}:{name}")),
             _ => None,
         };
-        [self.names(thing), self.around(thing)].into_iter().flatten().chain(alias.as_deref().map(Mark::of)).collect()
+        self.claims(thing).chain(alias.as_deref().map(Mark::of)).collect()
     }
 
     /// Stands for all that a task makes, named or not: another with the same arguments makes the same.

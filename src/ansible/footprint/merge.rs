@@ -46,7 +46,7 @@ impl Site {
             let named: HashSet<_> = result.claims.iter().map(claimed_as).collect();
             // What it made may be what it deleted, under another name.
             let deleted: Vec<_> = result.things.iter().filter(|thing| things.was_theirs(thing, result)).collect();
-            let is_irreversible = deleted.iter().any(|it| it.reversal.as_ref().is_some_and(|it| it.earlier.is_empty()));
+            let is_irreversible = deleted.iter().any(|it| !it.has_a_copy());
             things.keep_copies_of(&deleted, makers);
             for thing in &result.things {
                 let (mut thing, is_named) = (thing.clone(), named.contains(&claimed_as(thing)));
@@ -164,6 +164,9 @@ impl Things<'_> {
 
     /// Ansible moves a thing in two tasks: one copies it, and a later one deletes it.
     fn keep_copies_of(&mut self, deleted: &[&Thing], makers: &[Maker]) {
+        if deleted.is_empty() {
+            return;
+        }
         let is_deleted = |source: &String| {
             deleted.iter().any(|it| Path::new(source).starts_with(&it.name) || Path::new(&it.name).starts_with(source))
         };
@@ -199,8 +202,8 @@ impl Things<'_> {
         let from = |name: String| (name, Kind::File, String::new());
         let there = self.called(name, *kind).filter(|made| made.thing.standing != Standing::Gone);
         let mut keys: Vec<_> = there.map(|made| key(&made.thing)).collect();
-        let has_a_copy = gone.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty());
-        let can_return = *kind == Kind::Unit || (has_a_copy && gone.above().all(|above| self.at(above).is_none()));
+        let can_return =
+            *kind == Kind::Unit || (gone.has_a_copy() && gone.above().all(|above| self.at(above).is_none()));
         let is_theirs = keys.is_empty() && self.called(name, Kind::Line).next().is_none();
         match kind {
             Kind::File => {

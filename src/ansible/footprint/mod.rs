@@ -178,7 +178,7 @@ impl Footprint {
         let (mut count, mut weight, mut copies) = (0, 0, 0);
         for site in &mut self.sites {
             site.things.retain_mut(|made| {
-                let size = made.thing.reversal.as_ref().map_or(0, |reversal| reversal.weight());
+                let size = made.thing.weight_of_reversal();
                 if copies + size > REVERSALS_LIMIT {
                     made.thing.give_up_copies();
                 } else {

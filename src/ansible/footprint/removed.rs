@@ -15,7 +15,7 @@ impl Footprint {
                 Marker::at(&machine, &self.identity),
                 result.things.iter().filter(|it| it.standing == Standing::Gone && !it.is_a_restart()),
             );
-            let taken = gone.flat_map(|thing| marker.names(thing).into_iter().chain(marker.inside(thing)));
+            let taken = gone.flat_map(|thing| marker.losses(thing));
             let rewritten = result.rewrites.iter().map(|rewrite| marks::any_content(&rewrite.name));
             marks.extend(taken.chain(rewritten).chain(result.takes.iter().copied()).map(|mark| (marker.places, mark)));
         }
@@ -30,9 +30,7 @@ impl Footprint {
         let marks = |(Item { site, made, .. }, _)| {
             let marker = Marker::of(site, &self.identity);
             marker
-                .names(&made.thing)
-                .into_iter()
-                .chain(marker.inside(&made.thing))
+                .losses(&made.thing)
                 .chain((made.thing.kind == Kind::Line).then(|| marks::any_content(&made.thing.name)))
                 .map(move |mark| (marker.places, mark))
         };

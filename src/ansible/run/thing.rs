@@ -147,6 +147,15 @@ impl Thing {
         above(self.path())
     }
 
+    /// Whether its reversal has what was there before.
+    pub fn has_a_copy(&self) -> bool {
+        self.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty())
+    }
+
+    pub fn weight_of_reversal(&self) -> usize {
+        self.reversal.as_ref().map_or(0, |reversal| reversal.weight())
+    }
+
     /// For want of room. That a task has deleted it stays known.
     pub fn give_up_copies(&mut self) {
         match &mut self.reversal {

@@ -35,7 +35,7 @@ pub(super) use self::{
     explain::overflowed,
     report::existence,
     target::Doubts,
-    undo::{handed_over, undo},
+    undo::{handed_over, undo, undo_failure},
 };
 use super::confinement;
 use super::footprint::{Fate, Item};

@@ -73,12 +73,17 @@ pub(super) fn unseen(spec: &Spec, unseen: &[(Item<'_>, String)]) -> Blocker {
     blocker
 }
 
+pub(super) fn finding(item: Item<'_>, message: impl Into<String>) -> Finding {
+    let mut finding = Finding::new(message);
+    (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
+    finding
+}
+
 /// A line for each task, and a finding for each thing.
 pub(super) fn add<'a>(blocker: &mut Blocker, items: &[Item<'a>], what: impl Fn(Item<'a>) -> String) {
     let groups = groups(items);
     let finding = |&item: &Item<'a>| {
-        let mut finding = Finding::new(what(item) + &particulars(item));
-        (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
+        let mut finding = finding(item, what(item) + &particulars(item));
         finding.task = Some(item.maker.task.full_name());
         finding
     };

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use finale_apis::ansible::RunKind;
-use finale_apis::{Evidence, EvidenceKind, Finding};
+use finale_apis::{Evidence, EvidenceKind};
 
 use super::things::{Excuse, Seen};
 use super::{Facts, Verdict, names, naming, target, undo};
-use crate::ansible::footprint::{Fate, Item};
+use crate::ansible::footprint::Fate;
 use crate::text;
 
 pub(super) fn looked(seen: &Seen<'_>) -> String {
@@ -85,12 +85,13 @@ impl Facts<'_> {
         let mut evidence =
             receipt(if is_by_undo { EvidenceKind::Undone } else { proof.kind }, &proof.text, &stays, &caveats);
         if self.spec.removes_leftovers() || seen.stays.contains_key(&Excuse::HandedOver) {
-            evidence.undone = seen.undone.iter().map(|item| finding(*item, undo::done(*item))).collect();
+            evidence.undone = seen.undone.iter().map(|item| naming::finding(*item, undo::done(*item))).collect();
             let stays = seen
                 .stays
                 .iter()
                 .flat_map(|(excuse, items)| naming::distinct(items).into_iter().map(|it| (*excuse, it)));
-            evidence.remaining = stays.map(|(excuse, item)| finding(item, naming::title(excuse, item))).collect();
+            evidence.remaining =
+                stays.map(|(excuse, item)| naming::finding(item, naming::title(excuse, item))).collect();
         }
         Verdict::Absent {
             evidence,
@@ -98,12 +99,6 @@ impl Facts<'_> {
                 .then(|| format!("teardown.leftovers: Report lets the object go, although {left_behind}")),
         }
     }
-}
-
-fn finding(item: Item<'_>, message: impl Into<String>) -> Finding {
-    let mut finding = Finding::new(message);
-    (finding.thing, finding.host) = (Some(item.made.thing.to_string()), Some(item.site.name().into()));
-    finding
 }
 
 fn receipt(kind: EvidenceKind, proof: &str, stays: &[(String, String)], caveats: &[(&str, String)]) -> Evidence {

@@ -51,35 +51,8 @@ impl<'a> Undo<'a> {
         Look::to_undo(&self.tried)
     }
 
-    /// Why its run has to be made again. What is no requested work is worth no wait.
-    pub fn failure(&self, run: &Run) -> Option<String> {
-        let steps = self.steps();
-        let is_skipped = |item: &Item<'_>| {
-            run.skipped_hosts.contains(&item.site.host) || run.skipped_hosts.contains(item.site.name())
-        };
-        let cause = |(item, sight): (Item<'_>, Option<&Sight>)| {
-            let cause = match sight {
-                // The look decides whether such a machine may be away.
-                Some(Sight::Unreachable(_)) if item.maker.task.is(Flag::AddedHost) => return None,
-                Some(Sight::Unreachable(cause)) => {
-                    return Some(format!("could not reach {}: {cause}", item.site.name()));
-                }
-                Some(Sight::Unseen(_)) if item.maker.task.is(Flag::Hidden) => "hidden by no_log",
-                Some(Sight::Unseen(cause)) => cause,
-                None => "it did not come to that",
-                Some(_) => return None,
-            };
-            Some(format!("failed for {} on {}: {cause}", item.made.thing, item.site.name()))
-        };
-        let work = steps.sights(run).filter(|(item, _)| item.made.is_work() && !is_skipped(item));
-        let causes = text::enumerate(super::explain::with(&[], work.filter_map(cause)), 3);
-        let failure = run.error.as_ref().map(|error| format!("did not finish: {error}"));
-        failure.or((!causes.is_empty()).then_some(causes)).map(|failure| format!("the undo {failure}"))
-    }
-
     /// For the Events of a prune: what it has undone, and what stays.
-    pub fn summary(&self, run: &Run) -> (String, String) {
-        let steps = self.steps();
+    pub fn summary(&self, steps: &Look<'a>, run: &Run) -> (String, String) {
         let (mut undone, mut stays) =
             (Vec::new(), self.declined.iter().map(|(item, why)| (*item, *why)).collect::<Vec<_>>());
         for (item, sight) in steps.sights(run) {
@@ -96,8 +69,35 @@ impl<'a> Undo<'a> {
     }
 }
 
+/// Why an undo's run has to be made again. What is no requested work is worth no wait.
+pub(in crate::ansible) fn undo_failure(steps: &Look<'_>, run: &Run) -> Option<String> {
+    let is_skipped =
+        |item: &Item<'_>| run.skipped_hosts.contains(&item.site.host) || run.skipped_hosts.contains(item.site.name());
+    let cause = |(item, sight): (Item<'_>, Option<&Sight>)| {
+        let cause = match sight {
+            // The look decides whether such a machine may be away.
+            Some(Sight::Unreachable(_)) if item.maker.task.is(Flag::AddedHost) => return None,
+            Some(Sight::Unreachable(cause)) => {
+                return Some(format!("could not reach {}: {cause}", item.site.name()));
+            }
+            Some(Sight::Unseen(_)) if item.maker.task.is(Flag::Hidden) => "hidden by no_log",
+            Some(Sight::Unseen(cause)) => cause,
+            None => "it did not come to that",
+            Some(_) => return None,
+        };
+        Some(format!("failed for {} on {}: {cause}", item.made.thing, item.site.name()))
+    };
+    let work = steps.sights(run).filter(|(item, _)| item.made.is_work() && !is_skipped(item));
+    let causes = text::enumerate(super::explain::with(&[], work.filter_map(cause)), 3);
+    let failure = run.error.as_ref().map(|error| format!("did not finish: {error}"));
+    failure.or((!causes.is_empty()).then_some(causes)).map(|failure| format!("the undo {failure}"))
+}
+
 /// Offers `leftovers: Remove`, if that would undo any of the work that is left.
 pub(super) fn offer(blocker: &mut Blocker, spec: &Spec, history: &History, seen: &Seen<'_>) {
+    if spec.removes_leftovers() {
+        return;
+    }
     let ids = |items: &mut dyn Iterator<Item = &Item<'_>>| items.map(|item| item.id()).collect::<HashSet<_>>();
     let (there, changed) =
         (ids(&mut seen.left.iter().chain(seen.stays.values().flatten())), ids(&mut seen.changed.iter()));
@@ -105,7 +105,7 @@ pub(super) fn offer(blocker: &mut Blocker, spec: &Spec, history: &History, seen:
     tried.retain(|item| {
         (there.contains(&item.id()) || item.made.thing.standing == Standing::Gone) && !changed.contains(&item.id())
     });
-    if spec.removes_leftovers() || !tried.iter().any(|item| item.made.is_work()) {
+    if !tried.iter().any(|item| item.made.is_work()) {
         return;
     }
     let (going, mut plan) = (ids(&mut tried.iter()), Vec::new());
@@ -117,23 +117,19 @@ pub(super) fn offer(blocker: &mut Blocker, spec: &Spec, history: &History, seen:
     plan.extend((!rest.is_empty()).then(|| format!("leave {}", naming::by_host(&rest))));
     offer::set(blocker, "To have Finale undo the work", "leftovers", "Remove".into(), " Remove");
     let plan = format!("That would {}. It spares what holds data, or what something else needs", plan.join("; "));
-    blocker.message += &format!(
-        "
-{plan}."
-    );
+    blocker.message += &format!("\n{plan}.");
     if let Some(fix) = blocker.fixes.last_mut() {
         (fix.description, fix.risk) = (format!("{}. {plan}", fix.description), Risk::TearsDown);
     }
 }
 
 fn action(Item { made, .. }: Item<'_>) -> &'static str {
-    let is_whole = made.thing.reversal.as_ref().is_some_and(|reversal| !reversal.earlier.is_empty());
     match (made.thing.standing, made.thing.kind) {
         (Standing::Gone, _) => "reverse",
         (Standing::ByProduct, _) => "remove what came along:",
         (_, Kind::Process) => "stop",
         (_, Kind::Unit) if made.thing.part.is_empty() => "stop",
-        _ if is_whole => "restore",
+        _ if made.thing.has_a_copy() => "restore",
         (_, Kind::Line) => "take our lines out of",
         _ => "remove",
     }

@@ -1,15 +1,15 @@
 //! Asks whether another set has a right to what it lists, and tells it when it can take that.
 
-use finale_apis::dependents::{DependentSet, IMPERSONATE, Row};
+use finale_apis::dependents::{DependentSet, Row};
 use finale_apis::names;
 use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::ResourceExt;
 use kube::api::{Api, Patch, PatchParams};
 use serde_json::json;
 
 use super::Context;
 use super::access::AccessReviews;
 use super::account::AccountClient;
+use super::provider::consents;
 use crate::dependents::model::entry::Claimant;
 use crate::dependents::model::heir::Heir;
 use crate::dependents::model::{Cause, SetError};
@@ -35,7 +35,7 @@ async fn ask<'a>(context: &Context, heir: &Heir, rows: Vec<&'a Row>) -> Result<V
     }
     let accounts = Api::<ServiceAccount>::namespaced(context.provider.clone(), &heir.ownership.set.namespace);
     let live = api::optional("read an account", accounts.get_metadata(&heir.account)).await?;
-    if live.is_none_or(|account| account.annotations().get(IMPERSONATE).is_none_or(|value| value != "true")) {
+    if !live.as_ref().is_some_and(consents) {
         return Ok(Vec::new());
     }
     let account = AccountClient::new(context.bare.clone(), &heir.ownership, &heir.account);

@@ -14,6 +14,11 @@ use crate::dependents::model::{AllSets, SetError, crds};
 use crate::k8s::{ApiError, Key, Tolerant, api, check_name};
 use crate::managed::Object;
 
+/// Whether it lets sets act as it.
+pub(super) fn consents(account: &PartialObjectMeta<ServiceAccount>) -> bool {
+    account.annotations().get(IMPERSONATE).is_some_and(|value| value == "true")
+}
+
 /// Fails unless the account exists and lets sets act as it.
 pub(crate) async fn check_consent(provider: &Client, namespace: &str, name: &str) -> Result<(), SetError> {
     check_name("ServiceAccount", name).map_err(SetError::new)?;
@@ -30,7 +35,7 @@ pub(crate) async fn check_consent(provider: &Client, namespace: &str, name: &str
             )],
             ..SetError::new(format!("{title} does not exist; create it, or correct serviceAccountName"))
         }),
-        Ok(Some(account)) if account.annotations().get(IMPERSONATE).is_some_and(|value| value == "true") => Ok(()),
+        Ok(Some(account)) if consents(&account) => Ok(()),
         Ok(Some(_)) => {
             let cause = format!("{title} does not let sets act as it. To allow that");
             let command =

@@ -31,7 +31,7 @@ _finale()
 
 
 @functools.cache
-def package(has_undo: bool = False) -> dict[str, str]:
+def package(*, has_undo: bool) -> dict[str, str]:
     """As literals, for the stub. Only the few payloads that need the undo carry it."""
     top = Path(finale_probe.__file__).parent
     paths = top.glob("**/*.py" if has_undo else "*.py")
@@ -49,11 +49,7 @@ def new_marker() -> str:
 
 def stub(entry: str, fields: dict[str, Any]) -> str:
     """Python that calls `start(fields)` in that file of the probe."""
-    return STUB.format(
-        entry=entry,
-        fields=ascii(json.dumps(fields)),
-        **(package(has_undo=True) if entry.startswith("undo.") else package()),
-    )
+    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), **package(has_undo=entry.startswith("undo.")))
 
 
 def with_probe(configured: tuple[Any, ...], entry: str, fields: dict[str, Any]) -> tuple[Any, ...] | None:

@@ -36,7 +36,7 @@ def install(request: Request, recorder: Recorder) -> None:
     wrap(TaskExecutor, "_set_connection_options", witness.note_route)
     wrap(ActionBase, "_configure_module", witness.configure_module)
     if request.records:
-        payload.package()
+        payload.package(has_undo=False)
         wrap(ActionBase, "_fixup_perms2", witness.send_with_script)
         wrap(ActionBase, "_low_level_execute_command", witness.run_command)
 

@@ -29,7 +29,7 @@ def everything() -> plugins.Shelf:
     shelf = plugins.Shelf()
     remember_parser()
     remember_routing()
-    payload.package()
+    payload.package(has_undo=False)
     # These fill the caches of `re` and Jinja. The template calls no plugin.
     shelf.module("inventory", "ini").InventoryModule()._compile_patterns()
     fnmatch.filter([], "*.py")

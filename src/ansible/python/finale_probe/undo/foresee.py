@@ -45,4 +45,4 @@ def foresee(asked: dict[str, Any]) -> list[str]:
             for name in manager.taken_with(asked["packages"]):
                 found.append(f"package:{name}")
                 taken += manager.paths(name)
-    return found + [f"unit:{unit[1]}" for unit in map(units.FILE.match, taken) if unit]
+    return found + [f"unit:{unit}" for unit in units.named_by(taken)]
