@@ -14,6 +14,8 @@ use tempfile::TempDir;
 pub const MAKE: &str = "{name: make the thing, copy: {dest: '{{ thing }}', content: x}, when: state == 'present'}";
 pub const REMOVE: &str =
     "{name: remove the thing, file: {path: '{{ thing }}', state: absent}, when: state == 'absent'}";
+/// A Galaxy server that nobody can ask: no server listens on port 0.
+pub const NO_GALAXY: &str = "http://127.0.0.1:0";
 
 /// A folder to work in, with a temporary folder of its own that shows what a rehearsal leaves.
 pub struct Desk(pub TempDir);
@@ -40,6 +42,26 @@ impl Desk {
         })
     }
 
+    /// Writes a role that makes and removes the file `open/NAME`, whose content it reads from its own folder.
+    pub fn role(&self, folder: &str, name: &str) {
+        let (role, thing) = (self.path(folder).join(name), json!(self.path("open").join(name)));
+        let make = format!("{{copy: {{src: content, dest: {thing}}}, when: state == 'present'}}");
+        let remove = format!("{{file: {{path: {thing}, state: absent}}, when: state == 'absent'}}");
+        for (file, content) in [("tasks/main.yml", format!("[{make}, {remove}]")), ("files/content", "x".into())] {
+            fs::create_dir_all(role.join(file).parent().unwrap()).unwrap();
+            fs::write(role.join(file), content).unwrap();
+        }
+        fs::create_dir_all(self.path("open")).unwrap();
+    }
+
+    /// An AnsibleRun of these roles, on this machine.
+    pub fn manifest_of_roles(&self, roles: &[&str]) -> Value {
+        let mut manifest = self.manifest(&[]);
+        manifest["spec"]["forProvider"] =
+            json!({"roles": roles, "inventoryInline": "localhost ansible_connection=local"});
+        manifest
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
         command.arg("rehearse").args(args).current_dir(&self.0).env("TMPDIR", self.path("tmp"));
@@ -52,9 +74,11 @@ impl Desk {
     }
 
     /// An AnsibleRun whose apply makes the thing and then lasts until the file `thing.go` exists.
+    /// The rehearsal reports to `report.xml`.
     pub fn rehearse_until_mid_apply(&self) -> Rehearsal {
         let wait = "{wait_for: {path: '{{ thing }}.go', timeout: 120}, when: state == 'present'}";
-        let rehearsal = self.rehearse(self.manifest(&[MAKE, wait, REMOVE]));
+        fs::write(self.path("run.yaml"), self.manifest(&[MAKE, wait, REMOVE]).to_string()).unwrap();
+        let rehearsal = Rehearsal::start(self.command(&["--yes", "--junit", "report.xml", "run.yaml"]));
         eventually("the apply has made the thing", || self.path("thing").exists());
         rehearsal
     }

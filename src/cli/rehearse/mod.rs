@@ -1,11 +1,16 @@
 //! `finale rehearse`: manifests go from creation to a proven deletion in a sandbox, while the user watches.
 //!
-//! `requests` does the I/O with the cluster, and `timeline` with the terminal. What a status means, when to stop waiting
-//! and what to report are pure functions, in `narration`, `tracked`, `progress` and `report`.
+//! `requests` does the I/O with the cluster, `timeline` with the terminal, and `delivery` with programs that read the
+//! result. What a status means, when to stop waiting and how it ended are pure functions, in `narration`, `tracked`,
+//! `progress` and `outcome`. `report` and `junit` lay the outcome out.
 
+mod delivery;
+mod junit;
 mod manifest;
 mod narration;
+mod outcome;
 mod progress;
+mod provider;
 mod report;
 mod requests;
 #[cfg(test)]
@@ -13,11 +18,8 @@ mod tests;
 mod timeline;
 mod tracked;
 
-use std::env;
-use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -25,19 +27,20 @@ use futures::stream::BoxStream;
 use tokio::signal::unix::SignalKind;
 
 use super::{Failure, signals};
-use crate::sandbox::{NAMESPACE, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::text;
+use delivery::{JunitFile, Output};
+use outcome::{Outcome, Stop};
 use progress::{Change, Progress};
 use timeline::Timeline;
 
-const PROVIDER: &str = "provider";
 /// How long the provider gets to stop its runs by itself.
 const GRACE: Duration = Duration::from_secs(5);
 /// How often to look at the clock, and at the sandbox's processes, while nothing is reported.
 const TICK: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 if every deletion was confirmed, \
+#[command(after_help = "Roles are looked for in ./roles too.\n\nExit status: 0 if every deletion was confirmed, \
     1 if an apply failed or a deletion was not confirmed, 2 for bad input.")]
 pub(super) struct Args {
     /// Manifests in YAML or JSON: AnsibleRuns and DependentSets, and what they use [default: a harmless example]
@@ -49,17 +52,44 @@ pub(super) struct Args {
     /// Keep the sandbox up afterwards, until Ctrl-C, and print its KUBECONFIG
     #[arg(long)]
     keep: bool,
+    /// The format of the result. With json, the timeline goes to standard error
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Output,
+    /// Write the result to this file too, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
     #[command(flatten)]
     allowed: super::serve::AllowedPaths,
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
+    let start = Instant::now();
+    let fail = |failure, junit| delivery::deliver(Outcome::failed(failure, start.elapsed()), args.output, junit);
+    let junit = match args.junit.as_deref().map(JunitFile::claim).transpose() {
+        Ok(junit) => junit,
+        Err(failure) => return fail(failure, None),
+    };
+    let mut rehearsal = match set_up(&args).await {
+        Ok(rehearsal) => rehearsal,
+        Err(failure) => return fail(failure, junit.as_ref()),
+    };
+    let ending = rehearsal.apply_and_delete(args.keep).await;
+    // Whatever went wrong, the user must learn what may remain.
+    let outcome = Outcome::judge(&rehearsal.progress, ending, start, Instant::now());
+    rehearsal.timeline.conclude(&report::lines(&outcome.objects));
+    let exit = delivery::deliver(outcome, args.output, junit.as_ref());
+    rehearsal.sandbox.stop(provider::NAME, GRACE).await;
+    exit
+}
+
+/// Starts a sandbox, with the manifests and the provider in it.
+async fn set_up(args: &Args) -> Result<Rehearsal, Failure> {
     let mut manifests = manifest::read(&args.files).map_err(Failure::bad_input)?;
     if !args.files.is_empty() && !args.yes {
         ask_consent(&manifests)?;
     }
 
-    let timeline = Timeline { start: Instant::now() };
+    let timeline = Timeline { start: Instant::now(), is_on_stderr: args.output == Output::Json };
     timeline.announce("Sandbox", "starting a Kubernetes control plane on this machine");
     let mut sandbox = Sandbox::start(&finale_apis::crds()).await.map_err(Failure::new)?;
     let client = sandbox.client().await.map_err(Failure::new)?;
@@ -70,17 +100,10 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let progress = Progress::new(requests::apply(&mut sandbox, &client, &manifests, args.keep).await?, Instant::now());
     // Ctrl-C, a `kill`, or a terminal that closes.
     let interrupts = signals(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])?;
-    start_provider(&mut sandbox, &args.allowed.paths)?;
+    provider::start(&mut sandbox, &args.allowed.paths)?;
 
     let changes = requests::watch(&client);
-    let mut rehearsal = Rehearsal { sandbox, client, changes, timeline, progress, interrupts, interrupted: false };
-    let applies = rehearsal.apply_and_delete(args.keep).await;
-    // Whatever went wrong, the user must learn what may remain.
-    timeline::conclude(&report::lines(&rehearsal.progress));
-    rehearsal.sandbox.stop(PROVIDER, GRACE).await;
-    let applies = applies?;
-    report::verdict(&rehearsal.progress).map_err(Failure::new)?;
-    if applies == Stop::Interrupted { Err(Failure::new("the rehearsal was interrupted")) } else { Ok(()) }
+    Ok(Rehearsal { sandbox, client, changes, timeline, progress, interrupts, interrupted: false })
 }
 
 struct Rehearsal {
@@ -91,13 +114,6 @@ struct Rehearsal {
     progress: Progress,
     interrupts: BoxStream<'static, ()>,
     interrupted: bool,
-}
-
-/// Why following the objects came to an end.
-#[derive(PartialEq)]
-enum Stop {
-    Reached,
-    Interrupted,
 }
 
 impl Rehearsal {
@@ -132,7 +148,7 @@ impl Rehearsal {
 
     /// Lets the user look around, and repair a blocked teardown, with the timeline still running.
     async fn stay_up(&mut self) -> Result<(), Failure> {
-        timeline::conclude(&report::lines(&self.progress));
+        self.timeline.conclude(&report::lines(&outcome::objects(&self.progress, Instant::now())));
         self.timeline.announce("Keep", format!("the sandbox stays up until Ctrl-C\n{}", directions(&self.sandbox)));
         self.follow(|_, _| false).await?;
         self.interrupted = true;
@@ -171,21 +187,6 @@ fn ask_consent(manifests: &[manifest::Manifest]) -> Result<(), Failure> {
     }
 }
 
-/// Starts this very program as the provider, with no more rights than Crossplane and the package give it.
-fn start_provider(sandbox: &mut Sandbox, allowed_paths: &[OsString]) -> Result<(), Failure> {
-    let program = env::current_exe().map_err(|error| Failure::new(format!("cannot find this program: {error}")))?;
-    let mut provider = Command::new(program);
-    provider.args(["--namespace", NAMESPACE]);
-    provider.args(["--metrics-bind-address=0", "--log-format=text", "--shutdown-grace=0"]);
-    provider.arg("--work-dir").arg(sandbox.folder().join("work"));
-    provider.env("FINALE_ALLOW_PATHS", allowed_paths.join(OsStr::new(":")));
-    provider.env("KUBECONFIG", sandbox.provider_kubeconfig());
-    // Playbooks keep the user's proxy, which cannot lead to the sandbox.
-    let exempt = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();
-    provider.env("NO_PROXY", format!("127.0.0.1,{exempt}").trim_end_matches(','));
-    sandbox.spawn(PROVIDER, provider).map_err(Failure::new)
-}
-
 /// Shell commands with which to look inside.
 fn directions(sandbox: &Sandbox) -> String {
     let kubectl = which::which_in("kubectl", Some(sandbox.path()), ".").unwrap_or(PathBuf::from("kubectl"));
@@ -193,6 +194,6 @@ fn directions(sandbox: &Sandbox) -> String {
         "export KUBECONFIG={}\n{} get events --all-namespaces\nless {}",
         sandbox.kubeconfig().display(),
         kubectl.display(),
-        sandbox.log(PROVIDER).display(),
+        sandbox.log(provider::NAME).display(),
     )
 }

@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 use finale_apis::names::FINALIZER;
 use serde_json::{Value, json};
 
+use super::junit;
+use super::outcome::{Outcome, Stop, Verdict};
 use super::progress::{Change, Progress};
-use super::report;
 use super::timeline::Line;
+use crate::cli::Failure;
 use crate::managed::Object;
 use crate::managed::resource::object::tests::object as from_json;
 
@@ -42,6 +44,14 @@ impl Script {
     fn event(&mut self, name: &str, reason: &str) {
         let event = json!({"metadata": {}, "involvedObject": {"uid": name}, "reason": reason, "message": "why"});
         self.progress.update(Change::Event(serde_json::from_value(event).unwrap()), self.start);
+    }
+
+    fn outcome(&self, ending: Result<Stop, Failure>) -> Outcome {
+        Outcome::judge(&self.progress, ending, self.start, self.at(1000))
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.outcome(Ok(Stop::Reached)).verdict
     }
 
     /// The first second at which a goal holds if nothing more happens.
@@ -128,7 +138,7 @@ fn a_retained_object_fails_the_rehearsal_unless_it_is_read_only() {
         script.status(0, "web", ready());
         script.leave(0, "web");
         script.event("web", "Retained");
-        assert_eq!(report::verdict(&script.progress).is_ok(), passes, "{policy}");
+        assert_eq!(script.verdict() == Verdict::Passed, passes, "{policy}");
     }
 }
 
@@ -137,10 +147,10 @@ fn an_object_that_leaves_is_confirmed_only_by_evidence() {
     let mut script = Script::of(&["web"]);
     script.status(0, "web", ready());
     script.leave(0, "web");
-    assert!(report::verdict(&script.progress).is_err());
+    assert_eq!(script.verdict(), Verdict::MayRemain);
 
     script.event("web", "DeletionConfirmed");
-    assert_eq!(report::verdict(&script.progress), Ok(()));
+    assert_eq!(script.verdict(), Verdict::Passed);
 }
 
 #[test]
@@ -148,4 +158,82 @@ fn a_status_is_told_once() {
     let mut script = Script::of(&["web"]);
     assert_eq!(script.status(0, "web", blocked("Leftover")).len(), 2);
     assert_eq!(script.status(1, "web", blocked("Leftover")), []);
+}
+
+/// The elements of the outcome's JUnit that have this tag, as their message and their text.
+fn in_junit(outcome: &Outcome, tag: &str) -> Vec<[String; 2]> {
+    let xml = junit::render(outcome).unwrap();
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let found = document.descendants().filter(|node| node.has_tag_name(tag));
+    found.map(|node| [node.attribute("message"), node.text()].map(|text| text.unwrap_or_default().into())).collect()
+}
+
+#[test]
+fn each_step_is_timed_to_its_own_end() {
+    let mut script = Script::of(&["gone", "held", "slow"]);
+    for (second, name) in [(2, "gone"), (3, "held"), (9, "held")] {
+        script.status(second, name, ready());
+    }
+    for name in ["gone", "held", "slow"] {
+        script.status(10, name, json!({"deletion": {"phase": "Deleting"}}));
+    }
+    script.leave(14, "gone");
+    script.status(15, "held", blocked("Leftover"));
+    script.status(60, "held", blocked("Leftover"));
+
+    let objects = script.outcome(Ok(Stop::Reached)).objects;
+    let times = objects.iter().map(|it| [it.apply.took.as_secs(), it.deletion.step.took.as_secs()]);
+    assert_eq!(times.collect::<Vec<_>>(), [[2, 4], [3, 5], [10, 990]]);
+}
+
+#[test]
+fn the_junit_is_green_only_if_the_rehearsal_passed() {
+    let mut script = Script::of(&["web"]);
+    script.status(0, "web", ready());
+    script.leave(0, "web");
+    script.event("web", "DeletionConfirmed");
+
+    for (ending, verdict, errors) in [
+        (Ok(Stop::Reached), Verdict::Passed, 0),
+        (Ok(Stop::Interrupted), Verdict::Interrupted, 1),
+        (Err(Failure::new("etcd stopped")), Verdict::Error, 1),
+    ] {
+        let outcome = script.outcome(ending);
+        assert_eq!(outcome.verdict, verdict);
+        assert_eq!(["testcase", "failure", "error"].map(|tag| in_junit(&outcome, tag).len()), [2 + errors, 0, errors]);
+    }
+}
+
+#[test]
+fn a_deletion_with_nothing_to_prove_is_skipped_in_junit() {
+    let mut script = Script { spec: json!({"managementPolicies": ["Observe"]}), ..Script::of(&["web"]) };
+    script.status(0, "web", ready());
+    script.leave(0, "web");
+    let skipped = in_junit(&script.outcome(Ok(Stop::Reached)), "skipped");
+    assert!(matches!(&skipped[..], [[message, _]] if message.contains("read-only")), "{skipped:?}");
+}
+
+#[test]
+fn any_text_stays_text_in_junit() {
+    let failure = Failure::new("</error> &amp; \"é\" ]]>\n\0\t\x1b]open \u{ffff} end");
+    let errors = in_junit(&Outcome::failed(failure, Duration::ZERO), "error");
+    let title = "</error> &amp; \"é\" ]]>";
+    assert_eq!(errors, [[title.into(), format!("{title}\n{}", r"\u{0}\t\u{1b}]open \u{ffff} end")]]);
+}
+
+#[test]
+fn a_report_that_cannot_be_written_fails_the_rehearsal_and_hides_nothing() {
+    let mut script = Script::of(&["web"]);
+    script.status(0, "web", ready());
+    script.leave(0, "web");
+    let exit = |script: &Script| {
+        let mut outcome = script.outcome(Ok(Stop::Reached));
+        outcome.add_error("the disk is full".into());
+        outcome.into_exit().err().map(|failure| (failure.exit_code, failure.message)).unwrap()
+    };
+    let (_, message) = exit(&script);
+    assert!(message.contains("may remain") && message.contains("the disk is full"), "{message}");
+
+    script.event("web", "DeletionConfirmed");
+    assert_eq!(exit(&script), (1, "the disk is full".into()));
 }

@@ -53,6 +53,10 @@ pub(super) struct Tracked {
     /// The Events about it, with their messages.
     pub(super) events: Vec<(EventReason, String)>,
     pub(super) gone_at: Option<Instant>,
+    created_at: Instant,
+    /// When it became Ready, or its apply failed.
+    applied_at: Option<Instant>,
+    deleted_at: Option<Instant>,
     changed_at: Instant,
     /// When the reason of its blocker first showed.
     blocked_at: Instant,
@@ -60,8 +64,18 @@ pub(super) struct Tracked {
 
 impl Tracked {
     pub(super) fn new(object: Object, now: Instant) -> Self {
-        let (apply, events) = (Apply::Working, Vec::new());
-        Self { object, apply, was_started: false, events, gone_at: None, changed_at: now, blocked_at: now }
+        Self {
+            object,
+            apply: Apply::Working,
+            was_started: false,
+            events: Vec::new(),
+            gone_at: None,
+            created_at: now,
+            applied_at: None,
+            deleted_at: None,
+            changed_at: now,
+            blocked_at: now,
+        }
     }
 
     pub(super) fn update(&mut self, object: Object, now: Instant) {
@@ -75,7 +89,23 @@ impl Tracked {
         // A failure stands even if a retry follows it.
         if self.deletion().is_none() && !matches!(self.apply, Apply::Failed(_)) {
             self.apply = self.judge_apply();
+            let has_ended = matches!(self.apply, Apply::Ready | Apply::Failed(_));
+            self.applied_at = self.applied_at.or(Some(now)).filter(|_| has_ended);
         }
+        if self.object.is_terminating() || self.deletion().is_some() {
+            self.deleted_at.get_or_insert(now);
+        }
+    }
+
+    /// Until the apply ended, or the rehearsal stopped waiting for that.
+    pub(super) fn time_to_apply(&self, now: Instant) -> Duration {
+        self.applied_at.or(self.deleted_at).or(self.gone_at).unwrap_or(now) - self.created_at
+    }
+
+    /// Until the object left, or its blocker showed.
+    pub(super) fn time_to_delete(&self, now: Instant) -> Duration {
+        let end = self.gone_at.or(self.blocker().map(|_| self.blocked_at)).unwrap_or(now);
+        self.deleted_at.map_or(Duration::ZERO, |start| end - start)
     }
 
     /// Another object has left, and may have been the referrer that this one waits for.
