@@ -160,6 +160,7 @@ pub enum EventReason {
     ConflictingContent,
     HostsDropped,
     LeftBehind,
+    NoHostsMatched,
     NotPruned,
     ProcessesEnded,
     Pruned,

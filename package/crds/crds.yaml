@@ -73,6 +73,20 @@ spec:
                     description: A repository to run playbook or playbooks from.
                     nullable: true
                     properties:
+                      directory:
+                        description: >-
+                          The folder to run in, whose ansible.cfg and requirements count. The default is
+                          the repository's root.
+                        nullable: true
+                        type: string
+                      interval:
+                        description: "Follows ref: resolves it this often, and applies a new commit."
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                          rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                       ref:
                         description: |-
                           A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
@@ -80,7 +94,9 @@ spec:
                         nullable: true
                         type: string
                       url:
-                        description: The URL. A credential named .git-credentials is used to sign in.
+                        description: >-
+                          The URL. A credential named .git-credentials, or one that is an SSH key, is
+                          used to sign in.
                         type: string
                     required:
                     - url
@@ -147,10 +163,25 @@ spec:
                     description: "The text of an inventory: INI, YAML or JSON. It follows those of inventories."
                     nullable: true
                     type: string
+                  inventoryPaths:
+                    description: |-
+                      Inventory files or folders of git, from git.directory, as with -i. They come before the other inventories.
+                      With no inventory at all, that of the repository's ansible.cfg is used.
+                    items:
+                      type: string
+                    type: array
+                  limit:
+                    description: Runs only on the hosts that match this pattern, as with --limit.
+                    nullable: true
+                    type: string
                   observe:
                     description: How to find out whether the work exists, where check mode cannot tell.
                     nullable: true
                     properties:
+                      playbook:
+                        description: "In place of playbookInline: such a playbook, named as for the main content's playbook."
+                        nullable: true
+                        type: string
                       playbookInline:
                         description: >-
                           A read-only playbook that reports the boolean finale_exists with set_stats. It
@@ -160,8 +191,8 @@ spec:
                     type: object
                   playbook:
                     description: >-
-                      A playbook of a collection (namespace.collection.playbook), or a path within
-                      git.
+                      A playbook of a collection (namespace.collection.playbook), or a path from
+                      git.directory.
                     nullable: true
                     type: string
                   playbookInline:
@@ -201,12 +232,22 @@ spec:
                       - src
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  skipTags:
+                    description: Skips the tasks with these tags, as with --skip-tags.
+                    items:
+                      type: string
+                    type: array
                   stateVariable:
                     description: >-
                       A variable to force to present or absent, in place of plain `state`. Empty for
                       none.
                     nullable: true
                     type: string
+                  tags:
+                    description: Runs only the tasks with these tags, as with --tags.
+                    items:
+                      type: string
+                    type: array
                   teardown:
                     description: How deletion tears the work down, and what it accepts as proof.
                     nullable: true
@@ -244,6 +285,10 @@ spec:
                         - Report
                         nullable: true
                         type: string
+                      playbook:
+                        description: "In place of playbookInline: such a playbook, named as for the main content's playbook."
+                        nullable: true
+                        type: string
                       playbookInline:
                         description: A playbook that runs on deletion in place of the main content.
                         nullable: true
@@ -272,6 +317,16 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  timeout:
+                    description: >-
+                      How long an apply, a teardown or an observation may take, in place of the
+                      provider's --timeout.
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                      rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                   varFiles:
                     description: Files of extra variables. Later files win.
                     items:
@@ -329,7 +384,23 @@ spec:
                     description: Extra variables. They win over varFiles and references.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  verbosity:
+                    description: "How much Ansible prints: 3 is -vvv."
+                    format: int32
+                    maximum: 6.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: there is nothing to run; set playbookInline, playbook, playbooks or roles
+                  optionalOldSelf: true
+                  rule: >-
+                    has(dyn(self).playbookInline) || has(dyn(self).playbook) ||
+                    has(dyn(self).playbooks) || has(dyn(self).roles) || has(dyn(self).observe) || (oldSelf.hasValue() &&
+                    !(has(dyn(oldSelf.value()).playbookInline) || has(dyn(oldSelf.value()).playbook)
+                    || has(dyn(oldSelf.value()).playbooks) || has(dyn(oldSelf.value()).roles) ||
+                    has(dyn(oldSelf.value()).observe)))
               managementPolicies:
                 default:
                 - "*"
@@ -1051,6 +1122,24 @@ spec:
                       required:
                       - path
                       type: object
+                    passphraseSecretRef:
+                      description: "For an SSH key: the key of a Secret that holds its passphrase. The file is then written unlocked."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
+                      type: object
                     secretRef:
                       description: "For Secret: the key that holds the content."
                       nullable: true
@@ -1343,6 +1432,20 @@ spec:
                     description: A repository to run playbook or playbooks from.
                     nullable: true
                     properties:
+                      directory:
+                        description: >-
+                          The folder to run in, whose ansible.cfg and requirements count. The default is
+                          the repository's root.
+                        nullable: true
+                        type: string
+                      interval:
+                        description: "Follows ref: resolves it this often, and applies a new commit."
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                          rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                       ref:
                         description: |-
                           A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
@@ -1350,7 +1453,9 @@ spec:
                         nullable: true
                         type: string
                       url:
-                        description: The URL. A credential named .git-credentials is used to sign in.
+                        description: >-
+                          The URL. A credential named .git-credentials, or one that is an SSH key, is
+                          used to sign in.
                         type: string
                     required:
                     - url
@@ -1413,10 +1518,25 @@ spec:
                     description: "The text of an inventory: INI, YAML or JSON. It follows those of inventories."
                     nullable: true
                     type: string
+                  inventoryPaths:
+                    description: |-
+                      Inventory files or folders of git, from git.directory, as with -i. They come before the other inventories.
+                      With no inventory at all, that of the repository's ansible.cfg is used.
+                    items:
+                      type: string
+                    type: array
+                  limit:
+                    description: Runs only on the hosts that match this pattern, as with --limit.
+                    nullable: true
+                    type: string
                   observe:
                     description: How to find out whether the work exists, where check mode cannot tell.
                     nullable: true
                     properties:
+                      playbook:
+                        description: "In place of playbookInline: such a playbook, named as for the main content's playbook."
+                        nullable: true
+                        type: string
                       playbookInline:
                         description: >-
                           A read-only playbook that reports the boolean finale_exists with set_stats. It
@@ -1426,8 +1546,8 @@ spec:
                     type: object
                   playbook:
                     description: >-
-                      A playbook of a collection (namespace.collection.playbook), or a path within
-                      git.
+                      A playbook of a collection (namespace.collection.playbook), or a path from
+                      git.directory.
                     nullable: true
                     type: string
                   playbookInline:
@@ -1467,12 +1587,22 @@ spec:
                       - src
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  skipTags:
+                    description: Skips the tasks with these tags, as with --skip-tags.
+                    items:
+                      type: string
+                    type: array
                   stateVariable:
                     description: >-
                       A variable to force to present or absent, in place of plain `state`. Empty for
                       none.
                     nullable: true
                     type: string
+                  tags:
+                    description: Runs only the tasks with these tags, as with --tags.
+                    items:
+                      type: string
+                    type: array
                   teardown:
                     description: How deletion tears the work down, and what it accepts as proof.
                     nullable: true
@@ -1510,6 +1640,10 @@ spec:
                         - Report
                         nullable: true
                         type: string
+                      playbook:
+                        description: "In place of playbookInline: such a playbook, named as for the main content's playbook."
+                        nullable: true
+                        type: string
                       playbookInline:
                         description: A playbook that runs on deletion in place of the main content.
                         nullable: true
@@ -1538,6 +1672,16 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  timeout:
+                    description: >-
+                      How long an apply, a teardown or an observation may take, in place of the
+                      provider's --timeout.
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be a duration: a number and a unit, such as 30s, 5m or 1h30m"
+                      rule: self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')
                   varFiles:
                     description: Files of extra variables. Later files win.
                     items:
@@ -1587,7 +1731,23 @@ spec:
                     description: Extra variables. They win over varFiles and references.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  verbosity:
+                    description: "How much Ansible prints: 3 is -vvv."
+                    format: int32
+                    maximum: 6.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: there is nothing to run; set playbookInline, playbook, playbooks or roles
+                  optionalOldSelf: true
+                  rule: >-
+                    has(dyn(self).playbookInline) || has(dyn(self).playbook) ||
+                    has(dyn(self).playbooks) || has(dyn(self).roles) || has(dyn(self).observe) || (oldSelf.hasValue() &&
+                    !(has(dyn(oldSelf.value()).playbookInline) || has(dyn(oldSelf.value()).playbook)
+                    || has(dyn(oldSelf.value()).playbooks) || has(dyn(oldSelf.value()).roles) ||
+                    has(dyn(oldSelf.value()).observe)))
               managementPolicies:
                 default:
                 - "*"
@@ -2224,6 +2384,20 @@ spec:
                       required:
                       - path
                       type: object
+                    passphraseSecretRef:
+                      description: "For an SSH key: the key of a Secret that holds its passphrase. The file is then written unlocked."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object, which is in this namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
                     secretRef:
                       description: "For Secret: the key that holds the content."
                       nullable: true
@@ -2417,6 +2591,24 @@ spec:
                           type: string
                       required:
                       - path
+                      type: object
+                    passphraseSecretRef:
+                      description: "For an SSH key: the key of a Secret that holds its passphrase. The file is then written unlocked."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key within its data.
+                          type: string
+                        name:
+                          description: The name of the object.
+                          type: string
+                        namespace:
+                          description: The namespace of the object.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      - namespace
                       type: object
                     secretRef:
                       description: "For Secret: the key that holds the content."

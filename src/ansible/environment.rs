@@ -49,7 +49,6 @@ impl Environment {
             };
         }
         environment.own.extend([
-            ("ANSIBLE_INVENTORY".into(), within(workdir::INVENTORY)),
             ("ANSIBLE_LOCAL_TEMP".into(), within(workdir::SCRATCH)),
             ("GIT_CRED_DIR".into(), folder.to_string_lossy().into()),
         ]);
@@ -57,6 +56,19 @@ impl Environment {
             environment.add_git_credentials();
         }
         environment
+    }
+
+    /// git starts ssh in a folder of its own choice, where a key's relative path would lead nowhere.
+    pub fn for_installs(mut self, ssh: Option<&Path>) -> Self {
+        let all = self.all();
+        if let Some(command) = all.get("GIT_SSH_COMMAND") {
+            self.own.insert("GIT_SSH_COMMAND".into(), format!("cd \"$GIT_CRED_DIR\" && {command}"));
+        }
+        // Any command that the user has set wins over this one.
+        if let Some(ssh) = ssh.filter(|_| !all.contains_key("GIT_SSH")) {
+            self.own.insert("GIT_SSH".into(), ssh.to_string_lossy().into());
+        }
+        self
     }
 
     pub fn all(&self) -> Variables {

@@ -4,29 +4,30 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::RunKind;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Joined};
+use super::protocol::{Inventory, VarFile};
 use super::purpose::Purpose;
 use super::spec::{Content, Spec, SpecError};
 use super::workdir::{self, File};
-use super::{variables, yaml};
-use crate::managed::ReferenceValue;
+use super::yaml;
 
 #[derive(Default)]
 pub(super) struct Layout {
     folder: PathBuf,
-    /// What to write into the working folder.
+    /// The working directory: the folder, or one in its copy of the repository.
+    pub directory: PathBuf,
+    /// What to write into the working folder, beside the credentials.
     pub files: Vec<File>,
     pub playbooks: Vec<PathBuf>,
     /// The playbooks of the main content, if the run has an inline one in their place.
     pub main_playbooks: Vec<PathBuf>,
     /// That one, where it goes in the repository.
     pub in_checkout: Option<File>,
-    pub inventories: Vec<PathBuf>,
-    pub live_inventories: Vec<PathBuf>,
-    /// In rising precedence, each with whether it is from a Secret.
-    pub var_files: Vec<(PathBuf, bool)>,
+    pub inventories: Vec<Inventory>,
+    pub live_inventories: Option<Vec<Inventory>>,
+    pub var_files: Vec<VarFile>,
 }
 
 impl Layout {
@@ -34,38 +35,38 @@ impl Layout {
         folder: &Path,
         spec: &Spec,
         inputs: &Inputs,
-        references: &[ReferenceValue],
+        extra_vars: &Value,
         purpose: Purpose,
         look: Option<&str>,
     ) -> Result<Self, SpecError> {
         let kind = purpose.kind();
-        let mut layout = Self { folder: folder.into(), files: credentials(inputs, Path::new("")), ..Self::default() };
+        let directory =
+            inputs.git.as_ref().map_or(folder.into(), |_| folder.join(workdir::CHECKOUT).join(spec.directory()));
+        let mut layout = Self { folder: folder.into(), directory, ..Self::default() };
         match look.map_or_else(|| spec.content(kind), |playbook| Ok(Content::Inline(playbook)))? {
             Content::Playbooks(names) => layout.playbooks.extend(names.iter().map(Into::into)),
             Content::Inline(text) => layout.add_inline(spec, playbook_name(spec, kind), yaml::tidy(text)),
             Content::Roles(roles) => {
-                let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
+                let mut names: Vec<_> = roles.iter().map(|role| role.name()).collect();
+                // A later role builds on an earlier one.
+                if purpose.wants_absence() {
+                    names.reverse();
+                }
                 layout.add_playbook(workdir::PLAYBOOK, format!("{:#}", json!([{"hosts": "all", "roles": names}])));
             }
         }
-        layout.inventories = match &inputs.listing {
-            Some(listing) => {
-                layout.add(File::new(workdir::LISTING, listing.as_str()));
-                let replay = format!("#!/bin/sh\nexec cat \"${{0%/*}}/{}\"\n", workdir::LISTING);
-                vec![layout.add(File { is_executable: true, ..File::new(workdir::INVENTORY, replay) })]
-            }
-            None => layout.add_inventories("", spec, inputs),
-        };
-        let differs =
-            |live: &&Inputs| inputs.listing.is_some() || live.inventory_files(spec) != inputs.inventory_files(spec);
-        if let Some(live) = inputs.live().filter(differs) {
-            layout.live_inventories = layout.add_inventories(workdir::LIVE_PREFIX, spec, live);
+        layout.inventories = layout.add_inventories("", spec, inputs);
+        layout.files.extend(inputs.listing.as_deref().map(|listing| File::new(workdir::LISTING, listing)));
+        let written = |inputs: &Inputs| (inputs.inventory_paths(spec), inputs.inventory_texts(spec));
+        if let Some(live) = inputs.live().filter(|live| inputs.listing.is_some() || written(live) != written(inputs)) {
+            layout.live_inventories = Some(layout.add_inventories(workdir::LIVE_PREFIX, spec, live));
         }
         for (position, file) in inputs.var_files.iter().enumerate() {
-            layout.add_variables(&format!("env/vars-{position}"), &file.text, file.is_secret);
+            let path = layout.add(File::new(format!("env/vars-{position}"), file.content()));
+            layout.var_files.push(VarFile { path, field: format!("varFiles[{position}]"), is_secret: file.is_secret });
         }
-        let extra_vars = variables::extra_vars(spec, &inputs.external_name(spec), references, purpose);
-        layout.add_variables(workdir::EXTRA_VARS, &format!("{extra_vars:#}"), false);
+        let path = layout.add(File::new(workdir::EXTRA_VARS, format!("{extra_vars:#}")));
+        layout.var_files.push(VarFile { path, field: "vars".into(), is_secret: false });
         Ok(layout)
     }
 
@@ -76,31 +77,34 @@ impl Layout {
         }
         match self.main_playbooks.first().filter(|_| spec.parameters.git.is_some()) {
             Some(first) => {
-                let file = File::new(first.with_file_name(format!(".finale-{name}")), text);
-                self.playbooks.push(self.folder.join(workdir::CHECKOUT).join(&file.path));
-                self.in_checkout = Some(file);
+                let path = first.with_file_name(format!(".finale-{name}"));
+                self.playbooks.push(self.directory.join(&path));
+                self.in_checkout = Some(File::new(spec.directory().join(path), text));
             }
             None => self.add_playbook(name, text),
         }
     }
 
-    fn add_inventories(&mut self, prefix: &str, spec: &Spec, inputs: &Inputs) -> Vec<PathBuf> {
+    /// With none, Ansible takes that of the repository's `ansible.cfg`.
+    fn add_inventories(&mut self, prefix: &str, spec: &Spec, inputs: &Inputs) -> Vec<Inventory> {
+        let of_repository = |path: &String| Inventory { path: self.directory.join(path), parts: Vec::new() };
+        let has_repository = self.directory != self.folder;
+        let mut inventories: Vec<_> =
+            inputs.inventory_paths(spec).iter().filter(|_| has_repository).map(of_repository).collect();
         let is_executable = inputs.has_inventory_script(spec);
-        let mut add = |(position, text)| {
-            let name = format!("{prefix}{}", workdir::inventory_name(position));
-            self.add(File { is_executable, ..File::new(name, text) })
-        };
-        inputs.inventory_files(spec).into_iter().enumerate().map(&mut add).collect()
+        for (position, Joined { text, parts }) in inputs.inventory_files(spec).into_iter().enumerate() {
+            // Only a field that is left out leaves the choice to the repository. One that came out empty names no host.
+            if !parts.is_empty() || !(has_repository && inputs.has_whole_repository) {
+                let name = format!("{prefix}{}", workdir::inventory_name(position));
+                inventories.push(Inventory { path: self.add(File { is_executable, ..File::new(name, text) }), parts });
+            }
+        }
+        inventories
     }
 
     fn add_playbook(&mut self, name: &str, text: String) {
         let path = self.add(File::new(name, text));
         self.playbooks.push(path);
-    }
-
-    fn add_variables(&mut self, name: &str, text: &str, is_secret: bool) {
-        let path = self.add(File::new(name, text));
-        self.var_files.push((path, is_secret));
     }
 
     /// Returns the file's whole path, since a run from git has another working directory.
@@ -109,27 +113,20 @@ impl Layout {
         self.files.push(file);
         path
     }
+
+    /// Those beside which the credentials go.
+    pub fn named_playbooks(&self) -> &[PathBuf] {
+        if self.main_playbooks.is_empty() { &self.playbooks } else { &self.main_playbooks }
+    }
 }
 
 fn playbook_name(spec: &Spec, kind: RunKind) -> &'static str {
     match kind {
         RunKind::Observe => workdir::OBSERVE_PLAYBOOK,
         RunKind::Look | RunKind::Undo => workdir::LOOK_PLAYBOOK,
-        RunKind::Teardown | RunKind::AbsentCheck if spec.teardown_playbook().is_some() => workdir::TEARDOWN_PLAYBOOK,
+        RunKind::Teardown | RunKind::AbsentCheck if spec.has_teardown_playbook() => workdir::TEARDOWN_PLAYBOOK,
         _ => workdir::PLAYBOOK,
     }
-}
-
-/// Every credential, as a file in `folder`.
-pub(super) fn credentials(inputs: &Inputs, folder: &Path) -> Vec<File> {
-    inputs.credentials().map(|(name, content)| File::new(folder.join(name), content)).collect()
-}
-
-/// The credentials for a copy of shared content. Ansible looks for a relative path beside the playbook, and ssh in
-/// the working directory.
-pub(super) fn credentials_beside(inputs: &Inputs, playbooks: &[PathBuf]) -> Vec<File> {
-    let folders = playbooks.iter().filter_map(|path| path.parent()).chain([Path::new("")]);
-    folders.flat_map(|folder| credentials(inputs, folder)).collect()
 }
 
 /// The folder of each collection that a playbook's name may point into, with those playbooks as paths within it.

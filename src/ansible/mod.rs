@@ -6,10 +6,12 @@
 //! `verdict` judges from those whether it is gone. `sharing` settles what other objects claim too.
 
 mod accept;
+mod advice;
 mod client;
 mod collector;
 mod confinement;
 mod content;
+mod credentials;
 mod environment;
 mod executor;
 mod footprint;
@@ -22,6 +24,7 @@ mod prepare;
 mod protocol;
 mod purpose;
 mod run;
+mod selection;
 mod sharing;
 mod spec;
 mod state;
@@ -50,6 +53,8 @@ pub(crate) struct Options {
     /// An absolute path.
     pub work_dir: PathBuf,
     pub artifacts_history_limit: usize,
+    /// In MiB.
+    pub repository_limit: u32,
     pub roles_path: Option<String>,
     pub collections_path: Option<String>,
     /// What confined runs may read and write beside their own folder. Absolute paths.
@@ -68,6 +73,7 @@ struct Shared {
     environment: BTreeMap<String, String>,
     local: executor::Local,
     content: content::Cache,
+    followed: content::Followed,
     metrics: metrics::Metrics,
 }
 
@@ -99,7 +105,7 @@ impl AnsibleConnector {
             }
         }
         let environment = own_environment(&options);
-        Self(Arc::new(Shared { kube, options, environment, local, content, metrics }))
+        Self(Arc::new(Shared { kube, options, environment, local, content, followed: Default::default(), metrics }))
     }
 }
 
@@ -145,6 +151,7 @@ impl Connector for AnsibleConnector {
     }
 
     async fn forget(&self, uid: &str) {
+        self.0.followed.forget(uid);
         workdir::Workdir::of(&self.0.options, uid).remove().await;
     }
 

@@ -1,18 +1,21 @@
 //! An AnsibleRun of either scope, decoded and checked.
 
+use std::path::{Component, Path};
 use std::time::Duration;
 
 use finale_apis::ManagementAction;
-use finale_apis::ansible::{Confirm, Git, Leftovers, Parameters, RUN_POLICY, Role, RunKind, Teardown};
+use finale_apis::ansible::{Confirm, Leftovers, Parameters, RUN_POLICY, Role, RunKind, Teardown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::footprint::{Identity, Keep, KeepError};
+use super::selection::Selection;
 use crate::error::Error;
 use crate::managed::Object;
 use crate::text;
 
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 /// To `skipHosts`, the group of the machines that have left the inventory.
 pub(super) const DEPARTED: &str = "finale_departed";
 
@@ -29,16 +32,27 @@ pub(super) enum SpecError {
     NotOneContent,
     #[error("spec.forProvider.git needs playbook or playbooks, to say what to run")]
     GitWithoutPlaybook,
-    #[error("playbook {0:?} leaves the repository; use a path within it")]
-    LeavesRepository(String),
-    #[error("playbook {0:?} is not namespace.collection.playbook; for a path, set spec.forProvider.git")]
-    PathWithoutGit(String),
+    #[error("spec.forProvider.{0} has both playbook and playbookInline; remove one")]
+    TwoPlaybooks(&'static str),
+    #[error("{0} {1:?} leaves the repository; use a path within it")]
+    LeavesRepository(&'static str, String),
+    #[error("{0} {1:?} is not namespace.collection.playbook; for a path, set spec.forProvider.git")]
+    PathWithoutGit(&'static str, String),
+    #[error(
+        "spec.forProvider.inventoryPaths are those of a repository; set spec.forProvider.git, or use inventoryInline"
+    )]
+    InventoryWithoutGit,
+    #[error(
+        "roles run on the hosts of an inventory, and there is none. To run them in the provider's pod, add to \
+         spec.forProvider: inventoryInline: localhost ansible_connection=local"
+    )]
+    RolesWithoutInventory,
     #[error("the role name {0:?} is not a plain name; put a URL or path in src")]
     RoleName(String),
     #[error("the {what} begins with \"-\", which git would take for an option: {value:?}; correct it")]
     LikeAnOption { what: String, value: String },
-    #[error("teardown.retryAfter: {0}")]
-    RetryAfter(String),
+    #[error("{0}: {1}")]
+    Duration(&'static str, String),
     #[error("teardown.skipHosts: {0:?} is no host pattern; name a host or a group")]
     HostPattern(String),
     #[error(transparent)]
@@ -119,17 +133,77 @@ impl Spec {
         self.checks_for_drift()?;
         self.check_skipped_hosts()?;
         self.keep()?;
-        if self.is_read_only() && self.observe_playbook().is_some() {
+        self.timeout()?;
+        self.interval()?;
+        self.check_repository()?;
+        self.own_content(RunKind::Teardown)?;
+        if self.own_content(RunKind::Observe)?.is_some() && self.is_read_only() {
             return Ok(());
         }
-        self.content(RunKind::Apply).map(drop)
+        let Parameters { inventories, inventory_inline, .. } = &self.parameters;
+        match self.main_content()? {
+            Content::Roles(_) if inventories.is_empty() && filled(inventory_inline).is_none() => {
+                Err(SpecError::RolesWithoutInventory)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_repository(&self) -> Result<(), SpecError> {
+        let Parameters { git, inventory_paths, .. } = &self.parameters;
+        if git.is_none() && !inventory_paths.is_empty() {
+            return Err(SpecError::InventoryWithoutGit);
+        }
+        self.check_path("git.directory", "")
+            .map_err(|_| SpecError::LeavesRepository("git.directory", self.directory().to_string_lossy().into()))?;
+        inventory_paths.iter().try_for_each(|path| self.check_path("inventoryPaths", path))
+    }
+
+    /// By its text alone. Where its links lead is told once the repository is there.
+    fn check_path(&self, field: &'static str, path: &str) -> Result<(), SpecError> {
+        let depth = self.directory().join(path).components().try_fold(0_usize, |depth, part| match part {
+            Component::Normal(_) => Some(depth + 1),
+            Component::CurDir => Some(depth),
+            Component::ParentDir => depth.checked_sub(1),
+            Component::RootDir | Component::Prefix(_) => None,
+        });
+        depth.map(drop).ok_or_else(|| SpecError::LeavesRepository(field, path.into()))
+    }
+
+    fn check_playbook(&self, field: &'static str, name: &str) -> Result<(), SpecError> {
+        match self.parameters.git {
+            Some(_) => self.check_path(field, name),
+            None if may_be_of_a_collection(name) => Ok(()),
+            None => Err(SpecError::PathWithoutGit(field, name.into())),
+        }
+    }
+
+    /// The folder of the repository in which it runs.
+    pub fn directory(&self) -> &Path {
+        Path::new(self.parameters.git.as_ref().and_then(|git| git.directory.as_deref()).unwrap_or_default())
     }
 
     pub fn content(&self, kind: RunKind) -> Result<Content<'_>, SpecError> {
-        match (kind, self.teardown_playbook()) {
-            (RunKind::Observe, _) => self.observe_playbook().map(Content::Inline).ok_or(SpecError::NoObservePlaybook),
-            (RunKind::Teardown | RunKind::AbsentCheck, Some(playbook)) => Ok(Content::Inline(playbook)),
-            _ => self.main_content(),
+        match self.own_content(kind)? {
+            Some(content) => Ok(content),
+            None if kind == RunKind::Observe => Err(SpecError::NoObservePlaybook),
+            None => self.main_content(),
+        }
+    }
+
+    /// The playbook that a kind of run has in place of the main content.
+    pub fn own_content(&self, kind: RunKind) -> Result<Option<Content<'_>>, SpecError> {
+        let (part, field, inline, named) = match (kind, &self.parameters.observe) {
+            (RunKind::Observe, Some(it)) => ("observe", "observe.playbook", &it.playbook_inline, &it.playbook),
+            (RunKind::Teardown | RunKind::AbsentCheck, _) => {
+                ("teardown", "teardown.playbook", &self.teardown.playbook_inline, &self.teardown.playbook)
+            }
+            _ => return Ok(None),
+        };
+        match (filled(inline), filled(named)) {
+            (Some(_), Some(_)) => Err(SpecError::TwoPlaybooks(part)),
+            (None, Some(name)) => self.check_playbook(field, name).map(|()| Some(Content::Playbooks(named.as_slice()))),
+            (inline, None) => Ok(inline.map(Content::Inline)),
         }
     }
 
@@ -145,7 +219,9 @@ impl Spec {
             return Err(SpecError::NotOneContent);
         };
         match (content, git) {
-            (Content::Playbooks(paths), _) => paths.iter().try_for_each(|path| check_playbook(path, git.as_ref()))?,
+            (Content::Playbooks(paths), _) => {
+                paths.iter().try_for_each(|path| self.check_playbook("playbook", path))?
+            }
             (_, Some(_)) => return Err(SpecError::GitWithoutPlaybook),
             (Content::Roles(roles), None) => roles.iter().try_for_each(check_role)?,
             (Content::Inline(_), None) => {}
@@ -153,17 +229,21 @@ impl Spec {
         Ok(content)
     }
 
-    pub fn teardown_playbook(&self) -> Option<&str> {
-        filled(&self.teardown.playbook_inline)
+    pub fn has_teardown_playbook(&self) -> bool {
+        !matches!(self.own_content(RunKind::Teardown), Ok(None))
     }
 
-    pub fn observe_playbook(&self) -> Option<&str> {
-        filled(&self.parameters.observe.as_ref()?.playbook_inline)
+    pub fn has_observe_playbook(&self) -> bool {
+        !matches!(self.own_content(RunKind::Observe), Ok(None))
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection::of(&self.parameters)
     }
 
     /// Whether the teardown differs from the apply by more than the state.
     pub fn has_own_teardown(&self) -> bool {
-        self.teardown_playbook().is_some() || !self.teardown.vars.is_empty()
+        self.has_teardown_playbook() || !self.teardown.vars.is_empty()
     }
 
     pub fn trusts_teardown(&self) -> bool {
@@ -192,8 +272,17 @@ impl Spec {
     }
 
     pub fn retry_after(&self) -> Result<Duration, SpecError> {
-        let parsed = self.teardown.retry_after.as_deref().map(finale_apis::parse_duration);
-        parsed.unwrap_or(Ok(DEFAULT_RETRY_AFTER)).map_err(SpecError::RetryAfter)
+        Ok(duration("teardown.retryAfter", self.teardown.retry_after.as_deref())?.unwrap_or(DEFAULT_RETRY_AFTER))
+    }
+
+    pub fn timeout(&self) -> Result<Option<Duration>, SpecError> {
+        Ok(duration("timeout", self.parameters.timeout.as_deref())?.filter(|timeout| !timeout.is_zero()))
+    }
+
+    /// How often the ref of `git` is resolved, if it is followed.
+    pub fn interval(&self) -> Result<Option<Duration>, SpecError> {
+        let interval = duration("git.interval", self.parameters.git.as_ref().and_then(|git| git.interval.as_deref()))?;
+        Ok(interval.filter(|interval| !interval.is_zero()).map(|interval| interval.max(SHORTEST_INTERVAL)))
     }
 
     pub fn skips_departed_hosts(&self) -> bool {
@@ -222,14 +311,15 @@ impl Spec {
 
     /// A digest of the main content, and of the way that it is told the state.
     pub fn content_digest(&self, commit: Option<&str>) -> String {
-        text::digest(&(self.main_content().ok(), commit, &self.parameters.state_variable))
+        let digest = text::digest(&(self.main_content().ok(), commit, &self.parameters.state_variable));
+        digest_with(digest, &self.directory().to_path_buf())
     }
 
     /// A digest of what a teardown would do, but not of how it is judged.
     pub fn teardown_digest(&self) -> String {
         let Parameters { git, vars, var_files, inventories, inventory_inline, state_variable, .. } = &self.parameters;
         let content = self.content(RunKind::Teardown).ok();
-        text::digest(&(
+        let digest = text::digest(&(
             content,
             git,
             vars,
@@ -239,18 +329,26 @@ impl Spec {
             state_variable,
             &self.teardown.vars,
             &self.teardown.skip_hosts,
-        ))
+        ));
+        digest_with(digest, &(self.selection(), self.parameters.inventory_paths.clone()))
     }
+}
+
+/// Adds fields to a digest, which stays as it was stored while they are unset.
+pub(super) fn digest_with<T: Default + PartialEq + Serialize>(digest: String, fields: &T) -> String {
+    if *fields == T::default() { digest } else { text::digest(&(digest, fields)) }
+}
+
+fn duration(field: &'static str, text: Option<&str>) -> Result<Option<Duration>, SpecError> {
+    text.map(finale_apis::parse_duration).transpose().map_err(|problem| SpecError::Duration(field, problem))
 }
 
 /// A digest of what an object applies, whatever it is called and however it is deleted.
 pub(super) fn likeness(object: &Object) -> String {
     let mut spec = object.spec::<Value>().unwrap_or_default();
     let mut applied = spec["forProvider"].take();
-    applied
-        .as_object_mut()
-        .into_iter()
-        .for_each(|it| it.retain(|key, _| !["teardown", "observe", "prune"].contains(&&**key)));
+    let is_applied = |key: &str| !["teardown", "observe", "prune", "verbosity", "timeout"].contains(&key);
+    applied.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| is_applied(key)));
     applied.sort_all_objects();
     text::digest(&(applied, &spec["references"]))
 }
@@ -259,13 +357,8 @@ fn filled(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.trim().is_empty())
 }
 
-fn check_playbook(path: &str, git: Option<&Git>) -> Result<(), SpecError> {
-    let is_of_a_collection = path.matches('.').count() >= 2 && !path.contains('/');
-    match git {
-        Some(_) if leaves_its_folder(path) => Err(SpecError::LeavesRepository(path.into())),
-        None if !is_of_a_collection => Err(SpecError::PathWithoutGit(path.into())),
-        _ => Ok(()),
-    }
+pub(super) fn may_be_of_a_collection(playbook: &str) -> bool {
+    playbook.matches('.').count() >= 2 && !playbook.contains('/')
 }
 
 fn check_role(role: &Role) -> Result<(), SpecError> {
@@ -277,10 +370,6 @@ fn check_role(role: &Role) -> Result<(), SpecError> {
     let Role::Source(source) = role else { return Ok(()) };
     refuse_option(&format!("src of role {name}"), source.src.trim_start_matches("git+"))?;
     refuse_option(&format!("version of role {name}"), source.version.as_deref().unwrap_or_default())
-}
-
-pub(super) fn leaves_its_folder(path: &str) -> bool {
-    path.starts_with('/') || path.split('/').any(|part| part == "..")
 }
 
 /// A value that reaches git must not be taken for an option.
@@ -310,6 +399,16 @@ pub(super) mod tests {
             (json!({"playbookInline": "-", "roles": ["a"]}), "exactly one of"),
             (json!({"playbook": "site.yml"}), "set spec.forProvider.git"),
             (json!({"playbook": "../site.yml", "git": {"url": "u"}}), "leaves the repository"),
+            (json!({"playbook": "../../a.yml", "git": {"url": "u", "directory": "b"}}), "leaves the repository"),
+            (json!({"playbook": "a.yml", "git": {"url": "u", "directory": "/b"}}), "git.directory \"/b\" leaves"),
+            (json!({"playbook": "a.yml", "git": {"url": "u"}, "inventoryPaths": ["a/../.."]}), "inventoryPaths \"a/"),
+            (json!({"playbookInline": "-", "inventoryPaths": ["a"]}), "those of a repository"),
+            (json!({"playbookInline": "-", "teardown": {"playbook": "a.yml"}}), "teardown.playbook \"a.yml\" is not"),
+            (
+                json!({"playbookInline": "-", "observe": {"playbook": "a.b.c", "playbookInline": "-"}}),
+                "observe has both",
+            ),
+            (json!({"roles": ["a"]}), "inventoryInline: localhost ansible_connection=local"),
             (json!({"roles": ["a"], "git": {"url": "u"}}), "needs playbook"),
             (json!({"roles": ["{{ x }}"]}), "not a plain name"),
             (json!({"roles": [{"name": "..", "src": "s"}]}), "not a plain name"),

@@ -8,7 +8,13 @@ use super::spec::Spec;
 use crate::managed::ReferenceValue;
 
 /// Later layers win: references, `vars`, `teardown.vars`, and the state. All of them win over var files.
-pub(super) fn extra_vars(spec: &Spec, external_name: &str, references: &[ReferenceValue], purpose: Purpose) -> Value {
+pub(super) fn extra_vars(
+    spec: &Spec,
+    external_name: &str,
+    references: &[ReferenceValue],
+    outputs: Map<String, Value>,
+    purpose: Purpose,
+) -> Value {
     let mut vars = Map::new();
     vars.extend(references.iter().map(|reference| (reference.name.clone(), as_text(&reference.value))));
     vars.extend(spec.parameters.vars.clone());
@@ -21,10 +27,14 @@ pub(super) fn extra_vars(spec: &Spec, external_name: &str, references: &[Referen
     if let Some(name) = spec.parameters.state_variable.as_ref().filter(|name| !name.is_empty()) {
         vars.insert(name.clone(), json!(state));
     }
-    let meta = json!({
+    let mut meta = json!({
         spec.object.name(): {"state": state},
         "managed_resource": {"state": state, "external_name": as_text(&external_name.into())},
     });
+    // An apply goes without, or its second run would differ from its first.
+    if purpose.wants_absence() || purpose.kind() == RunKind::Observe {
+        meta["managed_resource"]["outputs"] = as_text(&outputs.into());
+    }
     vars.insert("ansible_provider_meta".into(), meta);
     vars.into()
 }

@@ -4,14 +4,13 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt as _;
+use std::os::unix::fs::{DirBuilderExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 use rustix::fs::OFlags;
 
 use super::Options;
-use super::spec::leaves_its_folder;
 use crate::managed::Object;
 
 pub(super) const PLAYBOOK: &str = "playbook.yml";
@@ -21,8 +20,10 @@ pub(super) const LOOK_PLAYBOOK: &str = "finale-look.yml";
 pub(super) const INVENTORY: &str = "hosts";
 /// Before the name of each inventory as it is now, in a deletion. A script may look for credentials beside itself.
 pub(super) const LIVE_PREFIX: &str = ".live-";
-/// What an inventory script listed in the last apply.
+/// What inventory scripts and plugins have listed in an apply.
 pub(super) const LISTING: &str = "env/listing.json";
+/// git tells by the name that it takes OpenSSH's options.
+pub(super) const GIT_SSH: &str = "env/ssh";
 pub(super) const EXTRA_VARS: &str = "env/extravars";
 pub(super) const CHECKOUT: &str = "git";
 pub(super) const SCRATCH: &str = "env/tmp";
@@ -52,7 +53,8 @@ pub(super) fn inventory_name(position: usize) -> String {
 pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
     let name = filename.rsplit('/').next().unwrap_or_default();
     let is_inventory = name.strip_prefix("hosts-").is_some_and(|number| number.parse::<usize>().is_ok());
-    if leaves_its_folder(filename) || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
+    let leaves_its_folder = filename.starts_with('/') || filename.split('/').any(|part| part == "..");
+    if leaves_its_folder || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
         Err("is no file within the working directory; give it a plain name")
     } else if name.len() > NAME_LIMIT {
         Err("is longer than a file's name may be; shorten it")
@@ -113,8 +115,7 @@ impl Workdir {
         Self { path, bookmarks, artifacts_limit: options.artifacts_history_limit }
     }
 
-    /// Replaces the files of the last run. What playbooks wrote here stays.
-    pub async fn lay_out(&self, object: &Object, files: Vec<File>) -> Result<(), Unwritable> {
+    pub async fn create(&self, object: &Object) -> Result<(), Unwritable> {
         let (bookmarks, bookmark) = (self.bookmarks.clone(), File::new(object.uid(), object.bookmark()));
         self.blocking(move |path| {
             let bookmarks = open(&bookmarks)?;
@@ -128,6 +129,15 @@ impl Workdir {
                 remove(&folder, name)?;
                 create_within(&folder, Path::new(name))?;
             }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Replaces the files of the last run. What playbooks wrote here stays.
+    pub async fn lay_out(&self, files: Vec<File>) -> Result<(), Unwritable> {
+        self.blocking(move |path| {
+            let folder = open(path)?;
             // A line that a run has put there costs it only its own files.
             read(&folder, WRITTEN).unwrap_or_default().lines().for_each(|stale| drop(folder.remove_file(stale)));
             remove(&folder, SCRATCH)?;
@@ -138,20 +148,33 @@ impl Workdir {
     }
 
     /// Copies shared content to `target`, since playbooks write beside themselves, and adds `files` to the copy.
-    pub async fn copy_in(&self, source: Dir, target: PathBuf, files: Vec<File>) -> Result<(), Unwritable> {
+    pub async fn copy_in(&self, source: &Dir, target: PathBuf, files: Vec<File>) -> Result<(), Unwritable> {
+        let source = source.try_clone().map_err(unwritable(&self.path))?;
         self.blocking(move |path| {
             let folder = open(path)?;
             remove(&folder, &target)?;
             let copy = create_within(&folder, &target)?;
             copy_tree(&source, &copy)?;
             // A link in the content must not lead a credential out of it.
-            let is_inside = |file: &&File| copy.is_dir(Path::new(".").join(&file.path).with_file_name("."));
+            let is_inside =
+                |file: &&File| create_within(&copy, &Path::new(".").join(&file.path).with_file_name(".")).is_ok();
             files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
         .await
     }
 
-    /// What the inventory script has listed in the apply that has just ended.
+    /// Removes the copies, which the next run would make anew.
+    pub async fn remove_copies(&self) {
+        let remove_all = |path: &Path| {
+            let folder = open(path)?;
+            [CHECKOUT, COLLECTIONS].into_iter().try_for_each(|copy| remove(&folder, copy))
+        };
+        if let Err(problem) = self.blocking(remove_all).await {
+            tracing::warn!("{problem}");
+        }
+    }
+
+    /// What inventory scripts and plugins have listed in the apply that has just ended.
     pub async fn take_listing(&self) -> Option<String> {
         let take = |path: &Path| {
             let folder = open(path)?;
@@ -225,7 +248,7 @@ pub(super) fn write(folder: &Dir, file: &File) -> io::Result<()> {
 }
 
 /// Reads what a job has written. That may be a pipe, which is not waited for.
-pub(super) fn read(folder: &Dir, path: &str) -> io::Result<String> {
+pub(super) fn read(folder: &Dir, path: impl AsRef<Path>) -> io::Result<String> {
     let file =
         folder.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()))?;
     let mut text = String::new();
@@ -252,6 +275,7 @@ fn unlock(parent: &Dir, path: &Path) -> io::Result<()> {
     inner.try_for_each(|entry| unlock(&folder, entry.file_name().as_ref()))
 }
 
+/// With modes and times, which rsync compares and passes on.
 fn copy_tree(source: &Dir, target: &Dir) -> io::Result<()> {
     for entry in source.entries()? {
         let entry = entry?;
@@ -262,9 +286,12 @@ fn copy_tree(source: &Dir, target: &Dir) -> io::Result<()> {
             target.symlink_contents(source.read_link_contents(&name)?, name)?;
         } else if kind.is_file() {
             source.copy(&name, target, &name)?;
+            target.open(&name)?.into_std().set_modified(entry.metadata()?.modified()?.into_std())?;
         }
     }
-    Ok(())
+    let (original, copy) = (source.dir_metadata()?, target.open(".")?.into_std());
+    copy.set_permissions(fs::Permissions::from_mode(original.permissions().mode() | 0o700))?;
+    copy.set_modified(original.modified()?.into_std())
 }
 
 fn ignore_missing(done: io::Result<()>) -> io::Result<()> {
@@ -302,7 +329,8 @@ mod tests {
 
         assert_eq!(workdir.take_listing().await, None);
         workdir.archive("run".into(), String::new()).await;
-        workdir.lay_out(&object, vec![File::new(LISTING, "")]).await.unwrap();
+        workdir.create(&object).await.unwrap();
+        workdir.lay_out(vec![File::new(LISTING, "")]).await.unwrap();
         assert_eq!(fs::read_to_string(theirs).unwrap(), "secret");
         assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
     }
@@ -314,7 +342,7 @@ mod tests {
         std::os::unix::fs::symlink(outside.path().join("key"), source.path().join("key")).unwrap();
         let workdir = Workdir { path: folder.path().into(), bookmarks: PathBuf::new(), artifacts_limit: 0 };
         let files = ["plays/key", "key"].map(|path| File::new(path, "secret"));
-        workdir.copy_in(open(source.path()).unwrap(), CHECKOUT.into(), files.into()).await.unwrap();
+        workdir.copy_in(&open(source.path()).unwrap(), CHECKOUT.into(), files.into()).await.unwrap();
         assert_eq!(fs::read_to_string(folder.path().join("git/key")).unwrap(), "secret");
         assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
     }

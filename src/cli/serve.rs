@@ -63,6 +63,9 @@ pub(super) struct Args {
     /// Folders with collections that are already installed, separated by colons
     #[arg(long, value_name = "DIRS")]
     ansible_collections_path: Option<String>,
+    /// The most that one repository may take on the disk, with its history, submodules and LFS files
+    #[arg(long, default_value = "1024", value_name = "MIB")]
+    max_repository_size: u32,
     #[command(flatten)]
     allowed: AllowedPaths,
     /// How often objects and their inputs are listed afresh, in case a watch has missed a change
@@ -150,6 +153,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let options = ansible::Options {
         work_dir: std::path::absolute(work_dir).map_err(|error| Failure::new(format!("--work-dir: {error}")))?,
         artifacts_history_limit: args.artifacts_history_limit,
+        repository_limit: args.max_repository_size,
         roles_path: args.ansible_roles_path,
         collections_path: args.ansible_collections_path,
         // An empty one, as after a last colon, has no absolute form.

@@ -24,6 +24,7 @@ pub struct Settings<Selector> {
 
 /// A file in the working directory.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Credential<Selector> {
     /// The name of the file. One named .git-credentials is also given to git.
@@ -31,6 +32,9 @@ pub struct Credential<Selector> {
     /// Where its content comes from.
     #[serde(flatten)]
     pub source: Source<Selector>,
+    /// For an SSH key: the key of a Secret that holds its passphrase. The file is then written unlocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passphrase_secret_ref: Option<Selector>,
 }
 
 /// An environment variable.

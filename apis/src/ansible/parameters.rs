@@ -2,7 +2,7 @@
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Source, VarFile};
 use crate::any_object;
@@ -10,12 +10,13 @@ use crate::any_object;
 /// What to run, where, and how to tear it down. Set one of playbookInline, roles, playbook and playbooks.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "Selector: Deserialize<'de>"))]
+#[schemars(extend("x-kubernetes-validations" = [needs_content()]))]
 #[non_exhaustive]
 pub struct Parameters<Selector> {
     /// The text of a playbook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playbook_inline: Option<String>,
-    /// A playbook of a collection (namespace.collection.playbook), or a path within git.
+    /// A playbook of a collection (namespace.collection.playbook), or a path from git.directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playbook: Option<String>,
     /// Several playbooks, each named as for playbook. They run in order.
@@ -34,6 +35,10 @@ pub struct Parameters<Selector> {
     /// Inventories to read and join, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inventories: Vec<Source<Selector>>,
+    /// Inventory files or folders of git, from git.directory, as with -i. They come before the other inventories.
+    /// With no inventory at all, that of the repository's ansible.cfg is used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inventory_paths: Vec<String>,
     /// Whether the joined inventory is a script that prints one.
     #[serde(default)]
     pub executable_inventory: bool,
@@ -44,6 +49,23 @@ pub struct Parameters<Selector> {
     /// Files of extra variables. Later files win.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub var_files: Vec<VarFile<Selector>>,
+    /// Runs only the tasks with these tags, as with --tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// Skips the tasks with these tags, as with --skip-tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_tags: Vec<String>,
+    /// Runs only on the hosts that match this pattern, as with --limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<String>,
+    /// How much Ansible prints: 3 is -vvv.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i32>", range(min = 0, max = 6))]
+    pub verbosity: Option<u8>,
+    /// How long an apply, a teardown or an observation may take, in place of the provider's --timeout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [is_a_duration()]))]
+    pub timeout: Option<String>,
     /// A variable to force to present or absent, in place of plain `state`. Empty for none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state_variable: Option<String>,
@@ -56,6 +78,26 @@ pub struct Parameters<Selector> {
     /// How to find out whether the work exists, where check mode cannot tell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observe: Option<Observe>,
+}
+
+/// An object that was stored without content can still be edited, and so released. Only `dyn` shows `roles` to CEL.
+fn needs_content() -> Value {
+    let has_content = |of: &str| {
+        let fields = ["playbookInline", "playbook", "playbooks", "roles", "observe"];
+        fields.map(|field| format!("has(dyn({of}).{field})")).join(" || ")
+    };
+    json!({
+        "rule": format!("{} || (oldSelf.hasValue() && !({}))", has_content("self"), has_content("oldSelf.value()")),
+        "optionalOldSelf": true,
+        "message": "there is nothing to run; set playbookInline, playbook, playbooks or roles",
+    })
+}
+
+fn is_a_duration() -> Value {
+    json!({
+        "rule": "self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')",
+        "message": "must be a duration: a number and a unit, such as 30s, 5m or 1h30m",
+    })
 }
 
 /// A role to run.
@@ -103,12 +145,19 @@ fn roles(generator: &mut SchemaGenerator) -> Schema {
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Git {
-    /// The URL. A credential named .git-credentials is used to sign in.
+    /// The URL. A credential named .git-credentials, or one that is an SSH key, is used to sign in.
     pub url: String,
     /// A branch, tag or commit; the default is HEAD. It is resolved to a commit once, and again when this field
     /// is edited or the annotation crossplane.io/reconcile-requested-at changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub r#ref: Option<String>,
+    /// The folder to run in, whose ansible.cfg and requirements count. The default is the repository's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub directory: Option<String>,
+    /// Follows ref: resolves it this often, and applies a new commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [is_a_duration()]))]
+    pub interval: Option<String>,
 }
 
 /// How deletion tears the work down, and what it accepts as proof.
@@ -119,6 +168,9 @@ pub struct Teardown {
     /// A playbook that runs on deletion in place of the main content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playbook_inline: Option<String>,
+    /// In place of playbookInline: such a playbook, named as for the main content's playbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook: Option<String>,
     /// Variables laid over vars in the teardown and its check, for roles with a switch of their own.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schemars(schema_with = "any_object")]
@@ -131,10 +183,7 @@ pub struct Teardown {
     pub leftovers: Option<Leftovers>,
     /// How long a resource may stay present after a successful teardown before that runs again. The default is 1m.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [{
-        "rule": "self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')",
-        "message": "must be a duration: a number and a unit, such as 30s, 5m or 1h30m",
-    }]))]
+    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [is_a_duration()]))]
     pub retry_after: Option<String>,
     /// Names of tasks that are no evidence either way, like those with the tag finale_ignore.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -179,4 +228,7 @@ pub struct Observe {
     /// A read-only playbook that reports the boolean finale_exists with set_stats. It runs without --check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playbook_inline: Option<String>,
+    /// In place of playbookInline: such a playbook, named as for the main content's playbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub playbook: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod deletion;
+mod inputs;
 mod machines;
 mod prune;
 mod run;
@@ -73,6 +74,10 @@ impl ExternalClient for Client {
 
     fn unforeseeable(&self) -> Option<String> {
         verdict::unforeseeable(&self.spec, &self.state.history)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.spec.timeout().ok().flatten()
     }
 
     fn retry_after(&self) -> Duration {

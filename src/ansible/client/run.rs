@@ -15,7 +15,7 @@ use crate::ansible::executor::{Execution, Executor, PreparedRun};
 use crate::ansible::inputs::Inputs;
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
-use crate::ansible::run::Run;
+use crate::ansible::run::{Flag, Run};
 use crate::ansible::state::Begun;
 use crate::error::Error;
 use crate::managed::Journal;
@@ -55,6 +55,10 @@ impl Client {
         if let Some(output) = output {
             let name = format!("{}-{kind:?}", chrono::Utc::now().format("%Y%m%dT%H%M%S%.6fZ"));
             self.workdir().archive(name, output).await;
+        }
+        // A task in the background may still need them.
+        if !run.results.iter().any(|result| result.task.is(Flag::Detached)) {
+            self.workdir().remove_copies().await;
         }
         self.shared.metrics.observe(kind, &run, started.elapsed());
 

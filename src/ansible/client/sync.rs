@@ -6,14 +6,14 @@ use uuid::Uuid;
 
 use super::Client;
 use super::step::{self, Facts, Step, Work, next_step};
-use crate::ansible::inputs::{Inputs, Reader};
+use crate::ansible::inputs::Inputs;
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
 use crate::ansible::{takeover, verdict};
 use crate::error::Error;
-use crate::managed::resource::Posting;
+use crate::managed::resource::{Noticed, Posting};
 use crate::managed::{Blocker, Journal, Observation, Presence};
 use crate::text;
 
@@ -35,6 +35,7 @@ impl Client {
             return Ok(Observation::Unknown(Blocker::new(BlockReason::InvalidSpec, problem.to_string())));
         }
         let inputs = self.live_inputs(journal).await?;
+        self.follow_requirements(&inputs, journal).await?;
         let wanted = inputs.apply_digest(&self.spec, journal.references());
         if self.state.inherited.take() == Some(takeover::digest(&self.spec)) {
             self.state.inherit(&inputs, &wanted);
@@ -80,7 +81,7 @@ impl Client {
         Ok(Facts {
             may_create: spec.object.may(ManagementAction::Create),
             is_read_only: spec.is_read_only(),
-            has_observe_playbook: spec.observe_playbook().is_some(),
+            has_observe_playbook: spec.has_observe_playbook(),
             checks_for_drift: spec.checks_for_drift()?,
             work: match state.exists {
                 true if state.applied.as_deref() == Some(wanted) => Work::Applied,
@@ -106,13 +107,13 @@ impl Client {
             Err(error) => return journal.take_back_references().await.and(Err(error)),
         };
         let (digest, reach) = (inputs.apply_digest(&self.spec, journal.references()), self.reach(&inputs));
-        let begun = self.state.begin_apply(inputs, digest, reach);
+        let begun = self.state.begin_apply(inputs, digest, reach, self.spec.selection());
         self.state.history.footprint.identity = self.spec.identity();
         let removals = journal.listen_for_removals();
         let nothing_yet = Run { is_cut_short: true, ..Run::default() };
         self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
 
-        let run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        let run = Run { is_narrowed: begun.is_narrowed, ..self.run(APPLY, prepared, Some(&begun), journal).await };
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(listing);
         let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
@@ -127,6 +128,9 @@ impl Client {
         self.show_footprint(journal);
         if self.state.history.footprint.has_overflowed {
             journal.warn(EventReason::TooManyThings, &verdict::overflowed()).await;
+        }
+        if let Some(cause) = run.unmatched().filter(|_| !run.results.is_empty()) {
+            journal.warn(EventReason::NoHostsMatched, &format!("a play did not run, because {cause}")).await;
         }
         if !dropped_hosts.is_empty() {
             let hosts = text::enumerate(&dropped_hosts, 20);
@@ -165,16 +169,6 @@ impl Client {
         Ok((inputs, prepared))
     }
 
-    /// The inputs as they are now.
-    async fn live_inputs(&mut self, journal: &Journal) -> Result<Inputs, Error> {
-        if let Some(inputs) = &self.inputs {
-            return Ok(inputs.clone());
-        }
-        let (mut inputs, reads) = Reader::new(&self.shared.kube, &self.spec, &self.state.inputs).read().await?;
-        (inputs.reach, self.reads) = (Some(self.reach(&inputs)), reads);
-        self.pin(inputs, journal).await
-    }
-
     fn take_report(&mut self, run: &Run, is_whole: bool) -> Result<(), Error> {
         if let Some(problem) = &run.bad_report {
             return Err(problem.as_str().into());
@@ -197,6 +191,10 @@ impl Client {
             || self.spec.is_read_only()
             || self.spec.checks_for_drift().unwrap_or(true)
             || self.will_prune_again();
-        if needs_a_run { presence } else { presence.depending_only_on(self.reads.clone()) }
+        let mut reads = self.reads.clone();
+        if needs_a_run {
+            reads.note_unversioned(Noticed::Never);
+        }
+        presence.depending_only_on(reads)
     }
 }

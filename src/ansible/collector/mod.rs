@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::confinement;
 use super::executor::Ended;
 use super::footprint::{THINGS_LIMIT, WEIGHT_LIMIT};
 use super::mask::{self, Secrets};
 use super::protocol::{Event, MachineEvent, ResultEvent};
 use super::run::{Flag, Machine, Outcome, Run, Sight, TaskResult};
+use super::{advice, confinement};
 use crate::text;
 
 const MESSAGE_LIMIT: usize = 1000;
@@ -95,7 +95,9 @@ impl Collector {
             Event::SecretText { text } => self.inputs.add_file(&text),
             Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
             Event::EndedProcesses { names } => self.run.ended_processes = self.clean(&names.join(", "), NAME_LIMIT),
-            Event::NoHosts { pattern } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
+            Event::SecretFile { variables } => self.inputs.add_variables(&variables),
+            Event::NoHosts { is_limited: true, .. } => self.run.has_plays_outside_the_limit = true,
+            Event::NoHosts { pattern, .. } => self.run.unmatched_patterns.push(self.clean(&pattern, NAME_LIMIT)),
             Event::IncludeFailed { message } => self.include_failure = Some(self.clean(&message, MESSAGE_LIMIT)),
             Event::Error { message } => self.run.error = Some(self.clean(&message, MESSAGE_LIMIT)),
             Event::Finished { code } => self.exit_code = Some(code),
@@ -120,7 +122,7 @@ impl Collector {
             // A check without that result would take the task for one that has nothing left to do.
             (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
         };
-        self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error));
+        self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error, true));
         let output = self.hide(&ended.output);
         (self.run, output)
     }
@@ -148,8 +150,8 @@ impl Collector {
         }
         self.in_flight = self.in_flight.saturating_sub(result.task.has_run().into());
         result.message = self.clean(&result.message, MESSAGE_LIMIT);
-        if result.is_unhandled_failure() && !failed_elsewhere {
-            result.message = self.with_advice(result.message);
+        if result.is_unhandled_failure() {
+            result.message = self.with_advice(result.message, !failed_elsewhere);
         }
         let task = &mut result.task;
         (task.shown_name, task.label) = (self.clean(&task.shown_name, NAME_LIMIT), self.clean(&task.label, 80));
@@ -225,13 +227,13 @@ impl Collector {
         Ok(())
     }
 
-    /// Adds to the first failure that confinement may have caused.
-    fn with_advice(&mut self, failure: String) -> String {
-        if !self.is_confined || self.has_advised || !confinement::is_refusal(&failure) {
-            return failure;
-        }
+    /// Adds to the first failure whose likely cause is known. Confinement can only cause one that `happened_here`.
+    fn with_advice(&mut self, failure: String, happened_here: bool) -> String {
+        let is_refusal = self.is_confined && happened_here && confinement::is_refusal(&failure);
+        let advice = if is_refusal { Some(confinement::ADVICE) } else { advice::for_a_run(&failure) };
+        let Some(advice) = advice.filter(|_| !self.has_advised) else { return failure };
         self.has_advised = true;
-        format!("{}. {}", failure.trim_end_matches('.'), confinement::ADVICE)
+        format!("{}. {advice}", failure.trim_end_matches('.'))
     }
 
     fn hide(&self, text: &str) -> String {

@@ -45,7 +45,7 @@ fn events_quoting(text: &str) -> Vec<Value> {
     let failed = ["message", "shown_name", "label"].iter().fold(result("failed"), |it, key| with(it, key, json!(text)));
     vec![
         json!({"event": "task", "name": text}),
-        json!({"event": "no_hosts", "pattern": text}),
+        json!({"event": "no_hosts", "pattern": text, "is_limited": false}),
         json!({"event": "include_failed", "message": text}),
         with(with(failed, "host", json!(text)), "flags", json!(["added_host"])),
     ]

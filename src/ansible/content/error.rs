@@ -3,7 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::ansible::confinement::ADVICE;
 use crate::ansible::spec::SpecError;
 use crate::ansible::workdir::Unwritable;
 
@@ -11,13 +10,13 @@ use crate::ansible::workdir::Unwritable;
 pub(in crate::ansible) enum InstallError {
     #[error("cannot {action}: {cause}; check {fields}")]
     Command { action: String, cause: String, fields: &'static str },
-    /// The same, where confinement may be the cause.
-    #[error("{0}. {ADVICE}")]
-    Confined(Box<Self>),
+    /// The same, with what may be behind it.
+    #[error("{0}. {1}")]
+    Advised(Box<Self>, &'static str),
     #[error("the repository has no branch, tag or commit {0:?}; correct git.ref")]
     NoSuchRef(String),
-    #[error("requirements of the ProviderConfig {0}")]
-    Requirements(crate::error::Error),
+    #[error("commit {commit} has no {path:?}; push it, or correct {field}{hint}")]
+    NoSuchPath { field: &'static str, path: PathBuf, commit: String, hint: &'static str },
     #[error("cannot read {}: {}; check the provider's --work-dir", .0.display(), .1)]
     Unreadable(PathBuf, io::Error),
     #[error(transparent)]

@@ -1,30 +1,77 @@
-//! Roles and collections, installed with `ansible-galaxy`.
+//! Roles and collections, installed with `ansible-galaxy`. It alone reads the requirements.
 
 use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::Role;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-use super::{InstallError, Installer, Scratch};
+use super::{Checkout, InstallError, Installer, Scratch};
 use crate::ansible::inputs::{Lock, Locks};
-use crate::ansible::workdir;
-use crate::ansible::yaml::parse_document;
-use crate::error::Error;
+use crate::ansible::{workdir, yaml};
+use crate::text;
 
 /// Within the folder of an install. `galaxy.py` writes it.
 const LOCK_FILE: &str = ".lock.json";
+/// Our key in a lock: a digest of the requirements that it answers.
+const ANSWERS: &str = "requirements";
+/// Where a repository has its requirements, with `.yml` or `.yaml`.
+const IN_A_REPOSITORY: [&str; 3] = ["roles/requirements", "collections/requirements", "requirements"];
+
+/// Folders to search, in order.
+#[derive(Clone, Default, Serialize)]
+pub(in crate::ansible) struct Paths {
+    pub roles: Vec<PathBuf>,
+    pub collections: Vec<PathBuf>,
+}
 
 #[derive(Default)]
 pub(in crate::ansible) struct Installed {
-    pub roles: Vec<PathBuf>,
-    pub collections: Vec<PathBuf>,
+    pub paths: Paths,
     pub locks: Locks,
 }
 
-#[derive(Debug, Default, PartialEq)]
-struct Requirements {
-    roles: Vec<Value>,
-    collections: Vec<Value>,
+/// Which versions an install is to give.
+#[derive(Clone, Copy)]
+pub(in crate::ansible) enum Versions<'a> {
+    /// Those that were applied, or it fails.
+    Applied(&'a Locks),
+    /// These if they are still installed for the same requirements, or else the latest that any object was given.
+    Kept(&'a Locks),
+    /// What the sources have now.
+    Fresh,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Role,
+    Collection,
+}
+
+/// The twin of `Wanted` in `requirements.py`.
+#[derive(Serialize)]
+struct Wanted<'a> {
+    kind: Kind,
+    /// The ProviderConfig's requirements, and the roles of the spec.
+    text: Option<&'a str>,
+    roles: &'a [&'a Role],
+    /// Or else a repository's, from the working directory, with what the provider has already.
+    files: &'a [String],
+    present: Option<&'a Paths>,
+}
+
+impl Paths {
+    /// Puts these before the others.
+    pub fn before(mut self, others: Self) -> Self {
+        self.roles.extend(others.roles);
+        self.collections.extend(others.collections);
+        self
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.roles.iter().chain(&self.collections)
+    }
 }
 
 impl Installer<'_> {
@@ -32,18 +79,17 @@ impl Installer<'_> {
     ///
     /// A deletion gets what was applied. Requirements that have changed since can add to that, or name another
     /// source for it.
-    pub async fn requirements(&self, roles: &[Role], roles_paths: &[PathBuf]) -> Result<Installed, InstallError> {
-        let text = self.inputs.requirements();
-        let installed = self.install_all(text, roles, roles_paths).await;
-        let Some(live) = self.inputs.live().map(|live| live.requirements()).filter(|live| *live != text) else {
-            return installed;
-        };
-        match (installed, self.install_all(live, roles, roles_paths).await) {
-            (Ok(mut installed), Ok(more)) => {
-                installed.roles.extend(more.roles);
-                installed.collections.extend(more.collections);
-                Ok(installed)
-            }
+    pub async fn requirements(
+        &self,
+        roles: &[Role],
+        roles_paths: &[PathBuf],
+        versions: Versions<'_>,
+    ) -> Result<Installed, InstallError> {
+        let roles = &to_install(roles, |name| roles_paths.iter().any(|folder| folder.join(name).is_dir()));
+        let installed = self.of_config(self.inputs.requirements(), roles, versions).await;
+        let Some(live) = self.changed_requirements() else { return installed };
+        match (installed, self.of_config(live, roles, versions).await) {
+            (Ok(installed), Ok(more)) => Ok(Installed { paths: installed.paths.before(more.paths), ..installed }),
             (Ok(installed), Err(problem)) | (Err(problem), Ok(installed)) => {
                 tracing::info!("going on without one version of the requirements: {problem}");
                 Ok(installed)
@@ -52,54 +98,112 @@ impl Installer<'_> {
         }
     }
 
-    async fn install_all(
-        &self,
-        text: &str,
-        roles: &[Role],
-        roles_paths: &[PathBuf],
-    ) -> Result<Installed, InstallError> {
-        let mut wanted = parse(text).map_err(InstallError::Requirements)?;
-        wanted.add_roles(roles, |name| roles_paths.iter().any(|folder| folder.join(name).is_dir()));
-        let (applied, mut installed) = (self.inputs.locks.clone().unwrap_or_default(), Installed::default());
-        if !wanted.collections.is_empty() {
-            let folder = self.install("collection", wanted.collections, &applied.collections).await?;
-            (installed.locks.collections, installed.collections) = (read_lock(&folder)?, vec![folder]);
+    /// In a deletion, the ProviderConfig's as they are now, if they are not as they were applied.
+    fn changed_requirements(&self) -> Option<&str> {
+        self.inputs.live().map(|live| live.requirements()).filter(|live| *live != self.inputs.requirements())
+    }
+
+    async fn of_config(&self, text: &str, roles: &[&Role], versions: Versions<'_>) -> Result<Installed, InstallError> {
+        let (text, mut installed) = (yaml::tidy(text), Installed::default());
+        let wanted = |kind, roles| Wanted { kind, text: Some(&text), roles, files: &[], present: None };
+        if may_list(Kind::Collection, &text) {
+            let (folder, lock) =
+                self.install(&wanted(Kind::Collection, &[]), "", versions, |it| &it.collections).await?;
+            (installed.paths.collections, installed.locks.collections) = (vec![folder], lock);
         }
-        if !wanted.roles.is_empty() {
-            let folder = self.install("role", wanted.roles, &applied.roles).await?;
-            (installed.locks.roles, installed.roles) = (read_lock(&folder)?, vec![folder]);
+        if may_list(Kind::Role, &text) || !roles.is_empty() {
+            let (folder, lock) = self.install(&wanted(Kind::Role, roles), "", versions, |it| &it.roles).await?;
+            (installed.paths.roles, installed.locks.roles) = (vec![folder], lock);
         }
         Ok(installed)
     }
 
-    async fn install(&self, kind: &str, list: Vec<Value>, applied: &Lock) -> Result<PathBuf, InstallError> {
-        let requirements = json!({ format!("{kind}s"): list });
-        let key = |lock: &Lock| self.key(&(&requirements, lock));
-        // As a rule, what an apply installed is still there.
-        if let Some(folder) = self.cache.existing(&key(&Lock::new())).await
-            && read_lock(&folder)? == *applied
-        {
-            return Ok(folder);
-        }
-        let install = async |scratch: Scratch| {
-            let (file, folder) = (scratch.work.join("requirements.yml"), &scratch.content);
-            tokio::fs::write(&file, requirements.to_string()).await.map_err(workdir::unwritable(&scratch.work))?;
-            let lock_file = folder.join(LOCK_FILE);
-            let job = json!({
-                "kind": kind, "requirements": file, "folder": folder, "lock_file": lock_file, "applied": applied,
-            });
-            tracing::info!("installing {kind}s with ansible-galaxy");
-            let fields = match applied.is_empty() {
-                true => "spec.forProvider.roles, and the ProviderConfig's requirements and credentials",
-                false => {
-                    "that the source has what was applied, or name one that does in the ProviderConfig's requirements. \
-                     To tear down with other roles, edit spec.forProvider.roles now"
+    /// Adds the requirements of the repository that is the working directory. What is `present` may meet some.
+    pub async fn add_requirements_of(
+        &self,
+        checkout: &Checkout,
+        directory: &Path,
+        present: &Paths,
+        versions: Versions<'_>,
+        locks: &mut Locks,
+    ) -> Result<Paths, InstallError> {
+        // They may name other files of the commit.
+        let origin = checkout.folder.join(directory).to_string_lossy().into_owned();
+        let mut paths = Paths::default();
+        for kind in [Kind::Collection, Kind::Role] {
+            let names =
+                IN_A_REPOSITORY.iter().flat_map(|name| ["yml", "yaml"].map(|ending| format!("{name}.{ending}")));
+            let lists_some = |name: &String| {
+                workdir::read(&checkout.files, directory.join(name)).is_ok_and(|text| may_list(kind, &text))
+            };
+            let files = &names.filter(lists_some).collect::<Vec<_>>();
+            if files.is_empty() {
+                continue;
+            }
+            let wanted = Wanted { kind, text: None, roles: &[], files, present: Some(present) };
+            let (folders, lock, of): (_, _, fn(&Locks) -> &Lock) = match kind {
+                Kind::Role => (&mut paths.roles, &mut locks.repository_roles, |it| &it.repository_roles),
+                Kind::Collection => {
+                    (&mut paths.collections, &mut locks.repository_collections, |it| &it.repository_collections)
                 }
             };
-            let action = format!("install {kind}s with ansible-galaxy");
-            self.run(&action, fields, &json!({ "install": job }), Some(&scratch)).await.map(drop)
+            match self.install(&wanted, &origin, versions, of).await {
+                Ok((folder, chosen)) => (*folders, *lock) = (vec![folder], chosen),
+                Err(problem) if self.changed_requirements().is_some() => {
+                    tracing::info!("going on with the ProviderConfig's requirements alone: {problem}");
+                }
+                Err(problem) => return Err(problem),
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Each result is kept under its lock, so equal ones share a folder, and a fresh one takes none away.
+    async fn install(
+        &self,
+        wanted: &Wanted<'_>,
+        origin: &str,
+        versions: Versions<'_>,
+        of: fn(&Locks) -> &Lock,
+    ) -> Result<(PathBuf, Lock), InstallError> {
+        let (asked, key) =
+            (text::digest(&(wanted, origin)), |lock: &Lock| text::digest(&(wanted.kind, lock, self.tenant)));
+        let mut known = match versions {
+            Versions::Applied(locks) | Versions::Kept(locks) => of(locks).clone(),
+            Versions::Fresh => Lock::new(),
         };
-        self.cache.folder(&key(applied), install).await
+        let kept =
+            known.remove(ANSWERS).filter(|answers| *answers == asked).and_then(|_| self.cache.existing(&key(&known)));
+        let applied = if matches!(versions, Versions::Applied(_)) { known } else { Lock::new() };
+        let install = async |scratch: Scratch| {
+            let (folder, lock_file) = (&scratch.content, scratch.content.join(LOCK_FILE));
+            let job =
+                json!({"install": {"wanted": wanted, "folder": folder, "lock_file": lock_file, "applied": applied}});
+            let kinds = if wanted.kind == Kind::Role { "roles" } else { "collections" };
+            let action = format!("install {kinds} with ansible-galaxy");
+            tracing::info!("installing {kinds} with ansible-galaxy");
+            self.run(&action, what_to_check(wanted, &applied), &job, Some(&scratch)).await?;
+            read_lock(folder).map(|lock| key(&lock))
+        };
+        let must_be_fresh = matches!(versions, Versions::Fresh);
+        let folder = match kept {
+            Some(folder) => folder,
+            None => self.cache.folder(&self.key(&(wanted, origin, &applied)), must_be_fresh, install).await?,
+        };
+        let mut lock = read_lock(&folder)?;
+        lock.insert(ANSWERS.into(), asked);
+        Ok((folder, lock))
+    }
+}
+
+fn what_to_check(wanted: &Wanted<'_>, applied: &Lock) -> &'static str {
+    match (applied.is_empty(), wanted.files) {
+        (true, []) => "spec.forProvider.roles, and the ProviderConfig's requirements and credentials",
+        (true, _) => "the repository's requirements, and the ProviderConfig's credentials",
+        (false, _) => {
+            "that the source has what was applied, or name one that does in the ProviderConfig's requirements. \
+             To tear down with other roles, edit spec.forProvider.roles or git now"
+        }
     }
 }
 
@@ -110,44 +214,17 @@ fn read_lock(folder: &Path) -> Result<Lock, InstallError> {
     lock.map_err(|error| InstallError::Unreadable(path, error))
 }
 
-fn parse(text: &str) -> Result<Requirements, Error> {
-    let mut fields = match parse_document(text, false)? {
-        Value::Null => return Ok(Requirements::default()),
-        Value::Array(roles) => return Ok(Requirements { roles, collections: Vec::new() }),
-        Value::Object(fields) => fields,
-        _ => return Err("is not a mapping; give it the lists `roles` and `collections`".into()),
-    };
-    let mut list = |name| match fields.remove(name) {
-        None | Some(Value::Null) => Ok(Vec::new()),
-        Some(Value::Array(items)) => Ok(items),
-        Some(_) => Err(format!("has `{name}` that is not a list; start each entry with `-`")),
-    };
-    let requirements = Requirements { roles: list("roles")?, collections: list("collections")? };
-    match fields.keys().next() {
-        Some(key) => Err(format!("has the key {key:?}; only `roles` and `collections` are known").into()),
-        None => Ok(requirements),
-    }
+/// Spares a start of Ansible that would surely find nothing. A plain list is one of roles.
+fn may_list(kind: Kind, text: &str) -> bool {
+    let has_collections = text.contains("collections");
+    let is_only_collections = || text.lines().any(|line| line.starts_with("collections:")) && !text.contains("roles");
+    !yaml::is_blank(text) && if kind == Kind::Collection { has_collections } else { !is_only_collections() }
 }
 
-impl Requirements {
-    fn add_roles(&mut self, roles: &[Role], is_on_disk: impl Fn(&str) -> bool) {
-        for role in roles {
-            let name = role.name();
-            let is_it =
-                |listed: &Value| [listed, &listed["name"], &listed["src"]].into_iter().any(|field| field == name);
-            match role {
-                Role::Source(source) => {
-                    self.roles.retain(|listed| !is_it(listed));
-                    self.roles.push(json!(source));
-                }
-                // Only `namespace.role` is a name on Galaxy. One with more dots is in a collection.
-                _ if name.matches('.').count() == 1 && !self.roles.iter().any(is_it) && !is_on_disk(name) => {
-                    self.roles.push(json!({ "name": name }));
-                }
-                _ => {}
-            }
-        }
-    }
+/// Only `namespace.role` is a name on Galaxy. One with more dots is in a collection.
+fn to_install(roles: &[Role], is_on_disk: impl Fn(&str) -> bool) -> Vec<&Role> {
+    let is_on_galaxy = |name: &str| name.matches('.').count() == 1 && !is_on_disk(name);
+    roles.iter().filter(|role| matches!(role, Role::Source(_)) || is_on_galaxy(role.name())).collect()
 }
 
 #[cfg(test)]
@@ -155,21 +232,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plain_role_comes_from_galaxy_only_if_nothing_else_provides_it() {
-        let mut wanted = parse("roles:\n  - {name: acme.pinned, version: 1.2.3}\n  - {name: own, src: old}\n").unwrap();
-        let roles = json!(["acme.web", "acme.pinned", "acme.tools.db", "acme.mounted", {"name": "own", "src": "new"}]);
-        wanted.add_roles(&serde_json::from_value::<Vec<Role>>(roles).unwrap(), |name| name == "acme.mounted");
-        let expected =
-            json!([{"name": "acme.pinned", "version": "1.2.3"}, {"name": "acme.web"}, {"name": "own", "src": "new"}]);
-        assert_eq!(json!(wanted.roles), expected);
-    }
-
-    #[test]
-    fn malformed_requirements_are_named() {
-        for (text, cause) in
-            [("acme.web", "not a mapping"), ("roles: acme.web", "not a list"), ("role: []", "\"role\"")]
-        {
-            assert!(parse(text).unwrap_err().to_string().contains(cause), "{text}");
-        }
+    fn a_plain_role_comes_from_galaxy_only_if_it_can_and_the_disk_lacks_it() {
+        let roles = json!(["acme.web", "plain", "acme.tools.db", "acme.mounted", {"name": "own", "src": "new"}]);
+        let roles = serde_json::from_value::<Vec<Role>>(roles).unwrap();
+        let wanted = to_install(&roles, |name| name == "acme.mounted");
+        assert_eq!(json!(wanted), json!(["acme.web", {"name": "own", "src": "new"}]));
     }
 }

@@ -1,6 +1,7 @@
 //! A repository to run from.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use finale_apis::ansible::Git;
@@ -8,10 +9,13 @@ use serde_json::json;
 
 use super::{InstallError, Installer, Scratch};
 use crate::ansible::inputs::Pin;
-use crate::ansible::spec::refuse_option;
+use crate::ansible::spec::{SpecError, refuse_option};
 use crate::ansible::workdir;
+use crate::text;
 
-const ACCESS: &str = "spec.forProvider.git.url, and the ProviderConfig's .git-credentials";
+const ACCESS: &str = "spec.forProvider.git.url, and the ProviderConfig's credentials";
+/// Within the folder of a checkout. `checkout.py` makes it.
+const FILES: &str = "files";
 
 impl Installer<'_> {
     /// The commit that the ref stands for now.
@@ -26,36 +30,48 @@ impl Installer<'_> {
         commit.ok_or_else(|| InstallError::NoSuchRef(name.into()))
     }
 
-    /// The files of a commit.
-    pub async fn checkout(&self, pin: &Pin) -> Result<Dir, InstallError> {
-        let (url, commit) = (&pin.field.url, &pin.commit);
+    /// A commit, with its submodules and LFS files.
+    pub async fn checkout(&self, pin: &Pin, limit: u32) -> Result<Checkout, InstallError> {
+        let (url, commit, is_whole) = (&pin.field.url, &pin.commit, self.inputs.has_whole_repository);
+        let key = format!("{}-{}", self.key(url), text::digest(&(commit, is_whole)));
         let install = async |scratch: Scratch| {
-            let [mirror, files] = [&scratch.work, &scratch.content].map(|path| path.to_string_lossy());
             tracing::info!("fetching commit {commit}");
-            let clone = json!({"command": ["git", "clone", "--quiet", "--mirror", "--", url, mirror]});
-            self.run("clone the repository", ACCESS, &clone, Some(&scratch)).await?;
-            let checkout = json!({"command": [
-                "git", "--git-dir", mirror, "--work-tree", files, "checkout", "--quiet", "--force", "--detach", commit,
-            ]});
-            let fields = "that the repository still has it, or edit spec.forProvider.git.ref";
-            self.run(&format!("check out commit {commit}"), fields, &checkout, Some(&scratch)).await?;
-            let tidied = workdir::open(&scratch.content).and_then(|files| remove_submodules(&files));
-            Ok(tidied.map_err(workdir::unwritable(&scratch.content))?)
+            let job = json!({"checkout": {
+                "url": url, "commit": commit, "is_whole": is_whole, "mebibytes": limit,
+                "folder": scratch.content, "destination": self.cache.path(&key),
+            }});
+            let fields = "spec.forProvider.git, and the ProviderConfig's credentials";
+            self.run(&format!("check out commit {commit}"), fields, &job, Some(&scratch)).await.map(|_| key.clone())
         };
-        let folder = self.cache.folder(&self.key(&(url, commit)), install).await?;
-        workdir::open(&folder).map_err(|error| InstallError::Unreadable(folder, error))
+        let folder = self.cache.folder(&key, false, install).await?;
+        let files = workdir::open(&folder).and_then(|folder| folder.open_dir(FILES));
+        let files = files.map_err(|error| InstallError::Unreadable(folder.clone(), error))?;
+        Ok(Checkout { folder, files, commit: commit.clone() })
     }
 }
 
-/// Each is an empty folder, which Ansible would take for a role without tasks. A commit has no other empty folder.
-fn remove_submodules(folder: &Dir) -> io::Result<()> {
-    for entry in folder.entries()? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() && entry.remove_dir().is_err() {
-            remove_submodules(&entry.open_dir()?)?;
+/// In the cache. Each run works in a copy of `files`, whose `.git` reads the history from the rest of `folder`.
+pub(in crate::ansible) struct Checkout {
+    pub folder: PathBuf,
+    pub files: Dir,
+    commit: String,
+}
+
+impl Checkout {
+    /// Refuses a path of the spec that is not there, or that a link leads out.
+    pub fn check(&self, field: &'static str, directory: &Path, path: &Path) -> Result<(), InstallError> {
+        let whole: PathBuf = directory.join(path).components().collect();
+        match self.files.canonicalize(Path::new(".").join(&whole)) {
+            Ok(_) => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                Err(SpecError::LeavesRepository(field, path.to_string_lossy().into()).into())
+            }
+            Err(_) => {
+                let hint = if directory == Path::new("") { "" } else { ", which starts from git.directory" };
+                Err(InstallError::NoSuchPath { field, path: whole, commit: self.commit.clone(), hint })
+            }
         }
     }
-    Ok(())
 }
 
 /// `ls-remote` lists every ref that ends in the name. Git's own order decides, and a commit is in no listing.

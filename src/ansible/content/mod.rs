@@ -2,19 +2,26 @@
 
 mod cache;
 mod error;
+mod followed;
 mod galaxy;
 mod git;
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub(super) use self::cache::Cache;
 use self::cache::Scratch;
-use self::error::InstallError;
-use super::confinement;
+pub(super) use self::error::InstallError;
+pub(super) use self::followed::Followed;
+pub(super) use self::galaxy::{Paths, Versions};
+pub(super) use self::git::Checkout;
+use super::credentials::Credential;
 use super::executor::{Local, Place};
 use super::inputs::Inputs;
 use super::mask::{self, Secrets};
+use super::{advice, confinement};
 use crate::managed::Deadline;
 use crate::text;
 
@@ -32,6 +39,8 @@ pub(super) struct Installer<'a> {
     pub tenant: Option<&'a str>,
     pub local: &'a Local,
     pub place: Place,
+    /// The ssh that offers the credentials to git, if any is for that.
+    pub ssh: Option<PathBuf>,
     pub secrets: Secrets,
     pub deadline: Deadline,
 }
@@ -44,9 +53,19 @@ impl Installer<'_> {
         let counts = |name: &str| INSTALL_VARIABLES.iter().any(|start| name.starts_with(start));
         vars.retain(|name, _| counts(name) || self.inputs.is_secret_variable(name));
         let asked = json!([requirement, vars, self.tenant]).to_string();
-        let is_used = |name: &str| INSTALL_FILES.contains(&name) || asked.contains(name);
-        let credentials: Vec<_> = self.inputs.credentials().filter(|(name, _)| is_used(name)).collect();
+        let is_used =
+            |it: &Credential| it.is_for_ssh() || INSTALL_FILES.contains(&&*it.name) || asked.contains(&it.name);
+        let credentials = self.inputs.credential_files().into_iter().filter(is_used);
+        let credentials: Vec<_> =
+            credentials.map(|it| (self.inputs.passphrase(&it.name), it.name, it.content)).collect();
         text::digest(&(&asked, credentials))
+    }
+
+    /// The key without its passphrase.
+    pub async fn unlock(&self, key: &Credential, passphrase: &str) -> Result<String, InstallError> {
+        let job = json!({"unlock": {"key": String::from_utf8_lossy(&key.content), "passphrase": passphrase}});
+        let action = format!("unlock credential {:?} of the ProviderConfig", key.filename);
+        Ok(self.run(&action, "its passphraseSecretRef, and that it is an SSH key", &job, None).await?.join("\n") + "\n")
     }
 
     /// Runs a job, and returns the lines that it printed. `action` completes "cannot ...", and `fields` "check ...".
@@ -58,14 +77,19 @@ impl Installer<'_> {
         scratch: Option<&Scratch>,
     ) -> Result<Vec<String>, InstallError> {
         let mut place = self.place.clone();
+        place.environment = place.environment.for_installs(self.ssh.as_deref());
         if let Some((rules, scratch)) = place.rules.as_mut().zip(scratch) {
             rules.let_write([&scratch.content, &scratch.work]);
         }
         self.local.output_of(&place, job, &self.deadline).await.map_err(|cause| {
             let cause = text::shorten(&mask::text(&[&self.secrets], &cause.to_string()), 2000);
             let is_refusal = place.rules.is_some() && confinement::is_refusal(&cause);
+            let advice = if is_refusal { Some(confinement::ADVICE) } else { advice::for_an_install(&cause) };
             let error = InstallError::Command { action: action.into(), cause, fields };
-            if is_refusal { InstallError::Confined(error.into()) } else { error }
+            match advice {
+                Some(advice) => InstallError::Advised(error.into(), advice),
+                None => error,
+            }
         })
     }
 }

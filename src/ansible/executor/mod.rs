@@ -78,6 +78,12 @@ pub(super) enum ExecutorError {
 }
 
 impl Place {
+    pub fn let_read<'a>(&mut self, paths: impl IntoIterator<Item = &'a PathBuf>) {
+        if let Some(rules) = &mut self.rules {
+            rules.let_read(paths);
+        }
+    }
+
     /// Opens a folder on behalf of what runs here, if that could.
     pub fn open(&self, path: &Path) -> Option<Dir> {
         match &self.rules {

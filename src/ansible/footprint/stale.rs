@@ -74,7 +74,7 @@ impl Footprint {
     pub(super) fn find_stale(&mut self, run: &Run) {
         let includes = || run.results.iter().filter(|result| result.task.kind.starts_with("include"));
         self.includes.extend(includes().filter(|it| it.outcome == Outcome::Ok).map(|result| result.task.key.clone()));
-        if run.failure().is_some() || run.is_partial {
+        if run.failure().is_some() || run.is_partial || run.is_narrowed {
             return;
         }
         let tasks = run.by_host().into_iter().map(|(host, results)| (host, Tasks::of(&results, self))).collect();

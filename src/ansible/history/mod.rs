@@ -18,6 +18,7 @@ use self::machines::Machines;
 pub(super) use self::{guards::probes_tested, pairing::pair, teardown::TeardownLog, teardown::Withheld};
 use super::footprint::Footprint;
 use super::run::{Flag, Outcome, Run, Standing, Task, TaskResult};
+use super::selection::Selections;
 
 /// A task that changed something that no look can see, or may have.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -42,6 +43,9 @@ pub(super) struct History {
     pub dropped_hosts: BTreeSet<String>,
     departed_hosts: BTreeSet<String>,
     pub machines: Machines,
+    /// Empty for applies of an earlier release, which selected all.
+    #[serde(skip_serializing_if = "Selections::is_empty")]
+    pub selections: Selections,
     /// The names of tasks whose entry may be about something else than it once was.
     pub reaimed_tasks: BTreeSet<String>,
     /// Settings that differed between two applies, of which the later changed something.
@@ -75,6 +79,7 @@ impl History {
     /// Takes in an apply, however it ended. Returns the hosts whose entries it made the history drop.
     pub fn record_apply(&mut self, run: &Run, content_digest: &str, inputs_digest: &str) -> Vec<String> {
         let (has_succeeded, needs_every_host) = (run.failure().is_none(), self.is_unknown || self.may_lack_commands());
+        let is_complete = has_succeeded && !run.is_narrowed;
         self.footprint.record_apply(run, doubt(self.is_unknown, self.interruption.as_ref()));
         let by_host = run.by_host();
         for (host, results) in by_host.iter().filter(|(_, results)| was_reached(results)) {
@@ -85,21 +90,18 @@ impl History {
             } else {
                 self.dropped_hosts.remove(*host);
                 self.departed_hosts.remove(*host);
-                self.reaimed_tasks.extend(update(
-                    self.hosts.entry((*host).into()).or_default(),
-                    results,
-                    has_succeeded,
-                ));
+                self.reaimed_tasks.extend(update(self.hosts.entry((*host).into()).or_default(), results, is_complete));
             }
         }
         self.note_interruption(run, inputs_digest);
         self.machines.record_apply(run);
         self.quiet_tasks.extend(quiet_tasks(run));
-        self.reports_existence = run.results.iter().any(|result| result.exists.is_some());
+        self.reports_existence &= run.is_narrowed;
+        self.reports_existence |= run.results.iter().any(|result| result.exists.is_some());
         if run.reads_state || (has_succeeded && !self.has_read_state(content_digest)) {
             self.state_use = Some((content_digest.into(), run.reads_state));
         }
-        let untargeted = self.hosts.extract_if(.., |host, _| has_succeeded && !by_host.contains_key(host.as_str()));
+        let untargeted = self.hosts.extract_if(.., |host, _| is_complete && !by_host.contains_key(host.as_str()));
         let (dropped, departed): (BTreeMap<_, _>, _) =
             untargeted.partition(|(_, entries)| needs_every_host || !entries.is_empty());
         self.dropped_hosts.extend(dropped.keys().cloned());

@@ -7,6 +7,7 @@ use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, TooLarge};
+use crate::ansible::selection::Selection;
 use crate::ansible::spec::Spec;
 use crate::text;
 
@@ -18,6 +19,8 @@ const VARIABLE: &str = "env/";
 #[serde(rename_all = "camelCase")]
 pub(super) struct Fields {
     pub inventory_inline: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inventory_paths: Vec<String>,
     pub executable_inventory: bool,
     pub roles: Vec<Role>,
     pub external_name: String,
@@ -27,6 +30,7 @@ impl Fields {
     pub fn of(spec: &Spec) -> Self {
         Self {
             inventory_inline: spec.parameters.inventory_inline.clone(),
+            inventory_paths: spec.parameters.inventory_paths.clone(),
             executable_inventory: spec.parameters.executable_inventory,
             roles: spec.parameters.roles.clone(),
             external_name: spec.object.external_name().into(),
@@ -41,6 +45,8 @@ pub(in crate::ansible) struct Sources {
     git: String,
     roles: String,
     var_files: String,
+    #[serde(default)]
+    selection: Selection,
 }
 
 /// Which of the [`Sources`] were edited during the deletion. That can only be meant for the teardown.
@@ -49,6 +55,7 @@ pub(in crate::ansible) struct Repairs {
     pub git: bool,
     pub roles: bool,
     pub var_files: bool,
+    pub selection: bool,
 }
 
 impl Sources {
@@ -58,6 +65,7 @@ impl Sources {
             git: text::digest(&parameters.git),
             roles: text::digest(&parameters.roles),
             var_files: text::digest(&parameters.var_files),
+            selection: spec.selection(),
         }
     }
 
@@ -66,6 +74,7 @@ impl Sources {
             git: self.git != start.git,
             roles: self.roles != start.roles,
             var_files: self.var_files != start.var_files,
+            selection: self.selection != start.selection,
         }
     }
 }
@@ -97,7 +106,11 @@ impl Inputs {
 
         let variables = self.environment();
         let secret_vars = live.secret_vars.iter().filter(|(name, _)| variables.contains_key(name)).cloned().collect();
-        for (own, new) in [(&mut inputs.credentials, &live.credentials), (&mut inputs.secret_vars, &secret_vars)] {
+        for (own, new) in [
+            (&mut inputs.credentials, &live.credentials),
+            (&mut inputs.passphrases, &live.passphrases),
+            (&mut inputs.secret_vars, &secret_vars),
+        ] {
             own.retain(|(name, _)| new.iter().all(|(other, _)| other != name));
             for (name, key) in new {
                 // One key of a Secret may be an inventory too, and that stays as it was applied.
@@ -107,7 +120,7 @@ impl Inputs {
                 own.push((name.clone(), own_key));
             }
         }
-        let named = inputs.credentials.iter().chain(&inputs.secret_vars);
+        let named = inputs.credentials.iter().chain(&inputs.passphrases).chain(&inputs.secret_vars);
         let used: BTreeSet<_> = named.map(|(_, key)| key).chain(&inputs.inventories).collect();
         inputs.sources.retain(|key, _| used.contains(key));
 
@@ -175,6 +188,7 @@ impl Inputs {
         let gaps = [
             (self.fields.is_none() && fields.inventory_inline.is_some(), "inventoryInline"),
             (self.listing.is_none() && fields.executable_inventory, "what the inventory script lists"),
+            (self.has_lost_listing && !fields.executable_inventory, "what inventory scripts and plugins list"),
             (self.locks.is_none() && has_requirements, "the versions of roles and collections"),
         ];
         gaps.into_iter().filter_map(|(is_gap, what)| is_gap.then_some(what)).collect()
@@ -206,7 +220,7 @@ mod tests {
         let rotated = applied.with_credentials_of(&inputs("a", "south", "second"));
         assert_eq!(rotated.credentials().collect::<Vec<_>>(), [("token", &b"second"[..])]);
         assert_eq!(rotated.environment()["REGION"], "north");
-        assert_eq!(rotated.inventory_files(&spec(json!({}))), ["first\n"]);
+        assert_eq!(rotated.inventory_texts(&spec(json!({}))), ["first\n"]);
         assert_eq!(rotated.with_credentials_of(&inputs("a", "south", "second")).rotated(), [r#"credential "token""#]);
         assert!(rotated.with_credentials_of(&applied).rotated().is_empty());
     }

@@ -2,17 +2,30 @@
 
 use crate::ansible::yaml::tidy;
 
-/// The parts as one text, as provider-ansible joins them. Only a YAML or JSON inventory starts a file of its own:
-/// joined to another, it would replace that one's groups, or not parse at all.
-pub(super) fn join(parts: impl Iterator<Item = String>, is_script: bool) -> Vec<String> {
-    let mut files: Vec<String> = Vec::new();
-    for part in parts.map(|part| tidy(&part)) {
+const VAULT: &str = "$ANSIBLE_VAULT;";
+
+#[derive(Default)]
+pub(in crate::ansible) struct Joined {
+    pub text: String,
+    /// The field of each part, with the number of lines before it.
+    pub parts: Vec<(String, usize)>,
+}
+
+/// The parts as one text, as provider-ansible joins them. Only a vault, or a YAML or JSON inventory, starts a file of
+/// its own: joined to another, it would replace that one's groups, or not parse at all.
+pub(super) fn join(parts: impl Iterator<Item = (String, String)>, is_script: bool) -> Vec<Joined> {
+    let mut files: Vec<Joined> = Vec::new();
+    for (field, part) in parts {
+        let text = tidy(&part);
         match files.last_mut() {
-            Some(file) if is_script || continues(file, &part) => file.push_str(&part),
-            _ => files.push(part),
+            Some(file) if is_script || continues(&file.text, &text) => {
+                file.parts.push((field, file.text.lines().count()));
+                file.text.push_str(&text);
+            }
+            _ => files.push(Joined { text, parts: vec![(field, 0)] }),
         }
     }
-    if files.is_empty() { vec![String::new()] } else { files }
+    if files.is_empty() { vec![Joined::default()] } else { files }
 }
 
 fn continues(file: &str, part: &str) -> bool {
@@ -21,6 +34,7 @@ fn continues(file: &str, part: &str) -> bool {
         first_word.starts_with('{') || first_word.ends_with(':')
     };
     match (first_line(file), first_line(part)) {
+        _ if file.starts_with(VAULT) || part.starts_with(VAULT) => file.is_empty() || part.trim().is_empty(),
         (Some(file), Some(part)) => part.starts_with(' ') || !(is_structured(file) || is_structured(part)),
         _ => true,
     }
@@ -38,7 +52,10 @@ mod tests {
     use crate::testing::seeded;
 
     fn joined(parts: &[&str]) -> Vec<String> {
-        join(parts.iter().map(ToString::to_string), false)
+        join(parts.iter().map(|part| (String::new(), (*part).into())), false)
+            .into_iter()
+            .map(|file| file.text)
+            .collect()
     }
 
     #[test]
@@ -50,6 +67,7 @@ mod tests {
     #[test]
     fn whole_yaml_and_json_inventories_stay_apart() {
         assert_eq!(joined(&["---\nall:\n  hosts: {one: }", "{\"all\": {}}", "three"]).len(), 3);
+        assert_eq!(joined(&["# note", "$ANSIBLE_VAULT;1.1;AES256\n6162", "two"]).len(), 3);
     }
 
     fn any_part() -> impl Strategy<Value = (bool, String)> {

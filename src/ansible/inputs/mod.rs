@@ -6,6 +6,7 @@ mod reader;
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::ops::Not;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use finale_apis::ansible::{Confinement, Git, Parameters};
@@ -15,11 +16,13 @@ use serde_json::{Map, Value};
 
 use self::applied::Fields;
 pub(super) use self::applied::{Repairs, Sources};
+pub(super) use self::inventory::Joined;
 pub(super) use self::reader::Reader;
 use super::confinement::Reach;
+use super::credentials::Credential;
 use super::mask::Secrets;
-use super::spec::{ConfigName, Selector, Spec};
-use super::yaml::parse_document;
+use super::spec::{ConfigName, Selector, Spec, digest_with};
+use super::{workdir, yaml};
 use crate::managed::ReferenceValue;
 use crate::text;
 
@@ -38,19 +41,27 @@ pub(super) struct Inputs {
     /// The same for the environment variables that come from Secrets.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     secret_vars: Vec<(String, String)>,
+    /// The same for the passphrases of credentials.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    passphrases: Vec<(String, String)>,
     /// Keys in `sources`.
     inventories: Vec<String>,
     /// A digest of the field that `var_files` came from.
     var_files_field: String,
     pub var_files: Vec<VarFile>,
     pub git: Option<Pin>,
+    /// Whether the repository's submodules, LFS files, requirements and inventory count. An earlier release had none.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub has_whole_repository: bool,
     fields: Option<Fields>,
     /// The credentials that have changed since the apply, each with a digest of what it was then.
     rotated: BTreeMap<String, String>,
     /// What an apply has installed.
     pub locks: Option<Locks>,
-    /// What the inventory script listed in an apply.
+    /// What inventory scripts and plugins listed in an apply, and whether that was too large to keep.
     pub listing: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    has_lost_listing: bool,
     /// Unset for work that an earlier release or provider-ansible applied: unconfined, and with the provider's HOME.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Reach>,
@@ -66,13 +77,27 @@ pub(super) struct Inputs {
 )]
 pub(super) struct TooLarge(usize);
 
-/// The commits, versions and digests that an install chose. Only `galaxy.py` reads the keys.
+/// The commits, versions and digests that an install chose. Only `galaxy.py` reads the keys, but for one.
 pub(super) type Lock = BTreeMap<String, String>;
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub(super) struct Locks {
     pub roles: Lock,
     pub collections: Lock,
+    /// The same for the repository's own requirements.
+    #[serde(default, rename = "repositoryRoles", skip_serializing_if = "Lock::is_empty")]
+    pub repository_roles: Lock,
+    #[serde(default, rename = "repositoryCollections", skip_serializing_if = "Lock::is_empty")]
+    pub repository_collections: Lock,
+}
+
+impl Locks {
+    pub const NONE: Self = Self {
+        roles: Lock::new(),
+        collections: Lock::new(),
+        repository_roles: Lock::new(),
+        repository_collections: Lock::new(),
+    };
 }
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -88,7 +113,23 @@ struct Config {
 pub(super) struct VarFile {
     pub is_secret: bool,
     /// Left for Ansible to read, so that `n` and `1e3` mean what they do in any other var file.
-    pub text: String,
+    text: String,
+    /// Whether the file lacks the last line break of `text`. A block scalar would gain it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    ends_open: bool,
+}
+
+impl VarFile {
+    fn new(is_secret: bool, text: &str) -> Self {
+        match yaml::is_blank(text) {
+            true => Self { is_secret, text: "{}".into(), ends_open: false },
+            false => Self { is_secret, text: yaml::tidy(text), ends_open: !text.ends_with('\n') },
+        }
+    }
+
+    pub fn content(&self) -> &str {
+        self.text.strip_suffix('\n').filter(|_| self.ends_open).unwrap_or(&self.text)
+    }
 }
 
 /// The commit that a repository's ref stood for.
@@ -103,6 +144,20 @@ pub(super) struct Pin {
 impl Inputs {
     pub fn credentials(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.credentials.iter().map(|(name, source)| (name.as_str(), self.source(source)))
+    }
+
+    /// The credentials as files. A key may still be locked.
+    pub fn credential_files(&self) -> Vec<Credential> {
+        let listed = || self.config.iter().flat_map(|config| &config.settings.credentials).map(|it| &*it.filename);
+        let filename = |name| listed().rfind(|filename| workdir::credential_name(filename) == Ok(name));
+        self.credentials()
+            .map(|(name, content)| Credential::new(name, filename(name).unwrap_or(name), content))
+            .collect()
+    }
+
+    pub fn passphrase(&self, credential: &str) -> Option<String> {
+        let (_, source) = self.passphrases.iter().rfind(|(name, _)| name == credential)?;
+        Some(self.text(source).trim_end_matches(['\r', '\n']).into())
     }
 
     pub fn requirements(&self) -> &str {
@@ -136,11 +191,23 @@ impl Inputs {
         both().any(|inputs| !inputs.inventories.is_empty()).then(|| inline.collect::<Vec<_>>().join("\n"))
     }
 
-    /// The text of each inventory file.
-    pub fn inventory_files(&self, spec: &Spec) -> Vec<String> {
-        let parts = self.inventories.iter().map(|source| self.text(source));
+    /// The files that `inventories` and `inventoryInline` make. There is one even without those.
+    pub fn inventory_files(&self, spec: &Spec) -> Vec<Joined> {
+        let parts =
+            self.inventories.iter().enumerate().map(|(at, source)| (format!("inventories[{at}]"), self.text(source)));
         let Fields { inventory_inline, executable_inventory, .. } = self.fields(spec);
-        inventory::join(parts.chain(inventory_inline), executable_inventory)
+        inventory::join(
+            parts.chain(inventory_inline.map(|text| ("inventoryInline".into(), text))),
+            executable_inventory,
+        )
+    }
+
+    pub fn inventory_texts(&self, spec: &Spec) -> Vec<String> {
+        self.inventory_files(spec).into_iter().map(|file| file.text).collect()
+    }
+
+    pub fn inventory_paths(&self, spec: &Spec) -> Vec<String> {
+        self.fields(spec).inventory_paths
     }
 
     pub fn has_inventory_script(&self, spec: &Spec) -> bool {
@@ -149,6 +216,10 @@ impl Inputs {
 
     pub fn external_name(&self, spec: &Spec) -> String {
         self.fields(spec).external_name
+    }
+
+    pub fn at(self, git: Option<Pin>) -> Self {
+        Self { git, ..self }
     }
 
     pub fn live(&self) -> Option<&Self> {
@@ -168,20 +239,19 @@ impl Inputs {
     pub fn apply_digest(&self, spec: &Spec, references: &[ReferenceValue]) -> String {
         let Parameters { vars, executable_inventory, .. } = &spec.parameters;
         let references: Vec<_> = references.iter().map(|reference| (&reference.name, &reference.value)).collect();
-        let variables = (vars, &self.var_files, references, spec.object.external_name());
-        text::digest(&(
-            spec.content_digest(self.commit(spec)),
-            variables,
-            self.inventory_files(spec),
-            executable_inventory,
-        ))
+        let var_files: Vec<_> =
+            self.var_files.iter().map(|file| VarFile { ends_open: false, ..file.clone() }).collect();
+        let variables = (vars, var_files, references, spec.object.external_name());
+        let content = spec.content_digest(self.commit(spec));
+        let digest = text::digest(&(content, variables, self.inventory_texts(spec), executable_inventory));
+        digest_with(digest, &(spec.selection(), spec.parameters.inventory_paths.clone()))
     }
 
-    /// Keeps what a script has listed, if there is room for it.
+    /// Keeps what scripts and plugins have listed, if there is room for it.
     pub fn keep_listing(&mut self, listing: Option<String>) {
         self.listing = listing;
         if self.listing.is_some() && self.check_size().is_err() {
-            self.listing = None;
+            (self.listing, self.has_lost_listing) = (None, true);
         }
     }
 
@@ -197,13 +267,10 @@ impl Inputs {
         let mut secrets = self.live().map(|live| live.secrets(spec, &[])).unwrap_or_default();
         self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
         self.secret_vars.iter().for_each(|(_, source)| secrets.add_file(&self.text(source)));
-        // Ansible tells of the values that it reads. These are for an inventory that it cannot read, and then quotes.
+        self.passphrases.iter().for_each(|(_, source)| secrets.add_text(&self.text(source)));
+        // Ansible tells of the values that it reads. These are as they are written, and for a file that it cannot read.
         self.inventories.iter().for_each(|source| secrets.add_settings(&self.text(source)));
-        for file in self.var_files.iter().filter(|file| file.is_secret) {
-            secrets.add_variables(&parse_document(&file.text, true).unwrap_or_default());
-            // As written too, for a value such as 12e34, which Ansible takes for text.
-            secrets.add_settings(&file.text);
-        }
+        self.var_files.iter().filter(|file| file.is_secret).for_each(|file| secrets.add_settings(&file.text));
         for ReferenceValue { value, .. } in references.iter().filter(|reference| reference.is_secret) {
             secrets.add_value(value);
             let encoded = value.as_object().into_iter().flat_map(Map::values).chain([value]).filter_map(Value::as_str);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use finale_apis::ansible::{self, Confinement, Settings, Source, SourceKind, VarFileKind};
+use finale_apis::ansible::{self, Confinement, Credential, Settings, Source, SourceKind, VarFileKind};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::{Api, DynamicObject};
@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Config, Fields, Inputs, Repairs, VarFile};
 use crate::ansible::spec::{ConfigName, Selector, Spec};
-use crate::ansible::{config_kind, workdir, yaml};
+use crate::ansible::{config_kind, workdir};
 use crate::error::Error;
 use crate::k8s::{api, check_name};
 use crate::managed::Object;
@@ -46,6 +46,7 @@ impl<'a> Reader<'a> {
         self.inventories().await?;
         self.inputs.var_files_field = text::digest(&self.spec.parameters.var_files);
         self.inputs.var_files = self.var_files().await?;
+        self.inputs.has_whole_repository = self.spec.parameters.git.is_some();
         self.inputs.git = self.recorded.git.clone().filter(|pin| {
             let is_requested = self.spec.object.request().is_some_and(|token| pin.request.as_deref() != Some(token));
             self.recorded.commit(self.spec).is_some() && !is_requested
@@ -78,6 +79,11 @@ impl<'a> Reader<'a> {
         if let Some(locks) = inputs.locks.as_mut().filter(|_| repairs.roles) {
             locks.roles.clear();
         }
+        if let Some(locks) = inputs.locks.as_mut().filter(|_| repairs.git) {
+            (locks.repository_roles, locks.repository_collections) = Default::default();
+        }
+        inputs.has_whole_repository |= repairs.git;
+        self.inputs.has_whole_repository = inputs.has_whole_repository;
         inputs.git.take_if(|_| self.recorded.commit(self.spec).is_none());
         inputs.live = Some(Box::new(self.inputs));
         Ok(inputs)
@@ -105,10 +111,8 @@ impl<'a> Reader<'a> {
             let place = format!("credential {:?} of {}", credential.filename, config.name);
             outcomes.push(match workdir::credential_name(&credential.filename) {
                 Ok(name) => {
-                    let source = self.source(&credential.source, home).await.map_err(|e| format!("{place}: {e}"))?;
-                    source
-                        .map(|key| self.inputs.credentials.push((name.into(), key)))
-                        .map_err(|e| format!("{place}: {e}"))
+                    let found = self.credential(name, credential, home).await.map_err(|e| format!("{place}: {e}"))?;
+                    found.map_err(|e| format!("{place}: {e}"))
                 }
                 Err(problem) => Err(format!("{place} {problem}")),
             });
@@ -127,6 +131,21 @@ impl<'a> Reader<'a> {
         }
         self.inputs.config = Some(config);
         Ok(outcomes)
+    }
+
+    async fn credential(
+        &mut self,
+        name: &str,
+        credential: &Credential<Selector>,
+        home: Option<&str>,
+    ) -> Result<Found<()>, Error> {
+        let source = self.source(&credential.source, home).await?;
+        let found = source.map(|key| self.inputs.credentials.push((name.into(), key)));
+        let Some(selector) = credential.passphrase_secret_ref.as_ref().filter(|_| found.is_ok()) else {
+            return Ok(found);
+        };
+        let (key, passphrase) = self.secret_key(selector, home).await?;
+        Ok(self.keep(key, passphrase).map(|key| self.inputs.passphrases.push((name.into(), key))))
     }
 
     async fn inventories(&mut self) -> Result<(), Error> {
@@ -199,8 +218,8 @@ impl<'a> Reader<'a> {
             (true, None, _) => return Err("source SecretKey needs the field secretKeyRef".into()),
             (false, _, None) => return Err("source ConfigMapKey needs the field configMapKeyRef".into()),
         };
-        let text = yaml::check_variables(&found?, is_secret).map_err(|problem| format!("{place} {problem}"))?;
-        Ok(VarFile { is_secret, text })
+        let text = String::from_utf8(found?).map_err(|_| format!("{place} is not UTF-8 text; save it as UTF-8"))?;
+        Ok(VarFile::new(is_secret, &text))
     }
 
     async fn secret_key(&mut self, selector: &Selector, home: Option<&str>) -> Result<(String, Found<Vec<u8>>), Error> {

@@ -12,7 +12,6 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use self::index::{Index, SHORTEST};
-use super::yaml::parse_document;
 use crate::managed::resource::outputs::HIDDEN;
 
 /// Inventory variables that say where a host is, which messages have to tell.
@@ -100,7 +99,7 @@ impl Secrets {
         self.add_text(text);
         self.add_settings(text);
         self.add_url_passwords(text);
-        self.add_value(&parse_document(text, false).unwrap_or_default());
+        documents(text).iter().for_each(|document| self.add_value(document));
     }
 
     /// The values of `key=value`, `key: value` and `- value`: as they are written, and as a shell would read them.
@@ -138,6 +137,19 @@ impl Secrets {
         }
         true
     }
+}
+
+/// A file may be of any kind, and one that is YAML or JSON has values that no line shows as they are.
+fn documents(text: &str) -> Vec<Value> {
+    let options = serde_saphyr::options! {
+        reject_unsupported_tags: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        with_snippet: false,
+        // One anchor for hundreds of hosts is ordinary. The absolute limits still stop a file that explodes.
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
+    serde_saphyr::from_multiple_with_options(text, options).unwrap_or_default()
 }
 
 fn is_boolean(text: &str) -> bool {

@@ -55,12 +55,18 @@ pub(in crate::ansible) enum Event {
     SecretVariables {
         variables: Map<String, Value>,
     },
+    /// Those of a var file from a Secret.
+    SecretFile {
+        variables: Value,
+    },
     /// What a confined run has left behind it.
     EndedProcesses {
         names: Vec<String>,
     },
     NoHosts {
         pattern: String,
+        /// Whether it would match some, but for the limit.
+        is_limited: bool,
     },
     IncludeFailed {
         message: String,

@@ -6,7 +6,7 @@ pub(super) mod event;
 mod request;
 
 pub(super) use self::event::{Decoder, Event, MachineEvent, ProtocolError, ResultEvent};
-pub(super) use self::request::{Aim, Passwords, Request};
+pub(super) use self::request::{Aim, Inventory, Listing, Passwords, Request, VarFile};
 
 /// Raise it, here and in `events.py`, when the meaning of any message changes.
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;

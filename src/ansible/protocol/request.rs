@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::ansible::run::ByHost;
+use crate::ansible::selection::Selection;
 use crate::managed::resource::Mark;
 
 #[derive(Serialize)]
@@ -14,12 +15,16 @@ pub(in crate::ansible) struct Request {
     pub version: u32,
     pub playbooks: Vec<PathBuf>,
     pub main_playbooks: Vec<PathBuf>,
-    pub inventories: Vec<PathBuf>,
-    pub live_inventories: Vec<PathBuf>,
+    pub inventories: Vec<Inventory>,
+    pub live_inventories: Option<Vec<Inventory>>,
     pub public_inventory: Option<String>,
-    pub listing: Option<PathBuf>,
-    pub var_files: Vec<(PathBuf, bool)>,
+    pub listing: Option<Listing>,
+    pub var_files: Vec<VarFile>,
+    pub selections: Vec<Selection>,
+    pub verbosity: u8,
     pub credentials: Vec<String>,
+    pub ssh_keys: Vec<PathBuf>,
+    pub repository: Option<PathBuf>,
     pub roles_paths: Vec<PathBuf>,
     pub collections_paths: Vec<PathBuf>,
     pub ansible_home: Option<PathBuf>,
@@ -36,6 +41,25 @@ pub(in crate::ansible) struct Request {
     pub reached_hosts: Vec<String>,
     pub aim: Aim,
     pub passwords: Passwords,
+}
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct Inventory {
+    pub path: PathBuf,
+    pub parts: Vec<(String, usize)>,
+}
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct Listing {
+    pub path: PathBuf,
+    pub is_replayed: bool,
+}
+
+#[derive(Serialize)]
+pub(in crate::ansible) struct VarFile {
+    pub path: PathBuf,
+    pub field: String,
+    pub is_secret: bool,
 }
 
 #[derive(Serialize)]

@@ -123,12 +123,15 @@ pub(super) struct Run {
     pub sights: BTreeMap<usize, Vec<Sight>>,
     /// What each step of an undo has written.
     pub rewrites: BTreeMap<usize, Vec<Rewrite>>,
-    /// Tags, or a task such as `meta: end_play`, may have kept it from some tasks.
+    /// Tags in Ansible's settings, or a task such as `meta: end_play`, may have kept it from some tasks.
     pub is_partial: bool,
+    /// Its tags or its limit may have kept it from something that an earlier apply came to.
+    pub is_narrowed: bool,
     /// The files of the `password` lookup that are not on record as they are.
     pub passwords: BTreeMap<String, String>,
     /// The `hosts` of plays that matched none.
     pub unmatched_patterns: Vec<String>,
+    pub has_plays_outside_the_limit: bool,
     /// The names of the processes that a confined run had left, and that were ended with it.
     pub ended_processes: String,
     /// What stopped the run, other than a failed task.
@@ -198,11 +201,23 @@ impl Run {
             let hosts = text::enumerate(&self.spared_hosts, 5);
             return format!("no task ran, because no apply reached {hosts}; target the hosts that were applied to");
         }
-        let patterns = text::enumerate(self.unmatched_patterns.iter().map(|pattern| format!("{pattern:?}")), 5);
-        if patterns.is_empty() {
-            return "no task ran on any host; give the playbook a task".into();
+        if self.has_plays_outside_the_limit {
+            return "no task ran, because no play has a host within the limit; correct spec.forProvider.limit".into();
         }
-        format!("no task ran, because no host matches {patterns}; correct `hosts`, or add the host to the inventory")
+        let cause = self.unmatched().map(|cause| format!("no task ran, because {cause}"));
+        cause.unwrap_or_else(|| "no task ran on any host; give the playbook a task, or correct its tags".into())
+    }
+
+    /// Names the plays that matched no host, if there are any.
+    pub fn unmatched(&self) -> Option<String> {
+        let patterns: BTreeSet<_> = self.unmatched_patterns.iter().map(|pattern| format!("{pattern:?}")).collect();
+        (!patterns.is_empty()).then(|| {
+            format!(
+                "no host matches {}; correct `hosts`, or add the host to the inventory: inventoryInline, inventories or \
+                 inventoryPaths",
+                text::enumerate(patterns, 5)
+            )
+        })
     }
 
     /// The results that report `finale_exists`, unless one comes after a blind task registered its made-up result.

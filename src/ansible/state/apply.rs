@@ -5,6 +5,7 @@ use crate::ansible::confinement::Reach;
 use crate::ansible::history;
 use crate::ansible::inputs::Inputs;
 use crate::ansible::run::Run;
+use crate::ansible::selection::Selection;
 use crate::managed::resource::outputs::look_masked;
 
 /// What the end of an apply has to know of its beginning.
@@ -13,6 +14,8 @@ pub(in crate::ansible) struct Begun {
     digest: String,
     earlier: Inputs,
     had_work: bool,
+    selection: Selection,
+    pub is_narrowed: bool,
     /// What this apply can see in the provider's pod; and that together with what earlier ones could.
     reach: Reach,
     widest_reach: Reach,
@@ -26,13 +29,17 @@ pub(in crate::ansible) struct Applied {
 }
 
 impl State {
-    pub fn begin_apply(&mut self, inputs: Inputs, digest: String, reach: Reach) -> Begun {
+    pub fn begin_apply(&mut self, inputs: Inputs, digest: String, reach: Reach, selection: Selection) -> Begun {
         let had_work = self.exists || self.history.has_run;
         let earlier = std::mem::replace(&mut self.inputs, inputs);
         let widest_reach = if had_work { reach.with(earlier.reach.as_ref()) } else { reach.clone() };
         self.inputs.reach = (!had_work || earlier.reach.is_some()).then(|| widest_reach.clone());
         (self.applied, self.pruned, self.version) = (None, None, VERSION);
-        Begun { digest, earlier, had_work, reach, widest_reach }
+        if self.history.has_run && self.history.selections.is_empty() {
+            self.history.selections.record(Selection::default(), true);
+        }
+        let is_narrowed = self.history.selections.reach_beyond(&selection);
+        Begun { digest, earlier, had_work, selection, is_narrowed, reach, widest_reach }
     }
 
     /// What to save before an apply and as it goes on, so that a crash is like any other end of it.
@@ -51,8 +58,15 @@ impl State {
         }
         let dropped_hosts = self.history.record_apply(run, content_digest, &begun.digest);
         self.accept_machines(run);
-        if run.failure().is_none() && run.bad_report.is_none() {
-            self.take_report(run, true);
+        if !history::touched_nothing(run) {
+            self.history.selections.record(begun.selection, run.failure().is_none());
+            self.newer_locks = None;
+        }
+        if run.failure().is_some() && run.bad_report.is_none() {
+            self.outputs_of_failures.extend(run.unmasked_outputs.clone());
+        } else if run.bad_report.is_none() {
+            self.outputs_of_failures.retain(|key, _| begun.is_narrowed && !run.unmasked_outputs.contains_key(key));
+            self.take_report(run, !begun.is_narrowed);
             // Only an apply that finds all its work in place shows that none lies where just an earlier one could see.
             self.inputs.reach = Some(if run.counts().changed == 0 { begun.reach } else { begun.widest_reach });
             (self.applied, self.exists) = (Some(begun.digest), true);

@@ -12,11 +12,12 @@ use serde_json::{Map, Value};
 
 pub(super) use self::apply::{Applied, Begun};
 use super::history::History;
-use super::inputs::{Inputs, Sources};
+use super::inputs::{Inputs, Locks, Sources};
 use super::mask::Secrets;
 use super::run::Run;
 use crate::error::Error;
 use crate::managed::Journal;
+use crate::managed::resource::outputs::looks_masked;
 
 const VERSION: u32 = 2;
 
@@ -37,6 +38,9 @@ pub(super) struct State {
     pub outputs: Map<String, Value>,
     /// Set if `outputs` look masked, and the true ones are known.
     pub unmasked_outputs: Option<Map<String, Value>>,
+    /// What applies have reported since, before they failed. A teardown may need it to find their work.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    outputs_of_failures: Map<String, Value>,
     pub connection_details: BTreeMap<String, String>,
     #[serde(rename = "ledger")]
     pub history: History,
@@ -47,6 +51,12 @@ pub(super) struct State {
     pub used_acceptances: BTreeSet<String>,
     /// As the deletion found them.
     pub sources_at_deletion: Option<Sources>,
+    /// The last request for a reconcile that has had the requirements installed afresh; empty for none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handled_request: Option<String>,
+    /// What that install chose, until it is applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub newer_locks: Option<Locks>,
     /// The last prune since the last apply.
     pub pruned: Option<Pruned>,
 }
@@ -94,7 +104,17 @@ impl State {
         let mut secrets = Secrets::default();
         self.connection_details.values().for_each(|detail| secrets.add_text(detail));
         self.passwords.values().for_each(|content| secrets.add_password_file(content));
+        // A teardown is given these, and may not open the vault that they came from.
+        let is_masked = |key: &String| self.outputs.get(key).is_none_or(looks_masked);
+        let unmasked = self.unmasked_outputs.iter().flatten().filter(|(key, _)| is_masked(key));
+        unmasked.for_each(|(_, value)| secrets.add_value(value));
         secrets
+    }
+
+    /// The outputs as they were last reported, unmasked.
+    pub fn true_outputs(&self) -> Map<String, Value> {
+        let outputs = self.unmasked_outputs.as_ref().unwrap_or(&self.outputs);
+        outputs.clone().into_iter().chain(self.outputs_of_failures.clone()).collect()
     }
 
     /// A history too large for the record gives up its detail. The object can then still be synced, and torn down.

@@ -46,7 +46,7 @@ pub(in crate::ansible) fn foreseen_blocker(spec: &Spec, history: &History, conte
         naming::offer_to_keep(&mut blocker, "If they are gone, or meant to stay", spec, &stale);
         return Some(blocker);
     }
-    if spec.trusts_teardown() || spec.observe_playbook().is_some() || history.reports_existence {
+    if spec.trusts_teardown() || spec.has_observe_playbook() || history.reports_existence {
         return None;
     }
     if history.is_past_a_limit() {

@@ -10,7 +10,7 @@ use crate::text;
 
 /// Each of these gives the proof, if there is a report and it says that nothing exists.
 pub(super) fn by_observe_playbook(facts: Facts<'_>) -> Ruling<Option<String>> {
-    facts.spec.observe_playbook().map(|_| proof(RunKind::Observe, facts.run(RunKind::Observe)?)).transpose()
+    facts.spec.has_observe_playbook().then(|| proof(RunKind::Observe, facts.run(RunKind::Observe)?)).transpose()
 }
 
 pub(super) fn by_check(check: &Run) -> Ruling<Option<String>> {

@@ -12,13 +12,15 @@ use crate::managed::settings::Shutdown;
 /// How long a client has, past its deadline, to stop its work and save what it knows.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// The end of one call: `--timeout` after its start, when the provider shuts down or, during a deletion, when the
+/// The end of one call: `--timeout`, or the client's own, after its start; when the provider shuts down or, during a deletion, when the
 /// user chooses to retain the resource.
 ///
 /// A client need not watch it. One that does has ten seconds to wind up; after that, the call is dropped.
 #[derive(Clone, Debug)]
 pub struct Deadline {
     timeout: Duration,
+    /// What the user raises for more time.
+    setting: &'static str,
     /// By the clock of the term.
     at: Instant,
     pub(crate) term: Term,
@@ -28,7 +30,12 @@ pub struct Deadline {
 
 impl Deadline {
     pub(crate) fn new(timeout: Duration, term: Term, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
-        Self { timeout, at: term.now() + timeout, term, shutdown, is_retained }
+        Self { timeout, setting: "the provider's --timeout", at: term.now() + timeout, term, shutdown, is_retained }
+    }
+
+    /// Counts from the next call on.
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        (self.timeout, self.setting) = (timeout, "the object's timeout");
     }
 
     /// Whether no further call should begin.
@@ -42,7 +49,7 @@ impl Deadline {
         let retained = async move { is_retained.wait_for(|is_retained| *is_retained).await.is_ok() };
         tokio::select! {
             () = self.term.sleep_until(self.at) => {
-                format!("timed out after {:?}; make it faster, or raise the provider's --timeout", self.timeout)
+                format!("timed out after {:?}; make it faster, or raise {}", self.timeout, self.setting)
             }
             () = self.shutdown.grace_is_over.cancelled() => "stopped because the provider is shutting down".into(),
             true = retained => "stopped because the resource is to be retained".into(),

@@ -114,6 +114,11 @@ pub trait ExternalClient: Send {
         None
     }
 
+    /// How long each call may take, if the object sets that in place of the provider.
+    fn timeout(&self) -> Option<Duration> {
+        None
+    }
+
     /// How long the resource may stay present after [`Deleted::Done`] before [`delete`](Self::delete) is called again.
     ///
     /// The default is a minute. After three such successes the resource is only observed, until the user edits the spec

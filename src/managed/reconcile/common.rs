@@ -97,7 +97,11 @@ impl Reconcile<'_> {
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {
         let deadline = journal.deadline.restart();
-        deadline.enforce(self.registration.connector.connect(&journal.writer.object, journal)).await
+        let client = deadline.enforce(self.registration.connector.connect(&journal.writer.object, journal)).await?;
+        if let Some(timeout) = client.timeout() {
+            journal.deadline.set_timeout(timeout);
+        }
+        Ok(client)
     }
 }
 

@@ -17,7 +17,7 @@ use crate::managed::store::OWN_CONDITIONS;
 use crate::text;
 
 /// A release raises this if a reconcile of its own would end otherwise, so that each object gets one after the upgrade.
-const EDITION: u32 = 3;
+const EDITION: u32 = 4;
 /// Time for the watches to show our own writes.
 const SHORTEST_DEBOUNCE: Duration = Duration::from_secs(1);
 
@@ -39,13 +39,14 @@ pub(crate) struct Idle {
     /// How long it lasts at least.
     debounce: Duration,
     poll: Duration,
+    expires_at: Option<Instant>,
 }
 
 impl Idle {
     /// `previous` is the idle time before, if an input ended it. The debounce then doubles, so that an input which
     /// never stops changing costs no more than polling would.
     pub fn new(versions: &Arc<Versions>, observed: &Observed, poll: Duration, previous: Option<Self>) -> Self {
-        let previous = previous.filter(|previous| previous.since.elapsed() / 2 < poll);
+        let previous = previous.filter(|previous| previous.since.elapsed() / 2 < poll && !previous.has_expired());
         let debounce =
             previous.as_ref().map_or(SHORTEST_DEBOUNCE, |previous| previous.debounce.saturating_mul(2)).min(poll);
         let listener = Listener::new(versions, observed);
@@ -53,7 +54,16 @@ impl Idle {
             // An input that went during the reconcile looks like one that no watch covers.
             listener.heard.notify_one();
         }
-        Self { listener, since: Instant::now(), debounce, poll }
+        Self { listener, since: Instant::now(), debounce, poll, expires_at: None }
+    }
+
+    /// Has it end by then at the latest.
+    pub fn until(self, expires_at: Option<Instant>) -> Self {
+        Self { expires_at, ..self }
+    }
+
+    fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|at| at <= Instant::now())
     }
 
     /// Whether the watches show every input as it was observed.
@@ -62,11 +72,18 @@ impl Idle {
     }
 
     pub fn goes_on(&self) -> bool {
-        self.since.elapsed() < self.debounce || self.is_confirmed()
+        !self.has_expired() && (self.since.elapsed() < self.debounce || self.is_confirmed())
+    }
+
+    pub async fn end(&self) {
+        match self.expires_at {
+            Some(at) => drop(tokio::time::timeout_at(at, self.change()).await),
+            None => self.change().await,
+        }
     }
 
     /// Waits until an input has changed. For one that no watch shows, it waits for the poll.
-    pub async fn end(&self) {
+    async fn change(&self) {
         let mut next_poll = self.since + jittered(self.poll);
         tokio::time::sleep_until(self.since + self.debounce).await;
         loop {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kube::api::ObjectMeta;
+use tokio::time::Instant;
 
 /// Versions by UID.
 pub(crate) type Observed = BTreeMap<String, String>;
@@ -22,6 +23,8 @@ pub(crate) enum Noticed {
 pub(crate) struct Reads {
     pub(crate) observed: Observed,
     pub(crate) noticed: Noticed,
+    /// When something that nobody tells of has to be read again.
+    pub(crate) expires_at: Option<Instant>,
 }
 
 impl Reads {
@@ -40,7 +43,14 @@ impl Reads {
         self.noticed = self.noticed.min(noticed);
     }
 
+    /// Notes something that is taken to stay as it is until then.
+    pub fn note_expiring(&mut self, at: Instant) {
+        self.note_unversioned(Noticed::WhileRunning);
+        self.expires_at = Some(self.expires_at.map_or(at, |earlier| earlier.min(at)));
+    }
+
     pub(crate) fn extend(&mut self, other: Self) {
+        other.expires_at.into_iter().for_each(|at| self.note_expiring(at));
         self.note_unversioned(other.noticed);
         other.observed.into_iter().for_each(|(uid, version)| self.insert(uid, version));
     }

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 
 # Of the protocol: the requests that we take, and the events that we send.
-VERSION = 2
+VERSION = 3
 
 _stream = -1
 

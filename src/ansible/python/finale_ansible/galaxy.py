@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.cli.galaxy import GalaxyCLI
 from ansible.galaxy.collection import concrete_artifact_manager
 from ansible.galaxy.collection.galaxy_api_proxy import MultiGalaxyAPIProxy
@@ -21,19 +22,24 @@ from ansible.playbook.role.requirement import RoleRequirement
 
 from finale_ansible import traits
 from finale_ansible.hooks import wrap
+from finale_ansible.requirements import Wanted
 
 Call = Callable[..., Any]
 # An install writes these, and differently each time.
 GENERATED = ("meta/.galaxy_install_info", "MANIFEST.json", "FILES.json")
 
 
-def install(kind: str, requirements: str, folder: str, lock_file: str, applied: dict[str, str]) -> None:
-    lock = Lock(applied)
+def install(wanted: dict[str, Any], folder: str, lock_file: str, applied: dict[str, str]) -> None:
+    lock, requirements, kind = Lock(applied), Wanted(**wanted), wanted["kind"]
+    if requirements.present:
+        # ansible-galaxy takes a collection that it finds there, if that meets the requirement.
+        constants.COLLECTIONS_PATHS[:0] = [os.path.abspath("collections"), *requirements.present["collections"]]
+    wrap(GalaxyCLI, "_parse_requirements_file", requirements.read)
     wrap(GalaxyRole, "install", lock.install_role)
     wrap(RoleRequirement, "scm_archive_role", lock.clone_role)
     wrap(concrete_artifact_manager, "_extract_collection_from_git", lock.clone_collection)
     wrap(MultiGalaxyAPIProxy, "get_collection_versions", lock.collection_versions)
-    sys.argv = ["ansible-galaxy", kind, "install", "-r", requirements, "-p", folder]
+    sys.argv = ["ansible-galaxy", kind, "install", "-r", "requirements.yml", "-p", folder]
     try:
         GalaxyCLI.cli_executor(sys.argv)
     except SystemExit as ending:

@@ -20,6 +20,7 @@ from ansible.vars.manager import VariableManager
 
 from finale_ansible import (
     connections,
+    escalation,
     events,
     home,
     internals,
@@ -48,6 +49,7 @@ def install(request: Request) -> "Recorder":
     wrap(TaskExecutor, "_get_action_handler_with_module_context", recorder.prepare_action)
     # On the class, since an action such as `shell` hands its work to another.
     wrap(ActionBase, "_low_level_execute_command", recorder.run_command)
+    wrap(ActionBase, "_low_level_execute_command", escalation.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
     wrap(ActionBase, "_make_tmp_path", litter.make_folder)
     wrap(ActionBase, "_remote_expand_user", home.expand_user)

@@ -1,6 +1,7 @@
 """Where ansible-core's private API differs between versions. With hooks.py, all that a new version can break."""
 
 import os
+import re
 import signal
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -56,6 +57,22 @@ def is_template(value: object) -> bool:
     return isinstance(value, str) and not hasattr(value, "__UNSAFE__")
 
 
+def is_vault(value: object) -> bool:
+    """Whether it is a `!vault` value, which any use would open."""
+    return type(value).__name__ in ("EncryptedString", "AnsibleVaultEncryptedUnicode")
+
+
+def as_text(value: Any) -> Any:
+    """From 2.19 what was loaded without trust is text already. Before, even a vault has to be opened for the mark."""
+    if hasattr(template, "trust_as_template"):
+        return value
+    if isinstance(value, Mapping):
+        return {wrap_var(key): as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    return wrap_var(str(value) if is_vault(value) else value)
+
+
 def explain(error: Exception) -> str:
     """An error and its place, but not the excerpt that Ansible prints: that could cut a secret past masking."""
     text = str(error).partition("The offending line appears to be")[0].strip() or type(error).__name__
@@ -66,6 +83,12 @@ def explain(error: Exception) -> str:
     source = getattr(error, "obj", None)
     origin = source if isinstance(source, Origin) else Origin.get_tag(source)
     return f"{text} ({os.path.basename(str(origin))})" if origin else text
+
+
+def line_and_column(explanation: str) -> tuple[int, int]:
+    """Zeros if it has none."""
+    place = re.search(r":(\d+):(\d+)\)$", explanation) or re.search(r"': line (\d+), column (\d+)", explanation)
+    return (int(place[1]), int(place[2])) if place else (0, 0)
 
 
 def quote_nothing_from(names: set[str]) -> None:

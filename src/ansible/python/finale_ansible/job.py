@@ -1,4 +1,4 @@
-"""One job: a playbook, an install from Galaxy, or a command such as git."""
+"""One job: a playbook, an install from Galaxy or git, a key to unlock, or a command."""
 
 import os
 import sys
@@ -19,6 +19,16 @@ def run(job: dict[str, Any]) -> None:
         from finale_ansible import galaxy
 
         return galaxy.install(**job["install"])
+
+    if "checkout" in job:
+        from finale_ansible import checkout
+
+        return checkout.make(**job["checkout"])
+
+    if "unlock" in job:
+        from finale_ansible import keys
+
+        return keys.unlock(**job["unlock"])
 
     if (version := job.pop("version", None)) != events.VERSION:
         sys.exit(f"the request has version {version} of Finale's protocol, and this package has {events.VERSION}")

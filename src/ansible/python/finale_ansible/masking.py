@@ -10,6 +10,7 @@ from ansible.parsing.vault import VaultLib
 
 from finale_ansible import connections, events, internals, traits
 from finale_ansible.hooks import wrap
+from finale_ansible.inventory import sources
 from finale_ansible.request import Request
 
 Call = Callable[..., Any]
@@ -21,15 +22,22 @@ LOGIN = re.compile("pass|pwd|token|secret|credential|(api|access|private)_?key",
 
 
 def install(request: Request) -> None:
-    def parse_sources(parse: Call, inventory: Any, *args: Any, **kwargs: Any) -> None:
-        parse(inventory, *args, **kwargs)
-        tell_of_inventory(inventory, request.public_inventory)
+    # Those that Finale has written, if any part of them is from a Secret.
+    both = [*request.inventories, *(request.live_inventories or ())]
+    inventories = {it.path for it in both if it.parts and request.public_inventory is not None}
 
-    wrap(InventoryManager, "parse_sources", parse_sources)
+    def parse_source(parse: Call, inventory: Any, source: str, *args: Any, **kwargs: Any) -> Any:
+        is_dynamic = sources.is_dynamic(inventory._loader, source)
+        if not is_dynamic and source not in inventories:
+            return parse(inventory, source, *args, **kwargs)
+        before = {holder: dict(holder.vars) for holder in holders(inventory)}
+        answer = parse(inventory, source, *args, **kwargs)
+        tell_of_inventory(inventory, before, request.public_inventory or "", is_dynamic)
+        return answer
+
+    wrap(InventoryManager, "parse_source", parse_source)
     wrap(VaultLib, "decrypt_and_get_vault_id", decrypt)
-    secret_files = [*request.credentials, *(path for path, is_secret in request.var_files if is_secret)]
-    if request.public_inventory is not None:
-        secret_files += [*request.inventories, *request.live_inventories]
+    secret_files = [*request.credentials, *(file.path for file in request.var_files if file.is_secret), *inventories]
     internals.quote_nothing_from({os.path.basename(path) for path in secret_files})
 
 
@@ -43,17 +51,20 @@ def decrypt(open_vault: Call, *args: Any, **kwargs: Any) -> Any:
     return answer
 
 
-def tell_of_inventory(inventory: Any, public: str | None) -> None:
-    # What a script lists comes from elsewhere, and is mostly facts.
-    is_script = any(os.access(source, os.X_OK) for source in inventory._sources)
-    if public is None and not is_script:
-        return
+def holders(inventory: Any) -> list[Any]:
+    return [*inventory.groups.values(), *inventory.hosts.values()]
+
+
+def tell_of_inventory(inventory: Any, before: dict[Any, dict[str, Any]], public: str, is_dynamic: bool) -> None:
+    """Of what one source has set. What a script or plugin lists comes from elsewhere, and is mostly facts."""
     told: set[tuple[str, str]] = set()
-    for holder in (*inventory.groups.values(), *inventory.hosts.values()):
+    for holder in holders(inventory):
         news: dict[str, object] = {}
-        for name, value in logins(holder.vars) if is_script else holder.vars.items():
+        earlier = before.get(holder, {})
+        own = {name: value for name, value in holder.vars.items() if earlier.get(name) is not value}
+        for name, value in logins(own) if is_dynamic else own.items():
             if name not in OF_THE_FILE:
-                secret = without(public or "", value)
+                secret = without(public, value)
                 if secret is not None and (key := (name, repr(secret))) not in told:
                     told.add(key)
                     news[name if name not in news else f"{name} {len(news)}"] = secret

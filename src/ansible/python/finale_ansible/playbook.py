@@ -1,15 +1,30 @@
 """`ansible-playbook` in this process, with Finale's hooks and plugins."""
 
+import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from ansible import constants
 from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import callback_loader, filter_loader
 
-from finale_ansible import events, hooks, internals, listing, main_content, masking, passwords, secret_vars
+from finale_ansible import (
+    connections,
+    events,
+    hooks,
+    internals,
+    main_content,
+    masking,
+    passwords,
+    search_paths,
+    selection,
+    var_files,
+    vaults,
+)
 from finale_ansible.aim import hooks as aim_hooks
 from finale_ansible.footprint import look, recording
+from finale_ansible.inventory import listing, sources
 from finale_ansible.request import Request
 from finale_ansible.sharing import guard
 
@@ -27,8 +42,21 @@ class Playbook(PlaybookCLI):
         events.emit("finished", code=code)
         return code
 
+    def _play_prereqs(self) -> Any:
+        """Ansible's own SSH agent starts here. The object's folder may have too long a path for its socket."""
+        usual, constants.DEFAULT_LOCAL_TMP = constants.DEFAULT_LOCAL_TMP, str(connections.folder())
+        try:
+            return super()._play_prereqs()
+        finally:
+            constants.DEFAULT_LOCAL_TMP = usual
+
 
 def run(request: Request) -> None:
+    # Each is wrapped by those after it.
+    selection.install(request)
+    sources.install(request)
+    if request.listing:
+        listing.install(request.listing)
     recorder = hooks.install(request)
     recording.install(request, recorder)
     masking.install(request)
@@ -39,23 +67,22 @@ def run(request: Request) -> None:
     passwords.install(request.passwords)
     if request.main_playbooks:
         main_content.lend_to(request.playbooks[0], request.main_playbooks)
-    if request.listing:
-        listing.write_to(Path(request.listing))
-    for path, is_secret in request.var_files:
-        if is_secret:
-            secret_vars.protect(Path(path))
+    var_files.install(request.var_files)
+    if not (request.check or request.aim.is_deletion or request.look):
+        vaults.install()
     callback_loader.add_directory(str(PLUGINS / "callback"))
     filter_loader.add_directory(str(PLUGINS / "filter"))
-    # Put before the user's own settings, which an environment variable would replace.
-    constants.DEFAULT_ROLES_PATH[:0] = request.roles_paths
-    constants.COLLECTIONS_PATHS[:0] = request.collections_paths
-    if request.ansible_home:
-        constants.DEFAULT_ROLES_PATH.append(f"{request.ansible_home}/roles")
-        constants.COLLECTIONS_PATHS.append(f"{request.ansible_home}/collections")
+    search_paths.install(request)
+    # Nobody is there to answer.
+    constants.DEFAULT_ASK_PASS = constants.DEFAULT_BECOME_ASK_PASS = constants.DEFAULT_ASK_VAULT_PASS = False
+    inventories = sources.paths(request.inventories)
+    os.environ["ANSIBLE_INVENTORY"] = ",".join(inventories)
     sys.argv = [
         "ansible-playbook",
-        *(f"--extra-vars=@{path}" for path, _ in request.var_files),
-        *(f"--inventory={path}" for path in request.inventories),
+        *(f"--extra-vars=@{file.path}" for file in request.var_files),
+        *(f"--inventory={path}" for path in inventories),
+        *selection.arguments(request.selections),
+        *["--verbose"] * request.verbosity,
         *(["--check"] if request.check else []),
         "--",
         *request.playbooks,

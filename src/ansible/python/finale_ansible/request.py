@@ -17,21 +17,58 @@ class Passwords:
 
 
 @dataclass(frozen=True)
+class Inventory:
+    path: str
+    # The fields that Finale has joined into this file, each with the number of lines before it. None in a repository.
+    parts: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    # The file for what inventory scripts and plugins have listed.
+    path: str
+    # Whether it stands in for them, or is to be written.
+    is_replayed: bool
+
+
+@dataclass(frozen=True)
+class VarFile:
+    path: str
+    # What the spec calls it.
+    field: str
+    # Whether its values must stay text, and be masked.
+    is_secret: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    tags: list[str]
+    skip_tags: list[str]
+    limit: str | None
+
+
+@dataclass(frozen=True)
 class Request:
     playbooks: list[str]
     # The main content's, if `playbooks` is an inline one that stands in for them.
     main_playbooks: list[str]
-    inventories: list[str]
+    # With none, that of the repository's `ansible.cfg`.
+    inventories: list[Inventory]
     # In a deletion, the inventory as it is now, if it is not as it was applied.
-    live_inventories: list[str]
+    live_inventories: list[Inventory] | None
     # If a part of the inventory is secret: the part that is written in the spec.
     public_inventory: str | None
-    # Where to write what an inventory script has listed.
-    listing: str | None
-    # Paths, in rising precedence, each with whether its values must stay text.
-    var_files: list[tuple[str, bool]]
-    # The names of their files.
+    listing: Listing | None
+    # In rising precedence.
+    var_files: list[VarFile]
+    # A task runs on a host if any of these has both.
+    selections: list[Selection]
+    verbosity: int
+    # The names of their files, and the paths of those that are SSH keys.
     credentials: list[str]
+    ssh_keys: list[str]
+    # The run's copy of one.
+    repository: str | None
     roles_paths: list[str]
     collections_paths: list[str]
     # The provider's own `~/.ansible`, which is searched last.
@@ -66,4 +103,8 @@ def decode(job: dict[str, Any]) -> Request:
         for host, known in job["aim"]["machines"].items()
     }
     job["aim"], job["passwords"] = Aim(**job["aim"] | {"machines": machines}), Passwords(**job["passwords"])
+    lists = {"inventories": Inventory, "live_inventories": Inventory, "var_files": VarFile, "selections": Selection}
+    for name, kind in lists.items():
+        job[name] = job[name] and [kind(**fields) for fields in job[name]]
+    job["listing"] = job["listing"] and Listing(**job["listing"])
     return Request(**job)

@@ -77,16 +77,19 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         }
         Err(error) => (writer, Err(SyncError::Connect(error.into())), None),
     };
-    let is_in_sync = outcome.is_ok();
+    let (is_in_sync, expires_at) = (outcome.is_ok(), outcome.as_ref().ok().and_then(|reads| reads.expires_at));
     reconcile.schedule.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
     let observed = conclude(reconcile, &mut writer, outcome, foreseen).await;
     let (previous_idle, observed) = (reconcile.schedule.idle.take(), observed?);
     reconcile.schedule.expect(trigger(&writer.object, &resolved.values()));
     let poll = poll_interval(&writer.object, reconcile.context.settings.poll);
     if let Some(observed) = observed {
-        reconcile.schedule.idle(Idle::new(&reconcile.context.versions, &observed, poll, previous_idle));
+        reconcile
+            .schedule
+            .idle(Idle::new(&reconcile.context.versions, &observed, poll, previous_idle).until(expires_at));
         return Ok(Requeue::OnInputChange);
     }
+    let poll = expires_at.map_or(poll, |at| poll.min(at - tokio::time::Instant::now()));
     Ok(Requeue::After(match writer.object.status.condition(names::READY) {
         Some(ready) if is_in_sync && ready.holds() => reconcile.schedule.wait(poll),
         _ if is_in_sync => reconcile.schedule.back_off(poll),

@@ -32,7 +32,7 @@ pub(super) async fn conclude(
     writer.set(teardown_ready::condition(reconcile.registration.predecessor, &writer.object, policy, foreseen));
 
     reads.insert(writer.object.uid().into(), idle::own_version(&writer.object, &reconcile.context.settings));
-    let Reads { observed, noticed } = reads;
+    let Reads { observed, noticed, .. } = reads;
     // An input that changed to no effect is not worth a write. Its old version costs one reconcile after the next start.
     if reconcile.schedule.idle.is_none() || writer.has_unsaved_status() || noticed != Noticed::Always {
         writer.object.status.observed_inputs =

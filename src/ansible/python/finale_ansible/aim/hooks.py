@@ -18,6 +18,7 @@ from finale_ansible.aim.links import Guard, Link, LocalLink, PlainLink, runs_mod
 from finale_ansible.aim.routes import Routes, Variables
 from finale_ansible.aim.scope import Scope
 from finale_ansible.hooks import wrap
+from finale_ansible.inventory import sources
 from finale_ansible.machines import OWN_NAMES
 from finale_ansible.request import Request
 
@@ -61,8 +62,8 @@ class Guards:
         hosts = get_host_list(inventory, *args, **kwargs)
         self.inventory_hosts = set(inventory.hosts)
         self.scope.narrow(inventory)
-        if self.request.live_inventories:
-            self.routes.compare(inventory, self.request.live_inventories)
+        if self.request.live_inventories is not None:
+            self.routes.compare(inventory, sources.paths(self.request.live_inventories))
         return hosts
 
     def set_options(self, set_plainly: Call, executor: Any, variables: Variables, templar: Any) -> Any:
@@ -103,7 +104,7 @@ class Guards:
             link = LocalLink(aim, host)
         elif connections.is_ssh(connection):
             build = vars(connection).setdefault("finale_unguarded_build", connection._build_command)
-            link = ssh = SshLink(aim, host, connection, build)
+            link = ssh = SshLink(aim, host, connection, build, self.request.ssh_keys)
             connection._build_command = functools.partial(ssh.build_command, build)
         else:
             link = PlainLink(aim, host, connection)

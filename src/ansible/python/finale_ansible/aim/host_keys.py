@@ -6,22 +6,27 @@ This takes OpenSSH 8.5. It comes on top of whatever check the user has set, whic
 import json
 import os
 import shlex
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from finale_ansible import connections, traits
+from finale_ansible import connections, keys, traits
+from finale_ansible.aim import jumps
 from finale_ansible.machines import Aim, Machine
 
 SCRIPT = Path(__file__).with_name("host_key.sh")
-OPTIONS = "host port remote_user ssh_executable ssh_args ssh_common_args ssh_extra_args host_key_checking"
-SECONDS_TO_ANSWER = 60
+OPTIONS = (
+    "host port remote_user ssh_executable ssh_args ssh_common_args ssh_extra_args host_key_checking private_key_file"
+)
 
 
 class SshLink:
-    def __init__(self, aim: Aim, host: str, connection: Any, build: Callable[..., list[bytes]]) -> None:
-        self.settings = effective_settings(connection, build)
+    def __init__(
+        self, aim: Aim, host: str, connection: Any, build: Callable[..., list[bytes]], ssh_keys: list[str]
+    ) -> None:
+        self.settings = effective_settings(connection, build, ssh_keys)
+        has_key = connections.option(connection, "private_key_file") or connections.option(connection, "private_key")
+        self.identities = [] if has_key else keys.offering(keys.with_default_names(ssh_keys))
         name, port = connection.get_option("host"), connection.get_option("port") or 22
         self.address = f"ssh://{self.settings.get('hostname', name)}:{self.settings.get('port', port)}"
         checking = connections.option(connection, "host_key_checking")
@@ -33,9 +38,9 @@ class SshLink:
         were_noted_by_ssh = strictness == "accept-new" or self.files.endswith("/.ssh/known_hosts2")
         if were_noted_by_ssh and (aim.known(host, self.address) or aim.named(host, aim.accepted)):
             self.files = ""
-        keys = [machine.key for machine in aim.known(host, self.address) if "-cert-" not in machine.key]
+        known = [machine.key for machine in aim.known(host, self.address) if "-cert-" not in machine.key]
         # The user's own list of keys may lack that type.
-        self.order = keys[0] if keys and checking is not True and strictness != "true" else ""
+        self.order = known[0] if known and checking is not True and strictness != "true" else ""
         # Hosts that share an open connection share the key that it was opened with.
         socket = self.settings.get("controlpath") or (self.address, self.settings.get("proxyjump"))
         self.offers = connections.folder() / f"offers-{traits.digest(socket)}"
@@ -49,7 +54,10 @@ class SshLink:
             # ssh adds a new key to the first file. The record remembers it, and no file that objects share.
             files = f"{os.devnull} {self.files}".replace("%", "%%")
             options += ["StrictHostKeyChecking=accept-new", f"UserKnownHostsFile={files}"]
-        return connections.with_options(build(binary, subsystem, *rest), binary, options)
+        command = build(binary, subsystem, *self.identities, *rest)
+        if proxy := self.settings["proxycommand"]:
+            command, options = jumps.without_flag(command), [*options, f"ProxyCommand={proxy}"]
+        return connections.with_options(command, binary, options)
 
     def machine(self, has_answered: bool) -> Machine | None:
         if self.offers.exists() and (offers := self.offers.read_text().splitlines()):
@@ -58,21 +66,23 @@ class SshLink:
         return Machine(self.address, self.address) if has_answered else None
 
 
-def effective_settings(connection: Any, build: Callable[..., list[bytes]]) -> dict[str, str]:
+def effective_settings(connection: Any, build: Callable[..., list[bytes]], ssh_keys: list[str]) -> dict[str, str]:
     """What ssh makes of its options and its config files. It is asked once in a run."""
     options = [connections.option(connection, name) for name in OPTIONS.split()]
+    binary = connections.option(connection, "ssh_executable") or "ssh"
+
+    def ask() -> dict[str, str]:
+        command = [os.fsdecode(word) for word in build(binary, "ssh", "-G", connection.get_option("host"), "true")]
+        command = command[command.index(binary) :]
+        settings = jumps.settings_of(command)
+        own_key = connections.option(connection, "private_key_file")
+        offered = [os.path.expanduser(own_key), *ssh_keys] if own_key else ssh_keys
+        is_strict = connections.option(connection, "host_key_checking") is True
+        return settings | {"proxycommand": jumps.Way(command, settings, offered, is_strict).proxy_command()}
+
     kept = connections.folder() / f"settings-{traits.digest(options)}"
     if not kept.exists():
-        binary = connections.option(connection, "ssh_executable") or "ssh"
-        command = build(binary, "ssh", "-G", connection.get_option("host"), "true")
-        answer = subprocess.run(
-            command[command.index(os.fsencode(binary)) :],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=SECONDS_TO_ANSWER,
-        )
-        connections.share(kept, json.dumps(dict(line.partition(" ")[::2] for line in answer.stdout.splitlines())))
+        connections.share(kept, json.dumps(ask()))
     settings: dict[str, str] = json.loads(kept.read_text())
     return settings
 

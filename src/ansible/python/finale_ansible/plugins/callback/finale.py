@@ -18,15 +18,18 @@ class CallbackModule(CallbackBase):
     CALLBACK_NAME = "finale"
     CALLBACK_NEEDS_ENABLED = False
 
-    pattern = ""
+    play: Any = None
     # How often a task such as `meta: end_play` has come up, and was not skipped.
     early_ends = 0
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self.pattern = ",".join(map(str, play.hosts)) if isinstance(play.hosts, list) else str(play.hosts)
+        self.play = play
 
     def v2_playbook_on_no_hosts_matched(self) -> None:
-        events.emit("no_hosts", pattern=self.pattern[: results.TEXT_LIMIT])
+        hosts, inventory = self.play.hosts, self.play.get_variable_manager()._inventory
+        pattern = ",".join(map(str, hosts)) if isinstance(hosts, list) else str(hosts)
+        beyond = inventory._subset and inventory.get_hosts(hosts, ignore_limits=True, ignore_restrictions=True)
+        events.emit("no_hosts", pattern=pattern[: results.TEXT_LIMIT], is_limited=bool(beyond))
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         self.early_ends += ends_early(task)

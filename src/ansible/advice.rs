@@ -1,0 +1,40 @@
+//! What to add to a spec, for failures that Ansible, git or ssh word without knowing of one.
+
+/// Signs in lower case, and what to do about any of them.
+type Advice = (&'static [&'static str], &'static str);
+
+const VAULT: Advice = (
+    &["vault secrets", "vault password", "undecryptable", "decryption failed"],
+    "Put the vault's password in a credential of the ProviderConfig, such as {filename: vault-password, ...}, and name \
+     that in its vars: {key: ANSIBLE_VAULT_PASSWORD_FILE, value: vault-password}",
+);
+const SUDO: Advice = (
+    &["missing sudo password", "incorrect sudo password", "sudo: a password is required"],
+    "Set ansible_become_password in a var file from a Secret",
+);
+const KEY: Advice = (
+    &["permission denied (publickey"],
+    "Put an SSH key that it accepts in a credential of the ProviderConfig, such as {filename: id_ed25519, ...}, with a \
+     passphraseSecretRef if the key is locked",
+);
+const GIT_HOST_KEY: Advice = (
+    &["host key verification failed"],
+    "Put the server's key, as ssh-keyscan prints it, in a credential of the ProviderConfig: {filename: known_hosts, ...}",
+);
+const GIT_PASSWORD: Advice = (
+    &["could not read username", "authentication failed for"],
+    "Put a line such as https://USER:TOKEN@HOST in a credential of the ProviderConfig: {filename: .git-credentials, ...}",
+);
+
+pub(super) fn for_an_install(failure: &str) -> Option<&'static str> {
+    first(&[KEY, GIT_HOST_KEY, GIT_PASSWORD], failure)
+}
+
+pub(super) fn for_a_run(failure: &str) -> Option<&'static str> {
+    first(&[VAULT, SUDO, KEY], failure)
+}
+
+fn first(advice: &[Advice], failure: &str) -> Option<&'static str> {
+    let failure = failure.to_lowercase();
+    advice.iter().find(|(signs, _)| signs.iter().any(|sign| failure.contains(sign))).map(|(_, advice)| *advice)
+}

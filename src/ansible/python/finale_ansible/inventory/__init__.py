@@ -1,0 +1,1 @@
+"""Has Ansible read the inventory, and keeps what cannot be read again."""

@@ -1,0 +1,24 @@
+"""Where a run looks for roles and collections, and where the commands that it starts do."""
+
+import os
+from pathlib import Path
+
+from ansible import constants
+
+from finale_ansible.request import Request
+
+
+def install(request: Request) -> None:
+    for kind, paths, ours in (
+        ("roles", constants.DEFAULT_ROLES_PATH, request.roles_paths),
+        ("collections", constants.COLLECTIONS_PATHS, request.collections_paths),
+    ):
+        repository = os.path.realpath(request.repository) if request.repository else None
+        own = [path for path in paths if repository and Path(path).resolve().is_relative_to(repository)]
+        last = [f"{request.ansible_home}/{kind}"] if request.ansible_home else []
+        # In place, since the loaders of plugins hold these very lists.
+        paths[:] = dict.fromkeys([*own, *ours, *paths, *last])
+        # ansible-galaxy installs into the first, which must be neither shared nor closed.
+        shown = [path for path in paths if os.path.isdir(path)]
+        first = own[:1] or [os.path.expanduser(f"~/.ansible/{kind}")]
+        os.environ[f"ANSIBLE_{kind.upper()}_PATH"] = os.pathsep.join(dict.fromkeys([*first, *shown]))
