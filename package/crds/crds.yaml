@@ -396,11 +396,15 @@ spec:
                 - message: there is nothing to run; set playbookInline, playbook, playbooks or roles
                   optionalOldSelf: true
                   rule: >-
-                    has(dyn(self).playbookInline) || has(dyn(self).playbook) ||
-                    has(dyn(self).playbooks) || has(dyn(self).roles) || has(dyn(self).observe) || (oldSelf.hasValue() &&
-                    !(has(dyn(oldSelf.value()).playbookInline) || has(dyn(oldSelf.value()).playbook)
-                    || has(dyn(oldSelf.value()).playbooks) || has(dyn(oldSelf.value()).roles) ||
-                    has(dyn(oldSelf.value()).observe)))
+                    has(dyn(self).playbookInline) && dyn(self).playbookInline != null ||
+                    has(dyn(self).playbook) && dyn(self).playbook != null || has(dyn(self).playbooks) &&
+                    dyn(self).playbooks != null || has(dyn(self).roles) && dyn(self).roles != null ||
+                    has(dyn(self).observe) && dyn(self).observe != null || (oldSelf.hasValue() &&
+                    !(has(dyn(oldSelf.value()).playbookInline) && dyn(oldSelf.value()).playbookInline != null
+                    || has(dyn(oldSelf.value()).playbook) && dyn(oldSelf.value()).playbook != null
+                    || has(dyn(oldSelf.value()).playbooks) && dyn(oldSelf.value()).playbooks != null
+                    || has(dyn(oldSelf.value()).roles) && dyn(oldSelf.value()).roles != null ||
+                    has(dyn(oldSelf.value()).observe) && dyn(oldSelf.value()).observe != null))
               managementPolicies:
                 default:
                 - "*"
@@ -1743,11 +1747,15 @@ spec:
                 - message: there is nothing to run; set playbookInline, playbook, playbooks or roles
                   optionalOldSelf: true
                   rule: >-
-                    has(dyn(self).playbookInline) || has(dyn(self).playbook) ||
-                    has(dyn(self).playbooks) || has(dyn(self).roles) || has(dyn(self).observe) || (oldSelf.hasValue() &&
-                    !(has(dyn(oldSelf.value()).playbookInline) || has(dyn(oldSelf.value()).playbook)
-                    || has(dyn(oldSelf.value()).playbooks) || has(dyn(oldSelf.value()).roles) ||
-                    has(dyn(oldSelf.value()).observe)))
+                    has(dyn(self).playbookInline) && dyn(self).playbookInline != null ||
+                    has(dyn(self).playbook) && dyn(self).playbook != null || has(dyn(self).playbooks) &&
+                    dyn(self).playbooks != null || has(dyn(self).roles) && dyn(self).roles != null ||
+                    has(dyn(self).observe) && dyn(self).observe != null || (oldSelf.hasValue() &&
+                    !(has(dyn(oldSelf.value()).playbookInline) && dyn(oldSelf.value()).playbookInline != null
+                    || has(dyn(oldSelf.value()).playbook) && dyn(oldSelf.value()).playbook != null
+                    || has(dyn(oldSelf.value()).playbooks) && dyn(oldSelf.value()).playbooks != null
+                    || has(dyn(oldSelf.value()).roles) && dyn(oldSelf.value()).roles != null ||
+                    has(dyn(oldSelf.value()).observe) && dyn(oldSelf.value()).observe != null))
               managementPolicies:
                 default:
                 - "*"

@@ -17,6 +17,12 @@ const KEY: Advice = (
     "Put an SSH key that it accepts in a credential of the ProviderConfig, such as {filename: id_ed25519, ...}, with a \
      passphraseSecretRef if the key is locked",
 );
+/// How ssh names the other end of a proxy, whose own complaint it discards.
+const JUMP: Advice = (
+    &["unknown port 65535"],
+    "Check that the jump host is up and reaches this host, that it accepts one of the ProviderConfig's SSH keys and, if \
+     you check host keys, that your known_hosts has its key",
+);
 const GIT_HOST_KEY: Advice = (
     &["host key verification failed"],
     "Put the server's key, as ssh-keyscan prints it, in a credential of the ProviderConfig: {filename: known_hosts, ...}",
@@ -31,7 +37,7 @@ pub(super) fn for_an_install(failure: &str) -> Option<&'static str> {
 }
 
 pub(super) fn for_a_run(failure: &str) -> Option<&'static str> {
-    first(&[VAULT, SUDO, KEY], failure)
+    first(&[VAULT, SUDO, KEY, JUMP], failure)
 }
 
 fn first(advice: &[Advice], failure: &str) -> Option<&'static str> {

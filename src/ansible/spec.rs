@@ -140,13 +140,14 @@ impl Spec {
         if self.own_content(RunKind::Observe)?.is_some() && self.is_read_only() {
             return Ok(());
         }
-        let Parameters { inventories, inventory_inline, .. } = &self.parameters;
-        match self.main_content()? {
-            Content::Roles(_) if inventories.is_empty() && filled(inventory_inline).is_none() => {
-                Err(SpecError::RolesWithoutInventory)
-            }
-            _ => Ok(()),
-        }
+        self.main_content().map(drop)
+    }
+
+    /// Only an apply asks: provider-ansible took such an object for applied, and a takeover leaves it so.
+    pub fn check_inventory(&self) -> Result<(), SpecError> {
+        let Parameters { roles, inventories, inventory_inline, .. } = &self.parameters;
+        let lacks_one = !roles.is_empty() && inventories.is_empty() && filled(inventory_inline).is_none();
+        if lacks_one { Err(SpecError::RolesWithoutInventory) } else { Ok(()) }
     }
 
     fn check_repository(&self) -> Result<(), SpecError> {
@@ -408,7 +409,6 @@ pub(super) mod tests {
                 json!({"playbookInline": "-", "observe": {"playbook": "a.b.c", "playbookInline": "-"}}),
                 "observe has both",
             ),
-            (json!({"roles": ["a"]}), "inventoryInline: localhost ansible_connection=local"),
             (json!({"roles": ["a"], "git": {"url": "u"}}), "needs playbook"),
             (json!({"roles": ["{{ x }}"]}), "not a plain name"),
             (json!({"roles": [{"name": "..", "src": "s"}]}), "not a plain name"),

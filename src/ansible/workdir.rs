@@ -156,8 +156,10 @@ impl Workdir {
             let copy = create_within(&folder, &target)?;
             copy_tree(&source, &copy)?;
             // A link in the content must not lead a credential out of it.
-            let is_inside =
-                |file: &&File| create_within(&copy, &Path::new(".").join(&file.path).with_file_name(".")).is_ok();
+            let is_inside = |file: &&File| {
+                let path = Path::new(".").join(&file.path);
+                path.parent().is_some_and(|parent| copy.is_dir(parent) || create_within(&copy, parent).is_ok())
+            };
             files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
         .await

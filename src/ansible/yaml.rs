@@ -12,8 +12,8 @@ pub(super) fn tidy(text: &str) -> String {
     lines.iter().flat_map(|line| [line, "\n"]).collect()
 }
 
-pub(super) fn is_blank(text: &str) -> bool {
-    !text.trim_start_matches('\u{feff}').lines().any(|line| is_content(&line))
+pub(super) fn first_line(text: &str) -> Option<&str> {
+    text.trim_start_matches('\u{feff}').lines().find(is_content)
 }
 
 fn is_marker(line: &str) -> bool {
@@ -52,7 +52,7 @@ mod tests {
             prop_assert_eq!(serde_saphyr::from_str::<Value>(&tidied).unwrap(), json!(given));
             prop_assert_eq!(tidied.lines().nth(head.matches('\n').count()), body.lines().next());
             let around = head + &tail;
-            prop_assert!(is_blank(&around) && !is_blank(&tidied));
+            prop_assert!(first_line(&around).is_none() && first_line(&tidied) == body.lines().next());
         }
     }
 }

@@ -31,7 +31,7 @@ fn a_spec_that_cannot_be_used_is_named_and_stalls_nobody() {
     let world = World::new();
     let unusable = [
         (json!({"playbookInline": null, "roles": [7]}), "spec.forProvider.roles[0] is invalid"),
-        (json!({"playbookInline": null}), "exactly one of playbookInline"),
+        (json!({"playbookInline": " "}), "exactly one of playbookInline"),
         (json!({"teardown": {"retryAfter": "999999999h"}}), "teardown.retryAfter"),
     ];
     let unusable = unusable.map(|(for_provider, cause)| (world.run(JOURNALLED, for_provider), cause));

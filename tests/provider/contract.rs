@@ -172,9 +172,9 @@ fn a_deleted_configuration_of_any_kind_stays_until_its_last_user_has_left() {
     let unused = config((NAMESPACED_API, "ProviderConfig", Some("default")));
     let configs = kinds.map(config);
     let users = configs.each_ref().map(|config| {
-        // Without content nothing runs, and the configuration is in use all the same.
+        // With blank content nothing runs, and the configuration is in use all the same.
         let manifest = if config["apiVersion"] == CLUSTER_API { World::manifest } else { World::namespaced_manifest };
-        [(); 2].map(|()| world.create(using(config, manifest(&world, "", json!({})))))
+        [(); 2].map(|()| world.create(using(config, manifest(&world, " ", json!({})))))
     });
     for config in &configs {
         eventually("both users are counted", || world.get(config)["status"]["users"] == 2);

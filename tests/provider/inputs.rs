@@ -176,7 +176,10 @@ fn each_bad_input_is_named_before_anything_runs_and_can_be_deleted() {
         ),
         (with(json!({"inventories": [source(&missing, "key")]})), "inventories[0]: Secret".into()),
         (with(json!({"varFiles": [var_file(&secret, "list")]})), "is not a mapping".into()),
-        (with(json!({"varFiles": [var_file(&secret, "broken")]})), "not valid YAML at line 1".into()),
+        (
+            with(json!({"varFiles": [var_file(&secret, "broken")]})),
+            "varFiles[0] is not valid YAML at line 2, column 1".into(),
+        ),
         (with(json!({ "varFiles": large })), "has 512 KiB for them".into()),
         (from_git(json!({"url": "--upload-pack=true"})), r#"git.url begins with "-""#.into()),
         (from_git(json!({"url": world.dir, "ref": "--all"})), r#"git.ref begins with "-""#.into()),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
 
 pub fn write_files(folder: &Path, files: &[(&str, &str)]) {
     for (name, text) in files {
@@ -35,6 +36,17 @@ impl Repository {
         self.git(&["add", "."]);
         self.git(&["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=Change"]);
         self.git(&["rev-parse", "HEAD"])
+    }
+
+    /// Adds another as a submodule, and commits that.
+    pub fn add_submodule(&self, other: &Self, path: &str) {
+        self.git(&["-c", "protocol.file.allow=always", "submodule", "add", &other.url(), path]);
+        self.commit(&[]);
+    }
+
+    /// The fields of `forProvider` that run its `site.yml`.
+    pub fn site(&self) -> Value {
+        json!({"git": {"url": self.url()}, "playbook": "site.yml"})
     }
 
     pub fn git(&self, words: &[&str]) -> String {

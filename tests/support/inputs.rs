@@ -52,6 +52,14 @@ impl World {
         self.create(resource(CLUSTER_API, "ProviderConfig", None, &Self::unique("config"), json!({ "spec": spec })))
     }
 
+    /// The same with these files as its credentials, and these variables.
+    pub fn config_with(&self, files: Value, vars: &[(&str, &str)]) -> Value {
+        let secret = self.secret(files.clone());
+        let credentials: Vec<_> = files.as_object().unwrap().keys().map(|name| credential(&secret, name)).collect();
+        let vars: Vec<_> = vars.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+        self.config(json!({"credentials": credentials, "vars": vars}))
+    }
+
     pub fn config_map(&self, data: Value) -> Value {
         self.create(resource("v1", "ConfigMap", Some(&self.namespace), &Self::unique("map"), json!({ "data": data })))
     }

@@ -94,6 +94,23 @@ impl SshHost {
         fs::read_to_string(self.key_file()).unwrap()
     }
 
+    /// The same key under a passphrase.
+    pub fn locked_key(&self, passphrase: &str) -> String {
+        let path = self.folder.join("locked_key");
+        fs::copy(self.key_file(), &path).unwrap();
+        super::output_of(Command::new(self.tools.join("ssh-keygen")).args(["-p", "-N", passphrase, "-f"]).arg(&path));
+        fs::read_to_string(path).unwrap()
+    }
+
+    pub fn public_key(&self) -> String {
+        fs::read_to_string(self.folder.join("user_key.pub")).unwrap()
+    }
+
+    /// Replaces its sudo with a shell script.
+    pub fn set_sudo(&self, script: &str) {
+        write_script(&self.folder.join("bin/sudo"), script);
+    }
+
     /// A private key that the host does not know.
     pub fn strangers_key(&self) -> String {
         fs::read_to_string(generate_key(&self.tools, &self.folder, "strangers_key")).unwrap()

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{ProviderProcess, World};
+use super::{ProviderProcess, World, write_files};
 
 impl World {
     /// The prefix of an environment with pinned conda-forge packages.
@@ -35,6 +35,20 @@ impl World {
             fs::write(prefix.join(".pip"), name).unwrap();
         }
         prefix.join("bin")
+    }
+
+    /// The text as a whole vault.
+    pub fn vault(&self, text: &str, password: &str) -> String {
+        let folder = self.scratch("vault");
+        write_files(&folder, &[("text", text), ("password", password)]);
+        let mut vault = Command::new("ansible-vault");
+        vault.args(["encrypt", "--vault-password-file=password", "--output=-", "text"]).current_dir(&folder);
+        output_of(vault.env("PATH", self.sandbox().path()).env("HOME", &folder))
+    }
+
+    /// The same as the value of a variable.
+    pub fn vaulted(&self, name: &str, text: &str, password: &str) -> String {
+        self.vault(text, password).lines().fold(format!("{name}: !vault |\n"), |all, line| format!("{all}  {line}\n"))
     }
 
     /// Starts the provider with folders of programs first on its PATH.

@@ -23,6 +23,7 @@ mod processes;
 mod random_graphs;
 mod rehearse;
 mod remote;
+mod repositories;
 mod transports;
 mod undo;
 mod versions;

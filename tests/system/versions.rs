@@ -25,24 +25,24 @@ fn every_hook_works_on_the_newest_ansible() {
     exercise(NEWEST, "warm");
 }
 
-/// A module with a test for each of some cases of `aim`.
-macro_rules! aimed {
-    ($module:ident, $ansible:ident: $($(#[$attribute:meta])* $case:ident,)*) => {
+/// A module with a test for each of some cases of another.
+macro_rules! cases {
+    ($module:ident, $of:ident, $ansible:ident: $($(#[$attribute:meta])* $case:ident,)*) => {
         mod $module {
             $(
                 #[test]
                 $(#[$attribute])*
                 fn $case() {
                     let ansible = super::World::new().ansible(super::$ansible.0, super::$ansible.1);
-                    crate::aim::$case(&[ansible]);
+                    crate::$of::$case(&[ansible]);
                 }
             )*
         }
     };
 }
 
-aimed! {
-    a_teardown_is_aimed_on_the_oldest_ansible, OLDEST:
+cases! {
+    a_teardown_is_aimed_on_the_oldest_ansible, aim, OLDEST:
     a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
     an_inline_playbook_sees_what_the_plays_of_the_repository_see,
     a_script_lists_what_it_listed_in_the_apply,
@@ -50,14 +50,30 @@ aimed! {
     a_password_outlives_applies_a_crash_and_the_pod,
 }
 
-aimed! {
-    a_teardown_is_aimed_on_the_newest_ansible, NEWEST:
+cases! {
+    a_teardown_is_aimed_on_the_newest_ansible, aim, NEWEST:
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
     an_inline_playbook_sees_what_the_plays_of_the_repository_see,
     a_script_lists_what_it_listed_in_the_apply,
     a_moved_machine_is_followed_and_a_stranger_is_not,
     a_password_outlives_applies_a_crash_and_the_pod,
+}
+
+cases! {
+    inputs_are_read_by_the_oldest_ansible, repositories, OLDEST:
+    var_files_and_vaults_mean_what_they_mean_to_ansible,
+    each_file_that_cannot_be_read_is_named_without_a_secret,
+    a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
+    several_selections_are_joined_for_a_teardown,
+}
+
+cases! {
+    inputs_are_read_by_the_newest_ansible, repositories, NEWEST:
+    var_files_and_vaults_mean_what_they_mean_to_ansible,
+    each_file_that_cannot_be_read_is_named_without_a_secret,
+    a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
+    several_selections_are_joined_for_a_teardown,
 }
 
 #[test]

@@ -80,11 +80,12 @@ pub struct Parameters<Selector> {
     pub observe: Option<Observe>,
 }
 
-/// An object that was stored without content can still be edited, and so released. Only `dyn` shows `roles` to CEL.
+/// An object that was stored without content can still be edited, and so released. Only `dyn` shows `roles` to CEL,
+/// and `has` counts a null of the old object.
 fn needs_content() -> Value {
     let has_content = |of: &str| {
         let fields = ["playbookInline", "playbook", "playbooks", "roles", "observe"];
-        fields.map(|field| format!("has(dyn({of}).{field})")).join(" || ")
+        fields.map(|field| format!("has(dyn({of}).{field}) && dyn({of}).{field} != null")).join(" || ")
     };
     json!({
         "rule": format!("{} || (oldSelf.hasValue() && !({}))", has_content("self"), has_content("oldSelf.value()")),

@@ -162,6 +162,7 @@ impl Client {
 
     async fn prepare_apply(&mut self, journal: &Journal) -> Result<(Inputs, Prepared), Error> {
         let mut inputs = self.live_inputs(journal).await?;
+        self.spec.check_inventory()?;
         inputs.check_size()?;
         self.state.password_seed.get_or_insert_with(|| format!("{}{}", Uuid::new_v4(), Uuid::new_v4()));
         let prepared = self.preparer(&inputs).prepare(APPLY, journal).await?;

@@ -216,9 +216,12 @@ fn read_lock(folder: &Path) -> Result<Lock, InstallError> {
 
 /// Spares a start of Ansible that would surely find nothing. A plain list is one of roles.
 fn may_list(kind: Kind, text: &str) -> bool {
-    let has_collections = text.contains("collections");
-    let is_only_collections = || text.lines().any(|line| line.starts_with("collections:")) && !text.contains("roles");
-    !yaml::is_blank(text) && if kind == Kind::Collection { has_collections } else { !is_only_collections() }
+    yaml::first_line(text).is_some_and(|first| match kind {
+        Kind::Collection => text.contains("collections"),
+        Kind::Role => {
+            text.contains("roles") || !text.contains("collections") || first.trim_start().starts_with(['-', '['])
+        }
+    })
 }
 
 /// Only `namespace.role` is a name on Galaxy. One with more dots is in a collection.

@@ -121,7 +121,7 @@ pub(super) struct VarFile {
 
 impl VarFile {
     fn new(is_secret: bool, text: &str) -> Self {
-        match yaml::is_blank(text) {
+        match yaml::first_line(text).is_none() {
             true => Self { is_secret, text: "{}".into(), ends_open: false },
             false => Self { is_secret, text: yaml::tidy(text), ends_open: !text.ends_with('\n') },
         }

@@ -1,7 +1,6 @@
 """Where ansible-core's private API differs between versions. With hooks.py, all that a new version can break."""
 
 import os
-import re
 import signal
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -85,10 +84,13 @@ def explain(error: Exception) -> str:
     return f"{text} ({os.path.basename(str(origin))})" if origin else text
 
 
-def line_and_column(explanation: str) -> tuple[int, int]:
-    """Zeros if it has none."""
-    place = re.search(r":(\d+):(\d+)\)$", explanation) or re.search(r"': line (\d+), column (\d+)", explanation)
-    return (int(place[1]), int(place[2])) if place else (0, 0)
+def line_and_column(error: BaseException | None) -> tuple[int, int]:
+    """Where YAML's parser gave up, if that is behind an error. Otherwise zeros."""
+    while error is not None:
+        if mark := getattr(error, "problem_mark", None):
+            return mark.line + 1, mark.column + 1
+        error = error.__cause__ or error.__context__
+    return 0, 0
 
 
 def quote_nothing_from(names: set[str]) -> None:

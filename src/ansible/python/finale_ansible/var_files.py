@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
+from ansible.utils.vars import load_extra_vars
 
 from finale_ansible import events, internals
 from finale_ansible.hooks import wrap
@@ -33,14 +35,20 @@ def install(files: list[VarFile]) -> None:
         # Out here it has no cause, which Ansible would print.
         raise AnsibleError(f"{file.field} {problem}")
 
+    def parse_sources(parse: Call, inventory: Any, *args: Any, **kwargs: Any) -> Any:
+        # Or an inventory's plugin would be the first to read them, and take the blame.
+        load_extra_vars(inventory._loader)
+        return parse(inventory, *args, **kwargs)
+
     wrap(DataLoader, "load_from_file", load)
+    wrap(InventoryManager, "parse_sources", parse_sources)
 
 
 def problem_with(file: VarFile, error: Exception) -> str:
     said = internals.explain(error)
     if "vault secrets" in said:
         return f"cannot be opened: {said}"
-    line, column = internals.line_and_column(said)
+    line, column = internals.line_and_column(error)
     where = f" at line {line}, column {column}" if line else ""
     # Even the parser's own words may quote the file.
     return f"is not valid YAML{where}" + ("; correct it there" if file.is_secret else f": {said}")

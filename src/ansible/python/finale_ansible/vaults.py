@@ -4,6 +4,7 @@ A repository may have vaults under several passwords, so one is wrong only if it
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +59,7 @@ class Check:
                     with contextlib.suppress(AnsibleError):
                         loader._vault.decrypt(vault)
             if not self.is_over and (files := [*self.failed_files, *self.closed.values()]):
-                raise AnsibleError(f"the vault password is wrong: it does not open {loader.path_dwim(files[0])}")
+                raise AnsibleError(f"the vault password is wrong: it does not open {os.path.relpath(files[0])}")
         self.is_over = True
         return run(manager, play)
 

@@ -107,7 +107,7 @@ class Reading:
             return parse(*args, **kwargs)
         except Exception as error:
             said = internals.explain(error)
-            line = self.last_ini_line if plugin == "ini" else internals.line_and_column(said)[0]
+            line = self.last_ini_line if plugin == "ini" else internals.line_and_column(error)[0]
             cause = " ".join(PLACES.sub("", said).split())
             may_quote = self.is_secret and plugin in ("ini", "yaml", "toml", "auto") and "vault secrets" not in said
             self.complaints[plugin] = (QUOTATION.sub("", cause) if may_quote else cause, line)

@@ -1,0 +1,3 @@
+plugin: ansible.builtin.constructed
+groups:
+  canary: inventory_hostname.endswith('-1')

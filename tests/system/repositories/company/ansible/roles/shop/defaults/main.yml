@@ -1,0 +1,2 @@
+workers: 0
+token: none

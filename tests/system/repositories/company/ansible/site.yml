@@ -1,0 +1,2 @@
+- import_playbook: playbooks/base.yml
+- import_playbook: playbooks/shop.yml
