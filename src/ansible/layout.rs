@@ -94,7 +94,7 @@ impl Layout {
         let is_executable = inputs.has_inventory_script(spec);
         for (position, Joined { text, parts }) in inputs.inventory_files(spec).into_iter().enumerate() {
             // Only a field that is left out leaves the choice to the repository. One that came out empty names no host.
-            if !parts.is_empty() || !(has_repository && inputs.has_whole_repository) {
+            if !(parts.is_empty() && has_repository && inputs.has_whole_repository) {
                 let name = format!("{prefix}{}", workdir::inventory_name(position));
                 inventories.push(Inventory { path: self.add(File { is_executable, ..File::new(name, text) }), parts });
             }
@@ -140,4 +140,22 @@ pub(super) fn by_collection(playbooks: &[PathBuf]) -> BTreeMap<PathBuf, Vec<Path
         }
     }
     collections
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ansible::spec::tests::spec;
+
+    #[test]
+    fn only_a_repository_that_was_applied_whole_and_without_an_inventory_names_its_own() {
+        let inventories = |fields: Value, is_whole: bool| {
+            let stored = json!({"git": {"field": {"url": "u"}, "commit": "abc"}, "hasWholeRepository": is_whole});
+            let (inputs, teardown) = (serde_json::from_value(stored).unwrap(), Purpose::Deletion(RunKind::Teardown));
+            Layout::new("/run".as_ref(), &spec(fields), &inputs, &json!({}), teardown, None).unwrap().inventories.len()
+        };
+        let site = json!({"git": {"url": "u"}, "playbook": "site.yml"});
+        assert_eq!([true, false].map(|is_whole| inventories(site.clone(), is_whole)), [0, 1]);
+        assert_eq!(inventories(json!({"git": {"url": "u"}, "playbook": "site.yml", "inventoryInline": ""}), true), 1);
+    }
 }

@@ -76,7 +76,8 @@ def run(request: Request) -> None:
     # Nobody is there to answer.
     constants.DEFAULT_ASK_PASS = constants.DEFAULT_BECOME_ASK_PASS = constants.DEFAULT_ASK_VAULT_PASS = False
     inventories = sources.paths(request.inventories)
-    os.environ["ANSIBLE_INVENTORY"] = ",".join(inventories)
+    if request.inventories:
+        os.environ["ANSIBLE_INVENTORY"] = ",".join(inventories)
     sys.argv = [
         "ansible-playbook",
         *(f"--extra-vars=@{file.path}" for file in request.var_files),

@@ -16,9 +16,12 @@ def install(request: Request) -> None:
         repository = os.path.realpath(request.repository) if request.repository else None
         own = [path for path in paths if repository and Path(path).resolve().is_relative_to(repository)]
         last = [f"{request.ansible_home}/{kind}"] if request.ansible_home else []
+        is_added_to = any(os.path.isdir(path) and path not in paths for path in [*ours, *last])
         # In place, since the loaders of plugins hold these very lists.
         paths[:] = dict.fromkeys([*own, *ours, *paths, *last])
         # ansible-galaxy installs into the first, which must be neither shared nor closed.
         shown = [path for path in paths if os.path.isdir(path)]
         first = own[:1] or [os.path.expanduser(f"~/.ansible/{kind}")]
-        os.environ[f"ANSIBLE_{kind.upper()}_PATH"] = os.pathsep.join(dict.fromkeys([*first, *shown]))
+        # The variable would overrule the config of a command that runs in another folder.
+        if is_added_to:
+            os.environ[f"ANSIBLE_{kind.upper()}_PATH"] = os.pathsep.join(dict.fromkeys([*first, *shown]))

@@ -51,7 +51,9 @@ class Way:
         values = {"%": "%", "h": settings["hostname"], "n": settings["hostname"], "p": settings["port"]}
         expanded = re.sub("%(.)", lambda token: values.get(token[1], settings["user"]), rest)
         jump = settings_of(["/bin/sh", "-c", f"exec {program} -G {expanded}"])
-        words = [*keys.offering(self.offered_keys), *self.checks(jump)]
+        # A server takes only so many tries, so a key of the user's choice is not put behind ours.
+        has_key = os.path.exists(jump.get("identityfile", ""))
+        words = [*keys.offering([] if has_key else self.offered_keys), *self.checks(jump)]
         if jumps_left and "proxyjump" in jump and not re.search(r"(^|\s)-J", rest):
             words += ["-o", f"ProxyCommand={self.to(jump, jumps_left - 1)}"]
         return f"{program} {escaped(words)} {rest}"

@@ -2,14 +2,15 @@
 //!
 //! Runs write in it, so any path there may be a link. Each is resolved by the kernel within an open [`Dir`].
 
-use std::fs;
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt as _, PermissionsExt as _};
+mod files;
+
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
-use rustix::fs::OFlags;
+use cap_std::fs::Dir;
 
+pub(super) use self::files::{File, create_private, open, read, write};
+use self::files::{copy_tree, create_within, ignore_missing, remove};
 use super::Options;
 use crate::managed::Object;
 
@@ -41,8 +42,6 @@ const WRITTEN: &str = "env/written";
 const BOOKMARKS: &str = ".bookmarks";
 /// The most bytes that Linux allows in a file's name.
 const NAME_LIMIT: usize = 255;
-/// Of a file that a job has written for us to read.
-const READ_LIMIT: u64 = 64 * 1024 * 1024;
 
 /// `hosts`, `hosts-2`, and so on.
 pub(super) fn inventory_name(position: usize) -> String {
@@ -77,19 +76,6 @@ pub(super) struct Unwritable {
 
 pub(super) fn unwritable(folder: &Path) -> impl Fn(io::Error) -> Unwritable + Copy {
     move |cause| Unwritable { folder: folder.into(), cause }
-}
-
-#[derive(Clone)]
-pub(super) struct File {
-    pub path: PathBuf,
-    pub content: Vec<u8>,
-    pub is_executable: bool,
-}
-
-impl File {
-    pub fn new(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), content: content.into(), is_executable: false }
-    }
 }
 
 #[derive(Clone)]
@@ -222,82 +208,6 @@ impl Workdir {
         let done = tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or_else(|panic| Err(panic.into()));
         done.map_err(unwritable(&self.path))
     }
-}
-
-pub(super) fn create_private(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// Opens a folder that no job can replace, and makes it if it is missing.
-pub(super) fn open(folder: &Path) -> io::Result<Dir> {
-    create_private(folder)?;
-    Dir::open_ambient_dir(folder, cap_std::ambient_authority())
-}
-
-fn create_within(folder: &Dir, path: &Path) -> io::Result<Dir> {
-    folder.create_dir_with(path, DirBuilder::new().recursive(true).mode(0o700))?;
-    folder.open_dir(path)
-}
-
-pub(super) fn write(folder: &Dir, file: &File) -> io::Result<()> {
-    if let Some(parent) = file.path.parent().filter(|parent| *parent != Path::new("")) {
-        create_within(folder, parent)?;
-    }
-    // Made anew, so that neither a link nor a mode is inherited from what was there.
-    ignore_missing(folder.remove_file(&file.path))?;
-    let mode = if file.is_executable { 0o700 } else { 0o600 };
-    folder.open_with(&file.path, OpenOptions::new().write(true).create_new(true).mode(mode))?.write_all(&file.content)
-}
-
-/// Reads what a job has written. That may be a pipe, which is not waited for.
-pub(super) fn read(folder: &Dir, path: impl AsRef<Path>) -> io::Result<String> {
-    let file =
-        folder.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()))?;
-    let mut text = String::new();
-    match file.take(READ_LIMIT).read_to_string(&mut text)? as u64 {
-        READ_LIMIT => Err(io::ErrorKind::FileTooLarge.into()),
-        _ => Ok(text),
-    }
-}
-
-/// Whatever it is. A link is not followed.
-fn remove(folder: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
-    let is_folder = folder.symlink_metadata(&path).is_ok_and(|found| found.is_dir());
-    if !is_folder {
-        return ignore_missing(folder.remove_file(path));
-    }
-    folder.remove_dir_all(&path).or_else(|_| unlock(folder, path.as_ref()).and_then(|()| folder.remove_dir_all(&path)))
-}
-
-/// Tools leave read-only folders, as Go does with its modules.
-fn unlock(parent: &Dir, path: &Path) -> io::Result<()> {
-    parent.set_permissions(path, Permissions::from_mode(0o700))?;
-    let folder = parent.open_dir(path)?;
-    let mut inner = folder.entries()?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    inner.try_for_each(|entry| unlock(&folder, entry.file_name().as_ref()))
-}
-
-/// With modes and times, which rsync compares and passes on.
-fn copy_tree(source: &Dir, target: &Dir) -> io::Result<()> {
-    for entry in source.entries()? {
-        let entry = entry?;
-        let (name, kind) = (entry.file_name(), entry.file_type()?);
-        if kind.is_dir() {
-            copy_tree(&entry.open_dir()?, &create_within(target, name.as_ref())?)?;
-        } else if kind.is_symlink() {
-            target.symlink_contents(source.read_link_contents(&name)?, name)?;
-        } else if kind.is_file() {
-            source.copy(&name, target, &name)?;
-            target.open(&name)?.into_std().set_modified(entry.metadata()?.modified()?.into_std())?;
-        }
-    }
-    let (original, copy) = (source.dir_metadata()?, target.open(".")?.into_std());
-    copy.set_permissions(fs::Permissions::from_mode(original.permissions().mode() | 0o700))?;
-    copy.set_modified(original.modified()?.into_std())
-}
-
-fn ignore_missing(done: io::Result<()>) -> io::Result<()> {
-    done.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 #[cfg(test)]
