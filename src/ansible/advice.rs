@@ -5,8 +5,12 @@ type Advice = (&'static [&'static str], &'static str);
 
 const VAULT: Advice = (
     &["vault secrets", "vault password", "undecryptable", "decryption failed"],
-    "Put the vault's password in a credential of the ProviderConfig, such as {filename: vault-password, ...}, and name \
-     that in its vars: {key: ANSIBLE_VAULT_PASSWORD_FILE, value: vault-password}",
+    "This vault's password must be in a credential of the ProviderConfig, such as {filename: vault-password, ...}, which \
+     ansible.cfg names, or else its vars: {key: ANSIBLE_VAULT_PASSWORD_FILE, value: vault-password}",
+);
+const ROLE: Advice = (
+    &["the role '"],
+    "Correct the role's name, or list it in the repository's requirements.yml, or in the ProviderConfig's requirements",
 );
 const SUDO: Advice = (
     &["missing sudo password", "incorrect sudo password", "sudo: a password is required"],
@@ -37,7 +41,7 @@ pub(super) fn for_an_install(failure: &str) -> Option<&'static str> {
 }
 
 pub(super) fn for_a_run(failure: &str) -> Option<&'static str> {
-    first(&[VAULT, SUDO, KEY, JUMP], failure)
+    first(&[VAULT, ROLE, SUDO, KEY, JUMP], failure)
 }
 
 fn first(advice: &[Advice], failure: &str) -> Option<&'static str> {

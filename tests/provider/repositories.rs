@@ -207,6 +207,10 @@ fn each_mistake_about_a_repository_is_named_and_runs_nothing() {
             "cannot fetch the LFS file app.bin",
         ),
         (with(&[("requirements.yml", "roles: [")]).site(), "requirements.yml: Failed to parse"),
+        (
+            with(&[("site.yml", "- {hosts: localhost, roles: [web]}")]).site(),
+            "list it in the repository's requirements",
+        ),
         (with(&[("large", &"0".repeat(3 << 20))]).site(), "takes more than 2 MiB"),
         (json!({"roles": ["web"]}), "inventoryInline: localhost ansible_connection=local"),
     ] {

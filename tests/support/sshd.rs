@@ -106,6 +106,11 @@ impl SshHost {
         fs::read_to_string(self.folder.join("user_key.pub")).unwrap()
     }
 
+    /// Puts a program on its PATH.
+    pub fn install(&self, program: &Path) {
+        std::os::unix::fs::symlink(program, self.folder.join("bin").join(program.file_name().unwrap())).unwrap();
+    }
+
     /// Replaces its sudo with a shell script.
     pub fn set_sudo(&self, script: &str) {
         write_script(&self.folder.join("bin/sudo"), script);

@@ -66,6 +66,7 @@ cases! {
     each_file_that_cannot_be_read_is_named_without_a_secret,
     a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
     several_selections_are_joined_for_a_teardown,
+    a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write,
 }
 
 cases! {
@@ -74,6 +75,7 @@ cases! {
     each_file_that_cannot_be_read_is_named_without_a_secret,
     a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
     several_selections_are_joined_for_a_teardown,
+    a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write,
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::support::inputs::{local_play, report, source, using, var_file};
-use crate::support::{JOURNALLED, ProviderProcess, Repository, World, merged};
+use crate::support::{JOURNALLED, ProviderProcess, Repository, World, eventually, merged};
 
 const PASSWORD: &str = "vault-word";
 const LOCAL: &str = "[all:vars]\nansible_connection=local\nansible_python_interpreter=python3\n";
@@ -166,7 +166,34 @@ pub fn several_selections_are_joined_for_a_teardown(tools: &[PathBuf]) {
     assert_eq!((world.confirmed(&run), world.shell("echo *")), ("Removed".into(), "two-a\n".into()));
 }
 
+pub fn a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write(tools: &[PathBuf]) {
+    let world = World::new();
+    let _provider = start(&world, tools);
+    let closed = world.scratch("closed");
+    let config = format!(
+        "[defaults]\nlog_path = {0}/log\nfact_caching = jsonfile\nfact_caching_connection = {0}\n",
+        closed.display()
+    );
+    let site =
+        local_play(&[&report(json!({"was": "{{ kept | default('new') }}"})), "set_fact: {kept: old, cacheable: true}"]);
+    world.shell("mkdir role site");
+    let role = Repository::new(world.dir.join("role"), &[("meta/main.yml", "dependencies: []")]);
+    let requirements = format!("roles: [{{name: own, src: 'git+file://{}'}}]", role.0.display());
+    let files = [("site.yml", &*site), ("ansible.cfg", &config), ("requirements.yml", &requirements)];
+    let repository = Repository::new(world.dir.join("site"), &files);
+    let run = world.create(world.namespaced_manifest("", repository.site()));
+    assert_eq!(world.outputs(&run), json!({"was": "new"}));
+    world.edit(&run, json!({"vars": {"edited": true}}));
+    eventually("the next run finds the fact", || world.outputs(&run) == json!({"was": "old"}));
+    assert_eq!(closed.read_dir().unwrap().count(), 0);
+}
+
 mod with_the_usual_ansible {
+    #[test]
+    fn a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write() {
+        super::a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write(&[]);
+    }
+
     #[test]
     fn var_files_and_vaults_mean_what_they_mean_to_ansible() {
         super::var_files_and_vaults_mean_what_they_mean_to_ansible(&[]);

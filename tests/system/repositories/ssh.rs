@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::inputs::{credential, key_of, using};
-use crate::support::{SshHost, World, merged};
+use crate::support::{Debian, SshHost, World, merged};
 
 const FOLDER: &str = r#"
 - hosts: web
@@ -59,6 +59,30 @@ fn a_key_works_as_it_is_pasted_and_under_a_passphrase_with_a_long_work_dir() {
         world.delete(&run);
     }
     assert!(!provider.log().contains("sesame"));
+}
+
+#[test]
+fn a_key_with_a_usual_name_reaches_the_tasks_that_start_their_own_ssh() {
+    let world = World::new();
+    let host = SshHost::start(&world);
+    let rsync = world.conda("rsync", &["rsync=3.4.4"]).join("bin");
+    host.install(&rsync.join("rsync"));
+    let _provider = world.start_with(|command| {
+        world.put_first_on_path(command.args(Debian::provider_flags()), &[host.client(), rsync]);
+    });
+    let playbook = r#"
+- hosts: web
+  gather_facts: false
+  tasks:
+    - {copy: {dest: "~/sent", content: text}, delegate_to: localhost}
+    - ansible.posix.synchronize: {src: "{{ '~/sent' | expanduser }}", dest: "{{ dir }}/synchronized"}
+    - command: ansible web -m raw -a 'touch {{ dir }}/nested' -e ansible_host_key_checking=false
+      delegate_to: localhost
+"#;
+    let inventory = json!({"all": {"hosts": {"web": host.variables()}}}).to_string();
+    let manifest = world.manifest(playbook, json!({ "inventoryInline": inventory }));
+    world.ready(world.create(using(&world.config_with(json!({"id_ed25519": host.key()}), &[]), manifest)));
+    assert_eq!(world.shell("echo *"), "nested synchronized\n");
 }
 
 #[test]

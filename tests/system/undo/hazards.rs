@@ -110,6 +110,20 @@ fn a_package_stays_for_an_object_that_claims_what_depends_on_it_but_not_for_one_
 }
 
 #[test]
+fn a_package_that_apt_would_refuse_to_remove_stays_and_holds_no_other() {
+    let world = World::new();
+    let given = r"mkdir -p /srv/fsck/DEBIAN; cd /srv
+        printf '%s\n' 'Package: fsck' 'Version: 1' 'Architecture: all' 'Important: yes' >fsck/DEBIAN/control
+        dpkg-deb --build fsck fsck.deb";
+    let host = Host::boot(&world, Flavour::Plain, given);
+    let _provider = world.start(&[]);
+    let run = apply(&world, &host, "\n- apt: {deb: /srv/fsck.deb}\n- apt: {name: tree}", json!({}));
+
+    assert_released(&world, &run, &["the system counts it as essential: package:fsck"]);
+    host.has_only(&["package:fsck"]);
+}
+
+#[test]
 fn no_purge_takes_a_file_that_came_between_two_installs() {
     let world = World::new();
     let host = Host::boot(&world, Flavour::Plain, "");

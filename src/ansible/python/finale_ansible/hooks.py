@@ -15,10 +15,12 @@ from ansible.executor.process.worker import WorkerProcess
 from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
 from ansible.plugins.action import ActionBase
+from ansible.plugins.cache import BaseFileCacheModule
 from ansible.plugins.loader import connection_loader
 from ansible.vars.manager import VariableManager
 
 from finale_ansible import (
+    closed_paths,
     connections,
     escalation,
     events,
@@ -58,6 +60,7 @@ def install(request: Request) -> "Recorder":
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
     wrap(ActionBase, "_configure_module", pipelining.configure_module)
     wrap(ActionBase, "_is_pipelining_enabled", pipelining.is_enabled)
+    wrap(BaseFileCacheModule, "_get_cache_connection", closed_paths.move_cache)
     wrap(connection_loader, "get_with_context", load_connection)
     watch = workers.Watch()
     wrap(WorkerProcess, "start", watch.start)

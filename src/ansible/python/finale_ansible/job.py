@@ -16,6 +16,9 @@ def execute(command: list[str]) -> NoReturn:
 
 def run(job: dict[str, Any]) -> None:
     if "install" in job:
+        from finale_ansible import closed_paths
+
+        closed_paths.drop_log()
         from finale_ansible import galaxy
 
         return galaxy.install(**job["install"])
@@ -37,6 +40,9 @@ def run(job: dict[str, Any]) -> None:
     events.take_stdout()
 
     with imports.uncollected():
+        from finale_ansible import closed_paths
+
+        closed_paths.drop_log()
         from finale_ansible import playbook, request
 
     playbook.run(request.decode(job))

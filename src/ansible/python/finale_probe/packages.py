@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 DPKG, APT = "/var/lib/dpkg/status", "/var/lib/apt/extended_states"
 RPM = ("/usr/lib/sysimage/rpm", "/var/lib/rpm")
-FIELD = re.compile(
-    r"^(Package|Status|Version|Provides|Depends|Pre-Depends|Recommends|Auto-Installed): (.*)", re.MULTILINE
-)
-FILE_LIST = re.compile(r"/var/lib/dpkg/info/([^:]+?)(:[\w-]+)?\.list(-new)?$")
 NEEDS = ("Depends", "Pre-Depends", "Recommends")
+# apt refuses to remove a package that has any of these.
+VITAL = ("Essential", "Important", "Protected")
+FIELD = re.compile(rf"^(Package|Status|Version|Provides|Auto-Installed|{'|'.join(NEEDS + VITAL)}): (.*)", re.MULTILINE)
+FILE_LIST = re.compile(r"/var/lib/dpkg/info/([^:]+?)(:[\w-]+)?\.list(-new)?$")
 
 
 class Package(NamedTuple):

@@ -1,9 +1,11 @@
 """Puts a guard on each connection."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
+from ansible import constants
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.executor.playbook_executor import PlaybookExecutor
@@ -12,7 +14,7 @@ from ansible.inventory.manager import InventoryManager
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 
-from finale_ansible import connections, traits
+from finale_ansible import connections, keys, traits
 from finale_ansible.aim.host_keys import SshLink
 from finale_ansible.aim.links import Guard, Link, LocalLink, PlainLink, runs_modules_here
 from finale_ansible.aim.routes import Routes, Variables
@@ -92,7 +94,17 @@ class Guards:
             if route is live:
                 raise AnsibleError(f"synchronize cannot follow {host} to a new address; set that in teardown.vars")
             guard.run_command(guard.knock)
+        self.lend_key(executor)
         return names
+
+    def lend_key(self, executor: Any) -> None:
+        """To a task that starts its own ssh. That looks for keys in the home of the account, and not in $HOME."""
+        usual = keys.with_default_names(self.request.ssh_keys)
+        if usual and not constants.DEFAULT_PRIVATE_KEY_FILE:
+            if executor._task.action.endswith("synchronize"):
+                executor._play_context.private_key_file = executor._play_context.private_key_file or usual[0]
+            elif executor._connection.transport == "local":
+                os.environ["ANSIBLE_PRIVATE_KEY_FILE"] = usual[0]
 
     def guard(self, host: str, connection: Any) -> Guard | None:
         aim = self.request.aim

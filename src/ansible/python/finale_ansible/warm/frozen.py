@@ -4,6 +4,7 @@ The environment is among that. The provider keeps a warm process for each one th
 paths, and variables that are secret or a tenant's, are set only in its fork.
 """
 
+import atexit
 import multiprocessing
 import os
 import secrets
@@ -16,6 +17,7 @@ from ansible import constants
 from ansible.config.manager import find_ini_config_file
 from ansible.constants import config
 from ansible.utils import vars as unique_ids
+from ansible.utils.path import cleanup_tmp_file
 
 # The settings that the provider or the supervisor points into the run's own folder.
 OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP", "PERSISTENT_CONTROL_PATH_DIR")
@@ -69,6 +71,8 @@ class Snapshot:
                 value[:] = [path.replace(self.home, home) for path in value]
             else:
                 constants.set_constant(name, value.replace(self.home, home))
+        # That is for the warm process's own folder.
+        atexit.unregister(cleanup_tmp_file)
         for name in OWN_SETTINGS:
             constants.set_constant(name, config.get_config_value(name))
         unique_ids.random_int = secrets.token_hex(4)

@@ -38,6 +38,9 @@ class Dpkg:
         """To install a dependency by name marks it so."""
         return name not in self.automatic
 
+    def is_vital(self, name: str) -> bool:
+        return any(self.fields.get(name, {}).get(key) == "yes" for key in packages.VITAL)
+
     def needed(self, going: set[str], since: float) -> dict[str, str]:
         """Those that another package needs, each with one that does. One that came later is heard for less."""
         providers: dict[str, set[str]] = {}

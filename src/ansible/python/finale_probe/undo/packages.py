@@ -31,6 +31,8 @@ def choose(manager: Dpkg | Rpm, items: list[Item], uses: Uses) -> dict[str, Item
         needing = daemons.dependents([it for it in own_units if it in units.named_by(uses.paths[item.name])])
         if others := [unit for unit in needing if unit not in own_units]:
             spare(item, f"{others[0]} runs, and needs it")
+        elif isinstance(manager, Dpkg) and manager.is_vital(item.name):
+            spare(item, "the system counts it as essential")
         elif not item.is_requested and item.sign["was_automatic"] and manager.is_wanted(item.name):
             spare(item, "somebody has since installed it by name")
         elif why := uses.user_of(item):
