@@ -16,9 +16,10 @@ const TAGGED: &str = r#"
 - {hosts: localhost, gather_facts: false, vars: *vars, tasks: [*a]}
 "#;
 
+const INVENTORY: &str = "[all:vars]\nansible_connection=local\nansible_python_interpreter=python3\n[web]\none\ntwo";
+
 fn tagged(world: &World, fields: Value) -> Value {
-    let inventory = "[all:vars]\nansible_connection=local\nansible_python_interpreter=python3\n[web]\none\ntwo";
-    world.ready(world.run(TAGGED, merged(json!({ "inventoryInline": inventory }), fields)))
+    world.ready(world.run(TAGGED, merged(json!({ "inventoryInline": INVENTORY }), fields)))
 }
 
 fn folders(world: &World) -> String {
@@ -77,4 +78,96 @@ fn an_object_has_its_own_timeout_and_verbosity() {
     assert!(provider.artifacts(&patient).concat().contains("in detail"));
     let hasty = world.run(&local_play(&["command: sleep 600"]), json!({"timeout": "2s"}));
     world.fails_with(&hasty, "timed out after 2s; make it faster, or raise the object's timeout");
+}
+
+/// Applies an edit, and waits for that.
+fn apply(world: &World, run: &Value, fields: Value) {
+    world.edit(run, fields);
+    eventually("the apply is over", || {
+        let object = world.get(run);
+        object["status"]["observedGeneration"] == object["metadata"]["generation"]
+    });
+    world.ready(run.clone());
+}
+
+#[test]
+fn an_earlier_whole_apply_stands_for_no_task_and_no_host_that_came_later() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.shell("mkdir one-c two-c three-a localhost-c");
+    let run = tagged(&world, json!({}));
+    let c = r#"{name: c, file: {path: "{{ dir }}/{{ inventory_hostname }}-c", state: "{{ wanted }}"}, tags: [c]}"#;
+    let playbook = TAGGED.replace("    - &a", &format!("    - &c {c}\n    - &a")).replace("[*a]", "[*a, *c]");
+    let inventory = format!("{INVENTORY}\nthree");
+    apply(
+        &world,
+        &run,
+        json!({"playbookInline": playbook, "inventoryInline": inventory, "tags": ["b"], "limit": "web"}),
+    );
+    assert!(world.has("three-b"));
+    world.delete(&run);
+    assert_eq!((world.confirmed(&run), folders(&world)), ("Removed".into(), "localhost-c one-c three-a two-c".into()));
+}
+
+#[test]
+fn a_selection_that_misses_no_earlier_work_lets_things_go_stale() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let run = tagged(&world, json!({"prune": true}));
+    let without_b = TAGGED.lines().filter(|line| !line.contains("name: b")).collect::<Vec<_>>().join("\n");
+    apply(&world, &run, json!({"playbookInline": without_b, "skipTags": ["debug"]}));
+    eventually("they are pruned", || folders(&world) == "localhost-a one-a two-a");
+}
+
+#[test]
+fn a_task_that_runs_once_for_all_is_torn_down_whichever_host_comes_first() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let once = r#"
+    - {name: once, file: {path: "{{ dir }}/once", state: "{{ wanted }}"}, tags: [b], run_once: true, delegate_to: localhost}
+    - &a"#;
+    let playbook = TAGGED.replace("\n    - &a", once);
+    let run = tagged(&world, json!({"playbookInline": playbook, "tags": ["a"], "limit": "one"}));
+    apply(&world, &run, json!({"tags": ["b"], "limit": "two"}));
+    assert_eq!(folders(&world), "once one-a two-b");
+    world.delete(&run);
+    assert_eq!((world.confirmed(&run), folders(&world)), ("Removed".into(), "*".into()));
+}
+
+#[test]
+fn a_teardown_playbook_runs_its_untagged_tasks_and_those_of_the_applied_tags() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    world.shell("mkdir localhost-b");
+    let teardown = local_play(&[
+        r#"{file: {path: "{{ dir }}/localhost-a", state: absent}}"#,
+        r#"{file: {path: "{{ dir }}/one-a", state: absent}, tags: [a]}"#,
+        r#"{file: {path: "{{ dir }}/localhost-b", state: absent}, tags: [b]}"#,
+    ]);
+    let fields = json!({"tags": ["a"], "limit": "one,localhost", "teardown": {"playbookInline": teardown}});
+    let run = tagged(&world, fields);
+    world.delete(&run);
+    assert_eq!((world.confirmed(&run), folders(&world)), ("Removed".into(), "localhost-b".into()));
+}
+
+#[test]
+fn an_observe_playbook_may_ask_where_the_apply_only_delegated_to() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - {file: {path: "{{ dir }}/member", state: "{{ state | replace('present', 'directory') }}"}, delegate_to: two}
+"#;
+    let observe = r#"
+- hosts: two
+  gather_facts: false
+  tasks:
+    - {stat: {path: "{{ dir }}/member"}, register: member, tags: [ask]}
+    - {set_stats: {data: {finale_exists: "{{ member.stat.exists }}"}}}
+"#;
+    let run = tagged(&world, json!({"playbookInline": playbook, "observe": {"playbookInline": observe}}));
+    world.delete(&run);
+    assert_eq!((world.confirmed(&run), folders(&world)), ("Reported".into(), "*".into()));
 }

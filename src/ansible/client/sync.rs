@@ -113,7 +113,8 @@ impl Client {
         let nothing_yet = Run { is_cut_short: true, ..Run::default() };
         self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
 
-        let run = Run { is_narrowed: begun.is_narrowed, ..self.run(APPLY, prepared, Some(&begun), journal).await };
+        let mut run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        run.is_narrowed = self.state.history.selections.reach_beyond(&self.spec.selection(), &run);
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(listing);
         let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());

@@ -91,6 +91,7 @@ impl Collector {
                 self.run.rewrites.insert(step, rewrites);
             }
             Event::Partial => self.run.is_partial = true,
+            Event::Listed(more) => self.run.listed = std::mem::take(&mut self.run.listed).with(more),
             Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::SecretText { text } => self.inputs.add_file(&text),
             Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),

@@ -101,9 +101,14 @@ impl History {
         if run.reads_state || (has_succeeded && !self.has_read_state(content_digest)) {
             self.state_use = Some((content_digest.into(), run.reads_state));
         }
-        let untargeted = self.hosts.extract_if(.., |host, _| is_complete && !by_host.contains_key(host.as_str()));
+        let has_left = |host: &str| has_succeeded && !by_host.contains_key(host) && run.has_left(host);
+        let untargeted = self.hosts.extract_if(.., |host, _| has_left(host));
         let (dropped, departed): (BTreeMap<_, _>, _) =
             untargeted.partition(|(_, entries)| needs_every_host || !entries.is_empty());
+        if run.is_narrowed {
+            let is_gone = |host: &String| dropped.contains_key(host) || departed.contains_key(host);
+            self.footprint.sites.iter_mut().for_each(|site| site.is_departed |= is_gone(&site.host));
+        }
         self.dropped_hosts.extend(dropped.keys().cloned());
         self.departed_hosts.extend(departed.into_keys());
         dropped.into_keys().collect()
@@ -194,6 +199,7 @@ impl History {
         self.footprint = Footprint::default();
         self.hosts.values_mut().for_each(Vec::clear);
         self.quiet_tasks.clear();
+        self.selections.forget_extents();
         self.teardown.forget_tasks();
     }
 }

@@ -15,7 +15,7 @@ use super::layout::Layout;
 use super::mask::Secrets;
 use super::protocol::{self, Aim, Listing, Passwords, Request};
 use super::purpose::Purpose;
-use super::selection::{self, Selection};
+use super::selection::{self, Selected};
 use super::spec::Spec;
 use super::state::State;
 use super::workdir::{self, Workdir};
@@ -77,6 +77,7 @@ impl Preparer<'_> {
             collections_paths: content.paths.collections,
             ansible_home: self.shared.options.home.as_ref().map(|home| home.join(".ansible")),
             check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck | RunKind::Look),
+            is_observation: kind == RunKind::Observe,
             plain_state: spec.parameters.state_variable.is_none(),
             probes: history.probes(),
             own_files: if is_deletion && kind == RunKind::PresentCheck { self.own_files() } else { BTreeMap::new() },
@@ -130,7 +131,7 @@ impl Preparer<'_> {
         Ok(Layout::new(&self.workdir().path, spec, self.inputs, &extra_vars, purpose, look)?)
     }
 
-    fn selections(self, purpose: Purpose) -> Vec<Selection> {
+    fn selections(self, purpose: Purpose) -> Vec<Selected> {
         let (spec, State { history, sources_at_deletion, .. }) = (self.spec, self.state);
         let facts = selection::Facts {
             current: spec.selection(),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::VERSION;
-use crate::ansible::run::{Machine, Place, Rewrite, Sight, TaskResult};
+use crate::ansible::run::{Extent, Machine, Place, Rewrite, Sight, TaskResult};
 
 /// The fields of a result that serde would fill in: its options, and its task's, which an old record may lack. Here a
 /// default could read as "nothing left to do".
@@ -43,6 +43,7 @@ pub(in crate::ansible) enum Event {
         rewrites: Vec<Rewrite>,
     },
     Partial,
+    Listed(Extent),
     Password {
         file: String,
         content: String,

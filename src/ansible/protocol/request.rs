@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::ansible::run::ByHost;
-use crate::ansible::selection::Selection;
+use crate::ansible::selection::Selected;
 use crate::managed::resource::Mark;
 
 #[derive(Serialize)]
@@ -20,7 +20,7 @@ pub(in crate::ansible) struct Request {
     pub public_inventory: Option<String>,
     pub listing: Option<Listing>,
     pub var_files: Vec<VarFile>,
-    pub selections: Vec<Selection>,
+    pub selections: Vec<Selected>,
     pub verbosity: u8,
     pub credentials: Vec<String>,
     pub ssh_keys: Vec<PathBuf>,
@@ -29,6 +29,7 @@ pub(in crate::ansible) struct Request {
     pub collections_paths: Vec<PathBuf>,
     pub ansible_home: Option<PathBuf>,
     pub check: bool,
+    pub is_observation: bool,
     pub plain_state: bool,
     pub probes: Vec<String>,
     pub own_files: BTreeMap<String, Vec<String>>,

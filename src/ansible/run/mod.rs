@@ -8,7 +8,7 @@ mod thing;
 use std::collections::{BTreeMap, BTreeSet};
 
 use finale_apis::ansible::{Counts, Failure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(super) use self::machine::{ByHost, LOCAL, Machine, Places};
@@ -101,6 +101,21 @@ impl TaskResult {
     }
 }
 
+/// Keys of tasks, and inventory hosts.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(super) struct Extent {
+    pub tasks: BTreeSet<String>,
+    pub hosts: BTreeSet<String>,
+}
+
+impl Extent {
+    pub fn with(mut self, other: Self) -> Self {
+        self.tasks.extend(other.tasks);
+        self.hosts.extend(other.hosts);
+        self
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Run {
     pub results: Vec<TaskResult>,
@@ -125,7 +140,9 @@ pub(super) struct Run {
     pub rewrites: BTreeMap<usize, Vec<Rewrite>>,
     /// Tags in Ansible's settings, or a task such as `meta: end_play`, may have kept it from some tasks.
     pub is_partial: bool,
-    /// Its tags or its limit may have kept it from something that an earlier apply came to.
+    /// What the tags and the limit of an apply had to choose from. Empty without them.
+    pub listed: Extent,
+    /// They have kept it from something that an earlier apply came to.
     pub is_narrowed: bool,
     /// The files of the `password` lookup that are not on record as they are.
     pub passwords: BTreeMap<String, String>,
@@ -165,6 +182,11 @@ impl Run {
             }
         }
         hosts
+    }
+
+    /// Whether this apply shows that an inventory host, to which it did not come, is no target any more.
+    pub fn has_left(&self, host: &str) -> bool {
+        !self.is_narrowed || !self.listed.hosts.contains(host)
     }
 
     /// None if nothing answered there.

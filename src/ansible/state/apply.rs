@@ -1,6 +1,6 @@
 //! How an apply, or an observation of work that is there already, changes the state. No I/O.
 
-use super::{State, VERSION};
+use super::{Output, State, VERSION};
 use crate::ansible::confinement::Reach;
 use crate::ansible::history;
 use crate::ansible::inputs::Inputs;
@@ -15,7 +15,6 @@ pub(in crate::ansible) struct Begun {
     earlier: Inputs,
     had_work: bool,
     selection: Selection,
-    pub is_narrowed: bool,
     /// What this apply can see in the provider's pod; and that together with what earlier ones could.
     reach: Reach,
     widest_reach: Reach,
@@ -36,10 +35,9 @@ impl State {
         self.inputs.reach = (!had_work || earlier.reach.is_some()).then(|| widest_reach.clone());
         (self.applied, self.pruned, self.version) = (None, None, VERSION);
         if self.history.has_run && self.history.selections.is_empty() {
-            self.history.selections.record(Selection::default(), true);
+            self.history.selections.assume_whole();
         }
-        let is_narrowed = self.history.selections.reach_beyond(&selection);
-        Begun { digest, earlier, had_work, selection, is_narrowed, reach, widest_reach }
+        Begun { digest, earlier, had_work, selection, reach, widest_reach }
     }
 
     /// What to save before an apply and as it goes on, so that a crash is like any other end of it.
@@ -59,14 +57,16 @@ impl State {
         let dropped_hosts = self.history.record_apply(run, content_digest, &begun.digest);
         self.accept_machines(run);
         if !history::touched_nothing(run) {
-            self.history.selections.record(begun.selection, run.failure().is_none());
+            self.history.selections.record(begun.selection, run);
             self.newer_locks = None;
         }
         if run.failure().is_some() && run.bad_report.is_none() {
-            self.outputs_of_failures.extend(run.unmasked_outputs.clone());
+            self.outputs_of_failures.extend(run.unmasked_outputs.iter().map(|(key, value)| {
+                (key.clone(), Output { value: value.clone(), is_secret: run.outputs.get(key) != Some(value) })
+            }));
         } else if run.bad_report.is_none() {
-            self.outputs_of_failures.retain(|key, _| begun.is_narrowed && !run.unmasked_outputs.contains_key(key));
-            self.take_report(run, !begun.is_narrowed);
+            self.outputs_of_failures.retain(|key, _| run.is_narrowed && !run.unmasked_outputs.contains_key(key));
+            self.take_report(run, !run.is_narrowed);
             // Only an apply that finds all its work in place shows that none lies where just an earlier one could see.
             self.inputs.reach = Some(if run.counts().changed == 0 { begun.reach } else { begun.widest_reach });
             (self.applied, self.exists) = (Some(begun.digest), true);
@@ -110,6 +110,7 @@ impl State {
     pub fn inherit(&mut self, inputs: &Inputs, applied: &str) {
         self.adopt(inputs, Some(applied));
         self.inputs.reach = None;
+        self.history.selections.assume_whole();
     }
 
     /// Takes in a run's outputs and connection details: in place of the earlier ones if `is_whole`, or else over them.

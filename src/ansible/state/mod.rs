@@ -39,8 +39,8 @@ pub(super) struct State {
     /// Set if `outputs` look masked, and the true ones are known.
     pub unmasked_outputs: Option<Map<String, Value>>,
     /// What applies have reported since, before they failed. A teardown may need it to find their work.
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    outputs_of_failures: Map<String, Value>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs_of_failures: BTreeMap<String, Output>,
     pub connection_details: BTreeMap<String, String>,
     #[serde(rename = "ledger")]
     pub history: History,
@@ -68,6 +68,13 @@ pub(super) struct Pruned {
     pub as_of: String,
     /// Set if it failed.
     pub retry_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    value: Value,
+    is_secret: bool,
 }
 
 impl State {
@@ -108,13 +115,18 @@ impl State {
         let is_masked = |key: &String| self.outputs.get(key).is_none_or(looks_masked);
         let unmasked = self.unmasked_outputs.iter().flatten().filter(|(key, _)| is_masked(key));
         unmasked.for_each(|(_, value)| secrets.add_value(value));
+        self.outputs_of_failures.values().filter(|it| it.is_secret).for_each(|it| secrets.add_value(&it.value));
         secrets
     }
 
     /// The outputs as they were last reported, unmasked.
     pub fn true_outputs(&self) -> Map<String, Value> {
         let outputs = self.unmasked_outputs.as_ref().unwrap_or(&self.outputs);
-        outputs.clone().into_iter().chain(self.outputs_of_failures.clone()).collect()
+        outputs
+            .clone()
+            .into_iter()
+            .chain(self.outputs_of_failures.iter().map(|(key, it)| (key.clone(), it.value.clone())))
+            .collect()
     }
 
     /// A history too large for the record gives up its detail. The object can then still be synced, and torn down.

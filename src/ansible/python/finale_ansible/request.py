@@ -45,6 +45,9 @@ class Selection:
     tags: list[str]
     skip_tags: list[str]
     limit: str | None
+    # The keys of tasks, and the hosts, that it goes without.
+    not_tasks: list[str]
+    not_hosts: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Request:
     # The provider's own `~/.ansible`, which is searched last.
     ansible_home: str | None
     check: bool
+    is_observation: bool
     # Whether plain `state` follows the wanted state.
     plain_state: bool
     # Digests of the arguments of quiet tasks that may run for real in a check.

@@ -1,17 +1,20 @@
 """Tags and limits. One selection is Ansible's own options. A deletion may have several, from as many applies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ansible import constants
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.executor.play_iterator import PlayIterator
+from ansible.executor.playbook_executor import PlaybookExecutor
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.manager import InventoryManager
+from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.taggable import Taggable
 
-from finale_ansible import internals
+from finale_ansible import events, internals, resolver, results, traits
 from finale_ansible.hooks import wrap
 from finale_ansible.request import Request, Selection
 
@@ -39,16 +42,42 @@ def install(request: Request) -> None:
 
     union = Union(request.selections)
     wrap(CLI, "get_host_list", get_host_list)
-    if request.selections[1:]:
+    first, *others = request.selections
+    if request.records and not request.aim.is_deletion and (first.tags or first.skip_tags or first.limit):
+        wrap(PlaybookExecutor, "_get_serialized_batches", list_play)
+        wrap(Block, "filter_tagged_tasks", list_block)
+    if others:
         wrap(InventoryManager, "_evaluate_patterns", union.evaluate_patterns)
         wrap(Taggable, "evaluate_tags", union.evaluate_tags)
         wrap(PlayIterator, "__init__", union.begin_play)
         wrap(TaskExecutor, "run", union.run_task)
 
 
+def list_play(split_into_batches: Call, executor: Any, play: Any) -> Any:
+    """Tells what an apply has to choose from, also in a play that its limit leaves no host."""
+    hosts = [*executor._inventory.hosts, *constants.LOCALHOST]
+    events.emit("listed", tasks=sorted(set(keys(play.compile()))), hosts=hosts)
+    return split_into_batches(executor, play)
+
+
+def list_block(filter_tasks: Call, block: Any, *args: Any, **kwargs: Any) -> Any:
+    """The same for an included file."""
+    events.emit("listed", tasks=sorted(set(keys([block]))), hosts=[])
+    return filter_tasks(block, *args, **kwargs)
+
+
+def keys(tasks: Iterable[Any]) -> Iterator[str]:
+    """Those of the tasks that have a result whenever they are selected."""
+    for task in tasks:
+        if isinstance(task, Block):
+            yield from keys([*task.block, *task.always])
+        elif task.action not in constants._ACTION_META and not isinstance(task, Handler):
+            yield results.identify(task)["task"]
+
+
 class Union:
     def __init__(self, selections: list[Selection]) -> None:
-        # Those that count, which in a worker are the ones that have its host.
+        # Those that count, which in a worker are the ones that have its host and its task.
         self.selections = selections
         # For each of them its limit, as patterns and then as names. None without one.
         self.patterns: list[list[str] | None] = []
@@ -82,8 +111,18 @@ class Union:
         initialise(iterator, *args, **kwargs)
 
     def run_task(self, run: Call, executor: Any) -> Any:
-        task, pairs = executor._task, zip(self.selections, self.hosts, strict=True)
-        self.selections = [selection for selection, hosts in pairs if hosts is None or executor._host.name in hosts]
+        task, host, key = executor._task, executor._host.name, results.identify(executor._task)["task"]
+        # Others may need what it finds out.
+        module = resolver.module_of(task)
+        only_reads = traits.is_reading(module) and module.kind not in ("include", "include_tasks", "include_role")
+        # It stands for all hosts, and the one that it falls to may be of another selection.
+        has_any_host = task.run_once and (only_reads or task.delegate_to)
+        self.selections = [
+            it
+            for it, hosts in zip(self.selections, self.hosts, strict=True)
+            if has_any_host or ((hosts is None or host in hosts) and host not in it.not_hosts)
+            if only_reads or key not in it.not_tasks
+        ]
         is_selected = task.evaluate_tags(self.play.only_tags, self.play.skip_tags, internals.variables_of(executor))
         if not is_selected and not isinstance(task, Handler):
             task.when = [False]

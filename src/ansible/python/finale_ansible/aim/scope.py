@@ -46,7 +46,11 @@ class Scope:
         # The lookup `inventory_hostnames` has an inventory of its own, which no limit narrows.
         if ignore_limits or inventory is not self.inventory:
             return hosts
-        return [host for host in hosts if host.name not in self.spared and not self.skips(host.name)]
+        spared = self.spared
+        # It may ask from where the applies only delegated to, such as a load balancer.
+        if self.request.is_observation and all(host.name in spared for host in hosts):
+            spared = spared - self.request.aim.machines.keys()
+        return [host for host in hosts if host.name not in spared and not self.skips(host.name)]
 
     def begin_play(self, split_into_batches: Call, executor: Any, play: Any) -> Any:
         targeted = {host.name for host in executor._inventory.get_hosts(play.hosts, ignore_limits=True)}
