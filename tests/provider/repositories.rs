@@ -224,20 +224,70 @@ fn each_mistake_about_a_repository_is_named_and_runs_nothing() {
 }
 
 #[test]
-fn a_credential_lies_where_the_repositorys_config_looks_for_it() {
+fn a_credential_lies_where_the_repositorys_config_looks_for_it_and_hides_nothing_else() {
     let world = World::new();
     let _provider = world.start(&[]);
     let variables = world.vaulted("first", "one", "in-home") + &world.vaulted("second", "two", "in-a-folder");
-    let config = "[defaults]\nvault_identity_list = a@~/.vault/word, b@secrets/other\n";
-    let site = reporting(&[("both", "first ~ second")]);
+    let config = "[defaults]\nvault_identity_list = a@~/.vault/word, b@secrets/word\n";
+    let site = reporting(&[("both", "first ~ second"), ("own", "lookup('file', 'word')")]);
     let repository = Repository::new(
         world.scratch("site"),
-        &[("ansible.cfg", config), ("group_vars/all.yml", &variables), ("site.yml", &site)],
+        &[("ansible.cfg", config), ("group_vars/all.yml", &variables), ("site.yml", &site), ("word", "kept")],
     );
     let secret = world.secret(json!({"a": "in-home\r\n", "b": "in-a-folder"}));
-    let credentials = [("~/.vault/word", "a"), ("secrets/other", "b")]
+    let credentials = [("~/.vault/word", "a"), ("secrets/word", "b"), ("~/group_vars", "b")]
         .map(|(filename, key)| merged(source(&secret, key), json!({ "filename": filename })));
     let run = world
         .create(using(&world.config(json!({ "credentials": credentials })), world.manifest("", repository.site())));
-    assert_eq!(world.outputs(&run), json!({"both": "onetwo"}));
+    assert_eq!(world.outputs(&run), json!({"both": "onetwo", "own": "kept"}));
+}
+
+#[test]
+fn a_required_role_lies_in_the_first_roles_path_unless_the_repository_has_it() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let required = role(&world, json!({"required": "by its path"}));
+    let site = local_play(&["import_tasks: galaxy/required/tasks/main.yml", "import_role: {name: acme.shared}"]);
+    let files = [
+        ("ansible/site.yml", &*site),
+        ("ansible/ansible.cfg", "[defaults]\nroles_path = galaxy:../shared\n"),
+        ("ansible/requirements.yml", &format!("[{{name: required, src: 'git+{}'}}, acme.shared]", required.url())),
+        ("shared/acme.shared/tasks/main.yml", &format!("- {}", report(json!({"shared": "own"})))),
+    ];
+    let site = merged(Repository::new(world.scratch("site"), &files).site(), json!({"git": {"directory": "ansible"}}));
+    assert_eq!(world.outputs(&world.run("", site)), json!({"required": "by its path", "shared": "own"}));
+}
+
+#[test]
+fn inventories_that_ansible_only_warns_of_and_that_have_no_hosts_stop_nothing() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let site = reporting(&[("hosts", "groups.all")]);
+    for (config, hosts) in [
+        ("[defaults]\ninventory = hosts,made-by-each-user\n", json!(["one"])),
+        ("[inventory]\nenable_plugins = yaml\n", json!([])),
+    ] {
+        let files =
+            [("site.yml", &*site), ("ansible.cfg", config), ("hosts/a.ini", "one"), ("hosts/b.yml", "---\n# two:\n")];
+        let run = world.run("", Repository::new(world.scratch(&format!("site-{}", config.len())), &files).site());
+        assert_eq!(world.outputs(&run), json!({ "hosts": hosts }));
+    }
+}
+
+#[test]
+fn a_secret_that_a_failed_apply_reported_is_masked_in_the_teardown() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    let variables = world.vaulted("token", "hunter2-token", "word");
+    let site = local_play(&[&report(json!({"token": "{{ token }}"})), "command: 'true'", "fail: {}"]);
+    let repository = Repository::new(world.scratch("site"), &[("site.yml", &site), ("group_vars/all.yml", &variables)]);
+    let teardown =
+        local_play(&[r#"fail: {msg: "refused {{ ansible_provider_meta.managed_resource.outputs.token }}"}"#]);
+    let manifest = world.manifest("", merged(repository.site(), json!({"teardown": {"playbookInline": teardown}})));
+    let config = world.config_with(json!({"word": "word"}), &[("ANSIBLE_VAULT_PASSWORD_FILE", "word")]);
+    let run = world.create(using(&config, manifest));
+    world.fails_with(&run, "Failed as requested");
+    world.delete(&run);
+    eventually("the teardown has failed", || world.get(&run).to_string().contains("refused ***"));
+    assert!(!(provider.log() + &provider.artifacts(&run).concat()).contains("hunter2"));
 }

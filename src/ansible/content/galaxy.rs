@@ -59,6 +59,8 @@ struct Wanted<'a> {
     /// Or else a repository's, from the working directory, with what the provider has already.
     files: &'a [String],
     present: Option<&'a Paths>,
+    /// How many folders the working directory is below the repository's top.
+    depth: usize,
 }
 
 impl Paths {
@@ -105,7 +107,7 @@ impl Installer<'_> {
 
     async fn of_config(&self, text: &str, roles: &[&Role], versions: Versions<'_>) -> Result<Installed, InstallError> {
         let (text, mut installed) = (yaml::tidy(text), Installed::default());
-        let wanted = |kind, roles| Wanted { kind, text: Some(&text), roles, files: &[], present: None };
+        let wanted = |kind, roles| Wanted { kind, text: Some(&text), roles, files: &[], present: None, depth: 0 };
         if may_list(Kind::Collection, &text) {
             let (folder, lock) =
                 self.install(&wanted(Kind::Collection, &[]), "", versions, |it| &it.collections).await?;
@@ -129,6 +131,7 @@ impl Installer<'_> {
     ) -> Result<Paths, InstallError> {
         // They may name other files of the commit.
         let origin = checkout.folder.join(directory).to_string_lossy().into_owned();
+        let depth = directory.iter().filter(|name| *name != ".").count();
         let mut paths = Paths::default();
         for kind in [Kind::Collection, Kind::Role] {
             let names =
@@ -140,7 +143,7 @@ impl Installer<'_> {
             if files.is_empty() {
                 continue;
             }
-            let wanted = Wanted { kind, text: None, roles: &[], files, present: Some(present) };
+            let wanted = Wanted { kind, text: None, roles: &[], files, present: Some(present), depth };
             let (folders, lock, of): (_, _, fn(&Locks) -> &Lock) = match kind {
                 Kind::Role => (&mut paths.roles, &mut locks.repository_roles, |it| &it.repository_roles),
                 Kind::Collection => {

@@ -56,8 +56,7 @@ impl Installer<'_> {
         let is_used =
             |it: &Credential| it.is_for_ssh() || INSTALL_FILES.contains(&&*it.name) || asked.contains(&it.name);
         let credentials = self.inputs.credential_files().into_iter().filter(is_used);
-        let credentials: Vec<_> =
-            credentials.map(|it| (self.inputs.passphrase(&it.name), it.name, it.content)).collect();
+        let credentials: Vec<_> = credentials.map(|it| (self.inputs.passphrase(&it), it.name, it.content)).collect();
         text::digest(&(&asked, credentials))
     }
 

@@ -7,6 +7,7 @@ use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, TooLarge};
+use crate::ansible::credentials::last_part;
 use crate::ansible::selection::Selection;
 use crate::ansible::spec::Spec;
 use crate::text;
@@ -111,7 +112,7 @@ impl Inputs {
             (&mut inputs.passphrases, &live.passphrases),
             (&mut inputs.secret_vars, &secret_vars),
         ] {
-            own.retain(|(name, _)| new.iter().all(|(other, _)| other != name));
+            own.retain(|(name, _)| new.iter().all(|(other, _)| last_part(other) != last_part(name)));
             for (name, key) in new {
                 // One key of a Secret may be an inventory too, and that stays as it was applied.
                 let own_key =
@@ -139,7 +140,11 @@ impl Inputs {
     fn digests_of_access(&self) -> BTreeMap<String, String> {
         let variables = self.environment().into_iter();
         let variables = variables.map(|(name, value)| (format!("{VARIABLE}{name}"), text::digest(&value)));
-        self.credentials().map(|(name, content)| (name.into(), text::digest(&content))).chain(variables).collect()
+        let mut digests: BTreeMap<_, String> = variables.collect();
+        for (name, content) in self.credentials() {
+            digests.entry(name.into()).or_default().push_str(&text::digest(&content));
+        }
+        digests
     }
 
     /// Takes in inputs that would apply the same, and their credentials.

@@ -19,7 +19,7 @@ pub(super) use self::applied::{Repairs, Sources};
 pub(super) use self::inventory::Joined;
 pub(super) use self::reader::Reader;
 use super::confinement::Reach;
-use super::credentials::Credential;
+use super::credentials::{Credential, last_part};
 use super::mask::Secrets;
 use super::spec::{ConfigName, Selector, Spec, digest_with};
 use super::{workdir, yaml};
@@ -36,7 +36,7 @@ pub(super) struct Inputs {
     config: Option<Config>,
     /// The content of every credential and inventory, by where it came from.
     sources: BTreeMap<String, ByteString>,
-    /// File names, each with its key in `sources`.
+    /// Each `filename`, or only its last part, with its key in `sources`.
     credentials: Vec<(String, String)>,
     /// The same for the environment variables that come from Secrets.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -143,20 +143,16 @@ pub(super) struct Pin {
 
 impl Inputs {
     pub fn credentials(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.credentials.iter().map(|(name, source)| (name.as_str(), self.source(source)))
+        self.credentials.iter().map(|(filename, source)| (last_part(filename), self.source(source)))
     }
 
     /// The credentials as files. A key may still be locked.
     pub fn credential_files(&self) -> Vec<Credential> {
-        let listed = || self.config.iter().flat_map(|config| &config.settings.credentials).map(|it| &*it.filename);
-        let filename = |name| listed().rfind(|filename| workdir::credential_name(filename) == Ok(name));
-        self.credentials()
-            .map(|(name, content)| Credential::new(name, filename(name).unwrap_or(name), content))
-            .collect()
+        self.credentials.iter().map(|(filename, source)| Credential::new(filename, self.source(source))).collect()
     }
 
-    pub fn passphrase(&self, credential: &str) -> Option<String> {
-        let (_, source) = self.passphrases.iter().rfind(|(name, _)| name == credential)?;
+    pub fn passphrase(&self, credential: &Credential) -> Option<String> {
+        let (_, source) = self.passphrases.iter().rfind(|(filename, _)| *filename == credential.filename)?;
         Some(self.text(source).trim_end_matches(['\r', '\n']).into())
     }
 

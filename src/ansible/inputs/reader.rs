@@ -110,8 +110,8 @@ impl<'a> Reader<'a> {
         for credential in &config.settings.credentials {
             let place = format!("credential {:?} of {}", credential.filename, config.name);
             outcomes.push(match workdir::credential_name(&credential.filename) {
-                Ok(name) => {
-                    let found = self.credential(name, credential, home).await.map_err(|e| format!("{place}: {e}"))?;
+                Ok(_) => {
+                    let found = self.credential(credential, home).await.map_err(|e| format!("{place}: {e}"))?;
                     found.map_err(|e| format!("{place}: {e}"))
                 }
                 Err(problem) => Err(format!("{place} {problem}")),
@@ -133,19 +133,14 @@ impl<'a> Reader<'a> {
         Ok(outcomes)
     }
 
-    async fn credential(
-        &mut self,
-        name: &str,
-        credential: &Credential<Selector>,
-        home: Option<&str>,
-    ) -> Result<Found<()>, Error> {
+    async fn credential(&mut self, credential: &Credential<Selector>, home: Option<&str>) -> Result<Found<()>, Error> {
         let source = self.source(&credential.source, home).await?;
-        let found = source.map(|key| self.inputs.credentials.push((name.into(), key)));
+        let found = source.map(|key| self.inputs.credentials.push((credential.filename.clone(), key)));
         let Some(selector) = credential.passphrase_secret_ref.as_ref().filter(|_| found.is_ok()) else {
             return Ok(found);
         };
         let (key, passphrase) = self.secret_key(selector, home).await?;
-        Ok(self.keep(key, passphrase).map(|key| self.inputs.passphrases.push((name.into(), key))))
+        Ok(self.keep(key, passphrase).map(|key| self.inputs.passphrases.push((credential.filename.clone(), key))))
     }
 
     async fn inventories(&mut self) -> Result<(), Error> {

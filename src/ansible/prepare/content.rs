@@ -76,7 +76,7 @@ impl<'a> Preparer<'a> {
         workdir.create(&self.spec.object).await?;
         let mut installer = self.installer(&credentials, journal).await?;
         for credential in &mut credentials {
-            if let Some(passphrase) = self.inputs.passphrase(&credential.name) {
+            if let Some(passphrase) = self.inputs.passphrase(credential) {
                 let key = installer.unlock(credential, &passphrase).await?;
                 installer.secrets.add_text(&key);
                 credential.content = key.into();

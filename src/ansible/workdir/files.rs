@@ -16,11 +16,13 @@ pub(in crate::ansible) struct File {
     pub path: PathBuf,
     pub content: Vec<u8>,
     pub is_executable: bool,
+    /// Whether a file of copied content at its path stays.
+    pub gives_way: bool,
 }
 
 impl File {
     pub fn new(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), content: content.into(), is_executable: false }
+        Self { path: path.into(), content: content.into(), is_executable: false, gives_way: false }
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn inventory_name(position: usize) -> String {
 
 /// The name that a credential's file gets: the last part of its `filename`.
 pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
-    let name = filename.rsplit('/').next().unwrap_or_default();
+    let name = super::credentials::last_part(filename);
     let is_inventory = name.strip_prefix("hosts-").is_some_and(|number| number.parse::<usize>().is_ok());
     let leaves_its_folder = filename.starts_with('/') || filename.split('/').any(|part| part == "..");
     if leaves_its_folder || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
@@ -146,7 +146,11 @@ impl Workdir {
                 let path = Path::new(".").join(&file.path);
                 path.parent().is_some_and(|parent| copy.is_dir(parent) || create_within(&copy, parent).is_ok())
             };
-            files.iter().filter(is_inside).try_for_each(|file| write(&copy, file))
+            let has_room = |file: &&File| {
+                copy.symlink_metadata(&file.path).ok().is_none_or(|there| !there.is_dir() && !file.gives_way)
+            };
+            let files: Vec<_> = files.iter().filter(has_room).collect();
+            files.into_iter().filter(is_inside).try_for_each(|file| write(&copy, file))
         })
         .await
     }

@@ -59,11 +59,13 @@ pub fn each_file_that_cannot_be_read_is_named_without_a_secret(tools: &[PathBuf]
     let files = [("site.yml", &*site), ("hosts", "[web]\none"), ("group_vars/web.yml", &variables)];
     let repository =
         merged(Repository::new(world.scratch("site"), &files).site(), json!({"inventoryPaths": ["hosts"]}));
+    let later = format!("{JOURNALLED}- {{hosts: localhost, vars_files: [late.yml], tasks: [debug: {{var: late}}]}}\n");
+    let later = Repository::new(world.scratch("later"), &[("site.yml", &later), ("vars/late.yml", &variables)]).site();
     let with = |fields: Value| world.manifest(JOURNALLED, fields);
     let vars = |key| with(json!({"varFiles": [var_file(&secret, key)]}));
     let inventories =
         |keys: &[&str]| with(json!({"inventories": Vec::from_iter(keys.iter().map(|key| source(&secret, key)))}));
-    let cases: [(Value, &[&str]); 10] = [
+    let cases: [(Value, &[&str]); 11] = [
         (vars("list"), &["varFiles[0] is not a mapping"]),
         (vars("broken"), &["varFiles[0] is not valid YAML at line "]),
         (vars("vault"), &["varFiles[0] cannot be opened", "ANSIBLE_VAULT_PASSWORD_FILE"]),
@@ -74,6 +76,10 @@ pub fn each_file_that_cannot_be_read_is_named_without_a_secret(tools: &[PathBuf]
         (
             with_password(&world, "mistyped", world.manifest("", repository)),
             &["is wrong: it does not open", "group_vars/web.yml"],
+        ),
+        (
+            with_password(&world, "mistyped", world.manifest("", later)),
+            &["is wrong: it does not open", "vars/late.yml"],
         ),
         (inventories(&["sound", "ini"]), &["inventories[1] does not parse at line 2: Expected key=value"]),
         (inventories(&["yaml"]), &["inventories[0] does not parse at line 3"]),
@@ -90,6 +96,20 @@ pub fn each_file_that_cannot_be_read_is_named_without_a_secret(tools: &[PathBuf]
         world.delete(&run);
     }
     assert_eq!(world.journal(), [""; 0]);
+}
+
+pub fn only_the_vaults_of_a_runs_own_hosts_have_to_open(tools: &[PathBuf]) {
+    let world = World::new();
+    let _provider = start(&world, tools);
+    let theirs = world.vaulted("token", "hunter2", "another-word").replace('\n', "\n      ");
+    let inventory = format!("all:\n  hosts:\n    staging: {{}}\n    production:\n      {theirs}");
+    let on = |limit| {
+        let fields = json!({"inventoryInline": inventory, "limit": limit});
+        let playbook = "- {hosts: all, gather_facts: false, tasks: [debug: {}]}";
+        world.create(with_password(&world, PASSWORD, world.manifest(playbook, fields)))
+    };
+    world.ready(on("staging"));
+    world.fails_with(&on("production"), "is wrong: it does not open a value of the inventory");
 }
 
 const PLUGIN: &str = r#"
@@ -109,13 +129,14 @@ class InventoryModule(BaseInventoryPlugin):
         self._read_config_data(path)
         for host, name in map(str.split, open(self.get_option("file"))):
             inventory.add_host(host, inventory.add_group("fleet"))
-            inventory.set_variable(host, "folder", name)
+            inventory.set_variable(host, "folder", {1: name})
+            inventory.set_variable(host, "more", loader.load_from_file("more.yml"))
 "#;
 
 pub fn a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed(tools: &[PathBuf]) {
     let world = World::new();
     let _provider = start(&world, tools);
-    let folder = json!({"path": "{{ dir }}/{{ label }}-{{ folder }}-{{ ports[443] }}", "state": "{{ state | replace('present', 'directory') }}"});
+    let folder = json!({"path": "{{ dir }}/{{ label }}-{{ folder[1] }}-{{ ports[443] }}{{ more.end | length }}", "state": "{{ state | replace('present', 'directory') }}"});
     let site = json!([{"hosts": "web", "gather_facts": false, "tasks": [{ "file": folder }]}]).to_string();
     let config = format!("plugin: fleet\nfile: {}/fleet\n", world.dir.display());
     let repository = Repository::new(
@@ -123,6 +144,7 @@ pub fn a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed
         &[
             ("site.yml", &site),
             ("inventory_plugins/fleet.py", PLUGIN),
+            ("more.yml", &world.vaulted("end", "vault", PASSWORD)),
             ("cloud/1.yml", "all: {vars: {ports: {443: tls}}}"),
             ("cloud/2.fleet.yml", &config),
             ("cloud/3", &format!("[fleet]\n[web:children]\nfleet\n{LOCAL}")),
@@ -130,22 +152,23 @@ pub fn a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed
         ],
     );
     world.write("fleet", "one old\n");
-    let run = |fields| world.ready(world.run("", merged(repository.site(), fields)));
+    let manifest = |fields| with_password(&world, PASSWORD, world.manifest("", merged(repository.site(), fields)));
+    let run = |fields| world.ready(world.create(manifest(fields)));
     let own = run(json!({"inventoryPaths": ["cloud"]}));
     let from_a_secret = run(json!({
         "inventoryPaths": ["cloud/1.yml", "cloud/3"],
         "inventories": [source(&world.secret(json!({ "config": config })), "config")],
         "vars": {"label": "secret"},
     }));
-    assert_eq!(world.shell("echo *"), "fleet own-old-tls secret-old-tls\n");
+    assert_eq!(world.shell("echo *"), "fleet own-old-tls5 secret-old-tls5\n");
 
     world.write("fleet", "one new\ntwo new\n");
-    world.shell("mkdir own-new-tls");
+    world.shell("mkdir own-new-tls5");
     for run in [own, from_a_secret] {
         world.delete(&run);
         assert_eq!(world.confirmed(&run), "Removed");
     }
-    assert_eq!(world.shell("echo *"), "fleet own-new-tls\n");
+    assert_eq!(world.shell("echo *"), "fleet own-new-tls5\n");
 }
 
 pub fn several_selections_are_joined_for_a_teardown(tools: &[PathBuf]) {
@@ -197,6 +220,11 @@ mod with_the_usual_ansible {
     #[test]
     fn var_files_and_vaults_mean_what_they_mean_to_ansible() {
         super::var_files_and_vaults_mean_what_they_mean_to_ansible(&[]);
+    }
+
+    #[test]
+    fn only_the_vaults_of_a_runs_own_hosts_have_to_open() {
+        super::only_the_vaults_of_a_runs_own_hosts_have_to_open(&[]);
     }
 
     #[test]

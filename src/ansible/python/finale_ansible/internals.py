@@ -61,6 +61,10 @@ def is_vault(value: object) -> bool:
     return type(value).__name__ in ("EncryptedString", "AnsibleVaultEncryptedUnicode")
 
 
+def ciphertext(vault: Any) -> str:
+    return os.fsdecode(vault._ciphertext)
+
+
 def as_text(value: Any) -> Any:
     """From 2.19 what was loaded without trust is text already. Before, even a vault has to be opened for the mark."""
     if hasattr(template, "trust_as_template"):

@@ -27,6 +27,8 @@ class Wanted:
     # Or else a repository's, with the folders of `roles` and `collections` that the provider has already.
     files: list[str]
     present: dict[str, list[str]] | None
+    # How many folders the working directory is below the repository's top.
+    depth: int
 
     def read(self, parse: Callable[..., Any], cli: Any, _: str, *args: Any, **kwargs: Any) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {"roles": [], "collections": []}
@@ -58,7 +60,8 @@ class Wanted:
         """Whether the repository has a role itself, or the provider has the one of Galaxy that it asks for."""
         if self.present is None:
             return False
-        own = ["roles", *(path for path in constants.DEFAULT_ROLES_PATH if Path(path).is_relative_to(os.getcwd()))]
+        top = os.path.abspath("../" * self.depth)
+        own = ["roles", *(path for path in constants.DEFAULT_ROLES_PATH if Path(path).is_relative_to(top))]
         if any(Path(folder, role.name).is_dir() for folder in own):
             return True
         found = next(filter(Path.is_dir, (Path(folder, role.name) for folder in self.present["roles"])), None)

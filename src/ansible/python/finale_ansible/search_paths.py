@@ -1,5 +1,6 @@
 """Where a run looks for roles and collections, and where the commands that it starts do."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -16,6 +17,8 @@ def install(request: Request) -> None:
         repository = os.path.realpath(request.repository) if request.repository else None
         own = [path for path in paths if repository and Path(path).resolve().is_relative_to(repository)]
         last = [f"{request.ansible_home}/{kind}"] if request.ansible_home else []
+        if kind == "roles" and own[:1] == paths[:1] != []:
+            link_roles(Path(own[0]), [*own, *ours], str(repository))
         is_added_to = any(os.path.isdir(path) and path not in paths for path in [*ours, *last])
         # In place, since the loaders of plugins hold these very lists.
         paths[:] = dict.fromkeys([*own, *ours, *paths, *last])
@@ -25,3 +28,13 @@ def install(request: Request) -> None:
         # The variable would overrule the config of a command that runs in another folder.
         if is_added_to:
             os.environ[f"ANSIBLE_{kind.upper()}_PATH"] = os.pathsep.join(dict.fromkeys([*first, *shown]))
+
+
+def link_roles(first: Path, paths: list[str], repository: str) -> None:
+    """By hand they are installed into the repository's first path, and playbooks name files of theirs there."""
+    found = {role.name: role for path in reversed(paths) for role in Path(path).glob("*/")}
+    for name, role in found.items():
+        if not role.parent.resolve().is_relative_to(repository):
+            with contextlib.suppress(OSError):
+                first.mkdir(parents=True, exist_ok=True)
+                (first / name).symlink_to(role)

@@ -4,6 +4,7 @@ The form is that which an inventory script prints. The record keeps it.
 """
 
 import json
+import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from finale_ansible.request import Listing
 Call = Callable[..., Any]
 OF_THE_FILE = ("inventory_file", "inventory_dir")
 TEXT = "__ansible_unsafe"
+VAULT = "__ansible_vault"
+# A mapping with a key that JSON would turn into text.
+PAIRS = "__finale_pairs"
 
 
 def install(listing: Listing) -> None:
@@ -45,7 +49,7 @@ class Keeper:
             self.is_dynamic = True
             if self.is_replayed:
                 manager._inventory.current_source = source
-                replay(json.loads(self.path.read_text()), manager._inventory)
+                replay(json.loads(self.path.read_text()), manager._inventory, manager._loader)
                 manager._inventory.current_source = None
                 return True
         return parse(manager, source, *args, **kwargs)
@@ -64,40 +68,38 @@ def listing_of(manager: Any) -> dict[str, object]:
 
 
 def listed(variables: Mapping[str, Any]) -> dict[str, object]:
-    """A vault is left to the file that has it, which is read again."""
-    return {name: marked(it) for name, it in variables.items() if name not in OF_THE_FILE and not has_vault(it)}
+    return {name: marked(it) for name, it in variables.items() if name not in OF_THE_FILE}
 
 
-def replay(listing: dict[str, Any], inventory: Any) -> None:
+def replay(listing: dict[str, Any], inventory: Any, loader: Any) -> None:
     hosts = listing.pop("_meta")["hostvars"]
     for name in listing:
         inventory.add_group(name)
     for name, variables in hosts.items():
-        set_variables(inventory.hosts[inventory.add_host(name)], variables)
+        set_variables(inventory.hosts[inventory.add_host(name)], variables, loader)
     for name, group in listing.items():
-        set_variables(inventory.groups[name], group["vars"])
+        set_variables(inventory.groups[name], group["vars"], loader)
         for host in group["hosts"]:
             inventory.add_host(host, name)
         for child in group["children"]:
             inventory.add_child(name, child)
 
 
-def set_variables(holder: Any, variables: dict[str, Any]) -> None:
+def set_variables(holder: Any, variables: dict[str, Any], loader: Any) -> None:
     """What a file has just set keeps its types, which JSON lacks."""
     there = listed(holder.vars)
     for name, value in variables.items():
         if name not in there or there[name] != value:
-            holder.set_variable(name, unmarked(value))
-
-
-def has_vault(value: object) -> bool:
-    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
-    return internals.is_vault(value) or any(map(has_vault, items))
+            holder.set_variable(name, unmarked(value, loader))
 
 
 def marked(value: object) -> object:
-    """What was no template stays none."""
+    """What was no template stays none, and a vault stays closed."""
+    if internals.is_vault(value):
+        return {VAULT: internals.ciphertext(value)}
     if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            return {PAIRS: [[events.plain(key), marked(item)] for key, item in value.items()]}
         return {str(key): marked(item) for key, item in value.items()}
     if isinstance(value, list):
         return [marked(item) for item in value]
@@ -105,9 +107,14 @@ def marked(value: object) -> object:
     return {TEXT: plain} if isinstance(plain, str) and "{" in plain and not internals.is_template(value) else plain
 
 
-def unmarked(value: object) -> object:
-    if isinstance(value, dict):
-        return wrap_var(value[TEXT]) if TEXT in value else {key: unmarked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [unmarked(item) for item in value]
+def unmarked(value: object, loader: Any) -> object:
+    match value:
+        case dict() if TEXT in value:
+            return wrap_var(value[TEXT])
+        case dict() if VAULT in value:
+            return loader.load("!vault |\n" + textwrap.indent(value[VAULT], " "))
+        case dict():
+            return {key: unmarked(item, loader) for key, item in value.get(PAIRS, value.items())}
+        case list():
+            return [unmarked(item, loader) for item in value]
     return internals.as_template(value) if isinstance(value, str) else value

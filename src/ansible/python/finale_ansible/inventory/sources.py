@@ -20,6 +20,7 @@ Call = Callable[..., Any]
 # A list of hosts that has none.
 EMPTY = ","
 NAMES_A_PLUGIN = re.compile(rb"""\bplugin["']?\s*:""")
+BLANK = re.compile(r"\s*(---|\.\.\.)?\s*(#.*)?\s*")
 STRUCTURED = re.compile(r"\s*(\{|---|\S+:\s)")
 # How Ansible's versions say where, around the cause; and the rest of a cause from where it may quote the file.
 PLACES = re.compile(r"^Failed to parse inventory\.?:?|^/\S+:\d+:| \([^()]*\)$|The error appears to be in.*", re.DOTALL)
@@ -31,8 +32,16 @@ def paths(inventories: list[Inventory]) -> list[str]:
         return [inventory.path for inventory in inventories]
     configured, origin = constants.config.get_config_value_and_origin("DEFAULT_HOST_LIST")
     # A repository may name one that each user makes, and have plays that need none.
-    is_there = origin != "default" and any("," in source or os.path.exists(source) for source in configured)
-    return list(configured) if is_there else [EMPTY]
+    there = [source for source in configured if origin != "default" and ("," in source or os.path.exists(source))]
+    return there or [EMPTY]
+
+
+def is_blank(source: str) -> bool:
+    """No plugin takes a file whose hosts are all commented out, and a config may enable none that takes a list."""
+    if not os.path.isfile(source):
+        return source == EMPTY
+    with open(source, encoding="utf-8-sig", errors="replace") as file:
+        return not is_script(source) and all(map(BLANK.fullmatch, file))
 
 
 def plugin_of(loader: Any, source: str) -> str | None:
@@ -60,6 +69,8 @@ def install(request: Request) -> None:
     written = {it.path: it for it in [*request.inventories, *(request.live_inventories or ())] if it.parts}
 
     def parse_source(parse: Call, manager: Any, source: str, *args: Any, **kwargs: Any) -> Any:
+        if is_blank(source):
+            return True
         if os.path.isdir(source):
             return parse(manager, source, *args, **kwargs)
         reading = Reading(source, written.get(source), request.repository, manager._loader)
