@@ -220,7 +220,8 @@ fn a_target_stays_while_the_kind_of_its_referrer_is_not_served() {
 fn used_config(world: &World) -> Value {
     let provider = world.start(&[]);
     let config = world.create(resource(CLUSTER_API, "ProviderConfig", None, "used", json!({"spec": {}})));
-    world.create(merged(world.manifest("", json!({})), json!({"spec": {"providerConfigRef": {"name": "used"}}})));
+    let run = world.manifest("", json!({"playbookInline": " "}));
+    world.create(merged(run, json!({"spec": {"providerConfigRef": {"name": "used"}}})));
     eventually("its user is counted", || world.get(&config)["status"]["users"] == 1);
     world.crash(provider);
     config
