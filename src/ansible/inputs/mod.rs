@@ -22,7 +22,7 @@ use super::confinement::Reach;
 use super::credentials::{Credential, last_part};
 use super::mask::Secrets;
 use super::spec::{ConfigName, Selector, Spec, digest_with};
-use super::{workdir, yaml};
+use super::yaml;
 use crate::managed::ReferenceValue;
 use crate::text;
 

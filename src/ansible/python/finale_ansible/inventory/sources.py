@@ -20,7 +20,6 @@ Call = Callable[..., Any]
 # A list of hosts that has none.
 EMPTY = ","
 NAMES_A_PLUGIN = re.compile(rb"""\bplugin["']?\s*:""")
-BLANK = re.compile(r"\s*(---|\.\.\.)?\s*(#.*)?\s*")
 STRUCTURED = re.compile(r"\s*(\{|---|\S+:\s)")
 # How Ansible's versions say where, around the cause; and the rest of a cause from where it may quote the file.
 PLACES = re.compile(r"^Failed to parse inventory\.?:?|^/\S+:\d+:| \([^()]*\)$|The error appears to be in.*", re.DOTALL)
@@ -38,10 +37,9 @@ def paths(inventories: list[Inventory]) -> list[str]:
 
 def is_blank(source: str) -> bool:
     """No plugin takes a file whose hosts are all commented out, and a config may enable none that takes a list."""
-    if not os.path.isfile(source):
-        return source == EMPTY
-    with open(source, encoding="utf-8-sig", errors="replace") as file:
-        return not is_script(source) and all(map(BLANK.fullmatch, file))
+    with contextlib.suppress(OSError), open(source, encoding="utf-8-sig", errors="replace") as file:
+        return not is_script(source) and all(line.partition("#")[0].strip() in ("", "---", "...") for line in file)
+    return source == EMPTY
 
 
 def plugin_of(loader: Any, source: str) -> str | None:
