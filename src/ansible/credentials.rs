@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::workdir::{self, File};
+use super::workdir::{self, File, last_part};
 
 const OPENSSH: [&str; 2] = ["-----BEGIN OPENSSH PRIVATE KEY-----", "-----END OPENSSH PRIVATE KEY-----"];
 /// The other forms in which ssh-keygen writes a key.
@@ -44,10 +44,6 @@ impl Credential {
     fn at(&self, path: impl Into<PathBuf>) -> File {
         File::new(path, self.content.clone())
     }
-}
-
-pub(super) fn last_part(filename: &str) -> &str {
-    filename.rsplit('/').next().unwrap_or_default()
 }
 
 /// ssh refuses a key without its last line break, or with any that is not as it wrote them.

@@ -7,9 +7,9 @@ use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, TooLarge};
-use crate::ansible::credentials::last_part;
 use crate::ansible::selection::Selection;
 use crate::ansible::spec::Spec;
+use crate::ansible::workdir::last_part;
 use crate::text;
 
 /// Tells a variable from a credential, whose name has no slash.

@@ -48,9 +48,13 @@ pub(super) fn inventory_name(position: usize) -> String {
     if position == 0 { INVENTORY.into() } else { format!("{INVENTORY}-{}", position + 1) }
 }
 
+pub(super) fn last_part(filename: &str) -> &str {
+    filename.rsplit('/').next().unwrap_or_default()
+}
+
 /// The name that a credential's file gets: the last part of its `filename`.
 pub(super) fn credential_name(filename: &str) -> Result<&str, &'static str> {
-    let name = super::credentials::last_part(filename);
+    let name = last_part(filename);
     let is_inventory = name.strip_prefix("hosts-").is_some_and(|number| number.parse::<usize>().is_ok());
     let leaves_its_folder = filename.starts_with('/') || filename.split('/').any(|part| part == "..");
     if leaves_its_folder || matches!(name, "" | ".") || name.contains(['\0', '\n']) {
