@@ -1,5 +1,7 @@
 //! What to add to a spec, for failures that Ansible, git or ssh word without knowing of one.
 
+use super::confinement;
+
 /// Signs in lower case, and what to do about any of them.
 type Advice = (&'static [&'static str], &'static str);
 
@@ -36,15 +38,18 @@ const GIT_PASSWORD: Advice = (
     "Put a line such as https://USER:TOKEN@HOST in a credential of the ProviderConfig: {filename: .git-credentials, ...}",
 );
 
-pub(super) fn for_an_install(failure: &str) -> Option<&'static str> {
-    first(&[KEY, GIT_HOST_KEY, GIT_PASSWORD], failure)
+pub(super) fn for_an_install(failure: &str, was_confined: bool) -> Option<&'static str> {
+    first(&[KEY, GIT_HOST_KEY, GIT_PASSWORD], failure, was_confined)
 }
 
-pub(super) fn for_a_run(failure: &str) -> Option<&'static str> {
-    first(&[VAULT, ROLE, SUDO, KEY, JUMP], failure)
+pub(super) fn for_a_run(failure: &str, was_confined: bool) -> Option<&'static str> {
+    first(&[VAULT, ROLE, SUDO, KEY, JUMP], failure, was_confined)
 }
 
-fn first(advice: &[Advice], failure: &str) -> Option<&'static str> {
+fn first(advice: &[Advice], failure: &str, was_confined: bool) -> Option<&'static str> {
+    if was_confined && confinement::is_refusal(failure) {
+        return Some(confinement::ADVICE);
+    }
     let failure = failure.to_lowercase();
     advice.iter().find(|(signs, _)| signs.iter().any(|sign| failure.contains(sign))).map(|(_, advice)| *advice)
 }

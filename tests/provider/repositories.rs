@@ -269,7 +269,7 @@ fn inventories_that_ansible_only_warns_of_and_that_have_no_hosts_stop_nothing() 
     ] {
         let files =
             [("site.yml", &*site), ("ansible.cfg", config), ("hosts/a.ini", "one"), ("hosts/b.yml", "---\n# two:\n")];
-        let run = world.run("", Repository::new(world.scratch(&format!("site-{}", config.len())), &files).site());
+        let run = world.run("", Repository::new(world.scratch("site"), &files).site());
         assert_eq!(world.outputs(&run), json!({ "hosts": hosts }));
     }
 }

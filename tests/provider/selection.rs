@@ -80,16 +80,6 @@ fn an_object_has_its_own_timeout_and_verbosity() {
     world.fails_with(&hasty, "timed out after 2s; make it faster, or raise the object's timeout");
 }
 
-/// Applies an edit, and waits for that.
-fn apply(world: &World, run: &Value, fields: Value) {
-    world.edit(run, fields);
-    eventually("the apply is over", || {
-        let object = world.get(run);
-        object["status"]["observedGeneration"] == object["metadata"]["generation"]
-    });
-    world.ready(run.clone());
-}
-
 #[test]
 fn an_earlier_whole_apply_stands_for_no_task_and_no_host_that_came_later() {
     let world = World::new();
@@ -99,11 +89,8 @@ fn an_earlier_whole_apply_stands_for_no_task_and_no_host_that_came_later() {
     let c = r#"{name: c, file: {path: "{{ dir }}/{{ inventory_hostname }}-c", state: "{{ wanted }}"}, tags: [c]}"#;
     let playbook = TAGGED.replace("    - &a", &format!("    - &c {c}\n    - &a")).replace("[*a]", "[*a, *c]");
     let inventory = format!("{INVENTORY}\nthree");
-    apply(
-        &world,
-        &run,
-        json!({"playbookInline": playbook, "inventoryInline": inventory, "tags": ["b"], "limit": "web"}),
-    );
+    world.edit(&run, json!({"playbookInline": playbook, "inventoryInline": inventory, "tags": ["b"], "limit": "web"}));
+    world.ready(run.clone());
     assert!(world.has("three-b"));
     world.delete(&run);
     assert_eq!((world.confirmed(&run), folders(&world)), ("Removed".into(), "localhost-c one-c three-a two-c".into()));
@@ -115,7 +102,8 @@ fn a_selection_that_misses_no_earlier_work_lets_things_go_stale() {
     let _provider = world.start(&[]);
     let run = tagged(&world, json!({"prune": true}));
     let without_b = TAGGED.lines().filter(|line| !line.contains("name: b")).collect::<Vec<_>>().join("\n");
-    apply(&world, &run, json!({"playbookInline": without_b, "skipTags": ["debug"]}));
+    world.edit(&run, json!({"playbookInline": without_b, "skipTags": ["debug"]}));
+    world.ready(run.clone());
     eventually("they are pruned", || folders(&world) == "localhost-a one-a two-a");
 }
 
@@ -128,7 +116,8 @@ fn a_task_that_runs_once_for_all_is_torn_down_whichever_host_comes_first() {
     - &a"#;
     let playbook = TAGGED.replace("\n    - &a", once);
     let run = tagged(&world, json!({"playbookInline": playbook, "tags": ["a"], "limit": "one"}));
-    apply(&world, &run, json!({"tags": ["b"], "limit": "two"}));
+    world.edit(&run, json!({"tags": ["b"], "limit": "two"}));
+    world.ready(run.clone());
     assert_eq!(folders(&world), "once one-a two-b");
     world.delete(&run);
     assert_eq!((world.confirmed(&run), folders(&world)), ("Removed".into(), "*".into()));

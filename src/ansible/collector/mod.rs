@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
+use super::advice;
 use super::executor::Ended;
 use super::footprint::{THINGS_LIMIT, WEIGHT_LIMIT};
 use super::mask::{self, Secrets};
 use super::protocol::{Event, MachineEvent, ResultEvent};
 use super::run::{Flag, Machine, Outcome, Run, Sight, TaskResult};
-use super::{advice, confinement};
 use crate::text;
 
 const MESSAGE_LIMIT: usize = 1000;
@@ -230,8 +230,7 @@ impl Collector {
 
     /// Adds to the first failure whose likely cause is known. Confinement can only cause one that `happened_here`.
     fn with_advice(&mut self, failure: String, happened_here: bool) -> String {
-        let is_refusal = self.is_confined && happened_here && confinement::is_refusal(&failure);
-        let advice = if is_refusal { Some(confinement::ADVICE) } else { advice::for_a_run(&failure) };
+        let advice = advice::for_a_run(&failure, self.is_confined && happened_here);
         let Some(advice) = advice.filter(|_| !self.has_advised) else { return failure };
         self.has_advised = true;
         format!("{}. {advice}", failure.trim_end_matches('.'))

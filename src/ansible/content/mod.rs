@@ -17,11 +17,11 @@ pub(super) use self::error::InstallError;
 pub(super) use self::followed::Followed;
 pub(super) use self::galaxy::{Paths, Versions};
 pub(super) use self::git::Checkout;
+use super::advice;
 use super::credentials::Credential;
 use super::executor::{Local, Place};
 use super::inputs::Inputs;
 use super::mask::{self, Secrets};
-use super::{advice, confinement};
 use crate::managed::Deadline;
 use crate::text;
 
@@ -82,8 +82,7 @@ impl Installer<'_> {
         }
         self.local.output_of(&place, job, &self.deadline).await.map_err(|cause| {
             let cause = text::shorten(&mask::text(&[&self.secrets], &cause.to_string()), 2000);
-            let is_refusal = place.rules.is_some() && confinement::is_refusal(&cause);
-            let advice = if is_refusal { Some(confinement::ADVICE) } else { advice::for_an_install(&cause) };
+            let advice = advice::for_an_install(&cause, place.rules.is_some());
             let error = InstallError::Command { action: action.into(), cause, fields };
             match advice {
                 Some(advice) => InstallError::Advised(error.into(), advice),

@@ -56,6 +56,9 @@ impl Selections {
 
     /// Whether the selection of this apply kept it from a task or a host that one with another selection came to.
     pub fn reach_beyond(&self, selection: &Selection, run: &Run) -> bool {
+        if selection.is_whole() {
+            return false;
+        }
         let own = extent_of(run);
         let tasks: Vec<_> = run.listed.tasks.difference(&own.tasks).collect();
         let hosts: Vec<_> = run.listed.hosts.difference(&own.hosts).filter(|_| selection.limit.is_some()).collect();

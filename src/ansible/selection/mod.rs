@@ -59,7 +59,7 @@ pub(super) struct Facts<'a> {
 pub(super) fn for_run(purpose: Purpose, facts: Facts<'_>) -> Vec<Selected> {
     let Facts { current, is_repair, applied, has_run, has_own_playbook } = facts;
     let current = Selected::from(current);
-    let as_applied = match (applied.is_empty(), has_run) {
+    let as_applied = || match (applied.is_empty(), has_run) {
         (false, _) => applied.to_tear_down(),
         (true, true) => vec![Selected::default()],
         (true, false) => vec![current.clone()],
@@ -76,7 +76,7 @@ pub(super) fn for_run(purpose: Purpose, facts: Facts<'_>) -> Vec<Selected> {
         Purpose::Deletion(RunKind::Observe) => vec![Selected::default()],
         Purpose::Deletion(RunKind::Teardown) if is_repair => vec![current],
         // No edit narrows the proof.
-        Purpose::Deletion(_) => as_applied.into_iter().chain(is_repair.then_some(current)).collect(),
+        Purpose::Deletion(_) => as_applied().into_iter().chain(is_repair.then_some(current)).collect(),
     };
     // Such a playbook need not repeat the tags of the main content.
     for Selected { selection, .. } in selections.iter_mut().filter(|_| has_own_playbook) {

@@ -57,10 +57,11 @@ def complete(git: "Git", repository: Path, is_local: bool) -> list[Path]:
 
 def submodules(git: "Git", repository: Path) -> list[str]:
     """Those that `.gitmodules` has a source for. A repository that was added by mistake has none."""
-    links = links_in(git, repository)
-    if not links or not git.succeeds(repository, "config", "--file", ".gitmodules", "--get-regexp", r"\.path$"):
+    if not (links := links_in(git, repository)):
         return []
-    entries = git.run(repository, "config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    code, entries, _ = git.watch(repository, ("config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"))
+    if code:
+        return []
     listed = {entry.partition("\n")[2] for entry in entries.split("\0")}
     return [path for path in links if path in listed]
 

@@ -16,8 +16,6 @@ from finale_ansible.request import Request
 Call = Callable[..., Any]
 # Of one vault. More is no password, but a file to be copied.
 CHARACTERS_LIMIT = 1024 * 1024
-# Ansible's own. They say where the inventory is.
-OF_THE_FILE = ("inventory_file", "inventory_dir")
 LOGIN = re.compile("pass|pwd|token|secret|credential|(api|access|private)_?key", re.IGNORECASE)
 
 
@@ -63,7 +61,7 @@ def tell_of_inventory(inventory: Any, before: dict[Any, dict[str, Any]], public:
         earlier = before.get(holder, {})
         own = {name: value for name, value in holder.vars.items() if earlier.get(name) is not value}
         for name, value in logins(own) if is_dynamic else own.items():
-            if name not in OF_THE_FILE:
+            if name not in sources.OF_THE_FILE:
                 secret = without(public, value)
                 if secret is not None and (key := (name, repr(secret))) not in told:
                     told.add(key)

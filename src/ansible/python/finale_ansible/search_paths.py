@@ -10,14 +10,14 @@ from finale_ansible.request import Request
 
 
 def install(request: Request) -> None:
+    repository = os.path.realpath(request.repository) if request.repository else None
     for kind, paths, ours in (
         ("roles", constants.DEFAULT_ROLES_PATH, request.roles_paths),
         ("collections", constants.COLLECTIONS_PATHS, request.collections_paths),
     ):
-        repository = os.path.realpath(request.repository) if request.repository else None
         own = [path for path in paths if repository and Path(path).resolve().is_relative_to(repository)]
         last = [f"{request.ansible_home}/{kind}"] if request.ansible_home else []
-        if kind == "roles" and own[:1] == paths[:1] != []:
+        if kind == "roles" and own and own[0] == paths[0]:
             link_roles(Path(own[0]), [*own, *ours], str(repository))
         is_added_to = any(os.path.isdir(path) and path not in paths for path in [*ours, *last])
         # In place, since the loaders of plugins hold these very lists.

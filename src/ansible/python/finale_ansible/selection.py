@@ -16,6 +16,7 @@ from ansible.playbook.taggable import Taggable
 
 from finale_ansible import events, internals, resolver, results, traits
 from finale_ansible.hooks import wrap
+from finale_ansible.machines import OWN_NAMES
 from finale_ansible.request import Request, Selection
 
 Call = Callable[..., Any]
@@ -55,7 +56,7 @@ def install(request: Request) -> None:
 
 def list_play(split_into_batches: Call, executor: Any, play: Any) -> Any:
     """Tells what an apply has to choose from, also in a play that its limit leaves no host."""
-    hosts = [*executor._inventory.hosts, *constants.LOCALHOST]
+    hosts = [*executor._inventory.hosts, *OWN_NAMES]
     events.emit("listed", tasks=sorted(set(keys(play.compile()))), hosts=hosts)
     return split_into_batches(executor, play)
 
@@ -114,7 +115,7 @@ class Union:
         task, host, key = executor._task, executor._host.name, results.identify(executor._task)["task"]
         # Others may need what it finds out.
         module = resolver.module_of(task)
-        only_reads = traits.is_reading(module) and module.kind not in ("include", "include_tasks", "include_role")
+        only_reads = traits.is_reading(module) and module.kind not in traits.INCLUDES
         # It stands for all hosts, and the one that it falls to may be of another selection.
         has_any_host = task.run_once and (only_reads or task.delegate_to)
         self.selections = [

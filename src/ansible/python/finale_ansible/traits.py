@@ -22,10 +22,12 @@ RESTARTS = ("restarted", "reloaded")
 # The last two are the words of network modules.
 REMOVED = ("absent", "removed", "deleted", "purged")
 PACKAGES = {"package", "apt", "yum", "dnf", "dnf5", "pip"}
+INCLUDES = {"include", "include_tasks", "include_role"}
 # These act on Ansible's own memory, whatever they report.
 BOOKKEEPING = {
     *("debug", "fail", "assert", "set_fact", "set_stats", "add_host", "group_by", "validate_argument_spec"),
-    *("include", "include_tasks", "include_role", "include_vars"),
+    *INCLUDES,
+    "include_vars",
 }
 READERS = {"setup", "stat", "slurp", "find", "getent", "ping"}
 WAITS = {"wait_for", "wait_for_connection", "async_status", "pause", "reboot"}

@@ -18,7 +18,6 @@ from finale_ansible.inventory import sources
 from finale_ansible.request import Listing
 
 Call = Callable[..., Any]
-OF_THE_FILE = ("inventory_file", "inventory_dir")
 TEXT = "__ansible_unsafe"
 VAULT = "__ansible_vault"
 # A mapping with a key that JSON would turn into text.
@@ -68,7 +67,7 @@ def listing_of(manager: Any) -> dict[str, object]:
 
 
 def listed(variables: Mapping[str, Any]) -> dict[str, object]:
-    return {name: marked(it) for name, it in variables.items() if name not in OF_THE_FILE}
+    return {name: marked(it) for name, it in variables.items() if name not in sources.OF_THE_FILE}
 
 
 def replay(listing: dict[str, Any], inventory: Any, loader: Any) -> None:

@@ -19,6 +19,8 @@ from finale_ansible.request import Inventory, Request
 Call = Callable[..., Any]
 # A list of hosts that has none.
 EMPTY = ","
+# Ansible's own variables. They say where the inventory is.
+OF_THE_FILE = ("inventory_file", "inventory_dir")
 NAMES_A_PLUGIN = re.compile(rb"""\bplugin["']?\s*:""")
 STRUCTURED = re.compile(r"\s*(\{|---|\S+:\s)")
 # How Ansible's versions say where, around the cause; and the rest of a cause from where it may quote the file.
