@@ -32,7 +32,7 @@ class Children:
 
     def finish(self, named: dict[str, State | None]) -> tuple[list[Thing], dict[str, Change]]:
         """The things other than files, and the paths that have changed."""
-        brief, running = self.brief, processes.running()
+        brief, running = self.brief, self.processes.settled(lambda: self.tracer.family()[0] if self.tracer else ())
         seen = self.tracer.finish(set(running)) if self.tracer else trace.Trace()
         brief.foreign = {path for path, it in seen.writes.items() if it.is_contested or trace.DAEMON in it.roles}
         changes = {}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import resource
-from typing import TYPE_CHECKING, NamedTuple
+import time
+from typing import TYPE_CHECKING, Callable, Container, NamedTuple
 
 from finale_probe import things
 from finale_probe.brief import Brief
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 RLIMIT_LOCKS = 10
 # What tools start for themselves, and what ends when it is idle.
 HELPERS = {"gpg-agent", "dirmngr", "keyboxd", "scdaemon", "ssh", "dbus-daemon", "git"}
+# One that has had this much of a processor, in hundredths of a second, is at its work.
+TICKS_TO_START = 50
+SECONDS_TO_START = 5
 
 
 class Process(NamedTuple):
@@ -25,6 +29,8 @@ class Process(NamedTuple):
     parent: int
     # With its id, this tells it from any other since the boot.
     started: int
+    # It may yet fork, or become another program.
+    is_starting: bool
 
 
 def read(pid: int, name: str) -> bytes:
@@ -34,12 +40,19 @@ def read(pid: int, name: str) -> bytes:
 
 
 def running() -> dict[int, Process]:
-    found = {}
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc/self") else ())):
-        head, _, tail = read(pid, "stat").rpartition(b") ")
-        if (fields := tail.split()) and fields[0] != b"Z":
-            found[pid] = Process(os.fsdecode(head.partition(b"(")[2]), int(fields[1]), int(fields[19]))
+    found: dict[int, Process] = {}
+    # Twice, since one may fork and exit between the listing and the reading.
+    for _ in range(2 if os.path.isdir("/proc/self") else 0):
+        for pid in sorted(set(map(int, filter(str.isdigit, os.listdir("/proc")))) - found.keys()):
+            head, _, tail = read(pid, "stat").rpartition(b") ")
+            if (fields := tail.split()) and fields[0] != b"Z":
+                is_starting = fields[0] in (b"R", b"D") and int(fields[11]) + int(fields[12]) < TICKS_TO_START
+                found[pid] = Process(os.fsdecode(head.partition(b"(")[2]), int(fields[1]), int(fields[19]), is_starting)
     return found
+
+
+def is_among(pid: int, process: Process, others: dict[int, Process]) -> bool:
+    return pid in others and others[pid].started == process.started
 
 
 def command_of(pid: int) -> str:
@@ -66,14 +79,22 @@ class Before:
             self.marker = (1 << 62) + int.from_bytes(os.urandom(6), "big")
             resource.setrlimit(RLIMIT_LOCKS, (self.marker, resource.RLIM_INFINITY))
 
-    def changes(self, after: dict[int, Process], brief: Brief, trace: Trace) -> list[Thing]:
-        def is_among(pid: int, process: Process, others: dict[int, Process]) -> bool:
-            return pid in others and others[pid].started == process.started
+    def ours(self, among: dict[int, Process], family: Container[int]) -> set[int]:
+        new = [pid for pid, process in among.items() if not is_among(pid, process, self.processes)]
+        return {pid for pid in new if pid in family or (self.marker and b"%d" % self.marker in read(pid, "limits"))}
 
-        new = [pid for pid, process in after.items() if not is_among(pid, process, self.processes)]
-        ours = {
-            pid for pid in new if pid in trace.family or (self.marker and b"%d" % self.marker in read(pid, "limits"))
-        }
+    def settled(self, family: Callable[[], Container[int]]) -> dict[int, Process]:
+        """What runs once the task's daemons have started. Until then one has the name of its launcher."""
+        deadline = time.monotonic() + SECONDS_TO_START
+        while True:
+            after = running()
+            starting = {pid: it for pid, it in after.items() if it.is_starting and pid not in self.processes}
+            if not (starting and self.ours(starting, family())) or time.monotonic() > deadline:
+                return after
+            time.sleep(0.01)
+
+    def changes(self, after: dict[int, Process], brief: Brief, trace: Trace) -> list[Thing]:
+        ours = self.ours(after, trace.family)
         ended = {process.name for pid, process in self.processes.items() if not is_among(pid, process, after)}
         stopped = {
             name

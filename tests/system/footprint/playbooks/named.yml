@@ -10,8 +10,10 @@
           command: {cmd: openssl rand -out /srv/drop/key 16, creates: /srv/drop/key}
         - name: Schedule the job
           cron: {name: report, job: /bin/true}
+        # Its launcher is still at work when the command returns.
         - name: Start the daemon
-          shell: setsid --fork /usr/local/bin/shopd infinity </dev/null >/dev/null 2>&1
+          shell: |
+            setsid --fork sh -c 'while [ $((turn += 1)) -lt 200000 ]; do :; done; exec shopd infinity' </dev/null >/dev/null 2>&1
           changed_when: false
 
     - file: {path: /srv/drop/settings, state: absent}
