@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 RLIMIT_LOCKS = 10
 # What tools start for themselves, and what ends when it is idle.
 HELPERS = {"gpg-agent", "dirmngr", "keyboxd", "scdaemon", "ssh", "dbus-daemon", "git"}
-# One that has had this much of a processor, in hundredths of a second, is at its work.
+# Daemons that take this much more of a processor, in hundredths of a second, are at their work.
 TICKS_TO_START = 50
 SECONDS_TO_START = 5
 
@@ -29,8 +29,10 @@ class Process(NamedTuple):
     parent: int
     # With its id, this tells it from any other since the boot.
     started: int
-    # It may yet fork, or become another program.
-    is_starting: bool
+    is_awake: bool
+    # Both count its ended children too. The second grows with each of those, however brief.
+    ticks: int
+    faults: int
 
 
 def read(pid: int, name: str) -> bytes:
@@ -46,8 +48,14 @@ def running() -> dict[int, Process]:
         for pid in sorted(set(map(int, filter(str.isdigit, os.listdir("/proc")))) - found.keys()):
             head, _, tail = read(pid, "stat").rpartition(b") ")
             if (fields := tail.split()) and fields[0] != b"Z":
-                is_starting = fields[0] in (b"R", b"D") and int(fields[11]) + int(fields[12]) < TICKS_TO_START
-                found[pid] = Process(os.fsdecode(head.partition(b"(")[2]), int(fields[1]), int(fields[19]), is_starting)
+                found[pid] = Process(
+                    name=os.fsdecode(head.partition(b"(")[2]),
+                    parent=int(fields[1]),
+                    started=int(fields[19]),
+                    is_awake=fields[0] in (b"R", b"D"),
+                    ticks=sum(map(int, fields[11:15])),
+                    faults=int(fields[7]) + int(fields[8]),
+                )
     return found
 
 
@@ -86,11 +94,18 @@ class Before:
     def settled(self, family: Callable[[], Container[int]]) -> dict[int, Process]:
         """What runs once the task's daemons have started. Until then one has the name of its launcher."""
         deadline = time.monotonic() + SECONDS_TO_START
+        earlier: dict[int, Process] = {}
+        most_ticks = 0
         while True:
             after = running()
-            starting = {pid: it for pid, it in after.items() if it.is_starting and pid not in self.processes}
-            if not (starting and self.ours(starting, family())) or time.monotonic() > deadline:
+            ours = {pid: after[pid] for pid in self.ours(after, family() if after.keys() - self.processes else ())}
+            ticks = sum(it.ticks for it in ours.values())
+            most_ticks = most_ticks or ticks + TICKS_TO_START
+            # One look is not enough: it may find a script asleep, and the child that it waits for gone.
+            is_at_rest = ours == earlier and not any(it.is_awake for it in ours.values())
+            if is_at_rest or ticks >= most_ticks or time.monotonic() > deadline:
                 return after
+            earlier = ours
             time.sleep(0.01)
 
     def changes(self, after: dict[int, Process], brief: Brief, trace: Trace) -> list[Thing]:

@@ -13,7 +13,7 @@
         # Its launcher is still at work when the command returns.
         - name: Start the daemon
           shell: |
-            setsid --fork sh -c 'while [ $((turn += 1)) -lt 200000 ]; do :; done; exec shopd infinity' </dev/null >/dev/null 2>&1
+            setsid --fork sh -c 'for turn in $(seq 150); do /bin/true; done; exec shopd infinity' </dev/null >/dev/null 2>&1
           changed_when: false
 
     - file: {path: /srv/drop/settings, state: absent}
