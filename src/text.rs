@@ -16,6 +16,14 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
     format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
 }
 
+/// The end of the text, in at most `limit` bytes.
+pub(crate) fn end(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("...{}", &text[text.ceil_char_boundary(text.len() - limit.saturating_sub(3))..])
+}
+
 /// "a, b, c and 4 more".
 pub(crate) fn enumerate<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
@@ -50,6 +58,7 @@ mod tests {
     fn a_cut_never_splits_a_character() {
         assert_eq!(shorten("ééééé", 8), "éé...");
         assert_eq!(shorten("éé", 4), "éé");
+        assert_eq!(end("aéééé", 8), "...éé");
     }
 
     #[test]

@@ -66,7 +66,7 @@ fn finish<K: CustomResourceExt>(mut columns: Vec<Column>) -> Crd {
     let mut crd = K::crd();
     // Deleting a CRD deletes every object of its kind.
     crd.metadata.annotations = Some(NEVER_PRUNED.map(|(key, value)| (key.into(), value.into())).into());
-    // Crossplane v2 refuses an upgrade whose names differ in any way from those installed.
+    // Crossplane v2 refuses an upgrade whose names differ in any way from those installed, such as provider-ansible's.
     let names = &mut crd.spec.names;
     names.list_kind = Some(format!("{}List", names.kind));
     names.categories.take_if(|categories| categories.is_empty());

@@ -25,7 +25,7 @@ pub const CLAIMS: &str = "finale.crossplane.io/claims";
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
 #[kube(group = "finale.m.crossplane.io", version = "v1alpha1", kind = "DependentSet", namespaced)]
 #[kube(status = "ManagedStatus<Ledger>", attr = "non_exhaustive")]
-#[kube(category = "crossplane", category = "managed")]
+#[kube(category = "crossplane", category = "managed", shortname = "dset")]
 #[kube(doc = "Objects of any kind and scope, and entries in shared objects, that are proven gone before the set goes.")]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

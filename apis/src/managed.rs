@@ -29,6 +29,12 @@ pub mod names {
     pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
     /// The annotation of which each new value asks for a reconcile at once.
     pub const RECONCILE_REQUESTED_AT: &str = "crossplane.io/reconcile-requested-at";
+    /// The annotation of which each new value asks an AnsibleRun for an apply.
+    pub const APPLY_REQUESTED_AT: &str = "finale.crossplane.io/apply-requested-at";
+    /// The annotation that ends the run of that number after its current task.
+    pub const CANCEL: &str = "finale.crossplane.io/cancel";
+    /// The annotation that approves the plan of that id.
+    pub const APPROVE: &str = "finale.crossplane.io/approve";
     /// The condition that says whether the external resource can be used.
     pub const READY: &str = "Ready";
     /// The condition that says whether the last reconcile succeeded.
@@ -37,8 +43,10 @@ pub mod names {
     pub const TEARDOWN_READY: &str = "TeardownReady";
     /// The condition that is there while an apply is under way, or the provider will try again.
     pub const RECONCILING: &str = "Reconciling";
-    /// The condition that is there while the provider has given up, until the spec is edited.
+    /// The condition that is there while the provider has given up, until the user acts.
     pub const STALLED: &str = "Stalled";
+    /// The condition that is there while a check finds the resource changed, or cannot tell.
+    pub const DRIFTED: &str = "Drifted";
 }
 
 /// The spec fields of a cluster-scoped managed kind. Flatten it into the kind's spec, beside `forProvider`.
@@ -170,7 +178,7 @@ pub struct ManagedStatus<Observed> {
     pub at_provider: Option<Observed>,
     /// Ready: the resource can be used. Synced: the last reconcile succeeded.
     /// TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
-    /// Stalled: the provider has given up.
+    /// Stalled: the provider has given up. Drifted: a check finds the resource changed, or cannot tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -198,6 +206,11 @@ pub struct ManagedStatus<Observed> {
     /// The last value of the annotation crossplane.io/reconcile-requested-at that was acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_reconcile_at: Option<String>,
+    /// The annotations apply-requested-at, cancel and approve of finale.crossplane.io, as the provider has seen them.
+    /// It notes them at once, even while it is busy.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub observed_requests: BTreeMap<String, String>,
 }
 
 impl<Observed> ManagedStatus<Observed> {

@@ -119,6 +119,8 @@ pub enum ConditionReason {
     ReconcileSuccess,
     ReconcileError,
     ReconcilePaused,
+    // Synced and Reconciling
+    AwaitingApproval,
     // TeardownReady
     WillDelete,
     HistoryUnknown,
@@ -127,8 +129,14 @@ pub enum ConditionReason {
     Applying,
     Retrying,
     WaitingForTarget,
+    WaitingForPermit,
     // Stalled
     UpdateNotAllowed,
+    Cancelled,
+    GaveUp,
+    // Drifted
+    Differs,
+    Unforeseeable,
 }
 
 /// The reason of an Event.
@@ -157,6 +165,8 @@ pub enum EventReason {
     Retained,
     CannotDisown,
     // Of an AnsibleRun
+    AwaitingApproval,
+    CannotSaveOutput,
     ConflictingContent,
     HostsDropped,
     LeftBehind,
@@ -164,6 +174,9 @@ pub enum EventReason {
     NotPruned,
     ProcessesEnded,
     Pruned,
+    RequestIgnored,
+    RunCancelled,
+    RunInterrupted,
     TargetChanged,
     TooManyThings,
     // Of an AnsibleRun or a DependentSet

@@ -8,7 +8,7 @@ use crate::crowd::Audit;
 use crate::report::Report;
 use crate::support::{CLUSTER_API, JOURNALLED, World, eventually, resource, throughout};
 
-const MOST_WRITES: f64 = 20.;
+const MOST_WRITES: f64 = 25.;
 
 pub fn measure(report: &mut Report) {
     report.heading("One lifecycle, with Events, the usage and the ProviderConfig's count of users");

@@ -65,6 +65,13 @@ spec:
                   What to run, where, and how to tear it down. Set one of playbookInline, roles,
                   playbook and playbooks.
                 properties:
+                  approval:
+                    description: Whether an apply needs a person's word.
+                    enum:
+                    - Automatic
+                    - Manual
+                    nullable: true
+                    type: string
                   executableInventory:
                     default: false
                     description: Whether the joined inventory is a script that prints one.
@@ -210,6 +217,13 @@ spec:
                       longer asks for.
                     nullable: true
                     type: boolean
+                  retries:
+                    description: "How often a failing apply is tried again, until an input changes or an apply is requested. Unset: without end."
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   roles:
                     description: >-
                       Roles to run on all hosts of the inventory, in order. Each is a name, or has a
@@ -610,6 +624,121 @@ spec:
                     - stale
                     - things
                     type: object
+                  history:
+                    description: The last ten applies, teardowns and undos, the oldest first.
+                    items:
+                      description: An apply, a teardown or an undo.
+                      properties:
+                        cause:
+                          description: Created, InputsChanged, Requested, Retry, Drift, Repair, Prune or Deletion.
+                          enum:
+                          - Created
+                          - InputsChanged
+                          - Requested
+                          - Retry
+                          - Drift
+                          - Repair
+                          - Prune
+                          - Deletion
+                          type: string
+                        commit:
+                          description: The commit of spec.forProvider.git that it ran.
+                          nullable: true
+                          type: string
+                        counts:
+                          default:
+                            ok: 0
+                            changed: 0
+                            skipped: 0
+                            ignored: 0
+                            failed: 0
+                            unreachable: 0
+                          description: Task results, counted for each host and loop item once the run has ended.
+                          properties:
+                            changed:
+                              description: Changed something or, in a check, would have.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            failed:
+                              description: Failed.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            ignored:
+                              description: Failed, and were ignored or rescued.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            ok:
+                              description: Succeeded and changed nothing.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            skipped:
+                              description: Did not run.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            unreachable:
+                              description: Could not reach their host.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - changed
+                          - failed
+                          - ignored
+                          - ok
+                          - skipped
+                          - unreachable
+                          type: object
+                        finishedAt:
+                          description: >-
+                            When the run ended. Unset while it is under way, and if the provider stopped
+                            before it could tell.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Apply, Teardown or Undo.
+                          enum:
+                          - Apply
+                          - Teardown
+                          - AbsentCheck
+                          - PresentCheck
+                          - Observe
+                          - Look
+                          - Undo
+                          type: string
+                        number:
+                          description: >-
+                            It counts up from 1. `finale logs --run` and the annotation
+                            finale.crossplane.io/cancel take it.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        result:
+                          description: Running, Succeeded, Failed, Cancelled or Interrupted.
+                          enum:
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - Cancelled
+                          - Interrupted
+                          type: string
+                        startedAt:
+                          description: When the run started.
+                          format: date-time
+                          type: string
+                      required:
+                      - cause
+                      - kind
+                      - number
+                      - result
+                      - startedAt
+                      type: object
+                    type: array
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -706,6 +835,12 @@ spec:
                         - Look
                         - Undo
                         type: string
+                      number:
+                        description: Its number in the history. A check has none.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       startedAt:
                         description: When the run started.
                         format: date-time
@@ -714,10 +849,107 @@ spec:
                     - kind
                     - startedAt
                     type: object
+                  logbook:
+                    description: >-
+                      The Secret that has the output of runs, the diffs of the plan, and the list of
+                      the footprint.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The name of the object.
+                        type: string
+                      namespace:
+                        description: The namespace of the object.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
                   outputs:
                     description: What the playbook reported as finale_outputs with set_stats.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  plan:
+                    description: The apply that waits for approval.
+                    nullable: true
+                    properties:
+                      cause:
+                        description: Why an apply is due, in the words of the history.
+                        enum:
+                        - Created
+                        - InputsChanged
+                        - Requested
+                        - Retry
+                        - Drift
+                        - Repair
+                        - Prune
+                        - Deletion
+                        type: string
+                      changes:
+                        default: []
+                        description: "What would change or be pruned, and what a check cannot foresee: the first hundred."
+                        items:
+                          description: A task or a thing of a plan.
+                          properties:
+                            action:
+                              description: Change, Prune or Unforeseeable.
+                              enum:
+                              - Change
+                              - Prune
+                              - Unforeseeable
+                              type: string
+                            hosts:
+                              default: []
+                              description: The first ten hosts.
+                              items:
+                                type: string
+                              type: array
+                            message:
+                              description: For Unforeseeable, why.
+                              nullable: true
+                              type: string
+                            omittedHosts:
+                              description: How many more there are.
+                              format: uint32
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            task:
+                              description: The name of the task. For Prune, that of the one which made the thing.
+                              type: string
+                            thing:
+                              description: For Prune, the thing, as KIND:NAME.
+                              nullable: true
+                              type: string
+                          required:
+                          - action
+                          - task
+                          type: object
+                        type: array
+                      commit:
+                        description: The commit of spec.forProvider.git that would be applied.
+                        nullable: true
+                        type: string
+                      createdAt:
+                        description: When the check was made.
+                        format: date-time
+                        type: string
+                      id:
+                        description: >-
+                          Set the annotation finale.crossplane.io/approve to this, to have the plan
+                          applied.
+                        type: string
+                      omittedChanges:
+                        description: How many more there are.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                    required:
+                    - cause
+                    - createdAt
+                    - id
+                    type: object
                 type: object
               claims:
                 description: >-
@@ -761,7 +993,7 @@ spec:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
                   TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
-                  Stalled: the provider has given up.
+                  Stalled: the provider has given up. Drifted: a check finds the resource changed, or cannot tell.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -1030,6 +1262,14 @@ spec:
                 description: |-
                   The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
                   unchanged, need not reconcile this one.
+                type: object
+                x-kubernetes-map-type: atomic
+              observedRequests:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The annotations apply-requested-at, cancel and approve of finale.crossplane.io, as the provider has seen them.
+                  It notes them at once, even while it is busy.
                 type: object
                 x-kubernetes-map-type: atomic
               outputsRevision:
@@ -1383,6 +1623,8 @@ spec:
     kind: AnsibleRun
     listKind: AnsibleRunList
     plural: ansibleruns
+    shortNames:
+    - arun
     singular: ansiblerun
   scope: Namespaced
   versions:
@@ -1428,6 +1670,13 @@ spec:
                   What to run, where, and how to tear it down. Set one of playbookInline, roles,
                   playbook and playbooks.
                 properties:
+                  approval:
+                    description: Whether an apply needs a person's word.
+                    enum:
+                    - Automatic
+                    - Manual
+                    nullable: true
+                    type: string
                   executableInventory:
                     default: false
                     description: Whether the joined inventory is a script that prints one.
@@ -1569,6 +1818,13 @@ spec:
                       longer asks for.
                     nullable: true
                     type: boolean
+                  retries:
+                    description: "How often a failing apply is tried again, until an input changes or an apply is requested. Unset: without end."
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   roles:
                     description: >-
                       Roles to run on all hosts of the inventory, in order. Each is a name, or has a
@@ -1885,6 +2141,121 @@ spec:
                     - stale
                     - things
                     type: object
+                  history:
+                    description: The last ten applies, teardowns and undos, the oldest first.
+                    items:
+                      description: An apply, a teardown or an undo.
+                      properties:
+                        cause:
+                          description: Created, InputsChanged, Requested, Retry, Drift, Repair, Prune or Deletion.
+                          enum:
+                          - Created
+                          - InputsChanged
+                          - Requested
+                          - Retry
+                          - Drift
+                          - Repair
+                          - Prune
+                          - Deletion
+                          type: string
+                        commit:
+                          description: The commit of spec.forProvider.git that it ran.
+                          nullable: true
+                          type: string
+                        counts:
+                          default:
+                            ok: 0
+                            changed: 0
+                            skipped: 0
+                            ignored: 0
+                            failed: 0
+                            unreachable: 0
+                          description: Task results, counted for each host and loop item once the run has ended.
+                          properties:
+                            changed:
+                              description: Changed something or, in a check, would have.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            failed:
+                              description: Failed.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            ignored:
+                              description: Failed, and were ignored or rescued.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            ok:
+                              description: Succeeded and changed nothing.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            skipped:
+                              description: Did not run.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            unreachable:
+                              description: Could not reach their host.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - changed
+                          - failed
+                          - ignored
+                          - ok
+                          - skipped
+                          - unreachable
+                          type: object
+                        finishedAt:
+                          description: >-
+                            When the run ended. Unset while it is under way, and if the provider stopped
+                            before it could tell.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Apply, Teardown or Undo.
+                          enum:
+                          - Apply
+                          - Teardown
+                          - AbsentCheck
+                          - PresentCheck
+                          - Observe
+                          - Look
+                          - Undo
+                          type: string
+                        number:
+                          description: >-
+                            It counts up from 1. `finale logs --run` and the annotation
+                            finale.crossplane.io/cancel take it.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        result:
+                          description: Running, Succeeded, Failed, Cancelled or Interrupted.
+                          enum:
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - Cancelled
+                          - Interrupted
+                          type: string
+                        startedAt:
+                          description: When the run started.
+                          format: date-time
+                          type: string
+                      required:
+                      - cause
+                      - kind
+                      - number
+                      - result
+                      - startedAt
+                      type: object
+                    type: array
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -1981,6 +2352,12 @@ spec:
                         - Look
                         - Undo
                         type: string
+                      number:
+                        description: Its number in the history. A check has none.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
                       startedAt:
                         description: When the run started.
                         format: date-time
@@ -1989,10 +2366,107 @@ spec:
                     - kind
                     - startedAt
                     type: object
+                  logbook:
+                    description: >-
+                      The Secret that has the output of runs, the diffs of the plan, and the list of
+                      the footprint.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The name of the object.
+                        type: string
+                      namespace:
+                        description: The namespace of the object.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
                   outputs:
                     description: What the playbook reported as finale_outputs with set_stats.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  plan:
+                    description: The apply that waits for approval.
+                    nullable: true
+                    properties:
+                      cause:
+                        description: Why an apply is due, in the words of the history.
+                        enum:
+                        - Created
+                        - InputsChanged
+                        - Requested
+                        - Retry
+                        - Drift
+                        - Repair
+                        - Prune
+                        - Deletion
+                        type: string
+                      changes:
+                        default: []
+                        description: "What would change or be pruned, and what a check cannot foresee: the first hundred."
+                        items:
+                          description: A task or a thing of a plan.
+                          properties:
+                            action:
+                              description: Change, Prune or Unforeseeable.
+                              enum:
+                              - Change
+                              - Prune
+                              - Unforeseeable
+                              type: string
+                            hosts:
+                              default: []
+                              description: The first ten hosts.
+                              items:
+                                type: string
+                              type: array
+                            message:
+                              description: For Unforeseeable, why.
+                              nullable: true
+                              type: string
+                            omittedHosts:
+                              description: How many more there are.
+                              format: uint32
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            task:
+                              description: The name of the task. For Prune, that of the one which made the thing.
+                              type: string
+                            thing:
+                              description: For Prune, the thing, as KIND:NAME.
+                              nullable: true
+                              type: string
+                          required:
+                          - action
+                          - task
+                          type: object
+                        type: array
+                      commit:
+                        description: The commit of spec.forProvider.git that would be applied.
+                        nullable: true
+                        type: string
+                      createdAt:
+                        description: When the check was made.
+                        format: date-time
+                        type: string
+                      id:
+                        description: >-
+                          Set the annotation finale.crossplane.io/approve to this, to have the plan
+                          applied.
+                        type: string
+                      omittedChanges:
+                        description: How many more there are.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                    required:
+                    - cause
+                    - createdAt
+                    - id
+                    type: object
                 type: object
               claims:
                 description: >-
@@ -2036,7 +2510,7 @@ spec:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
                   TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
-                  Stalled: the provider has given up.
+                  Stalled: the provider has given up. Drifted: a check finds the resource changed, or cannot tell.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -2307,6 +2781,14 @@ spec:
                   unchanged, need not reconcile this one.
                 type: object
                 x-kubernetes-map-type: atomic
+              observedRequests:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The annotations apply-requested-at, cancel and approve of finale.crossplane.io, as the provider has seen them.
+                  It notes them at once, even while it is busy.
+                type: object
+                x-kubernetes-map-type: atomic
               outputsRevision:
                 description: >-
                   Set while atProvider.outputs hides a secret. It changes whenever the true
@@ -2342,6 +2824,8 @@ spec:
     kind: ProviderConfig
     listKind: ProviderConfigList
     plural: providerconfigs
+    shortNames:
+    - apc
     singular: providerconfig
   scope: Namespaced
   versions:
@@ -2541,6 +3025,8 @@ spec:
     kind: ClusterProviderConfig
     listKind: ClusterProviderConfigList
     plural: clusterproviderconfigs
+    shortNames:
+    - acpc
     singular: clusterproviderconfig
   scope: Cluster
   versions:
@@ -2844,6 +3330,8 @@ spec:
     kind: DependentSet
     listKind: DependentSetList
     plural: dependentsets
+    shortNames:
+    - dset
     singular: dependentset
   scope: Namespaced
   versions:
@@ -3346,7 +3834,7 @@ spec:
                 description: |-
                   Ready: the resource can be used. Synced: the last reconcile succeeded.
                   TeardownReady: what deleting this object would do. Reconciling: an apply is under way, or will be tried again.
-                  Stalled: the provider has given up.
+                  Stalled: the provider has given up. Drifted: a check finds the resource changed, or cannot tell.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -3615,6 +4103,14 @@ spec:
                 description: |-
                   The version, by UID, of each object that the last reconcile read. A provider that starts, and finds them all
                   unchanged, need not reconcile this one.
+                type: object
+                x-kubernetes-map-type: atomic
+              observedRequests:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The annotations apply-requested-at, cancel and approve of finale.crossplane.io, as the provider has seen them.
+                  It notes them at once, even while it is busy.
                 type: object
                 x-kubernetes-map-type: atomic
               outputsRevision:

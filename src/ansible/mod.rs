@@ -4,6 +4,7 @@
 //! and has `content` install the rest, an `executor` runs it, and `collector` masks its events and makes a `Run` of
 //! them. `state` remembers what applies made, as things in the `footprint` and else as tasks in the `history`, and
 //! `verdict` judges from those whether it is gone. `sharing` settles what other objects claim too.
+//! `steering` numbers the runs and holds the next one back, and the `logbook` keeps their output for the commands.
 
 mod accept;
 mod advice;
@@ -15,9 +16,11 @@ mod credentials;
 mod environment;
 mod executor;
 mod footprint;
+mod forecast;
 mod history;
 mod inputs;
 mod layout;
+pub(crate) mod logbook;
 mod mask;
 mod metrics;
 mod prepare;
@@ -28,6 +31,7 @@ mod selection;
 mod sharing;
 mod spec;
 mod state;
+mod steering;
 pub(crate) mod takeover;
 mod variables;
 mod verdict;

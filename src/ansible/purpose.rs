@@ -6,14 +6,18 @@ use finale_apis::ansible::RunKind;
 pub(super) enum Purpose {
     /// An apply, a look at whether one is due, or a prune. It uses the inputs as they are now.
     Sync(RunKind),
+    /// The check that shows what an apply would do, for approval.
+    Plan,
     /// A teardown, or a look at what is left. It uses the inputs as they were applied.
     Deletion(RunKind),
 }
 
 impl Purpose {
     pub fn kind(self) -> RunKind {
-        let (Self::Sync(kind) | Self::Deletion(kind)) = self;
-        kind
+        match self {
+            Self::Sync(kind) | Self::Deletion(kind) => kind,
+            Self::Plan => RunKind::PresentCheck,
+        }
     }
 
     pub fn is_deletion(self) -> bool {
@@ -27,6 +31,6 @@ impl Purpose {
 
     /// Whether every poll makes such a run.
     pub fn is_routine(self) -> bool {
-        !self.is_deletion() && !matches!(self.kind(), RunKind::Apply | RunKind::Undo)
+        matches!(self, Self::Sync(kind) if !matches!(kind, RunKind::Apply | RunKind::Undo))
     }
 }

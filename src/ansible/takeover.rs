@@ -42,7 +42,7 @@ pub(super) fn digest(spec: &Spec) -> String {
 
 fn applied_part(spec: &Spec) -> Parameters<Selector> {
     let mut parameters = spec.parameters.clone();
-    (parameters.teardown, parameters.observe) = (None, None);
+    (parameters.teardown, parameters.observe, parameters.approval, parameters.retries) = Default::default();
     for role in &mut parameters.roles {
         // provider-ansible leaves an empty version out of the annotation.
         if let Role::Source(source) = role {

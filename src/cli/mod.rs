@@ -5,17 +5,23 @@ mod findings;
 mod install;
 mod instance;
 mod kinds;
+mod listing;
 mod logging;
 mod package;
+mod query;
 mod rehearse;
+mod runs;
+mod screen;
 mod serve;
 mod style;
 mod uninstall;
 mod why;
 
+use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use futures::stream::{self, BoxStream, SelectAll, StreamExt};
 use tokio::signal::unix::{SignalKind, signal};
@@ -42,8 +48,18 @@ enum Command {
     Package(package::Args),
     /// Take manifests from creation to a proven deletion, in a throwaway control plane
     Rehearse(rehearse::Args),
-    /// Explain what holds an object, and print the commands that free it
+    /// Explain what holds an object or fails its apply, and print the commands that help
     Why(why::Args),
+    /// List what an AnsibleRun has made and what a deletion would do to it, its runs, and any plan
+    Show(runs::Target),
+    /// Print the output of a run
+    Logs(runs::logs::Args),
+    /// Apply now, and follow the output
+    Run(runs::Target),
+    /// End an apply after its current task
+    Cancel(runs::cancel::Args),
+    /// Show the plan that waits, and approve it
+    Approve(runs::approve::Args),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "For bash, add this to ~/.bashrc:\n  source <(finale completions bash)")]
     Completions {
@@ -72,13 +88,26 @@ impl Failure {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    match run(parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("finale: {}", failure.message);
+            eprintln!("finale: {}", screen::as_text(&failure.message));
             ExitCode::from(failure.exit_code)
         }
     }
+}
+
+/// As a plugin of kubectl it is never the provider, which would start to work on the user's current cluster.
+fn parse() -> Cli {
+    let program = std::env::args_os().next().unwrap_or_default();
+    if Path::new(&program).file_stem().is_none_or(|name| name != "kubectl-finale") {
+        return Cli::parse();
+    }
+    let plugin = clap::Command::new("finale").bin_name("kubectl finale").version(env!("CARGO_PKG_VERSION"));
+    let plugin = Command::augment_subcommands(plugin).about("See and steer the objects of Finale");
+    let given = plugin.subcommand_required(true).arg_required_else_help(true).get_matches();
+    let command = Command::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+    Cli { command: Some(command), ..Cli::parse_from(["finale"]) }
 }
 
 #[tokio::main]
@@ -91,6 +120,11 @@ async fn run(cli: Cli) -> Result<(), Failure> {
         Some(Command::Package(args)) => package::run(args),
         Some(Command::Rehearse(args)) => rehearse::run(args).await,
         Some(Command::Why(args)) => why::run(args).await,
+        Some(Command::Show(target)) => runs::show::run(target).await,
+        Some(Command::Logs(args)) => runs::logs::run(args).await,
+        Some(Command::Run(target)) => runs::apply::run(target).await,
+        Some(Command::Cancel(args)) => runs::cancel::run(args).await,
+        Some(Command::Approve(args)) => runs::approve::run(args).await,
         Some(Command::Completions { shell }) => print(&completions(shell)),
     }
 }
@@ -113,6 +147,15 @@ fn signals(kinds: &[SignalKind]) -> Result<BoxStream<'static, ()>, Failure> {
         streams.push(stream::poll_fn(move |context| signal.poll_recv(context)));
     }
     Ok(streams.boxed())
+}
+
+/// Whether the user says yes. None if there is no terminal to ask at.
+fn ask(question: &str) -> Option<bool> {
+    std::io::stdin().is_terminal().then(|| {
+        eprint!("{question} [y/N] ");
+        let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    })
 }
 
 /// Prints a command's result. A reader that has seen enough, like `head`, is no failure.

@@ -3,9 +3,10 @@
 use finale_apis::EventReason;
 use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::{Api, ObjectMeta, PostParams};
+use kube::api::{Api, ObjectMeta, Patch, PatchParams, PostParams};
+use serde_json::json;
 
-use super::{Key, api};
+use super::{ApiError, Key, api};
 use crate::text;
 use crate::text::MESSAGE_LIMIT;
 
@@ -46,13 +47,13 @@ impl Events {
     }
 
     async fn write(&self, r#type: &str, reason: &str, message: &str) {
-        // The name follows from the content, so a step that a crash repeats leaves one Event.
+        // The name follows from the content, so a repeat finds the first, also after a restart.
         let suffix = text::digest(&(&self.subject.uid, self.generation, reason, message));
         let prefix: String = self.subject.name.iter().flat_map(|name| name.chars()).take(200).collect();
         let name = format!("{}.{suffix}", prefix.trim_end_matches(['.', '-']));
         let now = Some(Time(k8s_openapi::jiff::Timestamp::now()));
         let event = Event {
-            metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+            metadata: ObjectMeta { name: Some(name.clone()), ..ObjectMeta::default() },
             involved_object: self.subject.clone(),
             source: Some(EventSource { component: Some(self.component.clone()), host: None }),
             type_: Some(r#type.into()),
@@ -63,10 +64,20 @@ impl Events {
             last_timestamp: now,
             ..Event::default()
         };
+        let action = format!("write the Event {reason}");
+        let written = match api::request(&action, self.api.create(&PostParams::default(), &event)).await {
+            Err(error) if error.is_already_there() => self.count_again(&action, &name, event.last_timestamp).await,
+            written => written,
+        };
         // A terminating namespace refuses Events, and that must not hold its objects.
-        match api::request(format!("write the Event {reason}"), self.api.create(&PostParams::default(), &event)).await {
-            Err(error) if !error.is_conflict() => tracing::info!("{error}"),
-            _ => {}
+        if let Err(error) = written {
+            tracing::info!("{error}");
         }
+    }
+
+    async fn count_again(&self, action: &str, name: &str, now: Option<Time>) -> Result<Event, ApiError> {
+        let count = api::request(action, self.api.get(name)).await?.count.unwrap_or(1).saturating_add(1);
+        let patch = Patch::Merge(json!({"count": count, "lastTimestamp": now}));
+        api::request(action, self.api.patch(name, &PatchParams::default(), &patch)).await
     }
 }

@@ -26,6 +26,7 @@ pub use finale_apis::{Blocker, Evidence};
 pub use self::client::{
     Connector, Deadline, Deleted, ExternalClient, Intent, Journal, LastDelete, Observation, Presence,
 };
+pub(crate) use self::client::{Hold, HoldCause};
 pub(crate) use self::context::{Context, Registration, metrics};
 pub use self::resource::{Object, ReferenceValue};
 pub(crate) use self::settings::{Settings, Shutdown};

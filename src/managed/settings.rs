@@ -29,11 +29,24 @@ impl Settings {
     }
 }
 
-/// The two steps of a shutdown.
+/// The steps of a shutdown.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shutdown {
     /// No call starts any more, and each worker stops once it has saved its result.
     pub begun: CancellationToken,
+    /// Work that is done in steps should begin no further one.
+    pub grace_is_short: CancellationToken,
     /// Calls that are still under way have to stop.
     pub grace_is_over: CancellationToken,
+}
+
+impl Shutdown {
+    /// One that follows this, and can also be begun alone.
+    pub fn child(&self) -> Self {
+        Self {
+            begun: self.begun.child_token(),
+            grace_is_short: self.grace_is_short.child_token(),
+            grace_is_over: self.grace_is_over.child_token(),
+        }
+    }
 }

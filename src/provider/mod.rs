@@ -27,6 +27,8 @@ use crate::managed::metrics::Metrics;
 use crate::managed::resource::Choice;
 use crate::managed::{Connector, Context, Registration, Settings, Shutdown, controller};
 
+/// With less than this left of the grace, a step that began might have to be killed.
+const TIME_FOR_A_STEP: Duration = Duration::from_secs(120);
 /// How long calls that were stopped have to save their results. With the default grace before it, a shutdown fits in
 /// the 30 s that Kubernetes gives a pod.
 const WIND_UP_LIMIT: Duration = Duration::from_secs(13);
@@ -124,7 +126,9 @@ impl Provider {
             shutdown.await;
             tracing::info!("shutting down; runs have {:?} to finish", self.shutdown_grace);
             stop.begun.cancel();
-            tokio::time::sleep(self.shutdown_grace).await;
+            tokio::time::sleep(self.shutdown_grace.saturating_sub(TIME_FOR_A_STEP)).await;
+            stop.grace_is_short.cancel();
+            tokio::time::sleep(self.shutdown_grace.min(TIME_FOR_A_STEP)).await;
             stop.grace_is_over.cancel();
             tokio::time::sleep(WIND_UP_LIMIT).await;
         };

@@ -6,13 +6,15 @@ pub mod cluster;
 mod config;
 pub mod namespaced;
 mod parameters;
+mod runs;
 mod source;
 mod status;
 
 pub use config::{ConfigStatus, Confinement, Credential, EnvironmentVariable, Settings, UsageTarget};
-pub use parameters::{Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
+pub use parameters::{Approval, Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
+pub use runs::{Counts, HistoryEntry, Plan, PlannedAction, PlannedChange, RunCause, RunKind, RunResult};
 pub use source::{EnvironmentSelector, FileSelector, Source, SourceKind, VarFile, VarFileKind};
-pub use status::{AtProvider, Counts, Failure, FootprintCounts, LastRun, RunKind};
+pub use status::{AtProvider, Failure, FootprintCounts, LastRun};
 
 /// The annotation that chooses when a playbook is applied: `ObserveAndDelete` or `CheckWhenObserve`.
 pub const RUN_POLICY: &str = "ansible.crossplane.io/runPolicy";

@@ -13,7 +13,7 @@ use crate::{KeySelector, LocalKeySelector, ManagedStatus, NamespacedSpec};
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
 #[kube(group = "ansible.m.crossplane.io", version = "v1alpha1", kind = "AnsibleRun", namespaced)]
 #[kube(status = "ManagedStatus<AtProvider>", attr = "non_exhaustive")]
-#[kube(category = "crossplane", category = "managed", category = "ansible")]
+#[kube(category = "crossplane", category = "managed", category = "ansible", shortname = "arun")]
 #[kube(doc = "Ansible content that is applied while the object exists, and proven torn down before it goes.")]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -29,7 +29,7 @@ pub struct AnsibleRunSpec {
 
 /// What every run that uses this ProviderConfig gets.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "ansible.m.crossplane.io", version = "v1alpha1", kind = "ProviderConfig", namespaced)]
+#[kube(group = "ansible.m.crossplane.io", version = "v1alpha1", kind = "ProviderConfig", namespaced, shortname = "apc")]
 #[kube(status = "ConfigStatus", attr = "non_exhaustive")]
 #[kube(doc = "Credentials, requirements and environment variables for the AnsibleRuns of one namespace.")]
 #[non_exhaustive]
@@ -40,7 +40,7 @@ pub struct ProviderConfigSpec {
 
 /// What every run that uses this ClusterProviderConfig gets.
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, Serialize)]
-#[kube(group = "ansible.m.crossplane.io", version = "v1alpha1", kind = "ClusterProviderConfig")]
+#[kube(group = "ansible.m.crossplane.io", version = "v1alpha1", kind = "ClusterProviderConfig", shortname = "acpc")]
 #[kube(status = "ConfigStatus", attr = "non_exhaustive")]
 #[kube(doc = "Credentials, requirements and environment variables for the AnsibleRuns of every namespace.")]
 #[non_exhaustive]

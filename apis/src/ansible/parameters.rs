@@ -72,6 +72,13 @@ pub struct Parameters<Selector> {
     /// Whether to undo, after each complete and successful apply, what the spec no longer asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<bool>,
+    /// With Manual, an apply that is due first runs as a check, and waits until its plan is approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
+    /// How often a failing apply is tried again, until an input changes or an apply is requested. Unset: without end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i32>", range(min = 0, max = 1_000_000))]
+    pub retries: Option<u32>,
     /// How deletion tears the work down, and what it accepts as proof.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teardown: Option<Teardown>,
@@ -99,6 +106,16 @@ fn is_a_duration() -> Value {
         "rule": "self.matches('^(0|([0-9]{1,9}([.][0-9]+)?(ns|us|ms|s|m|h))+)$')",
         "message": "must be a duration: a number and a unit, such as 30s, 5m or 1h30m",
     })
+}
+
+/// Whether an apply needs a person's word.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum Approval {
+    /// It runs as soon as it is due. This is the default.
+    Automatic,
+    /// It waits until its plan is approved.
+    Manual,
 }
 
 /// A role to run.

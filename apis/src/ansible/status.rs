@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::any_object;
+use super::runs::{Counts, HistoryEntry, Plan, RunKind};
+use crate::{QualifiedName, any_object};
 
 /// What is known of a playbook's work.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -25,6 +26,15 @@ pub struct AtProvider {
     /// What applies have made, and a deletion will look for. Unset while there is nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub footprint: Option<FootprintCounts>,
+    /// The last ten applies, teardowns and undos, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HistoryEntry>,
+    /// The apply that waits for approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    /// The Secret that has the output of runs, the diffs of the plan, and the list of the footprint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logbook: Option<QualifiedName>,
 }
 
 /// The things on record that can hold a deletion.
@@ -44,6 +54,9 @@ pub struct FootprintCounts {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LastRun {
+    /// Its number in the history. A check has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
     /// Apply, Teardown, Undo, Look, AbsentCheck, PresentCheck or Observe.
     pub kind: RunKind,
     /// When the run started.
@@ -60,59 +73,6 @@ pub struct LastRun {
     /// The first failures that were neither ignored nor rescued.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<Failure>,
-}
-
-/// Why Ansible runs.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, JsonSchema, PartialEq, Serialize)]
-#[non_exhaustive]
-pub enum RunKind {
-    /// The main content, with the state present.
-    #[default]
-    Apply,
-    /// The teardown content, with the state absent.
-    Teardown,
-    /// The teardown in check mode.
-    AbsentCheck,
-    /// The apply in check mode.
-    PresentCheck,
-    /// The observe playbook.
-    Observe,
-    /// A direct look at each thing of the footprint.
-    Look,
-    /// Finale's own removal of things of the footprint, in a deletion or a prune.
-    Undo,
-}
-
-impl std::fmt::Display for RunKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Apply => "apply",
-            Self::Teardown => "teardown",
-            Self::AbsentCheck => "absent-check",
-            Self::PresentCheck => "present-check",
-            Self::Observe => "observe playbook",
-            Self::Look => "look",
-            Self::Undo => "undo",
-        })
-    }
-}
-
-/// Task results by outcome.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Counts {
-    /// Succeeded and changed nothing.
-    pub ok: u32,
-    /// Changed something or, in a check, would have.
-    pub changed: u32,
-    /// Did not run.
-    pub skipped: u32,
-    /// Failed, and were ignored or rescued.
-    pub ignored: u32,
-    /// Failed.
-    pub failed: u32,
-    /// Could not reach their host.
-    pub unreachable: u32,
 }
 
 /// A task that failed on a host.

@@ -169,9 +169,11 @@ impl Client {
     }
 
     async fn run_teardown(&mut self, removed: &mut Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
+        let inputs = self.inputs_as_applied(journal).await;
+        let run = self.run_numbered(Purpose::Deletion(RunKind::Teardown), inputs, journal).await;
         self.state.history.teardown.hosts.clear();
         self.state.history.teardown.wrong_machines.clear();
-        let run = self.run_as_applied(RunKind::Teardown, journal).await?;
+        let run = run?;
         let history = &mut self.state.history;
         let shortfall = history.teardown_shortfall(&run);
         history.teardown.record(&run);
@@ -185,6 +187,7 @@ impl Client {
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
         self.state.accept_machines(&run);
         let failure = shortfall.filter(|_| !is_left_to_checks).map(|it| it + &verdict::skipped(&self.state.history));
+        self.end_run(&run, failure.as_deref(), journal).await;
         failure.map_or(Ok(()), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 
@@ -195,6 +198,9 @@ impl Client {
             let repairs = sources.repairs_since(self.state.sources_at_deletion.get_or_insert_with(|| sources.clone()));
             self.restored_fields = self.state.inputs.restore_sources(&mut self.spec, repairs);
             self.repairs = Some(repairs);
+            self.end_lost_run(journal).await;
+            self.drop_plan();
+            self.turn_down_requests(journal).await;
         }
         self.use_up_acceptances(journal).await
     }

@@ -30,7 +30,7 @@ impl Client {
         if self.state.handled_request.as_ref().is_some_and(|handled| *handled != request && !request.is_empty()) {
             let locks = self.preparer(inputs).install_afresh(journal).await?;
             if locks != self.state.inputs.locks.clone().unwrap_or_default() {
-                (self.state.applied, self.state.newer_locks) = (None, Some(locks));
+                (self.state.applied, self.state.newer_locks, self.state.steering.setback) = (None, Some(locks), None);
             }
         }
         self.state.handled_request = Some(request);

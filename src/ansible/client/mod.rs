@@ -1,9 +1,14 @@
-//! The four calls of [`ExternalClient`], for one AnsibleRun.
+//! The calls of [`ExternalClient`], for one AnsibleRun.
 
+mod apply;
+mod approval;
 mod checkpoints;
 mod deletion;
+mod history;
+mod hold;
 mod inputs;
 mod machines;
+mod progress;
 mod prune;
 mod run;
 mod sharing;
@@ -11,6 +16,7 @@ mod step;
 mod sync;
 mod undo;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +24,7 @@ use async_trait::async_trait;
 
 use super::confinement::Reach;
 use super::inputs::{Inputs, Repairs};
+use super::logbook::Logbook;
 use super::prepare::Preparer;
 use super::spec::Spec;
 use super::state::State;
@@ -25,7 +32,9 @@ use super::workdir::Workdir;
 use super::{Shared, takeover, verdict};
 use crate::error::Error;
 use crate::managed::resource::Reads;
-use crate::managed::{Blocker, Deleted, ExternalClient, Intent, Journal, Neighbour, Object, Observation, Presence};
+use crate::managed::{
+    Blocker, Deleted, ExternalClient, Hold, Intent, Journal, Neighbour, Object, Observation, Presence,
+};
 
 pub(super) struct Client {
     shared: Arc<Shared>,
@@ -45,27 +54,47 @@ pub(super) struct Client {
     reads_state: bool,
     /// The observation found the work as applied, so an update has only to prune.
     is_prune_due: bool,
+    /// The drift that the observation found, if an apply is due for that.
+    drift: Option<String>,
+    /// The part of it that the apply may show to be a false alarm.
+    doubtful_drift: BTreeSet<String>,
+    logbook: Logbook,
 }
 
 #[async_trait]
 impl ExternalClient for Client {
     async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error> {
-        match intent {
+        let observation = match intent {
             Intent::Keep => self.observe_to_sync(journal).await,
             Intent::Remove(last) => self.observe_to_delete(*last, journal).await,
+        };
+        let is_leaving = matches!((intent, &observation), (Intent::Remove(_), Ok(Observation::Absent(_))));
+        if !is_leaving {
+            self.publish(journal).await;
         }
+        observation
+    }
+
+    async fn hold(&mut self, journal: &mut Journal) -> Result<Option<Hold>, Error> {
+        let hold = self.find_hold(journal).await;
+        self.publish(journal).await;
+        hold
     }
 
     async fn create(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        self.apply(journal).await
+        self.update(journal).await
     }
 
     async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        if self.is_prune_due { self.finish_apply(journal).await } else { self.apply(journal).await }
+        let applied = if self.is_prune_due { self.finish_apply(journal).await } else { self.apply(journal).await };
+        self.publish(journal).await;
+        applied
     }
 
     async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
-        self.tear_down(journal).await
+        let deleted = self.tear_down(journal).await;
+        self.publish(journal).await;
+        deleted
     }
 
     fn foreseen_blocker(&self) -> Option<Blocker> {
@@ -99,6 +128,7 @@ impl Client {
             (state.applied, state.history.was_restored) = (None, true);
         }
         Ok(Self {
+            logbook: Logbook::new(shared.kube.clone(), object, journal),
             shared,
             spec,
             state,
@@ -109,6 +139,8 @@ impl Client {
             neighbours: Vec::new(),
             reads_state: false,
             is_prune_due: false,
+            drift: None,
+            doubtful_drift: BTreeSet::new(),
         })
     }
 

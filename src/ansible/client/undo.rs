@@ -27,10 +27,12 @@ impl Client {
         journal: &mut Journal,
     ) -> Result<Undone, Error> {
         let purpose = if is_prune { Purpose::Sync(RunKind::Undo) } else { Purpose::Deletion(RunKind::Undo) };
+        let run = match verdict::undo(&self.spec, &self.state.history, is_prune).tried.is_empty() {
+            true => Run::default(),
+            false => self.run_numbered(purpose, Ok(inputs.clone()), journal).await?,
+        };
         let history = &self.state.history;
         let undo = verdict::undo(&self.spec, history, is_prune);
-        let run =
-            if undo.tried.is_empty() { Run::default() } else { self.prepare_and_run(purpose, inputs, journal).await? };
         let (steps, footprint) = (undo.steps(), &history.footprint);
         let undone = Undone {
             failure: verdict::undo_failure(&steps, &run),
@@ -40,6 +42,7 @@ impl Client {
         let outcomes = steps.outcomes(footprint, &run);
         self.state.history.footprint.record_undo(outcomes, is_prune);
         self.state.accept_machines(&run);
+        self.end_run(&run, undone.failure.as_deref(), journal).await;
         Ok(undone)
     }
 }

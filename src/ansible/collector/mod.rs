@@ -1,9 +1,11 @@
-//! Turns a stream of events into a [`Run`]. Every text is masked and cut as it comes in.
+//! Turns a stream of events into a [`Run`]. Every text but a diff is masked and cut as it comes in.
+
+mod diff;
 
 use serde_json::{Map, Value};
 
 use super::advice;
-use super::executor::Ended;
+use super::executor::{Ended, Printed};
 use super::footprint::{THINGS_LIMIT, WEIGHT_LIMIT};
 use super::mask::{self, Secrets};
 use super::protocol::{Event, MachineEvent, ResultEvent};
@@ -11,6 +13,10 @@ use super::run::{Flag, Machine, Outcome, Run, Sight, TaskResult};
 use crate::text;
 
 const MESSAGE_LIMIT: usize = 1000;
+/// For the end of each of a failed task's streams.
+const STREAM_LIMIT: usize = 600;
+/// For all diffs of a run, of which many are the same.
+const DIFFS_LIMIT: usize = 16 * 1024 * 1024;
 const NAME_LIMIT: usize = 200;
 const RESULTS_LIMIT: usize = 200_000;
 /// For outputs and connection details together, as JSON.
@@ -31,6 +37,8 @@ pub(super) struct Collector {
     /// Until it is finished, it is as if it had been cut short here.
     pub run: Run,
     pub current_task: Option<String>,
+    /// Why the run has been asked to stop, if it has.
+    pub stop_cause: &'static str,
     is_confined: bool,
     has_advised: bool,
     inputs: Secrets,
@@ -42,6 +50,7 @@ pub(super) struct Collector {
     weight: usize,
     /// The same for what an undo would need.
     weight_of_reversals: usize,
+    size_of_diffs: usize,
     include_failure: Option<String>,
     exit_code: Option<i32>,
 }
@@ -91,6 +100,7 @@ impl Collector {
                 self.run.rewrites.insert(step, rewrites);
             }
             Event::Partial => self.run.is_partial = true,
+            Event::Stopped => self.run.was_stopped = true,
             Event::Listed(more) => self.run.listed = std::mem::take(&mut self.run.listed).with(more),
             Event::Password { file, content } => self.absorb_password(file, content)?,
             Event::SecretText { text } => self.inputs.add_file(&text),
@@ -107,7 +117,7 @@ impl Collector {
     }
 
     /// The run, and what Ansible printed, masked.
-    pub fn finish(mut self, interruption: Option<String>, ended: &Ended) -> (Run, String) {
+    pub fn finish(mut self, interruption: Option<String>, ended: &Ended) -> (Run, Printed) {
         let has_reported = !self.run.results.is_empty() || self.in_flight > 0;
         // Lines may be lost with a process that is ended, so the count of tasks in flight is not relied on then.
         self.run.is_cut_short =
@@ -118,19 +128,40 @@ impl Collector {
         let last_words = || self.clean(&ended.last_words(), MESSAGE_LIMIT);
         let error = match (interruption, &self.include_failure) {
             (Some(cause), _) => Some(format!("the run was ended{place}: {cause}")),
+            (None, _) if self.run.was_stopped => {
+                let task = self.current_task.as_deref().unwrap_or_default();
+                Some(format!("the run was ended before task \"{task}\" had come to all its hosts: {}", self.stop_cause))
+            }
             (None, Some(failure)) if self.exit_code != Some(0) => Some(failure.clone()),
             (None, _) if !is_explained => Some(format!("Ansible stopped{place}: {}", last_words())),
             // A check without that result would take the task for one that has nothing left to do.
             (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
         };
         self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error, true));
-        let output = self.hide(&ended.output);
+        // Only now are all secrets known.
+        for result in self.run.results.iter_mut().filter(|result| !result.diff.is_empty()) {
+            result.diff = diff::without_replaced_secrets(&mask::text(&[&self.inputs, &self.reported], &result.diff));
+        }
+        let output = self.masked(&ended.output);
         (self.run, output)
     }
 
+    pub fn masked(&self, printed: &Printed) -> Printed {
+        Printed { text: self.hide(&printed.text), lines_before: printed.lines_before }
+    }
+
     fn absorb_result(&mut self, event: ResultEvent) {
-        let ResultEvent { mut result, outputs, connection_details, bad_report, failed_elsewhere, item_key, instance } =
-            event;
+        let ResultEvent {
+            mut result,
+            outputs,
+            connection_details,
+            bad_report,
+            failed_elsewhere,
+            item_key,
+            instance,
+            stdout,
+            stderr,
+        } = event;
         if let Some(place) = result.place.as_ref().filter(|_| !instance.is_empty()) {
             let machines = self.run.machines.get_mut(&place.host).into_iter().flatten();
             machines.filter(|it| it.address == place.address).for_each(|it| it.instance.clone_from(&instance));
@@ -150,7 +181,11 @@ impl Collector {
                 .or_else(|| self.absorb_report(outputs, connection_details).err());
         }
         self.in_flight = self.in_flight.saturating_sub(result.task.has_run().into());
-        result.message = self.clean(&result.message, MESSAGE_LIMIT);
+        result.message = self.failure(&result.message, &stderr, &stdout);
+        self.size_of_diffs += result.diff.len();
+        if self.size_of_diffs > DIFFS_LIMIT && !result.diff.is_empty() {
+            result.diff = "(the plan has too many diffs to keep this one)\n".into();
+        }
         if result.is_unhandled_failure() {
             result.message = self.with_advice(result.message, !failed_elsewhere);
         }
@@ -226,6 +261,18 @@ impl Collector {
             ));
         }
         Ok(())
+    }
+
+    /// A failed task's message, with the end of each of its streams.
+    fn failure(&self, message: &str, stderr: &str, stdout: &str) -> String {
+        let [stderr, stdout] = [stderr, stdout].map(|it| text::end(&self.clean(it, usize::MAX), STREAM_LIMIT));
+        let mut message = self.clean(message, MESSAGE_LIMIT);
+        for (between, name, part) in [(": ", "", stderr), ("; ", "stdout: ", stdout)] {
+            if !part.is_empty() {
+                message += &format!("{}{name}{part}", if message.is_empty() { "" } else { between });
+            }
+        }
+        message
     }
 
     /// Adds to the first failure whose likely cause is known. Confinement can only cause one that `happened_here`.

@@ -34,9 +34,10 @@ fn collect(secrets: &Secrets, events: &[Value], output: &str) -> (Run, String) {
     let mut collector = Collector::new(secrets.clone(), Secrets::default(), false);
     events.iter().for_each(|event| collector.absorb(greeted().decode(&event.to_string()).unwrap()).unwrap());
     let current_task = collector.current_task.clone();
-    let (run, printed) = collector.finish(None, &Ended { status: None, output: output.into() });
+    let (run, printed) =
+        collector.finish(None, &Ended { status: None, output: Printed { text: output.into(), lines_before: 0 } });
     let Run { results, unmatched_patterns, error, outputs, bad_report, .. } = &run;
-    let shown = format!("{:?}", (current_task, printed, results, unmatched_patterns, error, outputs, bad_report));
+    let shown = format!("{:?}", (current_task, printed.text, results, unmatched_patterns, error, outputs, bad_report));
     (run, shown)
 }
 

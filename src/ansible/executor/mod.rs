@@ -29,8 +29,29 @@ pub(super) trait Execution: Send {
     /// The next event, or none once the run has exited. Cancelling it loses nothing.
     async fn next_event(&mut self) -> Result<Option<Event>, ExecutorError>;
 
+    /// What Ansible has printed so far, in whole lines.
+    fn printed(&self) -> Printed;
+
+    /// Asks the run to end by itself.
+    fn stop(&self, stop: Stop);
+
     /// Ends the run if it is still going, and waits until none of its processes is left.
     async fn finish(self: Box<Self>) -> Ended;
+}
+
+/// After which task a run is to end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stop {
+    AfterTask,
+    /// The first that leaves no handler waiting.
+    WhenSafe,
+}
+
+/// The end of standard error, from the start of a line.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Printed {
+    pub text: String,
+    pub lines_before: usize,
 }
 
 /// A run whose files are in place. It is plain data, and knows nothing of the object or its record.
@@ -52,8 +73,7 @@ pub(super) struct Place {
 
 pub(super) struct Ended {
     pub status: Option<ExitStatus>,
-    /// The end of standard error, from the start of a line.
-    pub output: String,
+    pub output: Printed,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -97,7 +117,7 @@ impl Ended {
     /// How the process ended, and the last lines that it printed.
     pub fn last_words(&self) -> String {
         let mut lines: Vec<_> =
-            self.output.lines().map(str::trim).filter(|line| !line.is_empty()).rev().take(6).collect();
+            self.output.text.lines().map(str::trim).filter(|line| !line.is_empty()).rev().take(6).collect();
         lines.reverse();
         let status = self.status.map_or("no exit status".into(), |status| status.to_string());
         format!("{} ({status})", lines.join(" "))

@@ -72,6 +72,9 @@ pub(super) struct History {
     pub reports_existence: bool,
     /// Argument digests of the quiet tasks that registered a result in an apply.
     quiet_tasks: BTreeSet<String>,
+    /// Those of them on whose result it depends whether a task acts.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    guards: BTreeSet<String>,
     pub teardown: TeardownLog,
 }
 
@@ -96,6 +99,11 @@ impl History {
         self.note_interruption(run, inputs_digest);
         self.machines.record_apply(run);
         self.quiet_tasks.extend(quiet_tasks(run));
+        for results in by_host.values() {
+            let tested = results.iter().zip(probes_tested(results));
+            let guards = tested.filter(|(it, _)| !it.task.is_probe() && !it.task.is_incidental()).flat_map(|it| it.1);
+            self.guards.extend(guards.filter(|guard| self.quiet_tasks.contains(*guard)).map(Into::into));
+        }
         self.reports_existence &= run.is_narrowed;
         self.reports_existence |= run.results.iter().any(|result| result.exists.is_some());
         if run.reads_state || (has_succeeded && !self.has_read_state(content_digest)) {
@@ -176,8 +184,11 @@ impl History {
     }
 
     /// Quiet tasks that ran alike in an apply and in a teardown. They cannot depend on the state, so they only read.
-    pub fn probes(&self) -> Vec<String> {
-        self.quiet_tasks.intersection(&self.teardown.quiet_tasks).cloned().collect()
+    ///
+    /// The guards are for a check that could only tell more by running the whole playbook, and would be let do that.
+    pub fn probes(&self, with_guards: bool) -> Vec<String> {
+        let guards = self.guards.iter().filter(|_| with_guards);
+        self.quiet_tasks.intersection(&self.teardown.quiet_tasks).chain(guards).cloned().collect()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
@@ -199,6 +210,7 @@ impl History {
         self.footprint = Footprint::default();
         self.hosts.values_mut().for_each(Vec::clear);
         self.quiet_tasks.clear();
+        self.guards.clear();
         self.selections.forget_extents();
         self.teardown.forget_tasks();
     }

@@ -244,6 +244,16 @@ impl Inputs {
         digest_with(digest, &(spec.selection(), spec.parameters.inventory_paths.clone()))
     }
 
+    /// A digest of the ProviderConfig, without what its credentials hold.
+    pub fn config_digest(&self) -> String {
+        text::digest(&self.config)
+    }
+
+    /// The same with that.
+    pub fn settings_digest(&self) -> String {
+        text::digest(&(&self.config, &self.sources))
+    }
+
     /// Keeps what scripts and plugins have listed, if there is room for it.
     pub fn keep_listing(&mut self, listing: Option<String>) {
         self.listing = listing;
@@ -262,6 +272,11 @@ impl Inputs {
 
     pub fn secrets(&self, spec: &Spec, references: &[ReferenceValue]) -> Secrets {
         let mut secrets = self.live().map(|live| live.secrets(spec, &[])).unwrap_or_default();
+        self.add_secrets(&mut secrets, spec, references);
+        secrets
+    }
+
+    pub fn add_secrets(&self, secrets: &mut Secrets, spec: &Spec, references: &[ReferenceValue]) {
         self.credentials().for_each(|(_, content)| secrets.add_file(&String::from_utf8_lossy(content)));
         self.secret_vars.iter().for_each(|(_, source)| secrets.add_file(&self.text(source)));
         self.passphrases.iter().for_each(|(_, source)| secrets.add_text(&self.text(source)));
@@ -277,7 +292,6 @@ impl Inputs {
         }
         secrets.add_url_passwords(self.requirements());
         secrets.add_url_passwords(&serde_json::json!([spec.parameters.git, spec.parameters.roles]).to_string());
-        secrets
     }
 
     fn text(&self, key: &str) -> String {

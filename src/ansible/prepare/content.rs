@@ -48,7 +48,7 @@ impl<'a> Preparer<'a> {
         static NONE: Locks = Locks::NONE;
         match purpose {
             Purpose::Deletion(_) => Versions::Applied(self.inputs.locks.as_ref().unwrap_or(&NONE)),
-            Purpose::Sync(_) => {
+            Purpose::Sync(_) | Purpose::Plan => {
                 Versions::Kept(self.state.newer_locks.as_ref().or(self.state.inputs.locks.as_ref()).unwrap_or(&NONE))
             }
         }

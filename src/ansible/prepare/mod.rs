@@ -53,7 +53,11 @@ impl Preparer<'_> {
         };
         let playbook = look.as_ref().map(Look::playbook);
         let layout = self.layout(purpose, playbook.as_deref(), journal)?;
-        let content = self.place_content(&layout, purpose, self.versions(purpose), journal).await?;
+        let mut content = self.place_content(&layout, purpose, self.versions(purpose), journal).await?;
+        if purpose == Purpose::Plan {
+            // A diff also has what the last apply wrote.
+            self.state.inputs.add_secrets(&mut content.secrets, spec, &[]);
+        }
 
         let (history, is_deletion) = (&self.state.history, purpose.is_deletion());
         let is_replayed = self.inputs.listing.is_some();
@@ -77,9 +81,10 @@ impl Preparer<'_> {
             collections_paths: content.paths.collections,
             ansible_home: self.shared.options.home.as_ref().map(|home| home.join(".ansible")),
             check: matches!(kind, RunKind::AbsentCheck | RunKind::PresentCheck | RunKind::Look),
+            is_plan: purpose == Purpose::Plan,
             is_observation: kind == RunKind::Observe,
             plain_state: spec.parameters.state_variable.is_none(),
-            probes: history.probes(),
+            probes: history.probes(purpose == Purpose::Sync(RunKind::PresentCheck) && spec.repairs_drift_unasked()),
             own_files: if is_deletion && kind == RunKind::PresentCheck { self.own_files() } else { BTreeMap::new() },
             records: matches!(kind, RunKind::Apply | RunKind::Teardown),
             is_in_doubt: history.is_unknown

@@ -43,6 +43,8 @@ pub(in crate::ansible) enum Event {
         rewrites: Vec<Rewrite>,
     },
     Partial,
+    /// It has started no further task, as it was asked.
+    Stopped,
     Listed(Extent),
     Password {
         file: String,
@@ -85,6 +87,9 @@ pub(in crate::ansible) struct ResultEvent {
     pub outputs: Map<String, Value>,
     pub connection_details: Map<String, Value>,
     pub bad_report: Option<String>,
+    /// The last lines of each stream, if it failed.
+    pub stdout: String,
+    pub stderr: String,
     /// On another machine than the provider's.
     pub failed_elsewhere: bool,
     /// The first of its loop item, if that is a pair.
@@ -148,14 +153,16 @@ pub(in crate::ansible) mod tests {
     }
 
     pub fn result(outcome: &str) -> Value {
-        json!({
+        let mut result = json!({
             "event": "result", "host": "web", "task": "key", "item": "", "name": "work", "shown_name": "", "role": "",
             "location": "", "label": "", "module": "file", "kind": "file", "arguments": "digest", "subject": null,
             "file": null, "delegate": "", "flags": [], "outcome": outcome, "message": "", "reads": [], "uses": [], "sources": [], "sets": [],
             "exists": null, "found": null, "missing_files": [], "outputs": {}, "connection_details": {},
             "bad_report": null, "failed_elsewhere": false, "item_key": "", "place": null, "things": [], "claims": [],
             "is_covered": false, "rewrites": [], "instance": "", "takes": [], "withheld": [], "absences": [],
-        })
+        });
+        ["stdout", "stderr", "diff"].into_iter().for_each(|text| result[text] = "".into());
+        result
     }
 
     #[test]

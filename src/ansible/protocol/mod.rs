@@ -9,4 +9,4 @@ pub(super) use self::event::{Decoder, Event, MachineEvent, ProtocolError, Result
 pub(super) use self::request::{Aim, Inventory, Listing, Passwords, Request, VarFile};
 
 /// Raise it, here and in `events.py`, when the meaning of any message changes.
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;

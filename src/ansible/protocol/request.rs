@@ -29,6 +29,7 @@ pub(in crate::ansible) struct Request {
     pub collections_paths: Vec<PathBuf>,
     pub ansible_home: Option<PathBuf>,
     pub check: bool,
+    pub is_plan: bool,
     pub is_observation: bool,
     pub plain_state: bool,
     pub probes: Vec<String>,

@@ -53,6 +53,8 @@ pub(super) struct TaskResult {
     pub task: Task,
     pub outcome: Outcome,
     pub message: String,
+    /// In a plan, what it would change, as a unified diff.
+    pub diff: String,
     /// The variables that its `when` and loop use; for `set_fact`, its values too.
     pub reads: Vec<String>,
     /// Those that its loop and its arguments use.
@@ -155,6 +157,8 @@ pub(super) struct Run {
     pub error: Option<String>,
     /// Whether a task may have acted without its result being here.
     pub is_cut_short: bool,
+    /// It ended between two tasks, since it was asked to.
+    pub was_stopped: bool,
     pub outputs: Map<String, Value>,
     /// For referrers only. They must never be shown.
     pub unmasked_outputs: Map<String, Value>,

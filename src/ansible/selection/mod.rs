@@ -71,7 +71,7 @@ pub(super) fn for_run(purpose: Purpose, facts: Facts<'_>) -> Vec<Selected> {
             let here = Selection { limit: Some("localhost".into()), ..current.selection.clone() };
             vec![current, here.into()]
         }
-        Purpose::Sync(_) => vec![current],
+        Purpose::Sync(_) | Purpose::Plan => vec![current],
         // Its report is the proof, and a selection could keep it from the one task that would object.
         Purpose::Deletion(RunKind::Observe) => vec![Selected::default()],
         Purpose::Deletion(RunKind::Teardown) if is_repair => vec![current],

@@ -6,7 +6,7 @@ mod error;
 use std::time::Duration;
 
 use finale_apis::ManagementAction;
-use finale_apis::ansible::{Confirm, Leftovers, Parameters, RUN_POLICY, RunKind, Teardown};
+use finale_apis::ansible::{Approval, Confirm, Leftovers, Parameters, RUN_POLICY, RunKind, Teardown};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -119,6 +119,14 @@ impl Spec {
 
     pub fn prunes(&self) -> bool {
         self.parameters.prune == Some(true) && self.object.may(ManagementAction::Update)
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.parameters.approval == Some(Approval::Manual)
+    }
+
+    pub fn repairs_drift_unasked(&self) -> bool {
+        self.object.may(ManagementAction::Update) && !self.needs_approval()
     }
 
     pub fn identity(&self) -> Identity {

@@ -15,6 +15,7 @@ use super::history::History;
 use super::inputs::{Inputs, Locks, Sources};
 use super::mask::Secrets;
 use super::run::Run;
+use super::steering::Steering;
 use crate::error::Error;
 use crate::managed::Journal;
 use crate::managed::resource::outputs::looks_masked;
@@ -59,6 +60,11 @@ pub(super) struct State {
     pub newer_locks: Option<Locks>,
     /// The last prune since the last apply.
     pub pruned: Option<Pruned>,
+    #[serde(skip_serializing_if = "Steering::is_empty")]
+    pub steering: Steering,
+    /// The tasks, by host, for which a check has shown drift that the apply of the same inputs did not find.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub false_alarms: BTreeSet<String>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

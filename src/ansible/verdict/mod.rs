@@ -8,6 +8,7 @@ mod foresight;
 mod hosts;
 mod in_use;
 mod leftovers;
+mod listing;
 mod naming;
 mod objection;
 mod offer;
@@ -28,6 +29,7 @@ use finale_apis::{BlockReason, EvidenceKind};
 
 pub(super) use self::foresight::{foreseen_blocker, unforeseeable};
 pub(super) use self::in_use::skipped;
+pub(super) use self::listing::listing;
 use self::receipt::{Proof, looked};
 use self::things::{Excuse, Seen};
 pub(super) use self::things::{may_pass, plan, work};

@@ -6,7 +6,7 @@ use finale_apis::{Blocker, Risk};
 
 use super::things::{self, Excuse, Seen};
 use super::{naming, offer};
-use crate::ansible::footprint::{Fate, Footprint, Item, Look};
+use crate::ansible::footprint::{Fate, Footprint, Item, Look, Site};
 use crate::ansible::history::History;
 use crate::ansible::run::{Flag, Kind, Run, Sight, Standing};
 use crate::ansible::spec::Spec;
@@ -22,16 +22,13 @@ pub(in crate::ansible) struct Undo<'a> {
 /// It follows from the spec and the history alone, so the run and what is made of it have the same steps.
 pub(in crate::ansible) fn undo<'a>(spec: &Spec, history: &'a History, is_prune: bool) -> Undo<'a> {
     let keep = spec.keep().unwrap_or_default();
-    let is_skipped = |Item { site, .. }: Item<'_>| {
-        (site.is_departed && spec.skips_departed_hosts()) || spec.teardown.skip_hosts.iter().any(|it| it == site.name())
-    };
     let may_go = |item: Item<'_>| {
         let excuse = things::excuse(spec, &keep, item);
         let is_ours = !matches!(
             excuse,
             Some(Excuse::Kept | Excuse::Ignored | Excuse::HandedOver | Excuse::Shared | Excuse::OfTeardown)
         );
-        is_ours && !is_skipped(item) && item.made.fate != Some(Fate::InUse)
+        is_ours && !is_skipped(spec, item.site) && item.made.fate != Some(Fate::InUse)
     };
     let items = if is_prune { history.footprint.to_prune(may_go) } else { history.footprint.to_undo(may_go) };
     // A machine that has left is not troubled for the sake of by-products.
@@ -44,6 +41,10 @@ pub(in crate::ansible) fn undo<'a>(spec: &Spec, history: &'a History, is_prune: 
         }
     }
     undo
+}
+
+pub(super) fn is_skipped(spec: &Spec, site: &Site) -> bool {
+    (site.is_departed && spec.skips_departed_hosts()) || spec.teardown.skip_hosts.iter().any(|it| it == site.name())
 }
 
 impl<'a> Undo<'a> {

@@ -39,9 +39,9 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
     }
     // The records.
     allow(home, &[rule("", "secrets", "get list watch create update delete")]);
-    // Inputs and connection details. Without the right to list all these Secrets, an object that reads one is polled.
+    // Inputs, connection details and logbooks. Without the right to list all these Secrets, an object that reads one is polled.
     allow(served, &[rule("", "secrets", "get create update delete"), rule("", "configmaps", "get list watch")]);
-    allow(served, &[rule("", "events", "create")]);
+    allow(served, &[rule("", "events", "get create patch")]);
     for namespace in &options.secret_namespaces {
         allow(Place::Namespace(namespace), &[rule("", "secrets", "get")]);
     }

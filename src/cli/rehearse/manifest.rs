@@ -69,7 +69,14 @@ impl Manifest {
         let text = |pointer| Some(body.pointer(pointer)?.as_str().filter(|text| !text.is_empty())?.to_owned());
         let (api_version, kind) = (text("/apiVersion")?, text("/kind")?);
         let key = Key { api_version, kind, namespace: text("/metadata/namespace"), name: text("/metadata/name")? };
-        Some(Self { file: file.into(), key, body })
+        let mut manifest = Self { file: file.into(), key, body };
+        // To allow the rehearsal is to approve its applies.
+        if manifest.is_managed()
+            && let Some(approval) = manifest.body.pointer_mut("/spec/forProvider/approval").filter(|it| *it == "Manual")
+        {
+            *approval = "Automatic".into();
+        }
+        Some(manifest)
     }
 
     pub(super) fn is_managed(&self) -> bool {

@@ -18,7 +18,6 @@ mod tests;
 mod timeline;
 mod tracked;
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -176,14 +175,10 @@ fn ask_consent(manifests: &[manifest::Manifest]) -> Result<(), Failure> {
     let managed = manifests.iter().filter(|manifest| manifest.is_managed());
     let names = text::enumerate(managed.map(|manifest| &manifest.key), usize::MAX);
     let warning = format!("any playbooks of {names} would run for real, on this machine and the hosts they name");
-    if !io::stdin().is_terminal() {
-        return Err(Failure::bad_input(format!("{warning}; with no terminal to ask at, pass --yes to allow it")));
-    }
-    eprint!("Only the cluster is a sandbox: {warning}.\nApply them, and then tear them down? [y/N] ");
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Failure::new("nothing was run")),
+    match super::ask(&format!("Only the cluster is a sandbox: {warning}.\nApply them, and then tear them down?")) {
+        None => Err(Failure::bad_input(format!("{warning}; with no terminal to ask at, pass --yes to allow it"))),
+        Some(true) => Ok(()),
+        Some(false) => Err(Failure::new("nothing was run")),
     }
 }
 

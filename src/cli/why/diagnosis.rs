@@ -1,11 +1,12 @@
-//! Where the deletion of one object stands or, if it is not being deleted, how that would go.
+//! Where the deletion of one object stands or, if it is not being deleted, how that would go, and what keeps it from its spec.
 
 use chrono::{DateTime, Utc};
-use finale_apis::{BlockReason, ConditionReason, Deletion, Fix, Phase, names};
+use finale_apis::{BlockReason, Condition, ConditionReason, Deletion, Fix, Phase, names};
 use serde::Serialize;
 
 use crate::ansible::takeover::PREDECESSOR;
 use crate::cli::findings;
+use crate::cli::style::{ACTIVE, BAD, GOOD, WARNING};
 use crate::k8s::Key;
 use crate::managed::Object;
 use crate::managed::resource::{EffectivePolicy, policy, teardown_ready};
@@ -15,6 +16,9 @@ use crate::text;
 #[derive(Clone, Copy, Debug, strum::Display, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub(super) enum State {
     Stuck,
+    /// These two are of an apply. One that is held waits for a user, a target or a permit.
+    Failing,
+    Held,
     #[strum(to_string = "Would block")]
     WouldBlock,
     #[strum(to_string = "Would leave")]
@@ -58,6 +62,15 @@ pub(super) struct Diagnosis<'a> {
     pub attempts: u32,
     pub last_attempt_at: Option<DateTime<Utc>>,
     pub last_message: Option<&'a str>,
+    pub apply: Option<Unapplied>,
+}
+
+/// Why a live object is not as its spec has it.
+#[derive(Serialize)]
+pub(super) struct Unapplied {
+    pub state: State,
+    pub reason: String,
+    pub message: String,
 }
 
 impl<'a> Diagnosis<'a> {
@@ -76,6 +89,15 @@ impl<'a> Diagnosis<'a> {
             attempts: deletion.map_or(0, |deletion| deletion.attempts),
             last_attempt_at: deletion.and_then(|deletion| deletion.last_attempt_at),
             last_message: deletion.and_then(|deletion| deletion.last_message.as_deref()),
+            apply: unapplied(object),
+        }
+    }
+
+    /// The state, reason and message of its apply or of its deletion, whichever needs attention more.
+    pub fn headline(&self) -> (State, String, &str) {
+        match &self.apply {
+            Some(apply) if apply.state < self.state => (apply.state, apply.reason.clone(), &apply.message),
+            _ => (self.state, self.reason.to_string(), &self.message),
         }
     }
 
@@ -164,4 +186,30 @@ fn outlook(object: &Object) -> (State, Reason, String) {
         }
         _ => (State::WouldRetain, Reason::Retained, message),
     }
+}
+
+pub(super) fn badge(state: State) -> String {
+    let style = match state {
+        State::Stuck | State::Failing => BAD,
+        State::Held | State::WouldBlock | State::WouldRetain => WARNING,
+        State::WouldGo => GOOD,
+        State::Deleting | State::Waiting => ACTIVE,
+    };
+    format!("{style}{state}{style:#}")
+}
+
+/// A paused object has that for its outlook.
+fn unapplied(object: &Object) -> Option<Unapplied> {
+    let synced = object.status.condition(names::SYNCED).filter(|synced| !synced.holds());
+    let progress = [names::STALLED, names::RECONCILING].into_iter().find_map(|it| object.status.condition(it));
+    let is_stuck = |it: &&Condition| it.r#type == names::STALLED || it.is_for(ConditionReason::WaitingForPermit);
+    let cause =
+        synced.or(progress.filter(is_stuck)).filter(|_| !object.is_terminating() && !policy::is_paused(object))?;
+    let reason = progress.unwrap_or(cause).reason.clone();
+    let is_failure = cause.is_for(ConditionReason::ReconcileError)
+        && ![ConditionReason::Cancelled, ConditionReason::WaitingForTarget].iter().any(|it| it.to_string() == reason);
+    let mut lines: Vec<_> = [Some(cause), progress].into_iter().flatten().filter_map(|it| it.message.clone()).collect();
+    lines.dedup();
+    let message = lines.join("\n");
+    Some(Unapplied { state: if is_failure { State::Failing } else { State::Held }, reason, message })
 }

@@ -1,13 +1,10 @@
-//! `finale why`: what holds an object, and the commands that free it.
+//! `finale why`: what holds an object or fails its apply, and the commands that help.
 //!
-//! It only lists objects, in `listing`. All else is pure: `query` reads the arguments, `diagnosis` judges one object,
-//! `chain` follows its referrers, `ways` makes the commands, and `tree` and `table` lay out the answer.
+//! It only lists objects. All else is pure: `diagnosis` judges one object, `chain` follows its referrers, `ways` makes
+//! the commands, and `tree` and `table` lay out the answer.
 
 mod chain;
 mod diagnosis;
-mod listing;
-mod query;
-mod screen;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -17,48 +14,29 @@ mod ways;
 use serde_json::json;
 
 use self::chain::Chain;
-use self::query::Query;
-use self::screen::Screen;
 use self::ways::Kubectl;
-use super::cluster::Cluster;
+use super::listing::{self, Flags, Output};
+use super::query::Query;
+use super::screen::Screen;
 use super::{Failure, print};
-use crate::text;
 
 const JSON_VERSION: u32 = 1;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The object, or only a kind. Without a name: all that is stuck, would block, or would be left behind
+    /// The object, or only a kind. Without a name: all that is stuck, fails, would block, or would be left behind
     #[arg(value_name = "KIND[/NAME]")]
     kind: Option<String>,
     /// The name, if it does not follow the kind after a slash
     name: Option<String>,
-    /// The namespace to look in, beside the cluster-scoped objects [default: the context's]
-    #[arg(long, short)]
-    namespace: Option<String>,
-    /// Look in every namespace
-    #[arg(long, short = 'A')]
-    all_namespaces: bool,
     #[command(flatten)]
-    cluster: Cluster,
-    /// The format of the answer
-    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
-    output: Output,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Output {
-    Text,
-    Json,
+    flags: Flags,
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let query = Query::parse(args.kind.as_deref(), args.name.as_deref()).map_err(Failure::bad_input)?;
-    let listing = listing::list(&args).await?;
-    let screen = Screen {
-        now: text::now(),
-        width: terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into()),
-    };
+    let args = args.flags;
+    let (listing, screen) = (listing::list(&args).await?, Screen::of_stdout());
     let answer = if query.name.is_some() {
         let root = query.the_one(&listing, args.namespace.is_some())?;
         let chain = Chain::follow(root, &listing.objects);

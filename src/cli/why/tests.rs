@@ -6,10 +6,10 @@ use finale_apis::{Fix, Risk};
 use serde_json::{Value, json};
 
 use super::chain::Chain;
-use super::query::Query;
-use super::screen::Screen;
 use super::ways::Kubectl;
 use super::{table, tree};
+use crate::cli::query::Query;
+use crate::cli::screen::Screen;
 use crate::managed::Object;
 use crate::managed::resource::fixes;
 use crate::managed::resource::object::tests::object;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::chain::{Chain, Link};
-use super::diagnosis::{Diagnosis, State};
-use super::screen::{Screen, badge, count, printable};
+use super::diagnosis::{Diagnosis, State, badge};
 use super::ways::{Kubectl, Way};
+use crate::cli::screen::{Screen, count, printable};
 use crate::cli::style::{BOLD, DIM};
 use crate::text;
 
@@ -45,7 +45,9 @@ impl Tree<'_> {
         let link = &links[at];
         self.lines.push(format!("{DIM}{lead}{DIM:#}{}", self.heading(&link.diagnosis, depth)));
         let stem = if link.branches.is_empty() { "  " } else { "│ " };
-        for line in self.screen.wrap(&self.details(link, depth), margin.chars().count() + 2) {
+        let apply = link.diagnosis.apply.as_ref().filter(|_| depth == 0);
+        let apply = apply.map(|apply| format!("{}\nIf it were deleted: ", apply.message)).unwrap_or_default();
+        for line in self.screen.wrap(&(apply + &self.details(link, depth)), margin.chars().count() + 2) {
             self.lines.push(format!("{DIM}{margin}{stem}{DIM:#}{line}"));
         }
         self.shown.push(at);
@@ -84,12 +86,14 @@ impl Tree<'_> {
         if let Some(time) = diagnosis.last_attempt_at {
             facts.push(format!("{}, the last {} ago", count(diagnosis.attempts as usize, "attempt"), age(time)));
         }
-        let reason = match diagnosis.state {
+        let own = (diagnosis.state, diagnosis.reason.to_string(), "");
+        let (state, reason, _) = if depth == 0 { diagnosis.headline() } else { own };
+        let reason = match state {
             State::WouldGo | State::Waiting | State::Deleting => String::new(),
-            _ => format!(": {}", printable(&diagnosis.reason.to_string())),
+            _ => format!(": {}", printable(&reason)),
         };
         let facts = if facts.is_empty() { String::new() } else { format!("  {DIM}({}){DIM:#}", facts.join("; ")) };
-        format!("{BOLD}{}{BOLD:#}  {}{reason}{facts}", diagnosis.key, badge(diagnosis.state))
+        format!("{BOLD}{}{BOLD:#}  {}{reason}{facts}", diagnosis.key, badge(state))
     }
 
     fn details(&self, link: &Link<'_>, depth: usize) -> String {

@@ -1,4 +1,4 @@
-//! The ways forward, each as a kubectl command that can be pasted into a shell.
+//! The ways forward, each as a command that can be pasted into a shell.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -40,22 +40,22 @@ impl From<Fix> for Action {
 }
 
 pub(super) struct Kubectl {
-    /// The program, with the flags that aim it at the cluster that was asked.
-    program: String,
+    /// Those that aim a command at the cluster that was asked.
+    flags: String,
     now: DateTime<Utc>,
 }
 
 impl Kubectl {
     pub fn new(kubeconfig: Option<&Path>, context: Option<&str>, now: DateTime<Utc>) -> Self {
-        let mut program = "kubectl".to_owned();
-        program.extend(kubeconfig.map(|file| format!(" --kubeconfig={}", quote(&file.to_string_lossy()))));
-        program.extend(context.map(|name| format!(" --context={}", quote(name))));
-        Self { program, now }
+        let mut flags = String::new();
+        flags.extend(kubeconfig.map(|file| format!(" --kubeconfig={}", quote(&file.to_string_lossy()))));
+        flags.extend(context.map(|name| format!(" --context={}", quote(name))));
+        Self { flags, now }
     }
 
     /// The ways for some links of a chain, safest first. Objects that need the same share one.
     pub fn ways(&self, chain: &Chain<'_>, positions: impl IntoIterator<Item = usize>) -> Vec<Way> {
-        let (mut ways, mut places) = (Vec::new(), HashMap::new());
+        let (mut ways, mut places) = (self.for_apply(&chain.links[0].diagnosis), HashMap::new());
         let is_being_deleted = chain.links[0].diagnosis.object.is_terminating();
         for position in positions {
             let diagnosis = &chain.links[position].diagnosis;
@@ -74,7 +74,7 @@ impl Kubectl {
                 if place == ways.len() {
                     ways.push(Way { risk, effect, commands: Vec::new() });
                 }
-                let command = format!("{} {verb} {} {arguments}", self.program, diagnosis.key.for_kubectl());
+                let command = format!("kubectl{} {verb} {} {arguments}", self.flags, diagnosis.key.for_kubectl());
                 ways[place].commands.push(command.trim_end().into());
             }
         }
@@ -82,10 +82,29 @@ impl Kubectl {
             let columns = "NAMESPACE:.metadata.namespace,HOLDER:.spec.holderIdentity,RENEWED:.spec.renewTime";
             let query = format!("get leases -A --field-selector metadata.name=finale -o custom-columns={columns}");
             let effect = "See whether a provider is running. One that is renews its Lease every few seconds".into();
-            ways.insert(0, Way { risk: Risk::None, effect, commands: vec![format!("{} {query}", self.program)] });
+            ways.insert(0, Way { risk: Risk::None, effect, commands: vec![format!("kubectl{} {query}", self.flags)] });
         }
         ways.sort_by_key(|way| way.risk);
         ways
+    }
+
+    fn for_apply(&self, Diagnosis { object, apply, .. }: &Diagnosis<'_>) -> Vec<Way> {
+        let way = |effect: &str, verb| {
+            let command = format!("finale {verb}{} {}", self.flags, object.key.for_kubectl());
+            Way { risk: Risk::None, effect: effect.into(), commands: vec![command] }
+        };
+        let field = |name| object.status.at_provider.as_ref().and_then(|fields| fields.get(name));
+        let last = field("history").and_then(|history| history.as_array()?.last());
+        match apply {
+            Some(_) if field("plan").is_some() => vec![way("Review the plan, and approve it", "approve")],
+            Some(_) if last.is_some_and(|last| last["result"] != "Succeeded") => {
+                vec![
+                    way("Read the output of the last run", "logs"),
+                    way("Remove the cause, and then apply at once", "run"),
+                ]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The blocker's fixes, and what else the reason alone tells.

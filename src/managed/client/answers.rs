@@ -69,6 +69,10 @@ impl Presence {
         Self { is_outdated: true, ..Self::default() }
     }
 
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+
     /// The resource cannot be used, so its object is not Ready.
     #[must_use]
     pub fn unavailable(self) -> Self {
@@ -136,4 +140,24 @@ pub enum Deleted {
     Done,
     /// Call again soon, in the same attempt. The text tells the user how far it has come.
     InProgress(String),
+}
+
+/// Why a create or an update that is due is not made now.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Hold {
+    pub(crate) cause: HoldCause,
+    /// What the user can do about it.
+    pub(crate) advice: String,
+    /// The answer stays the same until the object or one of these changes.
+    pub(crate) reads: Reads,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum HoldCause {
+    AwaitingApproval,
+    /// These three have the error of the last try.
+    BackingOff(String),
+    GaveUp(String),
+    Cancelled(String),
 }

@@ -26,11 +26,20 @@ pub struct Deadline {
     pub(crate) term: Term,
     shutdown: Shutdown,
     is_retained: watch::Receiver<bool>,
+    /// The annotation `cancel`.
+    cancel: watch::Receiver<Option<String>>,
 }
 
 impl Deadline {
-    pub(crate) fn new(timeout: Duration, term: Term, shutdown: Shutdown, is_retained: watch::Receiver<bool>) -> Self {
-        Self { timeout, setting: "the provider's --timeout", at: term.now() + timeout, term, shutdown, is_retained }
+    pub(crate) fn new(
+        timeout: Duration,
+        term: Term,
+        shutdown: Shutdown,
+        is_retained: watch::Receiver<bool>,
+        cancel: watch::Receiver<Option<String>>,
+    ) -> Self {
+        let (setting, at) = ("the provider's --timeout", term.now() + timeout);
+        Self { timeout, setting, at, term, shutdown, is_retained, cancel }
     }
 
     /// Counts from the next call on.
@@ -41,6 +50,22 @@ impl Deadline {
     /// Whether no further call should begin.
     pub(crate) fn is_called_off(&self) -> bool {
         self.shutdown.begun.is_cancelled() || *self.is_retained.borrow()
+    }
+
+    /// Whether the user has cancelled the run of this number.
+    pub(crate) fn is_cancelled(&self, number: u32) -> bool {
+        names_run(self.cancel.borrow().as_deref(), number)
+    }
+
+    pub(crate) async fn cancelled(&self, number: u32) {
+        if self.cancel.clone().wait_for(|word| names_run(word.as_deref(), number)).await.is_err() {
+            std::future::pending().await
+        }
+    }
+
+    /// Waits until a shutdown leaves too little time for another step.
+    pub(crate) async fn is_near(&self) {
+        self.shutdown.grace_is_short.cancelled().await;
     }
 
     /// Waits for the deadline, and says which it was.
@@ -73,4 +98,8 @@ impl Deadline {
             cause = overdue => Err(cause.into()),
         }
     }
+}
+
+fn names_run(word: Option<&str>, number: u32) -> bool {
+    word.is_some_and(|word| word.trim().parse() == Ok(number))
 }

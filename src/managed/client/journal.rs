@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use finale_apis::{Condition, names};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +25,7 @@ pub struct Journal {
     pub(in crate::managed) events: Events,
     pub(in crate::managed) references: Vec<ReferenceValue>,
     pub(in crate::managed) deadline: Deadline,
+    pub(in crate::managed) providers_namespace: String,
     /// The other objects of its kind that are not in sync, if they are known and few. Only those can be waiting for anything.
     pub(crate) unsettled: Option<Vec<Key>>,
 }
@@ -82,6 +84,26 @@ impl Journal {
         } else if let Some(fields) = fields {
             fields.remove(field);
         }
+    }
+
+    /// Sets the condition `Drifted`, or removes it.
+    pub(crate) fn set_drift(&mut self, drift: Option<Condition>) {
+        match drift {
+            Some(drift) => drop(self.writer.set(drift)),
+            None => self.writer.unset(names::DRIFTED),
+        }
+    }
+
+    /// After an apply. What a check could not tell before, it cannot tell now.
+    pub(crate) fn forget_drift(&mut self) {
+        if self.writer.object.status.condition(names::DRIFTED).is_some_and(Condition::holds) {
+            self.set_drift(None);
+        }
+    }
+
+    /// The namespace of the object or, if it has none, of the provider.
+    pub(crate) fn home(&self) -> &str {
+        self.writer.object.namespace().unwrap_or(&self.providers_namespace)
     }
 
     /// Saves the status now, to show progress while a call goes on.

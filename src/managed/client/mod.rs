@@ -10,7 +10,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use finale_apis::Blocker;
 
-pub use self::answers::{Deleted, Intent, LastDelete, Observation, Presence};
+pub(crate) use self::answers::HoldCause;
+pub use self::answers::{Deleted, Hold, Intent, LastDelete, Observation, Presence};
 pub use self::deadline::Deadline;
 pub use self::journal::Journal;
 use super::resource::Object;
@@ -75,6 +76,12 @@ pub trait ExternalClient: Send {
     /// # Errors
     /// An error or a timeout counts as [`Observation::Unknown`], which neither creates nor releases.
     async fn observe(&mut self, intent: &Intent, journal: &mut Journal) -> Result<Observation, Error>;
+
+    /// Whether a create or an update has to wait. It is asked before each, and again after one that has failed.
+    #[doc(hidden)]
+    async fn hold(&mut self, _journal: &mut Journal) -> Result<Option<Hold>, Error> {
+        Ok(None)
+    }
 
     /// Makes the resource, which this client has just observed to be absent.
     ///

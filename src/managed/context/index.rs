@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use finale_apis::names;
 use kube::api::DynamicObject;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -22,6 +23,10 @@ pub(crate) struct Signals {
     pub overtaken: OnceLock<Box<Object>>,
     /// Stops a teardown that is under way, so that the way out does not wait for one that hangs.
     pub is_retained: watch::Sender<bool>,
+    /// The annotation `cancel`, for a run that is under way.
+    pub cancel: watch::Sender<Option<String>>,
+    /// Whether the status has yet to say that a request was seen.
+    pub has_new_request: watch::Sender<bool>,
 }
 
 #[derive(Default)]
@@ -105,7 +110,9 @@ impl Index {
             entry.signals.terminating.cancel();
         }
         entry.was_found_terminating |= is_new && object.is_terminating();
+        entry.signals.has_new_request.send_replace(object.requests() != object.status.observed_requests);
         if entry.instructions != instructions {
+            entry.signals.cancel.send_replace(object.annotation(names::CANCEL).map(Into::into));
             (entry.instructions, entry.instructed_at) = (instructions, Some(Instant::now()));
             if !is_new {
                 entry.signals.is_retained.send_replace(policy::is_retained_by_itself(object));

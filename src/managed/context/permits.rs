@@ -1,22 +1,22 @@
-//! Bounds how much work goes on at once, and lets deletions go first.
+//! Bounds how much work goes on at once, and lets deletions go first. Neither they nor applies can take it all.
 
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
-/// With fewer permits than this, keeping one free would cost applies half of theirs, or all.
+/// With fewer permits than this, keeping one free would cost the others half of theirs, or all.
 const FEWEST_WITH_A_RESERVE: usize = 3;
 
 /// The right to go ahead.
 pub(crate) struct Permit {
     _permit: OwnedSemaphorePermit,
-    _share: Option<OwnedSemaphorePermit>,
+    _share: OwnedSemaphorePermit,
 }
 
 pub(crate) struct Permits {
     permits: Arc<Semaphore>,
-    /// What applies may hold. The rest is kept, so that a deletion does not wait for a slow apply to end.
-    shares: Arc<Semaphore>,
+    /// What applies may hold, and what deletions may. So those of one kind that hang leave a permit for the other.
+    shares: [Arc<Semaphore>; 2],
     /// Applies line up here, one at a time in the queue for permits, so that a deletion passes all the others.
     line: Mutex<()>,
 }
@@ -24,16 +24,17 @@ pub(crate) struct Permits {
 impl Permits {
     pub fn new(count: usize) -> Self {
         let shares = count - usize::from(count >= FEWEST_WITH_A_RESERVE);
-        Self { permits: Semaphore::new(count).into(), shares: Semaphore::new(shares).into(), line: Mutex::new(()) }
+        let shares = [shares; 2].map(|count| Semaphore::new(count).into());
+        Self { permits: Semaphore::new(count).into(), shares, line: Mutex::new(()) }
     }
 
     pub fn try_take(&self, is_deletion: bool) -> Option<Permit> {
-        let share = if is_deletion { None } else { Some(self.shares.clone().try_acquire_owned().ok()?) };
+        let share = self.shares[usize::from(is_deletion)].clone().try_acquire_owned().ok()?;
         Some(Permit { _permit: self.permits.clone().try_acquire_owned().ok()?, _share: share })
     }
 
     pub async fn take(&self, is_deletion: bool) -> Option<Permit> {
-        let share = if is_deletion { None } else { Some(self.shares.clone().acquire_owned().await.ok()?) };
+        let share = self.shares[usize::from(is_deletion)].clone().acquire_owned().await.ok()?;
         let _place = if is_deletion { None } else { Some(self.line.lock().await) };
         Some(Permit { _permit: self.permits.clone().acquire_owned().await.ok()?, _share: share })
     }
@@ -44,11 +45,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_permit_is_kept_for_deletions_within_the_bound() {
+    fn deletions_and_applies_each_keep_a_permit_from_the_other_within_the_bound() {
         for (count, expected) in [(1, [1, 0]), (2, [2, 0]), (3, [2, 1]), (10, [9, 1])] {
-            let permits = Permits::new(count);
-            let take_all = |is_deletion| std::iter::from_fn(|| permits.try_take(is_deletion)).collect::<Vec<_>>();
-            assert_eq!([false, true].map(take_all).map(|taken| taken.len()), expected, "of {count}");
+            for order in [[false, true], [true, false]] {
+                let permits = Permits::new(count);
+                let take_all = |is_deletion| std::iter::from_fn(|| permits.try_take(is_deletion)).collect::<Vec<_>>();
+                assert_eq!(order.map(take_all).map(|taken| taken.len()), expected, "of {count}");
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod gc;
 mod inputs;
+mod notices;
 mod overtaken;
 mod worker;
 

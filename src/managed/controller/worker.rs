@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use tokio::sync::watch;
 
+use super::notices::Notices;
 use super::{gc, overtaken};
 use crate::k8s::{Events, Key, Tolerant, api, backoff};
 use crate::managed::context::metrics::Unchecked;
@@ -73,9 +75,17 @@ impl Worker {
 
     async fn attempt(&self, schedule: &mut Schedule, permit: Option<Permit>, failures: &mut Failures) -> Requeue {
         let Failures { lost_writes, errors } = std::mem::take(failures);
+        let mut has_new_request = self.signals.has_new_request.subscribe();
+        // First, or its write would overtake the reconcile.
+        if *has_new_request.borrow_and_update() {
+            Box::pin(self.notices().acknowledge_requests()).await;
+        }
         let second_permit = if permit.is_some() { None } else { Box::pin(self.reconcile_permit()).await };
         // Boxed, so that a worker that idles, or waits for a permit, does not carry the state of a reconcile.
-        let outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, permit))).catch_unwind().await;
+        let outcome = tokio::select! {
+            outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, permit))).catch_unwind() => outcome,
+            never = self.keep_acknowledging(has_new_request) => never,
+        };
         drop(second_permit);
         match outcome {
             Ok(Ok(next)) => next,
@@ -93,6 +103,20 @@ impl Worker {
         }
     }
 
+    fn notices(&self) -> Notices<'_> {
+        Notices { context: &self.context, kind: &self.registration.kind, key: &self.key, uid: &self.uid }
+    }
+
+    /// For the requests that come while a reconcile is under way. It never returns.
+    async fn keep_acknowledging<T>(&self, mut has_new_request: watch::Receiver<bool>) -> T {
+        while has_new_request.changed().await.is_ok() {
+            if *has_new_request.borrow_and_update() {
+                Box::pin(self.notices().acknowledge_requests()).await;
+            }
+        }
+        std::future::pending().await
+    }
+
     /// A permit to reconcile at all. An object that is deleted while it waits for one goes to the front.
     async fn reconcile_permit(&self) -> Option<Permit> {
         let reconciles = &self.context.reconciles;
@@ -106,7 +130,13 @@ impl Worker {
         let resync = self.context.settings.resync;
         let due = async {
             match (next, &schedule.idle) {
-                (Requeue::OnPermit { is_deletion }, _) => return self.context.permits.take(is_deletion).await,
+                (Requeue::OnPermit { is_deletion, is_awaited }, _) => {
+                    let notices = self.notices();
+                    return tokio::select! {
+                        permit = self.context.permits.take(is_deletion) => permit,
+                        never = notices.while_in_line(is_deletion, is_awaited) => never,
+                    };
+                }
                 (Requeue::After(delay), _) => tokio::time::sleep(delay.min(resync)).await,
                 (Requeue::OnInputChange, Some(idle)) => idle.end().await,
                 (Requeue::OnChange | Requeue::OnInputChange, _) => tokio::time::sleep(resync).await,
@@ -130,8 +160,8 @@ impl Worker {
         match live.map(|Tolerant(live)| Object::new(&registration.kind, live)) {
             Some(object) if object.uid() == self.uid => {
                 let events = Events::new(&context.client, "managed", object.key.clone(), &object.metadata);
-                let (is_deletion, is_retained) = (object.is_terminating(), &self.signals.is_retained);
-                let shared = Reconcile { context, registration, schedule, permit, is_deletion, events, is_retained };
+                let (is_deletion, signals) = (object.is_terminating(), self.signals.as_ref());
+                let shared = Reconcile { context, registration, schedule, permit, is_deletion, events, signals };
                 reconcile::run(shared, object).await
             }
             _ => Ok(Requeue::OnChange),

@@ -12,7 +12,7 @@ use super::Schedule;
 use crate::error::Error;
 use crate::k8s::{Events, api};
 use crate::managed::client::{Deadline, ExternalClient, Intent, Journal, Observation};
-use crate::managed::context::{Context, Permit, Registration};
+use crate::managed::context::{Context, Permit, Registration, Signals};
 use crate::managed::resource::policy::NamespacePolicy;
 use crate::managed::resource::{EffectivePolicy, Noticed, Object, Reads, ReferenceValue, policy};
 use crate::managed::store::{ObjectWriter, Record};
@@ -28,6 +28,8 @@ pub(crate) enum Requeue {
     /// All permits are taken. The object is read again when one is free, since it may have changed by then.
     OnPermit {
         is_deletion: bool,
+        /// Whether the user has asked for something since the status was written, and is likely to be watching it.
+        is_awaited: bool,
     },
 }
 
@@ -42,7 +44,7 @@ pub(crate) struct Reconcile<'a> {
     pub permit: Option<Permit>,
     pub is_deletion: bool,
     pub events: Events,
-    pub is_retained: &'a watch::Sender<bool>,
+    pub signals: &'a Signals,
 }
 
 impl Reconcile<'_> {
@@ -85,14 +87,21 @@ impl Reconcile<'_> {
     pub fn journal(&self, writer: ObjectWriter, record: Record, references: Vec<ReferenceValue>) -> Journal {
         // An apply is left to finish, whatever is to become of its work.
         let is_retained =
-            if writer.object.is_terminating() { self.is_retained.subscribe() } else { watch::channel(false).1 };
+            if writer.object.is_terminating() { self.signals.is_retained.subscribe() } else { watch::channel(false).1 };
         let Context { settings, term, shutdown, records, .. } = self.context.as_ref();
-        let deadline = Deadline::new(settings.timeout, term.clone(), shutdown.clone(), is_retained);
+        let deadline = Deadline::new(
+            settings.timeout,
+            term.clone(),
+            shutdown.clone(),
+            is_retained,
+            self.signals.cancel.subscribe(),
+        );
         let index = self.context.index();
         let sees_all = settings.watch_namespace.is_none() && index.has_caught_up_with(&writer.object);
         let unsettled = index.newcomers.unsettled_beside(&writer.object.key).filter(|_| sees_all);
         let (board, events) = (records.board.clone(), self.events.clone());
-        Journal { writer, record, board, events, references, deadline, unsettled }
+        let providers_namespace = settings.namespace.clone();
+        Journal { writer, record, board, events, references, deadline, providers_namespace, unsettled }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {

@@ -17,7 +17,7 @@ use crate::managed::store::OWN_CONDITIONS;
 use crate::text;
 
 /// A release raises this if a reconcile of its own would end otherwise, so that each object gets one after the upgrade.
-const EDITION: u32 = 4;
+const EDITION: u32 = 5;
 /// Time for the watches to show our own writes.
 const SHORTEST_DEBOUNCE: Duration = Duration::from_secs(1);
 

@@ -1,5 +1,7 @@
 //! A managed object of any kind, read so that no content can make the reading fail.
 
+use std::collections::BTreeMap;
+
 use finale_apis::{DeletionPolicy, ManagedStatus, ManagementAction, Reference, names};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{DynamicObject, ObjectMeta};
@@ -145,6 +147,12 @@ impl Object {
     /// The token of `crossplane.io/reconcile-requested-at`.
     pub(crate) fn request(&self) -> Option<&str> {
         self.annotation(names::RECONCILE_REQUESTED_AT).filter(|token| !token.is_empty())
+    }
+
+    /// The annotations that steer runs, as `status.observedRequests` has them once they are seen.
+    pub(crate) fn requests(&self) -> BTreeMap<String, String> {
+        let given = |key: &str| Some((key.into(), self.annotation(key)?.into()));
+        [names::APPLY_REQUESTED_AT, names::CANCEL, names::APPROVE].into_iter().filter_map(given).collect()
     }
 
     /// Makes this object the controller of another, which the garbage collector then removes with it.

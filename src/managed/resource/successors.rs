@@ -48,7 +48,10 @@ impl Newcomers {
             return;
         }
         self.unsettled.insert(uid.into(), key.clone());
-        let is_new = !was_synced(object) && object.may(ManagementAction::Create) && !policy::is_paused(object);
+        // One that has given up has its generation observed too.
+        let is_failing = object.status.condition(names::SYNCED).is_some_and(|synced| !synced.holds());
+        let is_new =
+            (!was_synced(object) || is_failing) && object.may(ManagementAction::Create) && !policy::is_paused(object);
         if let Some((likeness, created)) = likeness.zip(created_at(object)).filter(|_| is_new) {
             self.all.insert(uid.into(), (likeness(object), created, key.clone()));
         }

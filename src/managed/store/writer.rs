@@ -11,8 +11,8 @@ use crate::managed::resource::{Object, Status, guards};
 use crate::text;
 use crate::text::MESSAGE_LIMIT;
 
-pub(crate) const OWN_CONDITIONS: [&str; 5] =
-    [names::READY, names::SYNCED, names::TEARDOWN_READY, names::RECONCILING, names::STALLED];
+pub(crate) const OWN_CONDITIONS: [&str; 6] =
+    [names::READY, names::SYNCED, names::TEARDOWN_READY, names::RECONCILING, names::STALLED, names::DRIFTED];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum WriteError {
@@ -71,6 +71,10 @@ impl ObjectWriter {
         condition.observed_generation = self.object.metadata.generation;
         condition.message = condition.message.map(|message| text::shorten(&message, MESSAGE_LIMIT));
         condition.set_in(&mut self.object.status.conditions, text::now())
+    }
+
+    pub fn unset(&mut self, r#type: &str) {
+        self.object.status.conditions.retain(|condition| condition.r#type != r#type);
     }
 
     /// Says how an apply stands, in the conditions that kstatus reads. They are there only while they hold.
@@ -175,6 +179,7 @@ impl ObjectWriter {
         status.conditions.retain(is_ours);
         status.conditions.extend(live.status.conditions.iter().filter(|condition| !is_ours(condition)).cloned());
         status.referenced = live.status.referenced;
+        status.observed_requests.clone_from(&live.status.observed_requests);
         self.object.metadata.resource_version = live.metadata.resource_version;
         self.saved = live.status;
         Ok(())

@@ -67,8 +67,7 @@ impl Predecessor {
                 elector.annotate(STALE, Vec::from_iter(stale.iter().map(String::as_str)).join(","));
                 self.stale = stale;
             }
-            let stop =
-                Shutdown { begun: shutdown.begun.child_token(), grace_is_over: shutdown.grace_is_over.child_token() };
+            let stop = shutdown.child();
             let interrupt = async {
                 self.comes_back().await;
                 tracing::warn!("all runs are ended, since provider-ansible is back");

@@ -2,6 +2,7 @@
 
 mod process;
 mod program;
+mod tail;
 mod warm;
 
 use std::path::{Path, PathBuf};

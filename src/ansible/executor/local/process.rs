@@ -1,9 +1,9 @@
 //! A supervised child process. It, and all that it started, ends when this handle is dropped or the provider dies.
 
-use std::collections::VecDeque;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::process::ExitStatus;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -13,19 +13,22 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::ansible::executor::{Ended, Execution, ExecutorError, Place};
+use super::tail::Tail;
+use crate::ansible::executor::{Ended, Execution, ExecutorError, Place, Printed, Stop};
 use crate::ansible::protocol::{Decoder, Event};
 use crate::k8s::lease::Term;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const LINE_LIMIT: usize = 16 * 1024 * 1024;
-/// How much of what Ansible prints is kept, from the end.
-const OUTPUT_LIMIT: usize = 256 * 1024;
+/// The bytes of the heartbeat that are no seconds. The twins of `STOPS` in `supervisor.py`.
+const STOP: u8 = 255;
+const STOP_WHEN_SAFE: u8 = 254;
 /// A daemon that a task started may keep a pipe open for good, so its end is not waited for.
 const DRAIN_PATIENCE: Duration = Duration::from_millis(200);
 
@@ -40,7 +43,9 @@ pub(super) struct Streams {
     /// The supervisor ends the job when this is dropped.
     heartbeat: AbortOnDropHandle<()>,
     lines: FramedRead<Receiver, LinesCodec>,
-    output: JoinHandle<String>,
+    stop: watch::Sender<Option<Stop>>,
+    output: Arc<Mutex<Tail>>,
+    reader: JoinHandle<()>,
     /// Tells the reader of `output` that little more is to come.
     exited: DropGuard,
 }
@@ -62,11 +67,18 @@ impl Streams {
         let ((reads, heartbeat), (lines, writes), (output, complains)) = (io::pipe()?, io::pipe()?, io::pipe()?);
         let lines = Receiver::from_owned_fd(lines.into())?;
         let (heartbeat, output) = (Sender::from_owned_fd(heartbeat.into())?, Receiver::from_owned_fd(output.into())?);
-        let exited = CancellationToken::new();
+        let (exited, stop, tail) = (CancellationToken::new(), watch::Sender::default(), Arc::<Mutex<Tail>>::default());
         let streams = Self {
-            heartbeat: AbortOnDropHandle::new(tokio::spawn(keep_alive(heartbeat, input, term.clone()))),
+            heartbeat: AbortOnDropHandle::new(tokio::spawn(keep_alive(
+                heartbeat,
+                input,
+                term.clone(),
+                stop.subscribe(),
+            ))),
             lines: FramedRead::new(lines, LinesCodec::new_with_max_length(LINE_LIMIT)),
-            output: tokio::spawn(tail(output, exited.clone())),
+            stop,
+            reader: tokio::spawn(keep_reading(output, tail.clone(), exited.clone())),
+            output: tail,
             exited: exited.drop_guard(),
         };
         Ok((streams, [reads.into(), writes.into(), complains.into()]))
@@ -97,38 +109,48 @@ impl Execution for Process {
         Ok(self.next_line().await?.map(|line| self.decoder.decode(&line)).transpose()?)
     }
 
+    fn printed(&self) -> Printed {
+        lock(&self.streams.output).read(false)
+    }
+
+    fn stop(&self, stop: Stop) {
+        self.streams.stop.send_replace(Some(stop));
+    }
+
     async fn finish(self: Box<Self>) -> Ended {
-        let Streams { heartbeat, exited, output, .. } = self.streams;
+        let Streams { heartbeat, exited, output, reader, .. } = self.streams;
         drop(heartbeat);
         let status = self.exit.await;
         drop(exited);
-        Ended { status, output: output.await.unwrap_or_default() }
+        drop(reader.await);
+        let output = lock(&output).read(true);
+        Ended { status, output }
     }
 }
 
-/// Sends the message, and then each second how many seconds of the term are left. If Python dies first, its own
-/// output says why.
-async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>, term: Term) {
+/// Sends the message, and then each second how many seconds of the term are left, after any request to stop. If Python
+/// dies first, its own output says why.
+async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>, term: Term, mut stop: watch::Receiver<Option<Stop>>) {
     loop {
-        message.push(seconds_left(&term));
+        message
+            .extend(stop.borrow_and_update().map(|stop| if stop == Stop::AfterTask { STOP } else { STOP_WHEN_SAFE }));
+        message.push(term.left().as_secs().try_into().unwrap_or(u8::MAX).min(STOP_WHEN_SAFE - 1));
         if stdin.write_all(&std::mem::take(&mut message)).await.is_err() {
             return;
         }
-        tokio::time::sleep(HEARTBEAT).await;
+        tokio::select! {
+            Ok(()) = stop.changed() => {}
+            () = tokio::time::sleep(HEARTBEAT) => {}
+        }
     }
 }
 
-fn seconds_left(term: &Term) -> u8 {
-    term.left().as_secs().try_into().unwrap_or(u8::MAX)
-}
-
-/// Reads a stream so that its writer never blocks, and returns the last whole lines.
-async fn tail(mut stream: Receiver, exited: CancellationToken) -> String {
-    let (mut kept, mut chunk) = (VecDeque::new(), vec![0; 16 * 1024]);
+/// Reads a stream so that its writer never blocks.
+async fn keep_reading(mut stream: Receiver, tail: Arc<Mutex<Tail>>, exited: CancellationToken) {
+    let mut chunk = vec![0; 16 * 1024];
     let read = async {
         while let Ok(length @ 1..) = stream.read(&mut chunk).await {
-            kept.extend(&chunk[..length]);
-            kept.drain(..kept.len().saturating_sub(OUTPUT_LIMIT));
+            lock(&tail).push(&chunk[..length]);
         }
     };
     tokio::select! {
@@ -136,7 +158,8 @@ async fn tail(mut stream: Receiver, exited: CancellationToken) -> String {
         () = read => {}
         () = exited.cancelled().then(|()| tokio::time::sleep(DRAIN_PATIENCE)) => {}
     }
-    let is_cut = kept.len() == OUTPUT_LIMIT;
-    let text = String::from_utf8_lossy(kept.make_contiguous());
-    if is_cut { text.split_once('\n').map_or("", |(_, rest)| rest).into() } else { text.into() }
+}
+
+fn lock(tail: &Mutex<Tail>) -> MutexGuard<'_, Tail> {
+    tail.lock().unwrap_or_else(PoisonError::into_inner)
 }

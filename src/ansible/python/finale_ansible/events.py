@@ -1,13 +1,15 @@
 """The stream to the provider: one JSON object a line, from Ansible's main process and from its workers."""
 
 import fcntl
+import io
 import json
 import math
 import os
+import sys
 from collections.abc import Mapping
 
 # Of the protocol: the requests that we take, and the events that we send.
-VERSION = 3
+VERSION = 4
 
 _stream = -1
 
@@ -17,6 +19,9 @@ def take_stdout() -> None:
     global _stream
     _stream = os.dup(1)
     os.dup2(2, 1)
+    # Someone may be following it, and Ansible leaves flushing to Python.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     emit("hello", version=VERSION)
 
 

@@ -186,7 +186,7 @@ class Recorder:
         module = execution.module or resolver.module_of(task, variables)
         result = self.identity | results.describe(task, module, variables, execution, fields)
         result["flags"] += self.flags
-        result |= {"failed_elsewhere": execution.failed_elsewhere, "missing_files": []}
+        result |= {"failed_elsewhere": execution.failed_elsewhere, "missing_files": [], "diff": ""}
         for addition in self.additions:
             result |= addition(execution, result, fields)
         if execute:
@@ -211,6 +211,7 @@ class Recorder:
             if old_templating.IS_IN_USE:
                 execution.args = old_templating.final_arguments(task, context, templar, executor._job_vars)
             execution.digest = traits.digest(module.written, execution.args, task.environment, task.delegate_to)
+            execution.shows_diff = bool(task.diff)
             events.emit("begun")
             if self.request.check:
                 task.args = traits.arguments_to_check(module, task.args)

@@ -11,6 +11,7 @@ from ansible.plugins.loader import callback_loader, filter_loader
 
 from finale_ansible import (
     connections,
+    diffs,
     events,
     hooks,
     internals,
@@ -19,6 +20,7 @@ from finale_ansible import (
     passwords,
     search_paths,
     selection,
+    stopping,
     var_files,
     vaults,
 )
@@ -64,6 +66,9 @@ def run(request: Request) -> None:
     aim_hooks.install(request)
     if request.look:
         look.install(request, recorder)
+    if request.is_plan:
+        diffs.install(recorder)
+    stopping.install(recorder)
     passwords.install(request.passwords)
     if request.main_playbooks:
         main_content.lend_to(request.playbooks[0], request.main_playbooks)
@@ -85,6 +90,7 @@ def run(request: Request) -> None:
         *selection.arguments(request.selections),
         *["--verbose"] * request.verbosity,
         *(["--check"] if request.check else []),
+        *(["--diff"] if request.is_plan else []),
         "--",
         *request.playbooks,
     ]

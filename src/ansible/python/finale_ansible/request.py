@@ -77,6 +77,8 @@ class Request:
     # The provider's own `~/.ansible`, which is searched last.
     ansible_home: str | None
     check: bool
+    # Whether the check is to tell its diffs.
+    is_plan: bool
     is_observation: bool
     # Whether plain `state` follows the wanted state.
     plain_state: bool

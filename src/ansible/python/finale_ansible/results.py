@@ -38,6 +38,8 @@ class Execution:
     failed_elsewhere: bool = False
     # Whether the destination that an action such as `copy` last looked for was there.
     saw_file: bool | None = None
+    # The task's `diff`, which the run's options set unless the playbook does.
+    shows_diff: bool = False
     # The marks of what it removes in a teardown, and those of them for which it was not let run.
     takes: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
@@ -107,6 +109,7 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
     is_hidden = bool(task.no_log or result.get("_ansible_no_log"))
     is_opaque = traits.is_opaque(module, args, task.changed_when)
     ended = outcome(module, execution, result, is_opaque and acts_unreported(module, execution, task.changed_when))
+    has_failed = ended in ("failed", "unreachable")
     has_item = variables.get("ansible_loop_var") in variables
     item = traits.identity_of_item(variables[variables["ansible_loop_var"]]) if has_item else None
     raw_failed = execution.raw.get("failed", execution.raw.get("rc", 0) not in (0, "0"))
@@ -150,11 +153,7 @@ def describe(task: Any, module: Module, variables: Fields, execution: Execution,
         "sources": traits.sources(module, execution.args) if ended == "changed" else [],
         "sets": [*([task.register] if isinstance(task.register, str) else task.register or ()), *facts],
         "flags": [name for name, holds in flags.items() if holds],
-        "message": ""
-        if ended not in ("failed", "unreachable")
-        else "hidden by no_log"
-        if is_hidden
-        else message(result),
+        **last_words({} if not has_failed else {"msg": "hidden by no_log"} if is_hidden else result),
         **report(execution.raw if module.kind == "set_stats" else {}),
     }
 
@@ -170,13 +169,26 @@ def written_arguments(task: Any) -> list[object]:
 
 
 def message(result: Fields) -> str:
-    """What went wrong. A command tells that at the end of its standard error."""
     said = str(result.get("msg") or result.get("reason") or "")[:TEXT_LIMIT]
-    # `include_vars` tells it under a name of its own.
-    errors = str(result.get("stderr") or result.get("module_stderr") or result.get("message") or "").strip()
-    last_lines = "\n".join(errors.rsplit("\n", 3)[-3:])[:TEXT_LIMIT]
     condition = "failed_when holds" if result.get("failed_when_result") is True else ""
-    return ": ".join(part for part in (condition, said, "" if last_lines in said else last_lines) if part)
+    return ": ".join(part for part in (condition, said) if part)
+
+
+def last_words(result: Fields) -> dict[str, str]:
+    """What went wrong. A command tells that at the end of either stream."""
+    said = message(result)
+
+    def end(*names: str) -> str:
+        whole = next((str(result[name]).strip() for name in names if result.get(name)), "")
+        last_lines = "\n".join(whole.rsplit("\n", 3)[-3:])[-TEXT_LIMIT:]
+        return "" if last_lines in said else last_lines
+
+    # `include_vars` tells it under a name of its own.
+    return {
+        "message": said,
+        "stderr": end("stderr", "module_stderr", "message"),
+        "stdout": end("stdout", "module_stdout"),
+    }
 
 
 def report(raw: Fields) -> dict[str, object]:

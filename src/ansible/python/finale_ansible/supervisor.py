@@ -4,8 +4,8 @@ Ansible's workers start sessions of their own, so a signal to the process group 
 supervisor stays the ancestor of all that the job starts.
 
 Its standard input is a heartbeat. Each byte says for how many more seconds the job may work, and past that the job is
-suspended. When the heartbeat ends or falls silent, so does the job. The supervisor is never confined, so it follows
-nothing that the job has written.
+suspended. The two highest ask it to stop between tasks instead. When the heartbeat ends or falls silent, so does the
+job. The supervisor is never confined, so it follows nothing that the job has written.
 """
 
 import contextlib
@@ -36,6 +36,9 @@ EVERYTHING = ("",)
 LINGERING = ("async_wrapper", "multiprocessing")
 # A file of this name among the sockets stands for one in /dev/shm, which is to go with the job.
 SHARED_MEMORY = "shm-"
+# A folder of such a name among them asks the job to start no further task: at once, or once no handler is due.
+STOP, STOP_WHEN_SAFE = "stop", "stop-when-safe"
+STOPS = {255: STOP, 254: STOP_WHEN_SAFE}
 
 prctl = ctypes.CDLL(None).prctl
 
@@ -62,7 +65,7 @@ def end_with_supervisor(sockets: str) -> None:
 def watch(job: int, sockets: str, is_confined: bool, pass_on: Callable[[int], object] = lambda _: None) -> int:
     """Returns the job's exit code. `pass_on` gets SIGSTOP and SIGCONT, for its processes that are elsewhere."""
     with signals_as_bytes() as signals:
-        code, is_suspended = wait_for(job, signals, pass_on)
+        code, is_suspended = wait_for(job, sockets, signals, pass_on)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         naming = (sockets, *PERSISTENT_CONNECTIONS) if code >= 0 and not is_suspended else EVERYTHING
         end(naming, grace=0 if is_suspended else SECONDS_TO_STOP)
@@ -128,7 +131,7 @@ def signals_as_bytes() -> Iterator[int]:
     os.close(wakeup)
 
 
-def wait_for(job: int, signals: int, pass_on: Callable[[int], object]) -> tuple[int, bool]:
+def wait_for(job: int, sockets: str, signals: int, pass_on: Callable[[int], object]) -> tuple[int, bool]:
     """The job's exit code, negative if a signal ended it or it has to be ended; and whether it is suspended."""
     heard, allowed, is_suspended = time.monotonic(), SECONDS_TO_FIRST_BYTE, False
     while job not in (codes := reap()):
@@ -137,6 +140,9 @@ def wait_for(job: int, signals: int, pass_on: Callable[[int], object]) -> tuple[
         if LIFELINE in readable:
             if not (news := os.read(LIFELINE, 4096)):
                 break
+            for byte in STOPS.keys() & news:
+                with contextlib.suppress(OSError):
+                    os.mkdir(os.path.join(sockets, STOPS[byte]))
             heard, allowed = time.monotonic(), news[-1]
         is_signalled = signals in readable and set(os.read(signals, 4096)) - {signal.SIGCHLD}
         if is_signalled or (silence := time.monotonic() - heard) >= SECONDS_OF_SILENCE:

@@ -63,7 +63,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         return Ok(Requeue::After(wait));
     }
     if !reconcile.has_permit() {
-        return Ok(Requeue::OnPermit { is_deletion: true });
+        return Ok(Requeue::OnPermit { is_deletion: true, is_awaited: object.status.deletion.is_none() });
     }
     let cause = match open_with_applied_values(reconcile, object).await {
         Ok((_, Err(blocker))) => return wait_for(reconcile, &mut writer, &blocker).await,

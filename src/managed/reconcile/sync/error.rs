@@ -2,6 +2,7 @@
 
 use finale_apis::{BlockReason, Blocker, EventReason, Evidence};
 
+use super::step::Change;
 use crate::error::Error;
 use crate::managed::reconcile::references::ReferenceError;
 use crate::managed::resource::SpecError;
@@ -36,6 +37,10 @@ pub(super) enum SyncError {
 }
 
 impl SyncError {
+    pub fn of(change: Change, cause: Error) -> Self {
+        if change == Change::Create { Self::Create(cause) } else { Self::Update(cause) }
+    }
+
     /// Whether only an edit of the object can help.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Spec(_) | Self::Observe(Blocker { reason: BlockReason::InvalidSpec, .. }))

@@ -7,18 +7,18 @@ mod step;
 use std::time::Duration;
 
 use chrono::SecondsFormat;
-use finale_apis::{Condition, ConditionReason, EventReason, names};
+use finale_apis::{BlockReason, Blocker, Condition, ConditionReason, EventReason, names};
 use serde_json::{Value, json};
 
 use self::error::SyncError;
-use self::outcome::conclude;
+use self::outcome::{Outcome, conclude};
 use self::step::{Change, Step, next_step};
 use super::common::observe;
 use super::idle::Idle;
 use super::references::{Resolved, Unresolved};
 use super::{Reconcile, Requeue, references};
 use crate::error::Error;
-use crate::managed::client::{ExternalClient, Intent, Journal, Presence};
+use crate::managed::client::{ExternalClient, Hold, Intent, Journal, Presence};
 use crate::managed::resource::outputs::{Outputs, Unmasked};
 use crate::managed::resource::teardown_ready::Forecast;
 use crate::managed::resource::{CommonSpec, Noticed, Reads, guards, outputs, policy, poll_interval, trigger};
@@ -60,7 +60,8 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         return Ok(Requeue::OnInputChange);
     }
     if !reconcile.has_permit() {
-        return Ok(Requeue::OnPermit { is_deletion: false });
+        let is_awaited = writer.object.status.observed_generation != writer.object.metadata.generation;
+        return Ok(Requeue::OnPermit { is_deletion: false, is_awaited });
     }
 
     let (mut writer, outcome, foreseen) = match reconcile.context.open_record(&writer.object).await {
@@ -77,7 +78,8 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         }
         Err(error) => (writer, Err(SyncError::Connect(error.into())), None),
     };
-    let (is_in_sync, expires_at) = (outcome.is_ok(), outcome.as_ref().ok().and_then(|reads| reads.expires_at));
+    let (is_in_sync, is_held) = (matches!(outcome, Ok(Outcome::InSync(_))), matches!(outcome, Ok(Outcome::Held(..))));
+    let expires_at = outcome.as_ref().ok().and_then(|outcome| outcome.reads().expires_at);
     reconcile.schedule.in_sync_at = is_in_sync.then(tokio::time::Instant::now);
     let observed = conclude(reconcile, &mut writer, outcome, foreseen).await;
     let (previous_idle, observed) = (reconcile.schedule.idle.take(), observed?);
@@ -92,6 +94,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
     let poll = expires_at.map_or(poll, |at| poll.min(at - tokio::time::Instant::now()));
     Ok(Requeue::After(match writer.object.status.condition(names::READY) {
         Some(ready) if is_in_sync && ready.holds() => reconcile.schedule.wait(poll),
+        _ if is_held => reconcile.schedule.wait(poll),
         _ if is_in_sync => reconcile.schedule.back_off(poll),
         _ => reconcile.schedule.back_off(BACKOFF_LIMIT),
     }))
@@ -109,7 +112,7 @@ async fn connect(
     Ok((reconcile.connect(journal).await?, reads))
 }
 
-/// Observes, takes the step, and publishes the result. Returns `reads`, with all else that the outcome depends on.
+/// Observes, takes the step, and publishes the result. The outcome depends on `reads` too.
 async fn sync(
     reconcile: &Reconcile<'_>,
     spec: &CommonSpec,
@@ -117,7 +120,7 @@ async fn sync(
     client: &mut dyn ExternalClient,
     journal: &mut Journal,
     mut reads: Reads,
-) -> Result<Reads, SyncError> {
+) -> Result<Outcome, SyncError> {
     let secret = connection::announce(&journal.writer.object, spec, &mut journal.record);
     let presence = match next_step(observe(client, &Intent::Keep, journal).await, spec) {
         Step::Wait(blocker) => return Err(SyncError::Observe(blocker)),
@@ -126,10 +129,20 @@ async fn sync(
             return Err(SyncError::MayNotCreate(evidence));
         }
         Step::Apply(change) => {
+            reads.note_unversioned(resolved.noticed);
+            if let Some(hold) = hold(client, journal).await? {
+                return Ok(Outcome::held(change, hold, reads, journal));
+            }
             if let (Change::Update, Some(in_sync_at)) = (change, reconcile.schedule.in_sync_at) {
                 reconcile.context.metrics.observe_drift(&journal.writer.object.key, in_sync_at.elapsed());
             }
-            apply(change, resolved, client, journal).await?
+            match apply(change, resolved, client, journal).await {
+                Err(error @ (SyncError::Create(_) | SyncError::Update(_))) if !journal.deadline.is_called_off() => {
+                    let Ok(Some(hold)) = hold(client, journal).await else { return Err(error) };
+                    return Ok(Outcome::held(change, hold, reads, journal));
+                }
+                applied => applied?,
+            }
         }
         Step::Leave(presence) => {
             // What a forbidden update left in place was made with the values that are recorded already, if any are.
@@ -157,7 +170,12 @@ async fn sync(
     reads.extend(presence.inputs.unwrap_or(Reads { noticed: Noticed::Never, ..Reads::default() }));
     journal.writer.set_progress(stalled);
     journal.writer.set(ready);
-    Ok(reads)
+    Ok(Outcome::InSync(reads))
+}
+
+async fn hold(client: &mut dyn ExternalClient, journal: &mut Journal) -> Result<Option<Hold>, SyncError> {
+    let hold = journal.deadline.restart().enforce(client.hold(journal)).await;
+    hold.map_err(|error| SyncError::Observe(Blocker::new(BlockReason::ObserveFailed, error.to_string())))
 }
 
 async fn apply(
@@ -177,15 +195,23 @@ async fn apply(
     let deadline = journal.deadline.restart();
     let applied =
         deadline.enforce(if change == Change::Create { client.create(journal) } else { client.update(journal) }).await;
-    let (reason, done, failure): (_, _, fn(Error) -> SyncError) = match change {
-        Change::Create => (EventReason::CreatedExternalResource, "created", SyncError::Create),
-        Change::Update => (EventReason::UpdatedExternalResource, "updated", SyncError::Update),
+    let (reason, done) = match change {
+        Change::Create => (EventReason::CreatedExternalResource, "created"),
+        Change::Update => (EventReason::UpdatedExternalResource, "updated"),
     };
-    match &applied {
-        Ok(_) => journal.events.inform(reason, &format!("{done} the external resource")).await,
-        Err(error) => drop(journal.writer.set(unavailable(&error.to_string()))),
+    match applied {
+        Ok(presence) => {
+            journal.events.inform(reason, &format!("{done} the external resource")).await;
+            Ok(presence)
+        }
+        Err(cause) => {
+            journal.writer.set(unavailable(&cause.to_string()));
+            let error = SyncError::of(change, cause);
+            // Each try counts, though the conditions say nothing new.
+            journal.events.warn(error.event(), &error.to_string()).await;
+            Err(error)
+        }
     }
-    applied.map_err(failure)
 }
 
 fn unavailable(cause: &str) -> Condition {
@@ -198,7 +224,12 @@ async fn clear_to_apply(journal: &mut Journal) -> Result<(), SyncError> {
     if journal.writer.object.status.condition(names::READY).is_none() {
         journal.writer.set(Condition::new(names::READY, false, ConditionReason::Creating));
     }
-    if journal.writer.object.status.condition(names::RECONCILING).is_none() {
+    let is_for = |r#type, reason| journal.writer.object.status.condition(r#type).is_some_and(|it| it.is_for(reason));
+    let is_a_retry = is_for(names::RECONCILING, ConditionReason::Retrying);
+    if is_for(names::SYNCED, ConditionReason::AwaitingApproval) {
+        journal.writer.unset(names::SYNCED);
+    }
+    if !is_a_retry {
         journal.writer.set_progress(Some(Condition::new(names::RECONCILING, true, ConditionReason::Applying)));
     }
     journal.writer.write_if_unchanged().await?;

@@ -1,9 +1,9 @@
-//! What the tree and the table share: colours, ages, and text that fits.
+//! What the answers of commands share: ages, columns, and text that fits and is only text.
 
 use chrono::{DateTime, Utc};
+use comfy_table::{Table, presets};
 
-use super::diagnosis::State;
-use crate::cli::style::{ACTIVE, BAD, GOOD, WARNING};
+use crate::text;
 
 /// Text is not wrapped more tightly than this, however narrow the terminal.
 const LEAST_WIDTH: usize = 30;
@@ -15,6 +15,10 @@ pub(super) struct Screen {
 }
 
 impl Screen {
+    pub fn of_stdout() -> Self {
+        Self { now: text::now(), width: terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into()) }
+    }
+
     /// The columns that remain after `used`.
     pub fn room(&self, used: usize) -> usize {
         self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(LEAST_WIDTH))
@@ -46,16 +50,27 @@ pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-pub(super) fn badge(state: State) -> String {
-    let style = match state {
-        State::Stuck => BAD,
-        State::WouldBlock | State::WouldRetain => WARNING,
-        State::WouldGo => GOOD,
-        State::Deleting | State::Waiting => ACTIVE,
-    };
-    format!("{style}{state}{style:#}")
+/// The same for whole lines. Escape sequences go whole, so that what was coloured stays readable.
+pub(super) fn as_text(text: &str) -> String {
+    let plain =
+        |line| anstream::adapter::strip_str(line).to_string().replace(|c: char| c.is_control() && c != '\t', "");
+    text.split('\n').map(plain).collect::<Vec<_>>().join("\n")
+}
+
+/// Columns as kubectl prints them. Cells have to be printable.
+pub(super) fn columns<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.lines().collect()
 }
 
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[test]
+fn what_a_host_has_printed_cannot_drive_the_terminal() {
+    let printed = "\x1b[31mred\x1b[0m\ttab\x1b]0;title\x07\nover\rwrite\u{9b}2J\x1b]52;c;open\nnext\n";
+    assert_eq!(as_text(printed), "red\ttab\noverwrite2J\nnext\n");
 }

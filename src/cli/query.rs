@@ -1,9 +1,10 @@
 //! Which objects the arguments name, read as kubectl reads them.
 
-use kube::api::ApiResource;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 
 use super::listing::Listing;
-use crate::cli::{Failure, kinds};
+use super::{Failure, kinds};
+use crate::k8s::Kind;
 use crate::managed::Object;
 use crate::text;
 
@@ -17,7 +18,7 @@ pub(super) enum BadQuery {
 
 pub(super) struct Query {
     /// Without a group, a word may name the kinds of several.
-    kinds: Vec<&'static ApiResource>,
+    pub kinds: Vec<&'static Kind>,
     pub name: Option<String>,
 }
 
@@ -29,17 +30,20 @@ impl Query {
             (Some(_), _) => return Err(BadQuery::NotOneObject),
             (None, name) => (first, name),
         };
-        let all = kinds::MANAGED.iter().map(|kind| &kind.resource);
+        let all = kinds::MANAGED.iter();
         let kinds: Vec<_> = all.clone().filter(|kind| word.is_none_or(|word| is_called(kind, word))).collect();
         if kinds.is_empty() {
-            let known = text::enumerate(all.map(|kind| format!("{}.{}", kind.kind.to_lowercase(), kind.group)), 10);
+            let known = text::enumerate(
+                all.map(|Kind { resource: kind, .. }| format!("{}.{}", kind.kind.to_lowercase(), kind.group)),
+                10,
+            );
             return Err(BadQuery::UnknownKind { word: word.unwrap_or_default().into(), known });
         }
         Ok(Self { kinds, name: name.map(Into::into) })
     }
 
     pub fn matches(&self, Object { key, .. }: &Object) -> bool {
-        self.kinds.iter().any(|kind| kind.api_version == key.api_version && kind.kind == key.kind)
+        self.kinds.iter().any(|kind| kind.is(&key.api_version, &key.kind))
             && self.name.as_ref().is_none_or(|name| *name == key.name)
     }
 
@@ -61,10 +65,15 @@ impl Query {
     }
 }
 
-/// The singular or the plural, in any letter case, and then perhaps the version, and the group or its beginning.
-fn is_called(kind: &ApiResource, word: &str) -> bool {
+/// The singular, the plural or the short name, in any letter case, and then perhaps the version, and the group or its beginning.
+fn is_called(Kind { resource: kind, .. }: &Kind, word: &str) -> bool {
     let word = word.to_lowercase();
     let (noun, group) = word.split_once('.').unwrap_or((&word, ""));
     let group = group.strip_prefix(&format!("{}.", kind.version)).unwrap_or(group);
-    (kind.kind.eq_ignore_ascii_case(noun) || kind.plural == noun) && kind.group.starts_with(group)
+    let is_short_for = |crd: Crd| {
+        (&crd.spec.group, &crd.spec.names.kind) == (&kind.group, &kind.kind)
+            && crd.spec.names.short_names.iter().flatten().any(|short| short == noun)
+    };
+    (kind.kind.eq_ignore_ascii_case(noun) || kind.plural == noun || finale_apis::crds().into_iter().any(is_short_for))
+        && kind.group.starts_with(group)
 }

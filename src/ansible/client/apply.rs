@@ -1,0 +1,145 @@
+//! Makes an apply, and takes in what it has done.
+
+use finale_apis::ansible::{RunCause, RunKind};
+use finale_apis::{EventReason, names};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::Client;
+use crate::ansible::inputs::Inputs;
+use crate::ansible::prepare::Prepared;
+use crate::ansible::purpose::Purpose;
+use crate::ansible::run::Run;
+use crate::ansible::state::Applied;
+use crate::ansible::{forecast, verdict};
+use crate::error::Error;
+use crate::managed::{Journal, Presence};
+use crate::text;
+
+const APPLY: Purpose = Purpose::Sync(RunKind::Apply);
+
+impl Client {
+    pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        // Installs come before the state is saved, after which a crash makes the history unknown.
+        let (inputs, prepared) = match self.begin_apply(journal).await {
+            Ok(prepared) => prepared,
+            Err(error) => return journal.take_back_references().await.and(Err(error)),
+        };
+        let (digest, reach) = (inputs.apply_digest(&self.spec, journal.references()), self.reach(&inputs));
+        let begun = self.state.begin_apply(inputs, digest, reach, self.spec.selection());
+        self.state.history.footprint.identity = self.spec.identity();
+        let removals = journal.listen_for_removals();
+        let nothing_yet = Run { is_cut_short: true, ..Run::default() };
+        self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
+
+        let mut run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        run.is_narrowed = self.state.history.selections.reach_beyond(&self.spec.selection(), &run);
+        let listing = self.workdir().take_listing().await;
+        self.state.inputs.keep_listing(listing);
+        let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
+        let refusal = self.refuse_changed_keys(&run, journal).await.err().map(|error| error.to_string());
+        let failure = refusal.or_else(|| run.failure()).or_else(|| run.bad_report.clone());
+        self.end_apply(&run, failure.clone(), journal).await?;
+        let has_too_many_claims = self.post_claims(journal);
+        self.state.save(journal).await?;
+
+        if touched_nothing {
+            journal.take_back_references().await?;
+        }
+        journal.set_status("commit", serde_json::json!(self.state.inputs.commit(&self.spec)));
+        self.show_footprint(journal);
+        if self.state.history.footprint.has_overflowed {
+            journal.warn(EventReason::TooManyThings, &verdict::overflowed()).await;
+        }
+        if let Some(cause) = run.unmatched().filter(|_| !run.results.is_empty()) {
+            journal.warn(EventReason::NoHostsMatched, &format!("a play did not run, because {cause}")).await;
+        }
+        if !dropped_hosts.is_empty() {
+            let hosts = text::enumerate(&dropped_hosts, 20);
+            let message = format!(
+                "no play targets {hosts} any more, so a deletion will look only for the things on record there, and not for what commands and requests made"
+            );
+            journal.warn(EventReason::HostsDropped, &message).await;
+        }
+        self.use_up_acceptances(journal).await?;
+        let loss = self.meet_neighbours(&run, &removals, has_too_many_claims, journal).await;
+        failure.map_or(loss, |cause| Err(cause.into()))?;
+        self.finish_apply(journal).await
+    }
+
+    /// An apply that cannot be prepared has failed like any other.
+    async fn begin_apply(&mut self, journal: &mut Journal) -> Result<(Inputs, Prepared), Error> {
+        let live = self.live_inputs(journal).await?;
+        let prepared = self.prepare_apply(APPLY, journal).await;
+        if let Ok((inputs, _)) = &prepared {
+            self.check_approved_roles(inputs, journal).await?;
+        }
+        let digest = live.apply_digest(&self.spec, journal.references());
+        let cause = self.cause(&digest);
+        if let Some(token) = self.apply_request().map(str::to_owned) {
+            self.state.steering.handle(names::APPLY_REQUESTED_AT, &token);
+        }
+        if cause != RunCause::Retry {
+            self.state.steering.setback = None;
+        }
+        if cause == RunCause::InputsChanged {
+            self.state.false_alarms.clear();
+        }
+        self.state.steering.attempted = Some(digest);
+        self.begin_run(RunKind::Apply, cause, live.git.as_ref().map(|pin| pin.commit.as_str()));
+        if let Err(error) = &prepared {
+            // It is tried again, whatever has made it due.
+            self.state.applied = None;
+            self.end_apply(&Run::default(), Some(error.to_string()), journal).await?;
+            self.state.save(journal).await?;
+        }
+        prepared
+    }
+
+    async fn end_apply(&mut self, run: &Run, failure: Option<String>, journal: &mut Journal) -> Result<(), Error> {
+        let result = self.end_run(run, failure.as_deref(), journal).await;
+        if self.drift.take().is_some() && failure.is_none() {
+            self.state.false_alarms.extend(forecast::false_alarms(&self.doubtful_drift, run));
+        }
+        if failure.is_none() {
+            journal.forget_drift();
+        }
+        let inputs = self.live_inputs(journal).await?;
+        self.note_outcome(self.occasion(&inputs, journal), result, failure);
+        Ok(())
+    }
+
+    /// What follows an apply that has succeeded. After a crash it is all that an update does.
+    pub(super) async fn finish_apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
+        if self.needs_pruning() {
+            // Nothing may be removed for a spec that the user has since taken back.
+            if journal.is_superseded() {
+                return Ok(self.with_report(Presence::outdated()));
+            }
+            // The apply has shown more to be stale than its plan did, which the next reconcile asks approval for.
+            if !self.may_prune() {
+                self.reads.note_expiring(Instant::now());
+                return Ok(self.with_report(Presence::outdated()));
+            }
+            let inputs = self.live_inputs(journal).await?;
+            self.prune(&inputs, journal).await?;
+            self.show_footprint(journal);
+        }
+        Ok(self.with_report(Presence::up_to_date()))
+    }
+
+    /// For the apply itself, or for its plan.
+    pub(super) async fn prepare_apply(
+        &mut self,
+        purpose: Purpose,
+        journal: &Journal,
+    ) -> Result<(Inputs, Prepared), Error> {
+        let mut inputs = self.live_inputs(journal).await?;
+        self.spec.check_inventory()?;
+        inputs.check_size()?;
+        self.state.password_seed.get_or_insert_with(|| format!("{}{}", Uuid::new_v4(), Uuid::new_v4()));
+        let prepared = self.preparer(&inputs).prepare(purpose, journal).await?;
+        inputs.locks = Some(prepared.locks.clone());
+        Ok((inputs, prepared))
+    }
+}
