@@ -32,6 +32,7 @@ mod referenced_values;
 mod references;
 mod repositories;
 mod restores;
+mod runs;
 mod second_client;
 mod secrets;
 mod selection;

@@ -5,6 +5,7 @@
 mod admission;
 mod backup;
 mod cluster;
+mod commands;
 mod debian;
 mod galaxy;
 mod git;
@@ -31,6 +32,7 @@ mod world;
 #[allow(unused_imports)]
 pub use self::{
     cluster::{Alone, Cluster, merged, resource},
+    commands::Answer,
     debian::{Debian, Flavour, Server, Snapshot},
     galaxy::Galaxy,
     git::{Repository, write_files},
