@@ -114,7 +114,12 @@ impl Cluster {
 
     /// The heads and chunks of all records.
     pub fn records(&self) -> Vec<Value> {
-        self.list("v1", "Secret", Some(finale::sandbox::NAMESPACE), &ListParams::default())
+        self.list(
+            "v1",
+            "Secret",
+            Some(finale::sandbox::NAMESPACE),
+            &ListParams::default().fields("type!=finale.crossplane.io/logbook"),
+        )
     }
 
     /// Merges into `spec.forProvider`.

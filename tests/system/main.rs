@@ -24,6 +24,7 @@ mod random_graphs;
 mod rehearse;
 mod remote;
 mod repositories;
+mod steering;
 mod transports;
 mod undo;
 mod versions;

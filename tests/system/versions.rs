@@ -80,6 +80,16 @@ cases! {
     a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write,
 }
 
+cases! {
+    runs_are_steered_on_the_oldest_ansible, steering, OLDEST:
+    a_rollout_is_approved_and_then_cancelled_after_its_first_host,
+}
+
+cases! {
+    runs_are_steered_on_the_newest_ansible, steering, NEWEST:
+    a_rollout_is_approved_and_then_cancelled_after_its_first_host,
+}
+
 #[test]
 fn a_tenant_works_over_ssh_with_the_oldest_landlock_and_either_ansible() {
     for (version, python) in [OLDEST, NEWEST] {

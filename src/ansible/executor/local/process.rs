@@ -134,7 +134,7 @@ async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>, term: Term, mut sto
     loop {
         message
             .extend(stop.borrow_and_update().map(|stop| if stop == Stop::AfterTask { STOP } else { STOP_WHEN_SAFE }));
-        message.push(term.left().as_secs().try_into().unwrap_or(u8::MAX).min(STOP_WHEN_SAFE - 1));
+        message.push(seconds_left(&term));
         if stdin.write_all(&std::mem::take(&mut message)).await.is_err() {
             return;
         }
@@ -143,6 +143,10 @@ async fn keep_alive(mut stdin: Sender, mut message: Vec<u8>, term: Term, mut sto
             () = tokio::time::sleep(HEARTBEAT) => {}
         }
     }
+}
+
+fn seconds_left(term: &Term) -> u8 {
+    term.left().as_secs().try_into().unwrap_or(u8::MAX).min(STOP_WHEN_SAFE - 1)
 }
 
 /// Reads a stream so that its writer never blocks.
