@@ -224,12 +224,12 @@ async fn clear_to_apply(journal: &mut Journal) -> Result<(), SyncError> {
     if journal.writer.object.status.condition(names::READY).is_none() {
         journal.writer.set(Condition::new(names::READY, false, ConditionReason::Creating));
     }
-    let is_for = |r#type, reason| journal.writer.object.status.condition(r#type).is_some_and(|it| it.is_for(reason));
-    let is_a_retry = is_for(names::RECONCILING, ConditionReason::Retrying);
-    if is_for(names::SYNCED, ConditionReason::AwaitingApproval) {
-        journal.writer.unset(names::SYNCED);
-    }
-    if !is_a_retry {
+    let status = &journal.writer.object.status;
+    if !status.condition(names::RECONCILING).is_some_and(|progress| progress.is_for(ConditionReason::Retrying)) {
+        // What it has waited for is over.
+        if status.condition(names::SYNCED).is_some_and(|synced| !synced.holds()) {
+            journal.writer.unset(names::SYNCED);
+        }
         journal.writer.set_progress(Some(Condition::new(names::RECONCILING, true, ConditionReason::Applying)));
     }
     journal.writer.write_if_unchanged().await?;
