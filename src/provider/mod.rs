@@ -189,7 +189,7 @@ impl Provider {
         let context = Context::new(client.clone(), settings, &self.registrations, term, self.metrics.clone(), shutdown);
         tokio::select! {
             () = controller::run(context, shard, configs) => {}
-            () = configs::protect(client, &self.settings, configs), if shard.index == 0 => {}
+            () = configs::protect(client, &self.settings, configs, &self.registrations), if shard.index == 0 => {}
             // By every shard, since any may be the only one that has a pod.
             () = self.protect_binding(client) => {}
         }

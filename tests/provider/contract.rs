@@ -198,3 +198,36 @@ fn a_deleted_configuration_of_any_kind_stays_until_its_last_user_has_left() {
         world.gone(config);
     }
 }
+
+#[test]
+fn a_configuration_stays_for_the_teardown_of_a_user_whose_usage_has_gone_first() {
+    let world = World::new();
+    let provider = world.start(&[]);
+    let [(config, run), (other_config, stripped)] = ["run", "stripped"].map(|label| {
+        let config = world.config(json!({}));
+        let run = world.create(using(&config, world.manifest(JOURNALLED, json!({"vars": {"label": label}}))));
+        eventually("its user is counted", || world.get(&config)["status"]["users"] == 1);
+        (config, world.ready(run))
+    });
+    world.write("hold-absent", "");
+    for user in [&run, &stripped] {
+        world.delete_with(user, &kube::api::DeleteParams::foreground());
+        let uid = user["metadata"]["uid"].as_str().unwrap();
+        world.gone(&resource(CLUSTER_API, "ProviderConfigUsage", None, uid, json!({})));
+    }
+    // The next process has never seen the usages.
+    world.crash(provider);
+    let _provider = world.start(&[]);
+    for (config, user) in [(&config, &run), (&other_config, &stripped)] {
+        world.delete(config);
+        assert!(world.event(config, "UsageAccounting").contains(user["metadata"]["name"].as_str().unwrap()));
+        eventually("its user is counted", || world.get(config)["status"]["users"] == 1);
+    }
+
+    world.patch(&stripped, json!({"metadata": {"finalizers": null}}));
+    world.gone(&other_config);
+    assert!(world.exists(&config));
+    world.remove("hold-absent");
+    assert_eq!(world.confirmed(&run), "Removed");
+    world.gone(&config);
+}
