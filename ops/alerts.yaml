@@ -21,6 +21,20 @@ groups:
           summary: "{{ $value }} deletions of {{ $labels.gvk }} are blocked by {{ $labels.reason }}."
           description: Run `finale why -A` for the lines to add.
 
+      - alert: FinaleApplyFailing
+        expr: max by (namespace, gvk) (finale_oldest_apply_failure_age_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: An object of {{ $labels.gvk }} has been failing to apply for {{ $value | humanizeDuration }}.
+          description: Run `kubectl get managed -A` for the objects that are not Synced. That condition has the cause.
+
+      - alert: FinaleApplyGaveUp
+        expr: sum by (namespace, gvk) (finale_applies_given_up) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} applies of {{ $labels.gvk }} have used up their retries."
+          description: The condition Synced has the cause. Mend that, and change an input or request an apply.
+
       - alert: FinaleDown
         # With several instances, repeat this rule with the namespace of each.
         expr: absent(finale_shards)

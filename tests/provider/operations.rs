@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::support::inputs::var_file;
 use crate::support::{JOURNALLED, ProviderProcess, World, eventually, throughout};
 
 /// Notes the provider that runs it, and costs little.
@@ -106,9 +107,21 @@ fn metrics_follow_an_object_to_its_release_and_have_all_that_the_alerts_use() {
     });
     assert_eq!(provider.metric("finale_deletions", r#"phase="Waiting""#), 1.);
     eventually("it ages", || provider.metric("finale_oldest_deletion_age_seconds", gvk) > 0.);
+    let absent = world.secret(json!({}));
+    let [failing, given_up] = [(); 2].map(|()| world.run(JOURNALLED, json!({"varFiles": [var_file(&absent, "vars")]})));
+    eventually("both failures are counted", || provider.metric("finale_applies_failing", gvk) == 2.);
+    // As an object that has used up its retries is left.
+    let condition = |r#type, holds, reason| finale_apis::Condition::new(r#type, holds, reason);
+    let conditions = [condition("Synced", false, "ReconcileError"), condition("Stalled", true, "GaveUp")];
     let words = include_str!("../../ops/alerts.yaml").split(|c: char| !c.is_alphanumeric() && c != '_');
     for name in words.filter(|word| word.starts_with("finale_")) {
-        assert!(provider.metric(name, "") > 0., "{name}");
+        eventually(name, || {
+            world.patch_status(&given_up, json!({ "conditions": conditions }));
+            provider.metric(name, "") > 0.
+        });
+    }
+    for object in [&failing, &given_up] {
+        world.delete(object);
     }
 
     world.annotate(&run, finale_apis::names::DELETION_POLICY, Some("retain"));
@@ -117,6 +130,9 @@ fn metrics_follow_an_object_to_its_release_and_have_all_that_the_alerts_use() {
         provider.metric("finale_deletions_blocked", "") + provider.metric("finale_oldest_deletion_age_seconds", ""),
         0.
     );
+    for name in ["finale_applies_failing", "finale_oldest_apply_failure_age_seconds", "finale_applies_given_up"] {
+        assert_eq!(provider.metric(name, ""), 0., "{name}");
+    }
 
     let lines: Vec<Value> = provider.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(

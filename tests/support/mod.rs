@@ -44,7 +44,7 @@ pub use self::{
     sets::{Sets, everything},
     sshd::SshHost,
     things::{Backend, Thing},
-    tools::output_of,
+    tools::{output_of, promtool},
     wait::{eventually, promptly, throughout, within},
     world::{CLUSTER_API, JOURNALLED, NAMESPACED_API, TREE, World},
 };

@@ -66,6 +66,11 @@ impl World {
     }
 }
 
+/// Debian's, since conda-forge's Prometheus comes without it.
+pub fn promtool() -> PathBuf {
+    output_of(Command::new("sh").args(["-c", include_str!("promtool.sh")])).trim_end().into()
+}
+
 /// What a command that must succeed prints.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> String {

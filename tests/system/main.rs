@@ -8,6 +8,7 @@
 mod support;
 
 mod aim;
+mod alerts;
 mod confinement;
 mod dependents;
 mod examples;

@@ -1,9 +1,9 @@
-//! Crossplane's metrics of managed resources, and ours of deletions. No label names an object.
+//! Crossplane's metrics of managed resources, and ours of deletions and failing applies. No label names an object.
 
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use finale_apis::{Phase, names};
+use finale_apis::{Condition, ConditionReason, Phase, names};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -34,6 +34,9 @@ pub(crate) struct Metrics {
     deleting: GaugeFamily,
     blocked: GaugeFamily,
     oldest_deletion: GaugeFamily,
+    failing: GaugeFamily,
+    oldest_failure: GaugeFamily,
+    given_up: GaugeFamily,
     unchecked: GaugeFamily,
     to_reconcile: Histograms,
     to_readiness: Histograms,
@@ -55,6 +58,9 @@ impl Metrics {
             deleting: gauges("finale_deletions", "Objects that are being deleted, by phase"),
             blocked: gauges("finale_deletions_blocked", "Objects whose deletion is blocked, by reason"),
             oldest_deletion: gauges("finale_oldest_deletion_age_seconds", "How long the oldest deletion has lasted"),
+            failing: gauges("finale_applies_failing", "Objects whose last apply failed, or could not begin"),
+            oldest_failure: gauges("finale_oldest_apply_failure_age_seconds", "How long one of those has kept failing"),
+            given_up: gauges("finale_applies_given_up", "Objects whose apply has used up its retries"),
             unchecked: gauges("finale_objects_unchecked", "Objects whose first look by this process has not ended"),
             to_reconcile: quick_histograms(),
             to_readiness: slow_histograms(),
@@ -76,8 +82,10 @@ impl Metrics {
         self.drift.get_or_create(&labels(&key.api_version, &key.kind)).observe(since_in_sync.as_secs_f64());
     }
 
-    fn gauges(&self) -> [&GaugeFamily; 7] {
-        [&self.exists, &self.ready, &self.synced, &self.deleting, &self.blocked, &self.oldest_deletion, &self.unchecked]
+    fn gauges(&self) -> [&GaugeFamily; 10] {
+        let Self { exists, ready, synced, deleting, blocked, oldest_deletion, .. } = self;
+        let Self { failing, oldest_failure, given_up, unchecked, .. } = self;
+        [exists, ready, synced, deleting, blocked, oldest_deletion, failing, oldest_failure, given_up, unchecked]
     }
 }
 
@@ -94,12 +102,37 @@ impl Drop for Unchecked {
     }
 }
 
+/// How an apply has gone wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Failure {
+    Since(DateTime<Utc>),
+    GaveUp,
+}
+
+impl Failure {
+    /// An object that is paused or cancelled, or waits for an approval or a reference, has none.
+    fn of(object: &Object, before: Option<Self>) -> Option<Self> {
+        let is = |r#type, reason: &str| object.status.condition(r#type).is_some_and(|it| it.reason == reason);
+        let synced = object.status.condition(names::SYNCED).filter(|it| !it.holds() && !object.is_terminating())?;
+        let is_waiting = is(names::RECONCILING, &ConditionReason::WaitingForTarget.to_string());
+        if is(names::STALLED, "GaveUp") && !synced.is_for(ConditionReason::ReconcilePaused) {
+            return Some(Self::GaveUp);
+        }
+        if !synced.is_for(ConditionReason::ReconcileError) || is(names::STALLED, "Cancelled") || is_waiting {
+            return None;
+        }
+        // The condition's own time starts afresh with each new message.
+        before.filter(|before| *before != Self::GaveUp).or(Some(Self::Since(synced.last_transition_time)))
+    }
+}
+
 /// What is counted of one object.
 struct Summary {
     is_ready: bool,
     is_synced: bool,
     has_status: bool,
     has_been_ready: bool,
+    failure: Option<Failure>,
     /// Since when, in which phase, and blocked by what.
     deletion: Option<(DateTime<Utc>, Phase, Option<String>)>,
 }
@@ -128,7 +161,7 @@ impl Gauges {
     }
 
     pub fn update(&mut self, object: &Object) {
-        let holds = |r#type| object.status.condition(r#type).is_some_and(finale_apis::Condition::holds);
+        let holds = |r#type| object.status.condition(r#type).is_some_and(Condition::holds);
         let before = self.objects.get(object.uid());
         let saved = object.status.deletion.clone().unwrap_or_default();
         let requested = object.metadata.deletion_timestamp.as_ref().filter(|_| object.has_our_finalizer());
@@ -138,6 +171,7 @@ impl Gauges {
             has_status: !object.status.conditions.is_empty(),
             has_been_ready: holds(names::READY)
                 || before.map_or(object.status.observed_generation > Some(0), |before| before.has_been_ready),
+            failure: Failure::of(object, before.and_then(|before| before.failure)),
             deletion: requested
                 .map(|time| (utc(time), saved.phase, saved.blocked_by.map(|blocker| blocker.reason.to_string()))),
         };
@@ -184,6 +218,12 @@ impl Gauges {
             set(blocked, Some(("reason", reason.clone())), count);
         }
         set(oldest_deletion, None, deletions().map(|(since, ..)| age(*since) as usize).max().unwrap_or(0));
+
+        let failures = || self.objects.values().filter_map(|summary| summary.failure);
+        let ages = || failures().filter_map(|it| if let Failure::Since(since) = it { Some(age(since)) } else { None });
+        set(&self.metrics.failing, None, ages().count());
+        set(&self.metrics.oldest_failure, None, ages().fold(0., f64::max) as usize);
+        set(&self.metrics.given_up, None, failures().filter(|it| *it == Failure::GaveUp).count());
     }
 }
 
@@ -195,4 +235,44 @@ impl Drop for Gauges {
 
 fn age(since: DateTime<Utc>) -> f64 {
     (Utc::now() - since).as_seconds_f64().max(0.)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::managed::resource::object::tests::object;
+
+    fn failure(synced: &str, progress: (&str, &str), before: Option<Failure>) -> Option<Failure> {
+        let synced = Condition::new(names::SYNCED, synced == "ReconcileSuccess", synced);
+        let conditions = [synced, Condition::new(progress.0, true, progress.1)];
+        Failure::of(&object(json!({"metadata": {}, "status": {"conditions": conditions}})), before)
+    }
+
+    #[test]
+    fn only_an_apply_that_has_failed_counts_and_not_one_that_waits() {
+        let failing = Some(Failure::Since(DateTime::default()));
+        for (synced, progress, expected) in [
+            ("ReconcileError", (names::RECONCILING, "Retrying"), failing),
+            ("ReconcileError", (names::RECONCILING, "Applying"), failing),
+            ("ReconcileError", (names::STALLED, "InvalidSpec"), failing),
+            ("ReconcileError", (names::STALLED, "GaveUp"), Some(Failure::GaveUp)),
+            ("ReconcileError", (names::STALLED, "Cancelled"), None),
+            ("ReconcileError", (names::RECONCILING, "WaitingForTarget"), None),
+            ("AwaitingApproval", (names::RECONCILING, "Applying"), None),
+            ("ReconcilePaused", (names::STALLED, "GaveUp"), None),
+            ("ReconcileSuccess", (names::RECONCILING, "Applying"), None),
+        ] {
+            assert_eq!(failure(synced, progress, None), expected, "{synced}, {progress:?}");
+        }
+    }
+
+    #[test]
+    fn a_failure_is_as_old_as_the_first_in_a_row() {
+        let (first, retrying) = (Some(Failure::Since(Utc::now())), (names::RECONCILING, "Retrying"));
+        assert_eq!(failure("ReconcileError", retrying, first), first);
+        assert_eq!(failure("ReconcileSuccess", retrying, first), None);
+        assert_ne!(failure("ReconcileError", retrying, Some(Failure::GaveUp)), Some(Failure::GaveUp));
+    }
 }
