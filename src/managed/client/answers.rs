@@ -52,6 +52,7 @@ pub enum Observation {
 pub struct Presence {
     pub(in crate::managed) is_outdated: bool,
     pub(in crate::managed) is_unavailable: bool,
+    pub(in crate::managed) is_partial: bool,
     pub(in crate::managed) detail: Option<Box<Blocker>>,
     pub(in crate::managed) outputs: Option<Outputs>,
     pub(in crate::managed) connection_details: Details,
@@ -71,6 +72,11 @@ impl Presence {
 
     pub(crate) fn is_outdated(&self) -> bool {
         self.is_outdated
+    }
+
+    /// The resource matches its spec as far as it can yet. The rest has to wait, so there is nothing to update.
+    pub(crate) fn partial() -> Self {
+        Self { is_partial: true, is_unavailable: true, ..Self::default() }
     }
 
     /// The resource cannot be used, so its object is not Ready.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use finale_apis::Blocker;
+use futures::future::BoxFuture;
 
 pub(crate) use self::answers::HoldCause;
 pub use self::answers::{Deleted, Hold, Intent, LastDelete, Observation, Presence};
@@ -118,6 +119,11 @@ pub trait ExternalClient: Send {
 
     /// Why it is not known what a deletion would find. Without a foreseen blocker, it makes `TeardownReady` Unknown.
     fn unforeseeable(&self) -> Option<String> {
+        None
+    }
+
+    /// Completes when the resource is worth observing before its next poll. It is asked after the calls of a sync.
+    fn next_change(&mut self) -> Option<BoxFuture<'static, ()>> {
         None
     }
 

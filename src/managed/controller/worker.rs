@@ -52,6 +52,10 @@ impl Worker {
                 () = self.signals.gone.cancelled() => break,
                 () = self.context.shutdown.begun.cancelled() => return,
                 permit = self.wait(next, &schedule) => permit,
+                () = schedule.change() => {
+                    schedule.reset();
+                    None
+                }
             };
             next = self.attempt(&mut schedule, permit, &mut failures).await;
         }

@@ -4,6 +4,8 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
 use tokio::time::Instant;
 
 use super::idle::Idle;
@@ -18,6 +20,8 @@ pub(crate) struct Schedule {
     pub in_sync_at: Option<Instant>,
     /// Set while the client need not be called until an input changes.
     pub idle: Option<Idle>,
+    /// Ends a wait early.
+    change: Option<Shared<BoxFuture<'static, ()>>>,
 }
 
 impl Schedule {
@@ -39,7 +43,19 @@ impl Schedule {
 
     /// Has the client called at the next opportunity.
     pub fn reset(&mut self) {
-        (self.due, self.failures, self.idle) = (None, 0, None);
+        (self.due, self.failures, self.idle, self.change) = (None, 0, None, None);
+    }
+
+    pub fn follow(&mut self, change: Option<BoxFuture<'static, ()>>) {
+        self.change = change.map(FutureExt::shared);
+    }
+
+    /// Completes when the client has noticed a change. It stays so until a [`Self::reset`].
+    pub async fn change(&self) {
+        match self.change.clone() {
+            Some(change) => change.await,
+            None => std::future::pending().await,
+        }
     }
 
     /// Waits for a given time, and starts the back-off afresh.

@@ -70,6 +70,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
             let (outcome, foreseen) = match connect(reconcile, &spec, &mut journal).await {
                 Ok((mut client, reads)) => {
                     let outcome = sync(reconcile, &spec, &resolved, client.as_mut(), &mut journal, reads).await;
+                    reconcile.schedule.follow(client.next_change());
                     (outcome, Some(Forecast { blocker: client.foreseen_blocker(), doubt: client.unforeseeable() }))
                 }
                 Err(error) => (Err(SyncError::Connect(error)), None),
@@ -153,7 +154,7 @@ async fn sync(
             presence
         }
     };
-    if !presence.is_outdated {
+    if !presence.is_outdated && !presence.is_partial {
         resolved.drop_other_claims(journal);
     }
     let (ready, stalled) = step::conditions(&presence, spec);
