@@ -107,6 +107,12 @@ pub struct Dependent {
     /// Leave the object, without the set's annotations, where it would be deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retain: Option<bool>,
+    /// Have later waves, and the set's Ready, wait until the object is Current by kstatus, or a Job has completed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<bool>,
+    /// Delete the object and make it again if an immutable field is edited. What it holds is lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replace: Option<bool>,
 }
 
 /// A part of a shared object. Set one of line, item and value.
@@ -209,6 +215,15 @@ pub struct Row {
     /// A salted digest of the manifest, and of the fields that the set managed after it was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applied: Option<String>,
+    /// A salted digest of the manifest alone, where an edit has to be told from drift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<String>,
+    /// For an object that was listed with adopt, whether the set took it over rather than made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adopted: Option<bool>,
+    /// How a Job has finished. It is not made again for the same manifest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<JobResult>,
     /// Whether a write that would make it is under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub writing: Option<bool>,
@@ -218,6 +233,16 @@ pub struct Row {
     /// Since when it waits for another set to take it over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offered_at: Option<DateTime<Utc>>,
+}
+
+/// How a Job has finished.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum JobResult {
+    /// It has succeeded.
+    Complete,
+    /// It has failed for good.
+    Failed,
 }
 
 /// Names an object, whatever the version of its API.

@@ -181,4 +181,6 @@ pub enum EventReason {
     TooManyThings,
     // Of an AnsibleRun or a DependentSet
     ClaimLost,
+    // Of a DependentSet
+    Replacing,
 }

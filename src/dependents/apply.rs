@@ -4,31 +4,23 @@ use std::collections::BTreeSet;
 
 use finale_apis::EventReason;
 use finale_apis::ManagementAction::{Create, Delete};
-use kube::api::Patch;
 
 use super::cluster::access::AccessReviews;
-use super::cluster::{Context, entries, write_stage};
+use super::cluster::{Context, write_stage};
 use super::diff::{self, Diff};
 use super::model::{Cause, Content, Desired, Ledger, SetError, Stage, ledger, row};
+use super::wait::{self, Hold};
+use super::write::{Extent, Written, write};
 use crate::managed::Journal;
 
-/// No stored object has this resourceVersion. An apply that names it makes a new object, but changes none.
-const ONLY_IF_MISSING: &str = "1";
 const CLAIM_LOST: &str = "is there without this set's claim, as after `kubectl replace`. It counts as having been there \
     first, and may stay when the set goes. To have it go, remove it from its target: the set then adds it as its own";
-
-/// How much of an object is written.
-#[derive(Clone, Copy, PartialEq)]
-enum Extent {
-    Whole,
-    Marks,
-}
 
 /// Names all that stands in the way, as far as that can be known before anything is written.
 ///
 /// Returns the stages that have to be compared again, because an earlier one may clear their way.
 pub(super) async fn preflight(context: &Context, all: &[Desired], diffs: &[Diff]) -> Result<BTreeSet<Stage>, SetError> {
-    let work = changes(all, diffs);
+    let work: Vec<_> = all.iter().zip(diffs).filter(|(_, diff)| diff.is_work()).collect();
     let objects = || work.iter().map(|(desired, _)| desired).filter(|desired| desired.row.entry.is_none());
     let first_grant = objects().find(|desired| is_binding(desired)).map(|desired| desired.stage());
     let (mut reviews, mut later, mut errors) = (AccessReviews::default(), BTreeSet::new(), Vec::new());
@@ -48,12 +40,12 @@ pub(super) async fn preflight(context: &Context, all: &[Desired], diffs: &[Diff]
     SetError::unless_none(errors).map(|()| later)
 }
 
-fn changes<'a>(all: &'a [Desired], diffs: &'a [Diff]) -> Vec<(&'a Desired, &'a Diff)> {
-    all.iter().zip(diffs).filter(|(_, diff)| **diff != Diff::Unchanged).collect()
+fn is_binding(desired: &Desired) -> bool {
+    row::is_binding(&desired.row.object)
 }
 
-fn is_binding(desired: &Desired) -> bool {
-    desired.row.object.group == "rbac.authorization.k8s.io" && desired.row.object.kind.ends_with("Binding")
+fn adopts(desired: &Desired) -> bool {
+    matches!(desired.content, Content::Object { adopts: true, .. })
 }
 
 async fn check(context: &Context, reviews: &mut AccessReviews, desired: &Desired, diff: &Diff) -> Result<(), SetError> {
@@ -88,58 +80,64 @@ pub(super) async fn inherit(
         }
     }
     for stage in work.chunk_by_mut(|one, next| one.0.stage() == next.0.stage()) {
-        let work = stage.iter().map(|(desired, diff)| (*desired, &**diff)).collect();
-        apply_stage(context, ledger, work, Extent::Marks, journal).await?;
-        for (desired, diff) in stage {
-            if let Diff::Offered(uid, _) = diff {
-                **diff = if desired.row.entry.is_some() { Diff::Unchanged } else { Diff::Outdated(uid.take()) };
-            }
-        }
+        apply_stage(context, ledger, stage, Extent::Marks, journal).await?;
     }
     Ok(())
 }
 
-/// Applies stage after stage. Those in `later` are compared and checked again when their time has come.
+/// Applies stage after stage, up to a hold. Those in `later` are compared and checked again when their time has come.
 pub(super) async fn all(
     context: &Context,
     ledger: &mut Ledger,
-    (all, diffs): (&[Desired], Vec<Diff>),
+    (all, diffs): (&[Desired], &mut [Diff]),
     later: &BTreeSet<Stage>,
     journal: &mut Journal,
-) -> Result<(), SetError> {
-    let mut rest = diffs.into_iter();
-    for stage in all.chunk_by(|one, next| one.stage() == next.stage()) {
-        let mut diffs: Vec<_> = rest.by_ref().take(stage.len()).collect();
-        if later.contains(&stage[0].stage()) {
-            for Desired { row, field, .. } in stage {
-                context.account.discovery.wait_for(row).await.map_err(|error| error.about(field))?;
+) -> Result<Option<Hold>, SetError> {
+    let mut done = 0;
+    for wave in all.chunk_by(|one, next| one.stage().wave() == next.stage().wave()) {
+        let start = done;
+        for stage in wave.chunk_by(|one, next| one.stage() == next.stage()) {
+            let diffs = &mut diffs[done..][..stage.len()];
+            if later.contains(&stage[0].stage()) {
+                for Desired { row, field, .. } in stage {
+                    context.account.discovery.wait_for(row).await.map_err(|error| error.about(field))?;
+                }
+                diffs.clone_from_slice(&diff::compare(context, ledger, stage).await);
+                preflight(context, stage, diffs).await?;
             }
-            diffs = diff::compare(context, ledger, stage).await;
-            preflight(context, stage, &diffs).await?;
+            let mut work: Vec<_> = stage.iter().zip(diffs).filter(|(_, diff)| diff.is_work()).collect();
+            apply_stage(context, ledger, &mut work, Extent::Whole, journal).await?;
+            done += stage.len();
         }
-        apply_stage(context, ledger, changes(stage, &diffs), Extent::Whole, journal).await?;
+        if let Some(hold) = wait::first_hold(context, ledger, (wave, &diffs[start..done])).await? {
+            return Ok(Some(hold));
+        }
     }
-    Ok(())
+    Ok(None)
 }
 
+/// Each diff that is written becomes what is left of it.
 async fn apply_stage(
     context: &Context,
     ledger: &mut Ledger,
-    mut work: Vec<(&Desired, &Diff)>,
+    work: &mut [(&Desired, &mut Diff)],
     extent: Extent,
     journal: &mut Journal,
 ) -> Result<(), SetError> {
     let Some(stage) = work.first().map(|(desired, _)| desired.stage()) else { return Ok(()) };
     work.sort_by_key(|(desired, _)| is_binding(desired));
     let before = ledger.rows.clone();
-    for (desired, diff) in &work {
+    for (desired, diff) in &*work {
         let is_unclaimed = desired.row.entry.is_some() && matches!(diff, Diff::Adoptable(..));
         if is_unclaimed && desired.row.retain.is_none() && before.contains_key(&row::id(&desired.row)) {
             journal.warn(EventReason::ClaimLost, &format!("{} {CLAIM_LOST}", row::describe(&desired.row))).await;
         }
         let row = ledger.rows.entry(row::id(&desired.row)).or_insert_with(|| desired.row.clone());
         // The repair of an object names its UID, so it cannot bring one back.
-        row.writing = (!matches!(diff, Diff::Outdated(Some(_)))).then_some(true);
+        row.writing = (!matches!(diff, Diff::Outdated(Some(_)) | Diff::Finished(_))).then_some(true);
+        if adopts(desired) && matches!(diff, Diff::Adoptable(..) | Diff::Offered(..)) {
+            row.adopted = Some(true);
+        }
         row.version.clone_from(&desired.row.version);
     }
     if let Err(error) = ledger.save(journal).await {
@@ -147,17 +145,36 @@ async fn apply_stage(
         return Err(error);
     }
 
-    let mut writes: Vec<_> = work.iter().map(|(desired, diff)| write(context, desired, diff, extent)).collect();
+    let with_row = |desired: &Desired| ledger.rows.get(&row::id(&desired.row));
+    let writes = work.iter().map(|(it, diff)| write(context, (it, with_row(it).unwrap_or(&it.row)), diff, extent));
+    let mut writes: Vec<_> = writes.collect();
     // Unless the account may `bind`, a binding is refused while its role is missing.
     let bindings = writes.split_off(work.partition_point(|(desired, _)| !is_binding(desired)));
     let mut answers = write_stage(stage, writes).await;
     answers.extend(write_stage(stage, bindings).await);
-    for ((desired, diff), answer) in work.iter().zip(&answers) {
+    for ((desired, diff), answer) in work.iter_mut().zip(&answers) {
         let id = row::id(&desired.row);
         let Some(row) = ledger.rows.get_mut(&id) else { continue };
         let could_create = row.writing.take().is_some();
         match answer {
-            Ok(applied) => row.applied.clone_from(applied),
+            Ok(Written::Part) => {
+                row.applied = None;
+                **diff = match diff {
+                    Diff::Offered(uid, _) if row.entry.is_none() => Diff::Outdated(uid.take()),
+                    _ => Diff::Unchanged,
+                };
+            }
+            Ok(Written::Applied(fingerprint)) => {
+                (row.applied, row.manifest) = (Some(fingerprint.clone()), desired.digest(&context.state.salt));
+                if std::mem::replace(*diff, Diff::Unchanged) == Diff::Missing {
+                    (row.finished, row.adopted) = (None, adopts(desired).then_some(false));
+                }
+            }
+            Ok(Written::Deleted) => {
+                (row.manifest, **diff) = (None, Diff::Leaving);
+                let message = format!("{} is deleted, to be made again: an immutable field was edited", row.object);
+                journal.inform(EventReason::Replacing, &message).await;
+            }
             Err(error) if error.cause == Cause::Unanswered && could_create => {
                 row.settles_at = Some(ledger::settling_time());
             }
@@ -169,39 +186,4 @@ async fn apply_stage(
         }
     }
     SetError::unless_none(answers.into_iter().filter_map(Result::err))
-}
-
-/// Returns the fingerprint of an object.
-async fn write(context: &Context, desired: &Desired, diff: &Diff, extent: Extent) -> Result<Option<String>, SetError> {
-    let Desired { row, field, has_secret, .. } = desired;
-    match &desired.content {
-        Content::Entry(part) => match entries::add(context, row, part, *has_secret).await {
-            Ok(()) => Ok(None),
-            Err(error) => Err(error.about(format!("{field}, {}", row::describe(row)))),
-        },
-        Content::Object { manifest, .. } => {
-            // Whatever has come under the name since it was read is left alone.
-            let (uid, version) = match diff {
-                Diff::Outdated(uid) => (uid.as_deref(), None),
-                Diff::Adoptable(uid, version) | Diff::Offered(uid, version) => (uid.as_deref(), version.as_deref()),
-                _ => (None, Some(ONLY_IF_MISSING)),
-            };
-            if extent == Extent::Marks {
-                let marks = Patch::Merge(context.ownership.taking(uid, version));
-                return context
-                    .account
-                    .patch(row, marks, false)
-                    .await
-                    .map(|_| None)
-                    .map_err(|error| error.about(field));
-            }
-            let mut guarded = manifest.clone();
-            for (key, value) in [("uid", uid), ("resourceVersion", version)] {
-                value.into_iter().for_each(|value| guarded["metadata"][key] = value.into());
-            }
-            let live = context.account.patch(row, Patch::Apply(guarded), *has_secret).await;
-            let live = live.map_err(|error| error.about(field))?;
-            Ok(Some(context.ownership.fingerprint(&context.state.salt, manifest, &live)))
-        }
-    }
 }

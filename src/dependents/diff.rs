@@ -1,20 +1,28 @@
-//! Compares what a set should have with what the cluster has. It writes nothing.
+//! Compares what a set should have with what the cluster has. It writes nothing, but notes in the rows what it learns.
 
 use std::collections::{BTreeMap, btree_map};
 
+use finale_apis::dependents::Row;
 use kube::api::ObjectMeta;
 use serde_json::Value;
 
-use super::cluster::{Context, entries, provider};
+use super::cluster::{Context, concurrently, entries, provider};
 use super::model::entry::{self, Part};
-use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, is_offered, row};
+use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, is_offered, job, row};
+
+const TERMINATING: &str = "it is being deleted, and will be made again once it is gone";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Diff {
+    /// It is as the spec has it, or is a Job that has run and gone.
     Unchanged,
     Missing,
     /// It is ours, and differs from the spec or has no row. An object comes with its UID.
     Outdated(Option<String>),
+    /// It is our Job, with this UID. It has finished, and may now expire.
+    Finished(Option<String>),
+    /// It is ours, and has to go before it is replaced.
+    Leaving,
     /// It is not ours, and may be taken with the UID and resourceVersion that it was seen with.
     Adoptable(Option<String>, Option<String>),
     /// The same, but another set may be waiting for that: it offers the object, or claims the entry.
@@ -26,7 +34,11 @@ pub(super) enum Diff {
 
 impl Diff {
     pub fn is_ours(&self) -> bool {
-        matches!(self, Self::Unchanged | Self::Outdated(_))
+        matches!(self, Self::Unchanged | Self::Outdated(_) | Self::Finished(_) | Self::Leaving)
+    }
+
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Unchanged | Self::Leaving)
     }
 
     pub fn error(&self) -> Option<&SetError> {
@@ -35,7 +47,54 @@ impl Diff {
 }
 
 /// A diff for each, in their order.
-pub(super) async fn compare(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec<Diff> {
+pub(super) async fn compare(context: &Context, ledger: &mut Ledger, all: &[Desired]) -> Vec<Diff> {
+    let mut diffs = by_metadata(context, ledger, all).await;
+    let reads = all.iter().zip(&diffs).map(|(desired, diff)| read_job(context, ledger, desired, diff));
+    let jobs = concurrently(reads.collect()).await;
+    for ((desired @ Desired { field, row, content, .. }, diff), job) in all.iter().zip(&mut diffs).zip(jobs) {
+        match (job, ledger.rows.get_mut(&row::id(row))) {
+            (Err(error), _) => *diff = Diff::Failed(error.about(field)),
+            (Ok(job), Some(saved)) => note(desired, diff, job.as_ref(), saved, &context.state.salt),
+            (Ok(_), None) => {}
+        }
+        if *diff == Diff::Leaving && !matches!(content, Content::Object { replaces: true, .. }) {
+            *diff = Diff::Failed(SetError::new(TERMINATING).about(format!("{field}, {}", row.object)));
+        }
+    }
+    diffs
+}
+
+/// The whole of a Job of ours, unless there is nothing more to learn from it.
+async fn read_job(
+    context: &Context,
+    ledger: &Ledger,
+    desired: &Desired,
+    diff: &Diff,
+) -> Result<Option<Value>, SetError> {
+    let (row, Content::Object { manifest, .. }) = (&desired.row, &desired.content) else { return Ok(None) };
+    let has_finished = || ledger.rows.get(&row::id(row)).is_some_and(|saved| saved.finished.is_some());
+    let is_settled = || *diff == Diff::Unchanged && has_finished() && !job::expires(manifest);
+    if job::is_job(&row.object) && diff.is_ours() && !is_settled() { context.account.get(row).await } else { Ok(None) }
+}
+
+/// Notes in a row which manifest is applied, and how its Job has finished. The diff of a Job follows from that.
+fn note(desired: &Desired, diff: &mut Diff, job: Option<&Value>, saved: &mut Row, salt: &str) {
+    let (Content::Object { manifest, .. }, digest) = (&desired.content, desired.digest(salt)) else { return };
+    if *diff == Diff::Unchanged {
+        saved.manifest.clone_from(&digest);
+    }
+    if let Some(live) = job {
+        saved.finished = job::result(live);
+    }
+    match (&*diff, job.filter(|live| job::is_held_back(manifest, live))) {
+        _ if job::result_for(saved, digest.as_deref()).is_none() => {}
+        (Diff::Missing | Diff::Leaving, _) => *diff = Diff::Unchanged,
+        (Diff::Unchanged, Some(live)) => *diff = Diff::Finished(live["metadata"]["uid"].as_str().map(Into::into)),
+        _ => {}
+    }
+}
+
+async fn by_metadata(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec<Diff> {
     let Context { account, ownership, state, .. } = context;
     let rows: Vec<_> = all.iter().map(|desired| &desired.row).filter(|row| row.entry.is_none()).collect();
     let objects = account.get_all_metadata(&rows).await;
@@ -45,7 +104,7 @@ pub(super) async fn compare(context: &Context, ledger: &Ledger, all: &[Desired])
     for Desired { field, row, content, .. } in all {
         let saved = ledger.rows.get(&row::id(row));
         let diff = match content {
-            Content::Object { manifest, adopts } => objects.next().unwrap_or(Ok(None)).map(|live| {
+            Content::Object { manifest, adopts, .. } => objects.next().unwrap_or(Ok(None)).map(|live| {
                 let Some(live) = live else { return Diff::Missing };
                 let applied = saved.and_then(|saved| saved.applied.as_deref());
                 let is_applied = applied == Some(&ownership.fingerprint(&state.salt, manifest, &live));
@@ -94,9 +153,8 @@ fn of_object(live: &ObjectMeta, owner: &OwnedBy, is_applied: bool, adopts: bool,
         (OwnedBy::OtherSet(_) | OwnedBy::Nobody, _) if !adopts => {
             conflict("it exists, and this set did not make it; set adopt: true to take it over")
         }
-        _ if live.deletion_timestamp.is_some() => {
-            Diff::Failed(SetError::new("it is being deleted, and will be made again once it is gone"))
-        }
+        (OwnedBy::ThisSet, _) if live.deletion_timestamp.is_some() => Diff::Leaving,
+        _ if live.deletion_timestamp.is_some() => Diff::Failed(SetError::new(TERMINATING)),
         (OwnedBy::ThisSet, _) if is_applied && !is_offered(live) => Diff::Unchanged,
         (OwnedBy::ThisSet, _) => Diff::Outdated(live.uid.clone()),
         _ => Diff::Adoptable(live.uid.clone(), live.resource_version.clone()),

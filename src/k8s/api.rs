@@ -63,6 +63,12 @@ impl ApiError {
         self.status.as_ref().is_some_and(|status| status.reason == "AlreadyExists")
     }
 
+    /// The kind's own validation has refused some fields. An admission policy answers 422 too, but names none.
+    pub(crate) fn is_about_fields(&self) -> bool {
+        let details = self.status.as_ref().and_then(|status| status.details.as_ref());
+        self.code() == Some(422) && details.is_some_and(|it| it.causes.iter().any(|cause| !cause.field.is_empty()))
+    }
+
     /// The server knows the kind, and has no such object.
     pub(crate) fn is_not_found(&self) -> bool {
         let details = self.status.as_ref().and_then(|status| status.details.as_ref());

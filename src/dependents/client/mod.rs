@@ -6,12 +6,13 @@ mod sync;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use finale_apis::dependents::{DependentSetSpec, Parameters};
+use finale_apis::dependents::{DependentSetSpec, Parameters, Row};
+use futures::future::BoxFuture;
 
 use super::cluster::account::AccountClient;
-use super::cluster::{Context, provider};
+use super::cluster::{Context, follow, provider};
 use super::diff::Diff;
-use super::model::{Cause, Desired, Ledger, Ownership, SetError, State, spec};
+use super::model::{Cause, Desired, Health, Ledger, Ownership, SetError, State, spec};
 use super::{DependentsConnector, prune};
 use crate::error::Error;
 use crate::managed::{Deleted, ExternalClient, Intent, Journal, Object, Observation, Presence, ReferenceValue};
@@ -27,6 +28,8 @@ pub(super) struct Client {
     pub other_sets: prune::OtherSets,
     /// What the last observation found, for the apply that follows it.
     observed: Option<(Context, Vec<Desired>, Vec<Diff>)>,
+    /// The objects whose change should not wait for the next poll, as they were last seen.
+    followed: Vec<(Row, Health)>,
     /// The last `delete` was forbidden, which no read would show.
     refusal: Option<SetError>,
 }
@@ -36,7 +39,8 @@ impl Client {
         let spec = set.spec::<DependentSetSpec>()?.for_provider;
         let (ownership, state, ledger) = (Ownership::of(set, &spec), State::or_new(recorded)?, Ledger::of(set)?);
         let (set, values, other_sets) = (Arc::new(set.clone()), Vec::new(), prune::OtherSets::default());
-        Ok(Self { clients, set, spec, ownership, state, ledger, values, other_sets, observed: None, refusal: None })
+        let (observed, followed, refusal) = (None, Vec::new(), None);
+        Ok(Self { clients, set, spec, ownership, state, ledger, values, other_sets, observed, followed, refusal })
     }
 
     /// Acts as the spec's account or, if that cannot be used, as the fallback.
@@ -96,5 +100,11 @@ impl ExternalClient for Client {
         self.ledger.set_status(journal);
         self.refusal = removed.clone().err().filter(|error| error.cause == Cause::Forbidden);
         Ok(removed?)
+    }
+
+    fn next_change(&mut self) -> Option<BoxFuture<'static, ()>> {
+        let followed = Some(std::mem::take(&mut self.followed)).filter(|all| !all.is_empty())?;
+        let account = AccountClient::new(self.clients.bare.clone(), &self.ownership, &self.spec.service_account_name);
+        Some(Box::pin(follow::any_change(account, followed)))
     }
 }

@@ -5,7 +5,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use finale_apis::dependents::{ObjectName, Row};
-use kube::api::{Api, DeleteParams, ListParams, ObjectMeta, PartialObjectMeta, Patch, PatchParams, Preconditions};
+use kube::api::{
+    Api, DeleteParams, ListParams, ObjectMeta, PartialObjectMeta, Patch, PatchParams, PostParams, Preconditions,
+};
 use kube::core::Request;
 use serde_json::{Value, json};
 
@@ -23,6 +25,7 @@ const MOST_BYSTANDERS: usize = 10;
 pub(crate) struct AccountClient {
     pub client: kube::Client,
     pub discovery: Discovery,
+    pub name: String,
     /// "ServiceAccount team-a/platform".
     pub title: String,
     field_manager: String,
@@ -33,7 +36,7 @@ impl AccountClient {
         let (namespace, field_manager) = (&ownership.set.namespace, ownership.field_manager());
         let client = client::impersonating(bare, format!("system:serviceaccount:{namespace}:{name}"));
         let title = format!("ServiceAccount {namespace}/{name}");
-        Self { discovery: Discovery::new(client.clone()), client, title, field_manager }
+        Self { discovery: Discovery::new(client.clone()), client, name: name.into(), title, field_manager }
     }
 
     pub async fn get(&self, row: &Row) -> Result<Option<Value>, SetError> {
@@ -41,6 +44,14 @@ impl AccountClient {
         let objects = kind.api(&self.client, row.object.namespace.as_deref());
         let live = api::optional(format!("read {}", row.object), objects.get(&row.object.name)).await;
         Ok(live.map_err(explain)?.map(|live| json!(live)))
+    }
+
+    /// As [`Self::get`], but of a Secret only the metadata.
+    pub async fn get_unless_secret(&self, row: &Row) -> Result<Option<Value>, SetError> {
+        if !row::is_secret(&row.object) {
+            return self.get(row).await;
+        }
+        Ok(self.get_metadata(row).await?.map(|metadata| json!({ "metadata": metadata })))
     }
 
     /// The content, such as a Secret's data, is never asked for.
@@ -83,6 +94,20 @@ impl AccountClient {
         Ok(live.map_err(if has_secret || row::is_secret(&row.object) { redact } else { explain })?.metadata)
     }
 
+    /// Fails if the manifest would be refused for a new object. It makes none.
+    pub async fn try_to_create(&self, row: &Row, manifest: &Value, has_secret: bool) -> Result<(), SetError> {
+        let objects = self.metadata_api(row).await?.ok_or_else(|| Discovery::unserved(row))?;
+        let params = PostParams { dry_run: true, field_manager: Some(self.field_manager.clone()) };
+        let request = Request::new(objects.resource_url()).create(&params, manifest.to_string().into_bytes());
+        let answer = self.client.request_text(request.map_err(SetError::new)?);
+        match api::request(format!("create {}", row.object), answer).await {
+            // The name is looked at last, after validation and admission.
+            Err(error) if error.is_already_there() => Ok(()),
+            Err(error) if has_secret || row::is_secret(&row.object) => Err(redact(error).into()),
+            answer => Ok(answer.map(drop).map_err(explain)?),
+        }
+    }
+
     /// Deletes the object that has this UID, and never a successor. It stays until its own dependents are gone.
     pub async fn delete(&self, row: &Row, uid: &str) -> Result<(), SetError> {
         let objects = self.metadata_api(row).await?.ok_or_else(|| Discovery::unserved(row))?;
@@ -109,7 +134,7 @@ impl AccountClient {
     }
 
     /// A row may come from a status that anyone has edited, so its names are checked before they go into a path.
-    async fn kind_of(&self, row @ Row { object, .. }: &Row) -> Result<Option<Kind>, SetError> {
+    pub(super) async fn kind_of(&self, row @ Row { object, .. }: &Row) -> Result<Option<Kind>, SetError> {
         let Some(served) = self.discovery.in_any_version(row).await? else { return Ok(None) };
         check_name(&object.kind, &object.name).map_err(SetError::new)?;
         if served.kind.is_namespaced {

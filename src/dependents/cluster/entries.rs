@@ -74,7 +74,7 @@ async fn write(
         let live = context.account.get_metadata(row).await;
         live.is_ok_and(|live| live.and_then(|live| live.resource_version).as_deref() != version.as_str())
     };
-    if error.cause != Cause::Conflict && !(error.cause == Cause::Other && has_changed.await) {
+    if error.cause != Cause::Conflict && !(matches!(error.cause, Cause::Invalid | Cause::Other) && has_changed.await) {
         return Err(error);
     }
     let jitter = u64::from(uuid::Uuid::new_v4().as_bytes()[0]);

@@ -4,6 +4,7 @@ pub(super) mod access;
 pub(super) mod account;
 mod discovery;
 pub(super) mod entries;
+pub(super) mod follow;
 pub(super) mod heirs;
 pub(super) mod provider;
 mod refusal;

@@ -60,6 +60,8 @@ pub(crate) enum Cause {
     Conflict,
     /// The request may have been carried out, or may still be.
     Unanswered,
+    /// Some fields are not valid, or may not change.
+    Invalid,
     Other,
 }
 
@@ -133,6 +135,7 @@ impl From<ApiError> for SetError {
             Some(403) => Cause::Forbidden,
             Some(409) => Cause::Conflict,
             None | Some(408 | 500..) => Cause::Unanswered,
+            Some(_) if error.is_about_fields() => Cause::Invalid,
             Some(_) => Cause::Other,
         };
         Self { cause, ..Self::new(error) }

@@ -21,6 +21,8 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(60);
 const SIZE_LIMIT: usize = 1200 * 1024;
 /// The most that a row grows by once it is in the ledger.
 const ROW_GROWTH: usize = 90;
+/// The same for the digest of its manifest, and how its Job has finished.
+const TRACKED_GROWTH: usize = 60;
 const MOST_NAMED: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -112,10 +114,11 @@ impl Ledger {
     }
 
     /// Refuses rows with which the set could no longer be saved, and so could not be deleted either.
-    pub fn check_room<'a>(&self, spec: &Parameters, desired: impl Iterator<Item = &'a Row>) -> Result<(), SpecError> {
-        let new = desired.filter(|row| !self.rows.contains_key(&id(row)));
+    pub fn check_room(&self, spec: &Parameters, all: &[Desired]) -> Result<(), SpecError> {
+        let tracked = all.iter().filter_map(Desired::tracked_manifest).count() * TRACKED_GROWTH;
+        let new = all.iter().map(|desired| &desired.row).filter(|row| !self.rows.contains_key(&id(row)));
         let size_of = |row: &Row| stored_size(&(&row.object, &row.entry, &row.version, &row.defines)) + ROW_GROWTH;
-        let size = stored_size(spec) + self.rows.values().map(size_of).sum::<usize>() + new.map(size_of).sum::<usize>();
+        let size = stored_size(spec) + self.rows.values().chain(new).map(size_of).sum::<usize>() + tracked;
         if size <= SIZE_LIMIT { Ok(()) } else { Err(SpecError::TooLarge(size / 1024, SIZE_LIMIT / 1024)) }
     }
 
@@ -154,7 +157,7 @@ mod tests {
         let room_for = |text: &str| {
             let spec = json!({"serviceAccountName": "a", "objects": [{"manifest": {"data": text.repeat(300_000)}}]});
             let ledger = Ledger { rows: BTreeMap::new(), is_begun: false, outcome: None };
-            ledger.check_room(&Parameters::deserialize(spec).unwrap(), [].iter())
+            ledger.check_room(&Parameters::deserialize(spec).unwrap(), &[])
         };
         assert_eq!(room_for("a"), Ok(()));
         assert!(room_for("<").unwrap_err().to_string().contains("split the set"));

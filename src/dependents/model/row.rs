@@ -24,6 +24,11 @@ impl Stage {
         let is_content = !is_namespace(&row.object) && !is_crd(&row.object);
         if row.entry.is_some() { Self::Entries } else { Self::Wave { number: row.wave.unwrap_or(0), is_content } }
     }
+
+    /// The last stage of its wave.
+    pub fn wave(self) -> Self {
+        if let Self::Wave { number, .. } = self { Self::Wave { number, is_content: true } } else { self }
+    }
 }
 
 impl std::fmt::Display for Stage {
@@ -73,6 +78,10 @@ pub(crate) fn is_crd(object: &ObjectName) -> bool {
 
 pub(crate) fn is_secret(object: &ObjectName) -> bool {
     object.group.is_empty() && object.kind == "Secret"
+}
+
+pub(crate) fn is_binding(object: &ObjectName) -> bool {
+    object.group == "rbac.authorization.k8s.io" && object.kind.ends_with("Binding")
 }
 
 pub(crate) fn is_container(row: &Row) -> bool {

@@ -1,7 +1,7 @@
 //! Reads a set's objects and entries, and refuses what is wrong on its face. No I/O.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use finale_apis::dependents::{Dependent, Entry, Parameters, Row};
+use finale_apis::dependents::{Dependent, Entry, OWNER_UID, Parameters, Row};
 use serde_json::Value;
 
 use super::entry::{self, Part};
@@ -9,7 +9,9 @@ use super::error::{SetError, SpecError};
 use super::ownership::Ownership;
 use super::row::{self, Stage, is_crd, is_secret};
 use super::substitute::Substitution;
+use super::{blanks, job};
 use crate::managed::ReferenceValue;
+use crate::text;
 
 /// What `kubectl get -o yaml` saves that only the API server may say.
 const SET_BY_THE_SERVER: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
@@ -26,7 +28,7 @@ pub(crate) struct Desired {
 }
 
 pub(crate) enum Content {
-    Object { manifest: Value, adopts: bool },
+    Object { manifest: Value, adopts: bool, waits: bool, replaces: bool },
     Entry(Part),
 }
 
@@ -35,6 +37,26 @@ type Read = Result<(Row, Content), SpecError>;
 impl Desired {
     pub fn stage(&self) -> Stage {
         Stage::of(&self.row)
+    }
+
+    /// The manifest, if an edit of it has to be told from drift. Other rows are spared the room for its digest.
+    pub fn tracked_manifest(&self) -> Option<&Value> {
+        let (Content::Object { manifest, replaces, .. }, object) = (&self.content, &self.row.object) else {
+            return None;
+        };
+        (*replaces || job::is_job(object) || blanks::are_in(object, manifest)).then_some(manifest)
+    }
+
+    /// What a row has as `manifest` once this is applied. A restore, which gives the set a new UID, is no edit.
+    pub fn digest(&self, salt: &str) -> Option<String> {
+        let mut manifest = self.tracked_manifest()?.clone();
+        manifest["metadata"]["annotations"][OWNER_UID].take();
+        Some(text::digest(&(salt, manifest)))
+    }
+
+    /// A row that has no digest may have been applied with any manifest.
+    pub fn is_edited(&self, saved: &Row, salt: &str) -> bool {
+        saved.manifest.is_none() || saved.manifest != self.digest(salt)
     }
 }
 
@@ -82,7 +104,8 @@ fn object(dependent: &Dependent, ownership: &Ownership, values: &mut Substitutio
     if is_secret(&row.object) {
         encode_string_data(&mut manifest)?;
     }
-    Ok((row, Content::Object { manifest, adopts: dependent.adopt == Some(true) }))
+    let [adopts, waits, replaces] = [dependent.adopt, dependent.wait, dependent.replace].map(|it| it == Some(true));
+    Ok((row, Content::Object { manifest, adopts, waits, replaces }))
 }
 
 fn text_of<'a>(manifest: &'a Value, field: &str) -> Option<&'a str> {

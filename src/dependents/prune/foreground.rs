@@ -112,7 +112,7 @@ async fn list(account: &AccountClient, kind: &Kind, namespace: Option<&str>) -> 
 /// The UIDs of the objects whose deletion would wait for the set, each with the set's reference that leads there.
 ///
 /// A chain ends at an owner that the account cannot read.
-pub(super) async fn owners_of_the_set(context: &Context) -> HashMap<String, OwnerReference> {
+pub(crate) async fn owners_of_the_set(context: &Context) -> HashMap<String, OwnerReference> {
     let mut found = HashMap::new();
     let mut open: Vec<_> = awaiting_owners(&context.set.metadata).map(|first| (first.clone(), first)).collect();
     while let Some((owner, first)) = open.pop() {

@@ -15,6 +15,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{ObjectMeta, Patch};
 use serde_json::json;
 
+pub(super) use self::foreground::owners_of_the_set;
 use self::observe::{Purpose, explain, read};
 pub(super) use self::others::OtherSets;
 pub(super) use self::status::Progress;

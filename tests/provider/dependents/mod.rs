@@ -1,17 +1,21 @@
 //! DependentSets.
 
 mod bad_input;
+mod blanks;
 mod deletion;
 mod entries;
 mod handover;
 mod in_use;
+mod jobs;
 mod objects;
 mod references;
+mod replace;
 mod unserved;
+mod wait;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sets, World, merged, resource};
+use crate::support::{Sets, World, eventually, merged, resource};
 
 /// An entry in `target`, with `content` laid over it.
 fn entry(target: &Value, path: &str, content: Value) -> Value {
@@ -43,6 +47,43 @@ fn widgets(namespace: &str) -> (Value, Value) {
     let spec = json!({"spec": {"group": group, "scope": "Namespaced", "names": names, "versions": versions}});
     let crd = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", None, &format!("widgets.{group}"), spec);
     (crd, resource(&format!("{group}/v1"), "Widget", Some(namespace), "widget", json!({})))
+}
+
+/// A Job in the other namespace, with `spec` laid over it. It is not created, and no controller would run it.
+fn job(sets: &Sets, name: &str, image: &str, spec: Value) -> Value {
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "task", "image": image}]});
+    let spec = merged(json!({"template": {"spec": pod}}), spec);
+    resource("batch/v1", "Job", Some(&sets.elsewhere), name, json!({ "spec": spec }))
+}
+
+/// Ends a Job as its controller would, with `Complete` or `Failed`.
+fn finish(sets: &Sets, job: &Value, result: &str) {
+    let (now, is_complete) = ("2020-01-01T00:00:00Z", result == "Complete");
+    let condition =
+        |r#type| json!({"type": r#type, "status": "True", "reason": "ItsReason", "lastTransitionTime": now});
+    let conditions = [if is_complete { "SuccessCriteriaMet" } else { "FailureTarget" }, result].map(condition);
+    let ended = is_complete.then_some(now);
+    sets.patch_status(job, json!({"startTime": now, "completionTime": ended, "conditions": conditions}));
+}
+
+/// Waits until the set is not Ready for a cause that holds `words`.
+#[track_caller]
+fn waits_for(sets: &Sets, set: &Value, words: &str) {
+    eventually(&format!("Ready says {words:?}"), || sets.until(set, "Ready", "Unavailable").contains(words));
+}
+
+/// Has the set reconciled, from start to end.
+fn reconcile(sets: &Sets, set: &Value) {
+    // A request is acknowledged as a reconcile begins, and those never overlap.
+    for _ in 0..2 {
+        sets.request_reconcile(set);
+        let token = sets.get(set)["metadata"]["annotations"][finale_apis::names::RECONCILE_REQUESTED_AT].take();
+        eventually("the request is handled", || sets.get(set)["status"]["lastHandledReconcileAt"] == token);
+    }
+}
+
+fn uid(sets: &Sets, object: &Value) -> Value {
+    sets.get(object)["metadata"]["uid"].clone()
 }
 
 /// Another CRD of the same group.

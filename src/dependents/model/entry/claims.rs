@@ -99,6 +99,10 @@ impl Claims {
         known.map(|claims| Self { version: VERSION, ..claims }).ok_or(EntryError::UnreadableClaims)
     }
 
+    pub fn sets(&self) -> impl Iterator<Item = &Claimant> {
+        self.entries.iter().flat_map(|claim| &claim.sets)
+    }
+
     pub fn get(&self, entry: &EntryName) -> Option<&Claim> {
         self.entries.iter().find(|claim| claim.names(entry))
     }

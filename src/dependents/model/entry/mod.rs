@@ -86,6 +86,11 @@ pub(crate) fn check_path(path: &str) -> Result<(), EntryError> {
     Ok(())
 }
 
+/// Whether any other set has an entry in the target. Claims that cannot be read may be anyone's.
+pub(crate) fn has_other_claimants(target: &Value, set: &Claimant) -> bool {
+    !Claims::of(target).is_ok_and(|claims| claims.sets().all(|other| other == set))
+}
+
 /// The sets that claim an entry.
 pub(crate) fn claimants(target: &Value, entry: &EntryName) -> Result<Vec<Claimant>, EntryError> {
     Ok(Claims::of(target)?.get(entry).into_iter().flat_map(|claim| claim.sets.clone()).collect())
