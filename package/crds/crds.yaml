@@ -3450,8 +3450,20 @@ spec:
                             the set's.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        replace:
+                          description: >-
+                            Delete the object and make it again if an immutable field is edited. What it
+                            holds is lost.
+                          nullable: true
+                          type: boolean
                         retain:
                           description: Leave the object, without the set's annotations, where it would be deleted.
+                          nullable: true
+                          type: boolean
+                        wait:
+                          description: >-
+                            Have later waves, and the set's Ready, wait until the object is Current by
+                            kstatus, or a Job has completed.
                           nullable: true
                           type: boolean
                         wave:
@@ -3598,6 +3610,12 @@ spec:
                     items:
                       description: An object, or an entry in one.
                       properties:
+                        adopted:
+                          description: >-
+                            For an object that was listed with adopt, whether the set took it over rather
+                            than made it.
+                          nullable: true
+                          type: boolean
                         applied:
                           description: >-
                             A salted digest of the manifest, and of the fields that the set managed after
@@ -3628,11 +3646,22 @@ spec:
                           required:
                           - path
                           type: object
+                        finished:
+                          description: How a Job has finished.
+                          enum:
+                          - Complete
+                          - Failed
+                          nullable: true
+                          type: string
                         group:
                           description: The API group, unless it is the core group.
                           type: string
                         kind:
                           description: The kind.
+                          type: string
+                        manifest:
+                          description: A salted digest of the manifest alone, where an edit has to be told from drift.
+                          nullable: true
                           type: string
                         name:
                           description: The name.
@@ -3690,6 +3719,12 @@ spec:
                     items:
                       description: An object, or an entry in one.
                       properties:
+                        adopted:
+                          description: >-
+                            For an object that was listed with adopt, whether the set took it over rather
+                            than made it.
+                          nullable: true
+                          type: boolean
                         applied:
                           description: >-
                             A salted digest of the manifest, and of the fields that the set managed after
@@ -3720,11 +3755,22 @@ spec:
                           required:
                           - path
                           type: object
+                        finished:
+                          description: How a Job has finished.
+                          enum:
+                          - Complete
+                          - Failed
+                          nullable: true
+                          type: string
                         group:
                           description: The API group, unless it is the core group.
                           type: string
                         kind:
                           description: The kind.
+                          type: string
+                        manifest:
+                          description: A salted digest of the manifest alone, where an edit has to be told from drift.
+                          nullable: true
                           type: string
                         name:
                           description: The name.
