@@ -9,7 +9,7 @@ use super::cluster::access::AccessReviews;
 use super::cluster::{Context, write_stage};
 use super::diff::{self, Diff};
 use super::model::{Cause, Content, Desired, Ledger, SetError, Stage, ledger, row};
-use super::wait::{self, Hold};
+use super::wait::{self, Gate};
 use super::write::{Extent, Written, write};
 use crate::managed::Journal;
 
@@ -85,14 +85,14 @@ pub(super) async fn inherit(
     Ok(())
 }
 
-/// Applies stage after stage, up to a hold. Those in `later` are compared and checked again when their time has come.
+/// Applies stage after stage, up to a gate. Those in `later` are compared and checked again when their time has come.
 pub(super) async fn all(
     context: &Context,
     ledger: &mut Ledger,
     (all, diffs): (&[Desired], &mut [Diff]),
     later: &BTreeSet<Stage>,
     journal: &mut Journal,
-) -> Result<Option<Hold>, SetError> {
+) -> Result<Option<Gate>, SetError> {
     let mut done = 0;
     for wave in all.chunk_by(|one, next| one.stage().wave() == next.stage().wave()) {
         let start = done;
@@ -109,8 +109,8 @@ pub(super) async fn all(
             apply_stage(context, ledger, &mut work, Extent::Whole, journal).await?;
             done += stage.len();
         }
-        if let Some(hold) = wait::first_hold(context, ledger, (wave, &diffs[start..done])).await? {
-            return Ok(Some(hold));
+        if let Some(gate) = wait::first_gate(context, ledger, (wave, &diffs[start..done])).await? {
+            return Ok(Some(gate));
         }
     }
     Ok(None)

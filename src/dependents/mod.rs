@@ -5,7 +5,7 @@
 //!
 //! An apply (`client::sync`): `desired` resolves the spec, and `diff` compares that with the cluster. `apply` checks
 //! the account's rights and then, for each stage, saves its rows and writes them. `prune` removes the stale rows.
-//! A wave that `wait` finds unready is a *hold*: the apply ends there, and a later one goes on.
+//! A wave that `wait` finds unready is a *gate*: the apply ends there, and a later one goes on.
 //!
 //! A deletion (`client::delete`): `prune` takes the stages in reverse. It reads each row, deletes what
 //! `Ownership::is_ours_to_delete` allows, and drops the rows once they read as gone. With none left, the set is absent.

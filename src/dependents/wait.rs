@@ -11,7 +11,7 @@ use crate::text;
 const LONGEST_CAUSE: usize = 300;
 
 /// A wave that keeps the later ones, the entries and the pruning waiting.
-pub(super) struct Hold {
+pub(super) struct Gate {
     stage: Stage,
     awaited: Vec<Awaited>,
 }
@@ -23,7 +23,7 @@ struct Awaited {
     is_there: bool,
 }
 
-impl Hold {
+impl Gate {
     /// Whether it lets this be applied.
     pub fn lets(&self, desired: &Desired) -> bool {
         desired.stage() <= self.stage
@@ -34,7 +34,7 @@ impl Hold {
     }
 }
 
-impl std::fmt::Display for Hold {
+impl std::fmt::Display for Gate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let describe = |Awaited { row: Row { object, .. }, health, .. }: &Awaited| match health {
             Health::Failed(cause) if job::is_job(object) => {
@@ -51,11 +51,11 @@ impl std::fmt::Display for Hold {
 }
 
 /// The lowest wave of these that has to be waited for. The objects are read now.
-pub(super) async fn first_hold(
+pub(super) async fn first_gate(
     context: &Context,
     ledger: &Ledger,
     (all, diffs): (&[Desired], &[Diff]),
-) -> Result<Option<Hold>, SetError> {
+) -> Result<Option<Gate>, SetError> {
     let waits = |(desired, diff): &(&Desired, &Diff)| {
         matches!(desired.content, Content::Object { waits: true, .. }) || **diff == Diff::Leaving
     };
@@ -66,7 +66,7 @@ pub(super) async fn first_hold(
         awaited.retain(|it| it.health != Health::Current);
         awaited.sort_by_key(|it| !matches!(it.health, Health::Failed(_)));
         if !awaited.is_empty() {
-            return Ok(Some(Hold { stage: wave[0].0.stage().wave(), awaited }));
+            return Ok(Some(Gate { stage: wave[0].0.stage().wave(), awaited }));
         }
     }
     Ok(None)
@@ -96,13 +96,13 @@ async fn read(context: &Context, ledger: &Ledger, desired: &Desired, diff: &Diff
     awaited(health, live.is_some())
 }
 
-/// The objects whose change the set should learn of before its next poll: those of a hold, and Jobs that still run.
+/// The objects whose change the set should learn of before its next poll: those of a gate, and Jobs that still run.
 pub(super) fn to_follow(
     ledger: &Ledger,
     (all, diffs): (&[Desired], &[Diff]),
-    hold: Option<&Hold>,
+    gate: Option<&Gate>,
 ) -> Vec<(Row, Health)> {
-    let awaited = hold.iter().flat_map(|hold| &hold.awaited).filter(|it| it.is_there);
+    let awaited = gate.iter().flat_map(|gate| &gate.awaited).filter(|it| it.is_there);
     let mut followed: Vec<_> = awaited.map(|it| (it.row.clone(), it.health.clone())).collect();
     for (Desired { row, .. }, _) in all.iter().zip(diffs).filter(|(_, diff)| **diff == Diff::Unchanged) {
         let runs = job::is_job(&row.object) && ledger.rows.get(&row::id(row)).is_some_and(|it| it.finished.is_none());

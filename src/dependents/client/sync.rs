@@ -11,7 +11,7 @@ use crate::dependents::cluster::Context;
 use crate::dependents::diff::{self, Diff};
 use crate::dependents::model::{Desired, SetError, row, validate};
 use crate::dependents::prune::{self, Progress};
-use crate::dependents::wait::{self, Hold};
+use crate::dependents::wait::{self, Gate};
 use crate::dependents::{apply, desired};
 use crate::k8s::api;
 use crate::managed::{Evidence, Journal, Observation, Presence};
@@ -31,27 +31,27 @@ impl Client {
         context.state.clone_from(&self.state);
         all.iter().for_each(|desired| self.ledger.set_offered_at(&desired.row, None));
         let diffs = diff::compare(&context, &mut self.ledger, &all).await;
-        let hold = wait::first_hold(&context, &self.ledger, (&all, &diffs)).await?;
-        self.followed = wait::to_follow(&self.ledger, (&all, &diffs), hold.as_ref());
+        let gate = wait::first_gate(&context, &self.ledger, (&all, &diffs)).await?;
+        self.followed = wait::to_follow(&self.ledger, (&all, &diffs), gate.as_ref());
         let Self { set, spec, state, ledger, .. } = &*self;
         if !set.may(Create) && !set.may(Update) {
-            return read_only(&all, &diffs, hold.as_ref());
+            return read_only(&all, &diffs, gate.as_ref());
         }
-        let due: Vec<_> = all.iter().zip(&diffs).filter(|(it, diff)| is_due(it, diff, hold.as_ref())).collect();
+        let due: Vec<_> = all.iter().zip(&diffs).filter(|(it, diff)| is_due(it, diff, gate.as_ref())).collect();
         // Only an update can report a failure in the condition Synced.
-        let has_failed = hold.as_ref().is_some_and(Hold::has_failed) && set.may(Update);
+        let has_failed = gate.as_ref().is_some_and(Gate::has_failed) && set.may(Update);
         let is_synced = due.is_empty()
-            && (hold.is_some() || self.stale(&all).is_empty())
+            && (gate.is_some() || self.stale(&all).is_empty())
             && state.has_pinned(spec.owner.as_ref())
             && state.account.as_ref() == Some(&spec.service_account_name);
         let is_new = |diff: &Diff| matches!(diff, Diff::Missing | Diff::Offered(..) | Diff::Finished(_));
         let may_only_create = !set.may(Update) && due.iter().any(|(_, diff)| is_new(diff));
         let observation = if is_synced && !has_failed {
-            Observation::Present(applied_up_to(hold.as_ref()))
+            Observation::Present(applied_up_to(gate.as_ref()))
         } else if (ledger.rows.is_empty() || may_only_create) && set.may(Create) {
             Observation::Absent(Evidence::new(EvidenceKind::NotFound, "the set has yet to make what its spec lists"))
-        } else if let Some(hold) = hold {
-            Observation::Present(Presence::outdated().unavailable().because(hold.to_string()))
+        } else if let Some(gate) = gate {
+            Observation::Present(Presence::outdated().unavailable().because(gate.to_string()))
         } else if diffs.iter().all(Diff::is_ours) {
             Observation::Present(Presence::outdated())
         } else {
@@ -85,10 +85,10 @@ impl Client {
         self.prepare_to_write(&context, journal).await?;
 
         let Self { ledger, other_sets, .. } = self;
-        let hold = apply::all(&context, ledger, (&all, &mut diffs), &later, journal).await?;
-        self.followed = wait::to_follow(ledger, (&all, &diffs), hold.as_ref());
-        if let Some(hold) = &hold {
-            return if hold.has_failed() { Err(SetError::new(hold)) } else { Ok(applied_up_to(Some(hold))) };
+        let gate = apply::all(&context, ledger, (&all, &mut diffs), &later, journal).await?;
+        self.followed = wait::to_follow(ledger, (&all, &diffs), gate.as_ref());
+        if let Some(gate) = &gate {
+            return if gate.has_failed() { Err(SetError::new(gate)) } else { Ok(applied_up_to(Some(gate))) };
         }
         // Last, so that a renamed object never leaves a gap.
         if prune::remove(&context, ledger, other_sets, stale.clone(), journal).await?.is_none() {
@@ -154,24 +154,24 @@ impl Client {
     }
 }
 
-/// A hold puts off neither a handover, for which another set waits, nor the news of a conflict.
-fn is_due(desired: &Desired, diff: &Diff, hold: Option<&Hold>) -> bool {
+/// A gate puts off neither a handover, for which another set waits, nor the news of a conflict.
+fn is_due(desired: &Desired, diff: &Diff, gate: Option<&Gate>) -> bool {
     let is_urgent =
         matches!(diff, Diff::Offered(..)) || (matches!(diff, Diff::Foreign(_)) && desired.row.entry.is_none());
-    is_urgent || (diff.is_work() && hold.is_none_or(|hold| hold.lets(desired)))
+    is_urgent || (diff.is_work() && gate.is_none_or(|gate| gate.lets(desired)))
 }
 
-fn applied_up_to(hold: Option<&Hold>) -> Presence {
-    hold.map_or_else(Presence::up_to_date, |hold| Presence::partial().because(hold.to_string()))
+fn applied_up_to(gate: Option<&Gate>) -> Presence {
+    gate.map_or_else(Presence::up_to_date, |gate| Presence::partial().because(gate.to_string()))
 }
 
 /// A set that may not write only tells whether all that it lists is there, whoever made it.
-fn read_only(all: &[Desired], diffs: &[Diff], hold: Option<&Hold>) -> Result<Observation, SetError> {
+fn read_only(all: &[Desired], diffs: &[Diff], gate: Option<&Gate>) -> Result<Observation, SetError> {
     let failed = diffs.iter().filter(|diff| matches!(diff, Diff::Failed(_)));
     SetError::unless_none(failed.filter_map(Diff::error).cloned())?;
     let missing = all.iter().zip(diffs).filter(|(_, diff)| **diff == Diff::Missing);
     Ok(match text::enumerate(missing.map(|(desired, _)| row::describe(&desired.row)), 10) {
-        missing if missing.is_empty() => Observation::Present(applied_up_to(hold)),
+        missing if missing.is_empty() => Observation::Present(applied_up_to(gate)),
         missing => Observation::Absent(Evidence::new(EvidenceKind::NotFound, format!("missing: {missing}"))),
     })
 }
