@@ -107,25 +107,25 @@ fn metrics_follow_an_object_to_its_release_and_have_all_that_the_alerts_use() {
     });
     assert_eq!(provider.metric("finale_deletions", r#"phase="Waiting""#), 1.);
     eventually("it ages", || provider.metric("finale_oldest_deletion_age_seconds", gvk) > 0.);
-    let absent = world.secret(json!({}));
-    let [failing, given_up] = [(); 2].map(|()| world.run(JOURNALLED, json!({"varFiles": [var_file(&absent, "vars")]})));
-    eventually("both failures are counted", || provider.metric("finale_applies_failing", gvk) == 2.);
-    // As an object that has used up its retries is left.
-    let condition = |r#type, holds, reason| finale_apis::Condition::new(r#type, holds, reason);
-    let conditions = [condition("Synced", false, "ReconcileError"), condition("Stalled", true, "GaveUp")];
+    let failing = world.run(JOURNALLED, json!({"varFiles": [var_file(&world.secret(json!({})), "absent")]}));
+    world.write("fail-present", "");
+    let given_up = world.run(JOURNALLED, json!({"retries": 0}));
+    world.until(&given_up, "Stalled", "GaveUp");
+    let applies = |name: &str| provider.metric(&format!("finale_applies_{name}"), gvk);
+    eventually("each failure is counted once", || ["failing", "given_up"].map(applies) == [1.; 2]);
+    eventually("one ages", || provider.metric("finale_oldest_apply_failure_age_seconds", gvk) > 0.);
     let words = include_str!("../../ops/alerts.yaml").split(|c: char| !c.is_alphanumeric() && c != '_');
     for name in words.filter(|word| word.starts_with("finale_")) {
-        eventually(name, || {
-            world.patch_status(&given_up, json!({ "conditions": conditions }));
-            provider.metric(name, "") > 0.
-        });
+        assert!(provider.metric(name, "") > 0., "{name}");
     }
     for object in [&failing, &given_up] {
+        world.annotate(object, finale_apis::names::DELETION_POLICY, Some("retain"));
         world.delete(object);
     }
 
     world.annotate(&run, finale_apis::names::DELETION_POLICY, Some("retain"));
-    eventually("it is counted out", || crossplane("exists") == 0. && crossplane("deletion_seconds_count") == 1.);
+    // The one that never began to apply had no finalizer, and so no deletion.
+    eventually("they are counted out", || crossplane("exists") == 0. && crossplane("deletion_seconds_count") == 2.);
     assert_eq!(
         provider.metric("finale_deletions_blocked", "") + provider.metric("finale_oldest_deletion_age_seconds", ""),
         0.

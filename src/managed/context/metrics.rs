@@ -112,18 +112,25 @@ enum Failure {
 impl Failure {
     /// An object that is paused or cancelled, or waits for an approval or a reference, has none.
     fn of(object: &Object, before: Option<Self>) -> Option<Self> {
-        let is = |r#type, reason: &str| object.status.condition(r#type).is_some_and(|it| it.reason == reason);
+        let is = |r#type, reason| has_reason(object, r#type, reason);
         let synced = object.status.condition(names::SYNCED).filter(|it| !it.holds() && !object.is_terminating())?;
-        let is_waiting = is(names::RECONCILING, &ConditionReason::WaitingForTarget.to_string());
-        if is(names::STALLED, "GaveUp") && !synced.is_for(ConditionReason::ReconcilePaused) {
+        let is_waiting = is(names::RECONCILING, ConditionReason::WaitingForTarget);
+        if is(names::STALLED, ConditionReason::GaveUp) && !synced.is_for(ConditionReason::ReconcilePaused) {
             return Some(Self::GaveUp);
         }
-        if !synced.is_for(ConditionReason::ReconcileError) || is(names::STALLED, "Cancelled") || is_waiting {
+        if !synced.is_for(ConditionReason::ReconcileError)
+            || is(names::STALLED, ConditionReason::Cancelled)
+            || is_waiting
+        {
             return None;
         }
         // The condition's own time starts afresh with each new message.
         before.filter(|before| *before != Self::GaveUp).or(Some(Self::Since(synced.last_transition_time)))
     }
+}
+
+fn has_reason(object: &Object, r#type: &str, reason: ConditionReason) -> bool {
+    object.status.condition(r#type).is_some_and(|condition| condition.is_for(reason))
 }
 
 /// What is counted of one object.
@@ -133,6 +140,8 @@ struct Summary {
     has_status: bool,
     has_been_ready: bool,
     failure: Option<Failure>,
+    /// Its failure does not count meanwhile, but keeps its age.
+    waits_for_a_permit: bool,
     /// Since when, in which phase, and blocked by what.
     deletion: Option<(DateTime<Utc>, Phase, Option<String>)>,
 }
@@ -172,6 +181,7 @@ impl Gauges {
             has_been_ready: holds(names::READY)
                 || before.map_or(object.status.observed_generation > Some(0), |before| before.has_been_ready),
             failure: Failure::of(object, before.and_then(|before| before.failure)),
+            waits_for_a_permit: has_reason(object, names::RECONCILING, ConditionReason::WaitingForPermit),
             deletion: requested
                 .map(|time| (utc(time), saved.phase, saved.blocked_by.map(|blocker| blocker.reason.to_string()))),
         };
@@ -219,7 +229,7 @@ impl Gauges {
         }
         set(oldest_deletion, None, deletions().map(|(since, ..)| age(*since) as usize).max().unwrap_or(0));
 
-        let failures = || self.objects.values().filter_map(|summary| summary.failure);
+        let failures = || self.objects.values().filter_map(|it| it.failure.filter(|_| !it.waits_for_a_permit));
         let ages = || failures().filter_map(|it| if let Failure::Since(since) = it { Some(age(since)) } else { None });
         set(&self.metrics.failing, None, ages().count());
         set(&self.metrics.oldest_failure, None, ages().fold(0., f64::max) as usize);
@@ -244,10 +254,27 @@ mod tests {
     use super::*;
     use crate::managed::resource::object::tests::object;
 
-    fn failure(synced: &str, progress: (&str, &str), before: Option<Failure>) -> Option<Failure> {
+    fn reporting(synced: &str, progress: (&str, &str)) -> Object {
         let synced = Condition::new(names::SYNCED, synced == "ReconcileSuccess", synced);
         let conditions = [synced, Condition::new(progress.0, true, progress.1)];
-        Failure::of(&object(json!({"metadata": {}, "status": {"conditions": conditions}})), before)
+        object(json!({"metadata": {}, "status": {"conditions": conditions}}))
+    }
+
+    fn failure(synced: &str, progress: (&str, &str), before: Option<Failure>) -> Option<Failure> {
+        Failure::of(&reporting(synced, progress), before)
+    }
+
+    #[test]
+    fn a_failure_is_not_counted_while_its_retry_waits_for_a_permit() {
+        let kind = Kind::of::<finale_apis::dependents::DependentSet>();
+        let mut gauges = Gauges::new(&Metrics::new(&mut Registry::default()), &kind);
+        for (reason, counts) in [("Retrying", true), ("WaitingForPermit", false), ("Retrying", true)] {
+            gauges.update(&reporting("ReconcileError", (names::RECONCILING, reason)));
+            gauges.publish();
+            for gauge in [&gauges.metrics.failing, &gauges.metrics.oldest_failure] {
+                assert_eq!(gauge.get_or_create(&gauges.labels).get() > 0, counts, "{reason}");
+            }
+        }
     }
 
     #[test]
