@@ -42,7 +42,7 @@ impl Answer {
 impl World {
     /// `words` are the command and its flags.
     pub fn finale(&self, words: &str, object: &Value) -> Answer {
-        Answer::of(&mut self.finale_as(&self.sandbox().kubeconfig(), words, object))
+        Answer::of(&mut self.finale_as(self.sandbox().kubeconfig(), words, object))
     }
 
     pub fn finale_as(&self, kubeconfig: &Path, words: &str, object: &Value) -> Command {

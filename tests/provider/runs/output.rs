@@ -71,7 +71,7 @@ fn output_is_followed_while_the_run_goes_on_and_each_line_comes_once() {
             world.until_last_run(&run, "3 Teardown Deletion Running");
             world.finale("cancel", &run).assert_refused(1, "deletion-policy=retain");
         }
-        let mut finale = world.finale_as(&world.sandbox().kubeconfig(), words, &run);
+        let mut finale = world.finale_as(world.sandbox().kubeconfig(), words, &run);
         let mut finale = finale.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(finale.stdout.take().unwrap()).lines().map(Result::unwrap);
         assert!(lines.any(|line| line.starts_with("TASK [Wait for the test]")));
