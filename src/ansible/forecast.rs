@@ -1,6 +1,6 @@
 //! What a check of the apply says that the apply would do. Drift and plans are both read from this. No I/O.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use super::history::probes_tested;
 use super::run::{Flag, Outcome, Run, TaskResult};
@@ -55,20 +55,42 @@ fn foresee(result: &TaskResult, made_up_by: Option<&TaskResult>, is_guarded: boo
     }
 }
 
-/// The changes of a check that may rest on a made-up result in a way that does not show, as through a template.
-pub(super) fn doubtful_changes(check: &Run) -> BTreeSet<String> {
-    let mut hosts = HashSet::new();
-    let is_doubtful = |result: &&TaskResult| {
-        hosts.extend((result.outcome == Outcome::Blind && !result.sets.is_empty()).then(|| result.host.clone()));
-        result.outcome == Outcome::Changed && hosts.contains(&result.host)
-    };
-    check.results.iter().filter(is_doubtful).map(mark).collect()
+/// The marks of the tasks by which a check has found drift.
+#[derive(Default)]
+pub(super) struct Alarms {
+    all: HashSet<String>,
+    /// Commands, which may well run and change nothing.
+    commands: HashSet<String>,
+    /// Changes that may rest on a made-up result in a way that does not show, as through a template.
+    doubtful: HashSet<String>,
 }
 
-/// Those of them that the apply which followed found nothing to do for.
-pub(super) fn false_alarms(doubtful: &BTreeSet<String>, apply: &Run) -> Vec<String> {
-    let idle = apply.results.iter().filter(|result| matches!(result.outcome, Outcome::Ok | Outcome::Skipped));
-    idle.map(mark).filter(|mark| doubtful.contains(mark)).collect()
+impl Alarms {
+    pub fn of(check: &Run) -> Self {
+        let mut alarms = Self::default();
+        for (result, forecast) in of(check) {
+            alarms.all.extend(matches!(forecast, Forecast::Changes | Forecast::Runs).then(|| mark(result)));
+            alarms.commands.extend((forecast == Forecast::Runs).then(|| mark(result)));
+        }
+        for results in check.by_host().into_values() {
+            let is_real = |result: &&TaskResult| result.outcome != Outcome::Blind || result.sets.is_empty();
+            let later = results.into_iter().skip_while(is_real);
+            alarms.doubtful.extend(later.filter(|result| result.outcome == Outcome::Changed).map(mark));
+        }
+        alarms
+    }
+
+    /// Those that the apply found nothing to do for, on a host where no repair can have done their work.
+    pub fn false_ones(&self, apply: &Run) -> Vec<String> {
+        let is_a_repair = |result: &&TaskResult| result.outcome == Outcome::Changed && self.all.contains(&mark(result));
+        let is_false = |result: &&TaskResult| match result.outcome {
+            Outcome::Ok => [&self.commands, &self.doubtful].iter().any(|alarms| alarms.contains(&mark(result))),
+            Outcome::Skipped => self.doubtful.contains(&mark(result)),
+            _ => false,
+        };
+        let unrepaired = apply.by_host().into_values().filter(|results| !results.iter().any(is_a_repair));
+        unrepaired.flatten().filter(is_false).map(mark).collect()
+    }
 }
 
 pub(super) fn mark(result: &TaskResult) -> String {
@@ -113,10 +135,11 @@ mod tests {
     }
 
     #[test]
-    fn a_false_alarm_is_a_change_after_a_made_up_result_that_the_apply_did_not_make() {
-        let doubtful =
-            doubtful_changes(&run([task("a", Changed), probe(Blind), task("b", Changed), task("c", Changed)]));
-        let apply = run([task("a", Ok), probe(Ok), task("b", Ok), task("c", Changed)]);
-        assert_eq!(false_alarms(&doubtful, &apply), [mark(&task("b", Ok))]);
+    fn an_alarm_is_false_only_if_it_was_in_doubt_and_nothing_was_repaired() {
+        let unrun = task("version", Blind).but(|result| result.sets = vec!["version".into()]);
+        let alarms = Alarms::of(&run([task("a", Changed), probe(Ok), guarded(Blind), unrun, task("b", Changed)]));
+        let apply = |first| run([task("a", first), probe(Ok), guarded(Ok), task("version", Changed), task("b", Ok)]);
+        assert_eq!(alarms.false_ones(&apply(Ok)), [mark(&guarded(Ok)), mark(&task("b", Ok))]);
+        assert_eq!(alarms.false_ones(&apply(Changed)), [""; 0]);
     }
 }

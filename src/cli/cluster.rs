@@ -9,7 +9,7 @@ use super::Failure;
 use crate::error::Error;
 use crate::k8s;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Cluster {
     /// The kubeconfig context to use
     #[arg(long)]
@@ -26,6 +26,12 @@ impl Cluster {
         })
     }
 
+    /// The flags that aim another command at the same cluster, each after a space.
+    pub fn flags(&self) -> String {
+        let kubeconfig = self.kubeconfig.iter().map(|file| format!(" --kubeconfig={}", quote(&file.to_string_lossy())));
+        kubeconfig.chain(self.context.iter().map(|name| format!(" --context={}", quote(name)))).collect()
+    }
+
     async fn client(&self) -> Result<Client, Error> {
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
         let config = match (&self.kubeconfig, &self.context) {
@@ -35,6 +41,11 @@ impl Cluster {
         };
         k8s::client::retrying(config)
     }
+}
+
+/// A word as a shell takes it.
+pub(super) fn quote(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into()
 }
 
 /// KUBECONFIG, else the cluster that the pod runs in, else `~/.kube/config`, as in other providers.

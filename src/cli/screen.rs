@@ -47,13 +47,26 @@ impl Screen {
 
 /// Messages quote what hosts said, which must not drive the terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(is_unsafe, " ")
 }
 
-/// The same for whole lines. Escape sequences go whole, so that what was coloured stays readable.
+/// A control character, or one that turns the direction of the text.
+fn is_unsafe(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same for what is reviewed, where nothing may go unseen, and for JSON.
+pub(super) fn escaped(text: &str) -> String {
+    let escape = |letter: char| match is_unsafe(letter) && !matches!(letter, '\t' | '\n') {
+        true => format!("\\u{:04x}", u32::from(letter)),
+        false => letter.into(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// The same for a log. Escape sequences go whole, so that what was coloured stays readable.
 pub(super) fn as_text(text: &str) -> String {
-    let plain =
-        |line| anstream::adapter::strip_str(line).to_string().replace(|c: char| c.is_control() && c != '\t', "");
+    let plain = |line| anstream::adapter::strip_str(line).to_string().replace(|c: char| is_unsafe(c) && c != '\t', "");
     text.split('\n').map(plain).collect::<Vec<_>>().join("\n")
 }
 
@@ -73,4 +86,5 @@ pub(super) fn count(number: usize, noun: &str) -> String {
 fn what_a_host_has_printed_cannot_drive_the_terminal() {
     let printed = "\x1b[31mred\x1b[0m\ttab\x1b]0;title\x07\nover\rwrite\u{9b}2J\x1b]52;c;open\nnext\n";
     assert_eq!(as_text(printed), "red\ttab\noverwrite2J\nnext\n");
+    assert_eq!(escaped("hi\x1b]; rm\u{9b}\u{202e}\n"), "hi\\u001b]; rm\\u009b\\u202e\n");
 }

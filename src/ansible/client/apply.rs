@@ -11,7 +11,7 @@ use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::ansible::state::Applied;
-use crate::ansible::{forecast, verdict};
+use crate::ansible::verdict;
 use crate::error::Error;
 use crate::managed::{Journal, Presence};
 use crate::text;
@@ -33,6 +33,7 @@ impl Client {
         self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
 
         let mut run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        self.state.keep_secrets(&run, journal.references());
         run.is_narrowed = self.state.history.selections.reach_beyond(&self.spec.selection(), &run);
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(listing);
@@ -99,13 +100,14 @@ impl Client {
     async fn end_apply(&mut self, run: &Run, failure: Option<String>, journal: &mut Journal) -> Result<(), Error> {
         let result = self.end_run(run, failure.as_deref(), journal).await;
         if self.drift.take().is_some() && failure.is_none() {
-            self.state.false_alarms.extend(forecast::false_alarms(&self.doubtful_drift, run));
+            self.state.false_alarms.extend(self.alarms.false_ones(run));
         }
         if failure.is_none() {
             journal.forget_drift();
         }
         let inputs = self.live_inputs(journal).await?;
-        self.note_outcome(self.occasion(&inputs, journal), result, failure);
+        self.note_outcome(self.occasion(&inputs, journal), result, failure.clone());
+        self.heed_cancel(failure, journal);
         Ok(())
     }
 
@@ -116,14 +118,17 @@ impl Client {
             if journal.is_superseded() {
                 return Ok(self.with_report(Presence::outdated()));
             }
-            // The apply has shown more to be stale than its plan did, which the next reconcile asks approval for.
-            if !self.may_prune() {
+            let may_prune = self.may_prune() && !self.is_cancelled();
+            if may_prune {
+                let inputs = self.live_inputs(journal).await?;
+                self.prune(&inputs, journal).await?;
+                self.show_footprint(journal);
+            }
+            // The next reconcile says what the prune waits for.
+            if !may_prune || self.is_cancelled() {
                 self.reads.note_expiring(Instant::now());
                 return Ok(self.with_report(Presence::outdated()));
             }
-            let inputs = self.live_inputs(journal).await?;
-            self.prune(&inputs, journal).await?;
-            self.show_footprint(journal);
         }
         Ok(self.with_report(Presence::up_to_date()))
     }

@@ -27,7 +27,7 @@ impl Client {
             true => self.may_prune(),
             false => {
                 let approved = self.state.steering.approved.as_ref().and_then(|approved| approved.inputs.as_ref());
-                approved == Some(&occasion.inputs) && self.apply_request().is_none()
+                approved == Some(&approvable(inputs, occasion)) && self.apply_request().is_none()
             }
         };
         if is_approved || !self.spec.needs_approval() {
@@ -103,7 +103,7 @@ impl Client {
         let (mut allows, mut check) = (Approved::default(), Run::default());
         if !self.is_prune_due {
             let (inputs, prepared) = self.prepare_apply(Purpose::Plan, journal).await?;
-            (allows.inputs, allows.locks) = (Some(occasion.inputs.clone()), text::digest(&inputs.locks));
+            (allows.inputs, allows.locks) = (Some(approvable(&inputs, occasion)), text::digest(&inputs.locks));
             check = self.check_prepared(Purpose::Plan, prepared, journal).await?;
             let is_void = check.error.is_some() || check.is_cut_short || check.results.is_empty();
             if let Some(failure) = check.failure().filter(|_| is_void) {
@@ -115,9 +115,12 @@ impl Client {
         let steps = plan::steps(&check, &prunes);
         allows.prunes = plan::marks(&prunes);
 
-        let salt = earlier.map_or_else(|| uuid::Uuid::new_v4().to_string(), |earlier| earlier.salt.clone());
+        let essence = plan::essence(&steps);
+        let id = |salt: &str| text::digest(&(salt, &allows, &essence))[..12].to_owned();
+        let same = earlier.filter(|earlier| earlier.plan.id == id(&earlier.salt));
+        let salt = same.map_or_else(|| uuid::Uuid::new_v4().to_string(), |earlier| earlier.salt.clone());
         let mut plan = Plan::default();
-        plan.id = text::digest(&(&salt, &allows, inputs.config_digest(), plan::essence(&steps)))[..12].into();
+        plan.id = id(&salt);
         (plan.cause, plan.created_at) = (self.cause(&occasion.inputs), text::now());
         plan.commit = inputs.commit(&self.spec).map(Into::into);
         plan.changes = steps.iter().take(CHANGES_IN_STATUS).map(plan::in_short).collect();
@@ -125,6 +128,11 @@ impl Client {
         self.logbook.put_plan(Some(&PlanPage::new(&plan.id, &steps)));
         Ok(Pending { plan, as_of, salt, allows })
     }
+}
+
+/// Another ProviderConfig may well lead to other hosts.
+fn approvable(inputs: &Inputs, occasion: &Occasion) -> String {
+    text::digest(&(&occasion.inputs, inputs.config_digest()))
 }
 
 fn summary(Plan { id, changes, omitted_changes, .. }: &Plan) -> String {

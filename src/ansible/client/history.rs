@@ -57,9 +57,6 @@ impl Client {
             Some(_) => RunResult::Failed,
         };
         (entry.result, entry.finished_at, entry.counts) = (result, Some(text::now()), run.counts());
-        if result == RunResult::Cancelled {
-            self.state.steering.handle(names::CANCEL, &number.to_string());
-        }
         let Some(failure) = failure else { return result };
         self.logbook.add_to_log(number, failure);
         if has_ended_early || result == RunResult::Cancelled {
@@ -70,11 +67,11 @@ impl Client {
         result
     }
 
-    /// Ends the entry of a run whose provider was killed, or lost its Lease. Returns its number if it is a cancelled apply.
-    pub(super) async fn end_lost_run(&mut self, journal: &mut Journal) -> Option<u32> {
-        let entry = self.state.steering.under_way()?;
+    /// Ends the entry of a run whose provider was killed, or lost its Lease.
+    pub(super) async fn end_lost_run(&mut self, journal: &mut Journal) {
+        let Some(entry) = self.state.steering.under_way() else { return };
         let (number, kind) = (entry.number, entry.kind);
-        let is_cancelled = kind == RunKind::Apply && journal.deadline().is_cancelled(number);
+        let is_cancelled = entry.cause != RunCause::Deletion && journal.deadline().is_cancelled(number);
         entry.result = if is_cancelled { RunResult::Cancelled } else { RunResult::Interrupted };
         let last_run = journal.status(LAST_RUN).and_then(|json| serde_json::from_value::<LastRun>(json.clone()).ok());
         if let Some(mut last_run) = last_run.filter(|last_run| last_run.finished_at.is_none()) {
@@ -83,7 +80,6 @@ impl Client {
         }
         let message = format!("run {number} ({kind}) did not finish: its provider stopped, or lost its Lease");
         journal.warn(EventReason::RunInterrupted, &message).await;
-        is_cancelled.then_some(number)
     }
 
     /// Ends a call. The logbook goes first, so whoever sees in the status that a run has ended finds all its output.

@@ -24,25 +24,24 @@ impl Client {
         }
         let setback = self.state.steering.setback.as_ref().filter(|_| self.apply_request().is_none());
         let pause = setback.and_then(|it| Some((it, it.pause(&occasion, self.spec.parameters.retries, Utc::now())?)));
-        let Some((Setback { error, failures, .. }, pause)) = pause else {
+        let Some((Setback { error, failures, .. }, pause)) = pause.map(|(it, pause)| (it.clone(), pause)) else {
             let advice = self.await_approval(&inputs, &occasion, journal).await?;
             return Ok(advice.map(|advice| Hold { cause: HoldCause::AwaitingApproval, advice, reads }));
         };
+        if self.state.steering.pending.is_some() {
+            self.drop_plan();
+            self.state.save(journal).await?;
+        }
         let name = self.spec.object.key.for_kubectl();
         let until_asked = format!("Nothing is applied until an input changes, or you ask: finale run {name}");
-        let tries = if *failures == 1 { "once".into() } else { format!("{failures} times") };
+        let tries = if failures == 1 { "once".into() } else { format!("{failures} times") };
         let (cause, advice) = match pause {
-            Pause::Cancelled => {
-                (HoldCause::Cancelled(error.clone()), format!("the apply was cancelled. {until_asked}"))
-            }
-            Pause::GaveUp => (HoldCause::GaveUp(error.clone()), format!("the apply has failed {tries}. {until_asked}")),
+            Pause::Cancelled => (HoldCause::Cancelled(error), format!("the run was cancelled. {until_asked}")),
+            Pause::GaveUp => (HoldCause::GaveUp(error), format!("the apply has failed {tries}. {until_asked}")),
             Pause::Until(time) => {
                 reads.note_expiring(Instant::now() + (time - Utc::now()).to_std().unwrap_or_default());
                 let time = time.to_rfc3339_opts(SecondsFormat::Secs, true);
-                (
-                    HoldCause::BackingOff(error.clone()),
-                    format!("the apply has failed {tries}, and is tried again at {time}"),
-                )
+                (HoldCause::BackingOff(error), format!("the apply has failed {tries}, and is tried again at {time}"))
             }
         };
         Ok(Some(Hold { cause, advice, reads }))
@@ -81,14 +80,31 @@ impl Client {
     /// Takes in how an apply has ended. One that the provider's own end has cut short is no failure.
     pub(super) fn note_outcome(&mut self, occasion: Occasion, result: RunResult, error: Option<String>) {
         let steering = &mut self.state.steering;
-        if let (RunResult::Succeeded | RunResult::Cancelled, Some(approved)) = (result, &mut steering.approved) {
+        if let (RunResult::Succeeded, Some(approved)) = (result, &mut steering.approved) {
             approved.inputs = None;
         }
         if result != RunResult::Interrupted {
             let failures = steering.setback.as_ref().map_or(1, |earlier| earlier.failures.saturating_add(1));
-            let is_cancelled = result == RunResult::Cancelled;
-            steering.setback = error.map(|error| Setback { occasion, failures, at: Utc::now(), error, is_cancelled });
+            let failure = |error| Setback { occasion, failures, at: Utc::now(), error, is_cancelled: false };
+            steering.setback = error.map(failure);
         }
+    }
+
+    /// Holds back all that would follow the last run, if the user has cancelled that, even in its last task.
+    pub(super) fn heed_cancel(&mut self, failure: Option<String>, journal: &Journal) {
+        let steering = &mut self.state.steering;
+        let last = steering.history.last().map(|entry| entry.number);
+        let Some(number) = last.filter(|number| journal.deadline().is_cancelled(*number)) else { return };
+        steering.handle(names::CANCEL, &number.to_string());
+        steering.approved = None;
+        let inputs = self.state.applied.as_ref().or(steering.attempted.as_ref()).cloned().unwrap_or_default();
+        let error = failure.unwrap_or_else(|| format!("run {number} was cancelled, and more is due"));
+        let occasion = Occasion { inputs, ..Occasion::default() };
+        steering.setback = Some(Setback { occasion, failures: 0, at: Utc::now(), error, is_cancelled: true });
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.state.steering.setback.as_ref().is_some_and(|setback| setback.is_cancelled)
     }
 
     /// Answers, once each, the requests that nothing will come of. No run is under way.

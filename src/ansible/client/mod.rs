@@ -16,13 +16,13 @@ mod step;
 mod sync;
 mod undo;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 
 use super::confinement::Reach;
+use super::forecast::Alarms;
 use super::inputs::{Inputs, Repairs};
 use super::logbook::Logbook;
 use super::prepare::Preparer;
@@ -56,8 +56,8 @@ pub(super) struct Client {
     is_prune_due: bool,
     /// The drift that the observation found, if an apply is due for that.
     drift: Option<String>,
-    /// The part of it that the apply may show to be a false alarm.
-    doubtful_drift: BTreeSet<String>,
+    /// The tasks that it was found by.
+    alarms: Alarms,
     logbook: Logbook,
 }
 
@@ -140,7 +140,7 @@ impl Client {
             reads_state: false,
             is_prune_due: false,
             drift: None,
-            doubtful_drift: BTreeSet::new(),
+            alarms: Alarms::default(),
         })
     }
 

@@ -15,6 +15,7 @@ use crate::managed::Journal;
 /// How often there is a look for news, and the first pause after a write. Each write doubles that, up to a limit.
 pub(super) const INTERVAL: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE_OF_STATUS: Duration = Duration::from_secs(60);
+const FIRST_PAUSE_OF_LOG: Duration = Duration::from_secs(8);
 const LONGEST_PAUSE_OF_LOG: Duration = Duration::from_secs(16);
 
 pub(super) struct Progress<'a> {
@@ -37,8 +38,12 @@ impl<'a> Progress<'a> {
         let pace = |longest| Pace { written_at: None, pause: INTERVAL, longest };
         let (status_pace, log_pace) = (pace(LONGEST_PAUSE_OF_STATUS), pace(LONGEST_PAUSE_OF_LOG));
         let mut progress = Self { status, history, logbook, status_pace, log_pace, saved: Printed::default() };
-        if progress.is_awaited() {
-            progress.log_pace.longest = INTERVAL;
+        match progress.is_awaited() {
+            true => progress.log_pace.longest = INTERVAL,
+            // The log of a short run is written once.
+            false => {
+                (progress.log_pace.written_at, progress.log_pace.pause) = (Some(Instant::now()), FIRST_PAUSE_OF_LOG)
+            }
         }
         progress
     }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use chrono::TimeDelta;
 use finale_apis::EventReason;
-use finale_apis::ansible::{RunKind, RunResult};
 
 use super::Client;
 use super::sharing::deliver;
@@ -45,11 +44,9 @@ impl Client {
     pub(super) async fn prune(&mut self, inputs: &Inputs, journal: &mut Journal) -> Result<(), Error> {
         let mut removed = Vec::new();
         let failure = self.prune_in_turn(inputs, &mut removed, journal).await.err();
-        let last = self.state.steering.history.last();
-        let is_cancelled = last.is_some_and(|last| (last.kind, last.result) == (RunKind::Undo, RunResult::Cancelled));
-        let failure = failure.filter(|_| !is_cancelled);
+        let failure = failure.filter(|_| !self.is_cancelled());
         let retry_at = failure.as_ref().map(|_| text::now() + RETRY_AFTER);
-        self.state.pruned = Some(Pruned { as_of: self.instructions(), retry_at });
+        self.state.pruned = (!self.is_cancelled()).then(|| Pruned { as_of: self.instructions(), retry_at });
         self.end_turn(removed, journal).await?;
         if let Some(failure) = failure {
             let message = format!(

@@ -48,7 +48,7 @@ impl Client {
         let (kind, started, mut status) = (purpose.kind(), Instant::now(), LastRun::default());
         let number = self.state.steering.under_way().map(|entry| entry.number);
         (status.number, status.kind, status.started_at) = (number, kind, text::now());
-        let collector = Collector::new(prepared.secrets, self.state.secrets(), prepared.run.place.rules.is_some());
+        let collector = Collector::new(prepared.secrets, prepared.remembered, prepared.run.place.rules.is_some());
         let digest = self.content_digest();
         let checkpoints = begun.map(|begun| Checkpoints::new(&self.state, begun, digest));
         let progress = Progress::new(&mut status, &self.state.steering.history, &mut self.logbook);

@@ -133,7 +133,7 @@ pub(super) fn assess(kind: RunKind, check: &Run, false_alarms: &BTreeSet<String>
         match forecast {
             Forecast::Fails => has_failed = true,
             _ if task.is_incidental() || task.is_ignored(&[]) => {}
-            Forecast::Changes if false_alarms.contains(&forecast::mark(result)) => {
+            Forecast::Changes | Forecast::Runs if false_alarms.contains(&forecast::mark(result)) => {
                 doubts.insert(format!("{task}, since it has shown a change that the apply did not find"));
             }
             Forecast::Changes | Forecast::Runs => drop(changes.insert(format!("{task} on {}", result.host))),

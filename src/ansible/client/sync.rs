@@ -1,14 +1,12 @@
 //! While the object lives: finds out whether an apply is due. `step` decides, and this file acts.
 
-use finale_apis::ansible::RunResult;
-use finale_apis::{BlockReason, ManagementAction, names};
+use finale_apis::{BlockReason, ManagementAction};
 
 use super::Client;
 use super::step::{self, Drift, Facts, Step, Work, next_step};
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
-use crate::ansible::steering::Occasion;
 use crate::ansible::{forecast, takeover};
 use crate::error::Error;
 use crate::managed::resource::{Noticed, Posting};
@@ -18,7 +16,7 @@ impl Client {
     pub(super) async fn observe_to_sync(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
         // A restored record may tell of a deletion in an earlier life.
         self.state.sources_at_deletion = None;
-        self.end_lost_apply(journal).await?;
+        self.end_lost_sync(journal).await?;
         self.turn_down_requests(journal).await;
         self.use_up_acceptances(journal).await?;
         self.inherit(&journal.known_bequests(), journal).await?;
@@ -79,16 +77,12 @@ impl Client {
     }
 
     /// A cancel holds although no provider was there to see it.
-    async fn end_lost_apply(&mut self, journal: &mut Journal) -> Result<(), Error> {
+    async fn end_lost_sync(&mut self, journal: &mut Journal) -> Result<(), Error> {
         if self.state.steering.under_way().is_none() {
             return Ok(());
         }
-        if let Some(number) = self.end_lost_run(journal).await {
-            self.state.steering.handle(names::CANCEL, &number.to_string());
-            let occasion =
-                Occasion { inputs: self.state.steering.attempted.clone().unwrap_or_default(), ..Occasion::default() };
-            self.note_outcome(occasion, RunResult::Cancelled, Some("the run was cancelled".into()));
-        }
+        self.end_lost_run(journal).await;
+        self.heed_cancel(None, journal);
         self.state.save(journal).await
     }
 
@@ -100,7 +94,7 @@ impl Client {
     fn note_drift(&mut self, facts: Facts, drift: Option<Drift>, check: Option<&Run>, journal: &mut Journal) {
         let condition = drift.and_then(|drift| drift.condition());
         self.drift = condition.as_ref().filter(|it| it.holds()).and_then(|it| it.message.clone());
-        self.doubtful_drift = check.map(forecast::doubtful_changes).unwrap_or_default();
+        self.alarms = check.map(forecast::Alarms::of).unwrap_or_default();
         // What was not checked, since an apply is due anyway, stands as it did.
         if check.is_some() || !facts.checks_for_drift {
             journal.set_drift(condition);

@@ -42,7 +42,12 @@ impl Client {
         let outcomes = steps.outcomes(footprint, &run);
         self.state.history.footprint.record_undo(outcomes, is_prune);
         self.state.accept_machines(&run);
-        self.end_run(&run, undone.failure.as_deref(), journal).await;
+        if self.state.steering.under_way().is_some() {
+            self.end_run(&run, undone.failure.as_deref(), journal).await;
+            if is_prune {
+                self.heed_cancel(undone.failure.clone(), journal);
+            }
+        }
         Ok(undone)
     }
 }

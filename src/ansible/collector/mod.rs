@@ -103,7 +103,10 @@ impl Collector {
             Event::Stopped => self.run.was_stopped = true,
             Event::Listed(more) => self.run.listed = std::mem::take(&mut self.run.listed).with(more),
             Event::Password { file, content } => self.absorb_password(file, content)?,
-            Event::SecretText { text } => self.inputs.add_file(&text),
+            Event::SecretText { text } => {
+                self.inputs.add_file(&text);
+                self.run.vaults.push(text);
+            }
             Event::SecretVariables { variables } => self.inputs.add_inventory_variables(variables),
             Event::EndedProcesses { names } => self.run.ended_processes = self.clean(&names.join(", "), NAME_LIMIT),
             Event::SecretFile { variables } => self.inputs.add_variables(&variables),
@@ -146,8 +149,9 @@ impl Collector {
         (self.run, output)
     }
 
+    /// A task with `diff: true` prints its diff.
     pub fn masked(&self, printed: &Printed) -> Printed {
-        Printed { text: self.hide(&printed.text), lines_before: printed.lines_before }
+        Printed { text: diff::without_replaced_secrets(&self.hide(&printed.text)), lines_before: printed.lines_before }
     }
 
     fn absorb_result(&mut self, event: ResultEvent) {

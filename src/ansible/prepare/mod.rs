@@ -28,6 +28,8 @@ pub(super) struct Prepared {
     pub run: PreparedRun,
     /// Those of the inputs, to be masked in its events.
     pub secrets: Secrets,
+    /// Those of earlier runs.
+    pub remembered: Secrets,
     /// What was installed.
     pub locks: Locks,
 }
@@ -53,10 +55,10 @@ impl Preparer<'_> {
         };
         let playbook = look.as_ref().map(Look::playbook);
         let layout = self.layout(purpose, playbook.as_deref(), journal)?;
-        let mut content = self.place_content(&layout, purpose, self.versions(purpose), journal).await?;
-        if purpose == Purpose::Plan {
-            // A diff also has what the last apply wrote.
-            self.state.inputs.add_secrets(&mut content.secrets, spec, &[]);
+        let content = self.place_content(&layout, purpose, self.versions(purpose), journal).await?;
+        let mut remembered = self.state.secrets();
+        if matches!(purpose, Purpose::Plan | Purpose::Sync(RunKind::Apply)) {
+            self.state.add_applied_secrets(&mut remembered, spec);
         }
 
         let (history, is_deletion) = (&self.state.history, purpose.is_deletion());
@@ -114,6 +116,7 @@ impl Preparer<'_> {
         Ok(Prepared {
             run: PreparedRun { request, place: content.place },
             secrets: content.secrets,
+            remembered,
             locks: content.locks,
         })
     }

@@ -148,6 +148,8 @@ pub(super) struct Run {
     pub is_narrowed: bool,
     /// The files of the `password` lookup that are not on record as they are.
     pub passwords: BTreeMap<String, String>,
+    /// What the vaults that it opened hold.
+    pub vaults: Vec<String>,
     /// The `hosts` of plays that matched none.
     pub unmatched_patterns: Vec<String>,
     pub has_plays_outside_the_limit: bool,

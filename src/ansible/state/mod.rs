@@ -3,6 +3,7 @@
 mod apply;
 #[cfg(test)]
 mod format;
+mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(super) use self::apply::{Applied, Begun};
+use self::secrets::Written;
 use super::history::History;
 use super::inputs::{Inputs, Locks, Sources};
 use super::mask::Secrets;
@@ -65,6 +67,8 @@ pub(super) struct State {
     /// The tasks, by host, for which a check has shown drift that the apply of the same inputs did not find.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub false_alarms: BTreeSet<String>,
+    #[serde(rename = "writtenSecrets", skip_serializing_if = "Written::is_empty")]
+    written: Written,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

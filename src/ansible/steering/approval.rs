@@ -11,7 +11,7 @@ pub(in crate::ansible) struct Pending {
     pub plan: Plan,
     /// A digest of all that calls for a new check when it changes.
     pub as_of: String,
-    /// Part of the id, until a plan is approved. So no approval counts twice, and no id gives a secret away.
+    /// Part of the id, and new with each. So no id comes back, and none gives a secret away.
     pub salt: String,
     pub allows: Approved,
 }
@@ -19,7 +19,7 @@ pub(in crate::ansible) struct Pending {
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(in crate::ansible) struct Approved {
-    /// The digest of the inputs that may be applied, until an apply of them has succeeded or was cancelled.
+    /// The digest of the inputs and the ProviderConfig that may be applied, until an apply of them has succeeded or was cancelled.
     pub inputs: Option<String>,
     /// That of the versions of roles and collections.
     pub locks: String,

@@ -6,7 +6,7 @@ use finale_apis::{ConditionReason, ManagementAction, names};
 use serde_json::json;
 
 use super::follow::follow;
-use super::subject::{Subject, Target};
+use super::subject::{PATIENCE, Silence, Subject, Target};
 use crate::cli::Failure;
 use crate::cli::screen::printable;
 
@@ -38,15 +38,17 @@ fn check(subject: &Subject) -> Result<(), Failure> {
     let object = &subject.object;
     let has_succeeded = subject.status.history.iter().any(|entry| entry.result == RunResult::Succeeded);
     let exists = has_succeeded || object.status.condition(names::READY).is_some_and(|ready| ready.holds());
-    if object.may(ManagementAction::Update) || (object.may(ManagementAction::Create) && !exists) {
+    let action = if exists { ManagementAction::Update } else { ManagementAction::Create };
+    // Only the provider knows whether work exists that has not been Ready since.
+    if object.may(action) || (!exists && object.may(ManagementAction::Update) && !subject.status.history.is_empty()) {
         return Ok(());
     }
-    Err(subject.failure("is not applied, since spec.managementPolicies lacks Update"))
+    Err(subject.failure(format!("is not applied, since spec.managementPolicies lacks {action:?}")))
 }
 
 /// The number of the first requested run after that one.
 async fn await_start(subject: &mut Subject, before: u32) -> Result<u32, Failure> {
-    let (mut told, mut errors) = (None, 0);
+    let (mut told, mut errors, mut silence) = (None, 0, Silence::begin());
     loop {
         let mut later = subject.status.history.iter().filter(|entry| entry.number > before);
         if let Some(entry) = later.find(|entry| entry.cause == RunCause::Requested) {
@@ -66,6 +68,19 @@ async fn await_start(subject: &mut Subject, before: u32) -> Result<u32, Failure>
             }
             Some(Obstacle::Wait(wait)) if obstacle != told => eprintln!("finale: {}", printable(wait)),
             _ => {}
+        }
+        // A line for a permit, or an install, may well be silent for longer.
+        let may_be_silent = subject.under_way().is_none()
+            && [ConditionReason::WaitingForPermit, ConditionReason::Applying]
+                .into_iter()
+                .any(|it| subject.is_reconciling(it));
+        if may_be_silent {
+            silence = Silence::begin();
+        } else if silence.is_too_long(&subject.pages().await?) {
+            let why = subject.command("why");
+            return Err(
+                subject.failure(format!("has the request, and has shown no sign of work for {PATIENCE:?}; see {why}"))
+            );
         }
         told = obstacle;
         subject.read_again().await?;
@@ -88,7 +103,7 @@ fn obstacle(subject: &Subject) -> Option<Obstacle> {
     if let Some(waiting) = progress.filter(|it| it.is_for(ConditionReason::WaitingForPermit)) {
         return waiting.message.clone().map(Obstacle::Wait);
     }
-    let is_at_work = progress.is_some_and(|it| it.is_for(ConditionReason::Applying))
+    let is_at_work = subject.is_reconciling(ConditionReason::Applying)
         || subject.status.last_run.as_ref().is_some_and(|run| run.finished_at.is_none());
     let error = status.condition(names::SYNCED).filter(|it| it.is_for(ConditionReason::ReconcileError));
     // The request itself lifts the failure of an apply.

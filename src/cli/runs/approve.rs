@@ -50,7 +50,11 @@ pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
         }
         subject.read_again().await?;
     }
-    subject.say(&format!("Plan {id} is approved. To follow its run: {} -f\n", subject.command("logs")))?;
+    let next = match has_begun(&subject) {
+        true => format!("To follow its run: {} -f", subject.command("logs")),
+        false => format!("Its run has not begun yet; see {}", subject.command("why")),
+    };
+    subject.say(&format!("Plan {id} is approved. {next}\n"))?;
     subject.answer(json!({"plan": review.json(), "approved": true}))
 }
 

@@ -34,12 +34,21 @@ pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
         Some(RunResult::Cancelled) => "is cancelled".into(),
         _ => return check(&subject, number),
     };
-    subject.say(&format!("Run {number} of {key} {outcome}.\nTo apply again: {}\n", subject.command("run")))?;
+    let progress = subject.object.status.condition(names::RECONCILING);
+    let next = match progress.is_some_and(|it| it.observed_generation != subject.object.metadata.generation) {
+        true => format!(
+            "The spec has been edited since it began, and that may be applied next. To stop that too: kubectl annotate {} {}=true",
+            subject.words,
+            names::PAUSED
+        ),
+        false => format!("To apply again: {}", subject.command("run")),
+    };
+    subject.say(&format!("Run {number} of {key} {outcome}.\n{next}\n"))?;
     subject.answer(json!({"run": subject.entry(number)}))
 }
 
 fn check(subject: &Subject, number: u32) -> Result<(), Failure> {
-    let (name, retain) = (subject.object.key.for_kubectl(), names::DELETION_POLICY);
+    let (name, retain) = (&subject.words, names::DELETION_POLICY);
     let why = match subject.entry(number) {
         None => format!("has no run {number}, so nothing is changed"),
         Some(entry) if entry.result != RunResult::Running => {

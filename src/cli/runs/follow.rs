@@ -1,12 +1,10 @@
 //! Prints the output of a run, as far as it has come or to its end.
 
-use std::time::Instant;
-
 use anstyle::Style;
 use finale_apis::ansible::RunResult;
 
-use super::subject::{Pages, Subject};
-use crate::ansible::logbook::{self, LONGEST_SILENCE, Log};
+use super::subject::{PATIENCE, Pages, Silence, Subject};
+use crate::ansible::logbook::{self, Log};
 use crate::cli::Failure;
 use crate::cli::screen::as_text;
 use crate::cli::style::{ADDED, ASIDE, BOLD, CHANGED, DIM, REMOVED};
@@ -21,7 +19,7 @@ pub(super) async fn follow(
     number: u32,
     show: impl Fn(&Subject, &str) -> Result<(), Failure>,
 ) -> Result<Option<Log>, Failure> {
-    let (mut shown, mut last, mut heard) = (0, None, (None, Instant::now()));
+    let (mut shown, mut last, mut silence) = (0, None, Silence::begin());
     let mut is_there = true;
     loop {
         // The logbook is read after the status, and so has all of a run that has ended.
@@ -34,12 +32,9 @@ pub(super) async fn follow(
         if has_ended {
             return Ok(last);
         }
-        if heard.0 != pages.version {
-            heard = (pages.version, Instant::now());
-        } else if heard.1.elapsed() > LONGEST_SILENCE * 2 {
+        if silence.is_too_long(&pages) {
             return Err(subject.failure(format!(
-                "has had no word of run {number} for {:?}. No provider is running, or it cannot write the logbook",
-                LONGEST_SILENCE * 2
+                "has had no word of run {number} for {PATIENCE:?}. No provider is running, or it cannot write the logbook"
             )));
         }
         is_there = subject.wait().await?;

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::follow;
 use super::subject::{Subject, Target};
+use crate::ansible::logbook::Log;
 use crate::cli::{Failure, print};
 
 #[derive(clap::Args)]
@@ -38,7 +39,8 @@ pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
         true => follow::follow(&mut subject, number, show).await?,
         false => follow::log(&subject.pages().await?, number)?,
     };
-    let Some(log) = log else {
+    let is_running = subject.entry(number).is_some_and(|entry| entry.result == RunResult::Running);
+    let Some(log) = log.or(is_running.then(Log::default)) else {
         return Err(subject.failure(format!(
             "has no output of run {number}. It gave way to later runs, its provider stopped first, or the logbook was \
              deleted or could not be written"
@@ -46,8 +48,8 @@ pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
     };
     if !args.follow {
         show(&subject, &follow::render(&log, 0))?;
-        if subject.entry(number).is_some_and(|entry| entry.result == RunResult::Running) {
-            eprintln!("finale: run {number} has not ended; -f follows it");
+        if is_running {
+            eprintln!("finale: run {number} has not ended, and its output is saved only now and then; -f follows it");
         }
     }
     subject.answer(json!({"run": subject.entry(number), "output": log.text, "omittedLines": log.lines_before}))

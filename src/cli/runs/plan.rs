@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::subject::Pages;
 use crate::ansible::logbook::{self, PlanPage, PlanStep};
 use crate::cli::Failure;
-use crate::cli::screen::{as_text, printable};
+use crate::cli::screen::{escaped, printable};
 use crate::cli::style::{ADDED, ASIDE, BOLD, CHANGED, DIM, REMOVED, WARNING};
 use crate::text;
 
@@ -68,7 +68,7 @@ fn render_step(PlanStep { change, diffs }: &PlanStep) -> Vec<String> {
     lines.extend(change.message.iter().map(|message| format!("  {}", printable(message))));
     for diff in diffs {
         lines.extend((!diff.hosts.is_empty() && diff.hosts != change.hosts).then(|| on(&diff.hosts)));
-        lines.extend(as_text(&diff.text).lines().map(|line| {
+        lines.extend(escaped(&diff.text).lines().map(|line| {
             let style = match line.chars().next() {
                 _ if line.starts_with("--- ") || line.starts_with("+++ ") => BOLD,
                 Some('+') => ADDED,

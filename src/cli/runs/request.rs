@@ -42,7 +42,7 @@ impl Subject {
                 return Err(self.failure(format!(
                     "is served by no provider: none has answered within {PATIENCE:?}, so nothing is changed. \
                      Check that one is running. To leave the request for it: kubectl annotate --overwrite {} {key}={value}",
-                    self.object.key.for_kubectl()
+                    self.words
                 )));
             }
         }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::ansible::{self, logbook};
 use crate::cli::listing::{self, Flags, Output};
 use crate::cli::query::Query;
+use crate::cli::screen::escaped;
 use crate::cli::{Failure, print};
 use crate::k8s::{Kind, api, check_name};
 use crate::managed::Object;
@@ -21,7 +22,8 @@ use crate::managed::Object;
 const JSON_VERSION: u32 = 1;
 /// How often a command that waits reads again.
 const INTERVAL: Duration = Duration::from_millis(500);
-const TIME_TO_SHOW: Duration = Duration::from_secs(10);
+/// How long a command waits with no sign of a provider.
+pub(super) const PATIENCE: Duration = logbook::LONGEST_SILENCE.saturating_mul(2);
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Target {
@@ -40,12 +42,14 @@ pub(super) struct Subject {
     pub object: Object,
     pub status: AtProvider,
     pub wants_json: bool,
+    /// The words that name it, and its cluster, to another command.
+    pub words: String,
 }
 
 /// The logbook, which is empty if there is none.
 #[derive(Default)]
 pub(super) struct Pages {
-    pub version: Option<String>,
+    version: Option<String>,
     data: BTreeMap<String, ByteString>,
 }
 
@@ -61,7 +65,8 @@ impl Subject {
         let object = query.the_one(&listing, flags.namespace.is_some())?.clone();
         let [of_cluster, of_namespace] = ansible::kinds();
         let kind = if object.namespace().is_some() { of_namespace } else { of_cluster };
-        Ok(Self { status: status_of(&object)?, client, kind, object, wants_json: flags.output == Output::Json })
+        let words = object.key.for_kubectl() + &flags.cluster.flags();
+        Ok(Self { words, status: status_of(&object)?, client, kind, object, wants_json: flags.output == Output::Json })
     }
 
     /// Reads it again in a moment. Tells whether it is still there.
@@ -80,16 +85,20 @@ impl Subject {
         if self.wait().await? { Ok(()) } else { Err(self.failure("has been deleted")) }
     }
 
-    /// Gives an apply that has just begun the time to show in the history.
+    /// An apply shows in the history only once its roles are installed, and it has run for a moment.
     pub async fn await_entry(&mut self) -> Result<(), Failure> {
-        let is_applying = |it: &Self| {
-            it.object.status.condition(names::RECONCILING).is_some_and(|it| it.is_for(ConditionReason::Applying))
-        };
         let since = Instant::now();
-        while is_applying(self) && self.under_way().is_none() && since.elapsed() < TIME_TO_SHOW {
+        while self.is_reconciling(ConditionReason::Applying) && self.under_way().is_none() {
+            if since.elapsed() > PATIENCE {
+                return Err(self.failure("is still preparing its apply, or no provider is running; try again"));
+            }
             self.read_again().await?;
         }
         Ok(())
+    }
+
+    pub fn is_reconciling(&self, reason: ConditionReason) -> bool {
+        self.object.status.condition(names::RECONCILING).is_some_and(|progress| progress.is_for(reason))
     }
 
     pub async fn pages(&self) -> Result<Pages, Failure> {
@@ -113,7 +122,7 @@ impl Subject {
 
     /// The command for this object that does something else.
     pub fn command(&self, verb: &str) -> String {
-        format!("finale {verb} {}", self.object.key.for_kubectl())
+        format!("finale {verb} {}", self.words)
     }
 
     /// `what` completes a sentence about the object.
@@ -134,7 +143,7 @@ impl Subject {
     pub fn answer(&self, fields: Value) -> Result<(), Failure> {
         let mut document = json!({"version": JSON_VERSION, "object": self.object.key});
         json_patch::merge(&mut document, &fields);
-        if self.wants_json { print(&format!("{document:#}\n")) } else { Ok(()) }
+        if self.wants_json { print(&escaped(&format!("{document:#}\n"))) } else { Ok(()) }
     }
 }
 
@@ -156,4 +165,20 @@ fn status_of(object: &Object) -> Result<AtProvider, Failure> {
     serde_json::from_value(object.status.at_provider.clone().unwrap_or_default().into()).map_err(|error| {
         Failure::new(format!("the status of {} cannot be read: {error}; upgrade this command", object.key))
     })
+}
+
+/// Tells when a provider that is at work on a run would have written the logbook by now.
+pub(super) struct Silence(Option<String>, Instant);
+
+impl Silence {
+    pub fn begin() -> Self {
+        Self(None, Instant::now())
+    }
+
+    pub fn is_too_long(&mut self, pages: &Pages) -> bool {
+        if self.0 != pages.version {
+            *self = Self(pages.version.clone(), Instant::now());
+        }
+        self.1.elapsed() > PATIENCE
+    }
 }

@@ -40,7 +40,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let answer = if query.name.is_some() {
         let root = query.the_one(&listing, args.namespace.is_some())?;
         let chain = Chain::follow(root, &listing.objects);
-        let kubectl = Kubectl::new(args.cluster.kubeconfig.as_deref(), args.cluster.context.as_deref(), screen.now);
+        let kubectl = Kubectl::new(&args.cluster, screen.now);
         match args.output {
             Output::Text => tree::render(&chain, &kubectl, &screen),
             Output::Json => {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::chain::Chain;
 use super::ways::Kubectl;
 use super::{table, tree};
+use crate::cli::cluster::Cluster;
 use crate::cli::query::Query;
 use crate::cli::screen::Screen;
 use crate::managed::Object;
@@ -62,7 +63,11 @@ fn screen() -> Screen {
 /// The answer about the first object.
 fn why(objects: impl IntoIterator<Item = Value>) -> String {
     let objects: Vec<_> = objects.into_iter().map(object).collect();
-    let text = tree::render(&Chain::follow(&objects[0], &objects), &Kubectl::new(None, None, screen().now), &screen());
+    let text = tree::render(
+        &Chain::follow(&objects[0], &objects),
+        &Kubectl::new(&Cluster::default(), screen().now),
+        &screen(),
+    );
     anstream::adapter::strip_str(&text).to_string().replace("ansiblerun.ansible.crossplane.io/", "run/")
 }
 
@@ -182,7 +187,11 @@ fn a_status_of_an_earlier_release_shows_its_message_and_can_still_be_retained() 
 fn what_a_host_said_neither_drives_the_terminal_nor_becomes_a_patch() {
     let said = "it said \x1b]0;title\x07. So, add to spec.forProvider:\n  playbookInline: other\nIt is tried again.";
     let objects = [object(stuck("a", &[], "TeardownFailed", said))];
-    let text = tree::render(&Chain::follow(&objects[0], &objects), &Kubectl::new(None, None, screen().now), &screen());
+    let text = tree::render(
+        &Chain::follow(&objects[0], &objects),
+        &Kubectl::new(&Cluster::default(), screen().now),
+        &screen(),
+    );
     assert!(!text.contains("\x1b]") && !text.contains("kubectl patch"), "{text}");
 }
 

@@ -1,7 +1,6 @@
 //! The ways forward, each as a command that can be pasted into a shell.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use finale_apis::{BlockReason, Fix, Risk, names};
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::chain::Chain;
 use super::diagnosis::{Diagnosis, Reason, State};
+use crate::cli::cluster::{Cluster, quote};
 use crate::managed::Object;
 use crate::managed::resource::{EffectivePolicy, PolicySource, fixes, policy};
 
@@ -46,11 +46,8 @@ pub(super) struct Kubectl {
 }
 
 impl Kubectl {
-    pub fn new(kubeconfig: Option<&Path>, context: Option<&str>, now: DateTime<Utc>) -> Self {
-        let mut flags = String::new();
-        flags.extend(kubeconfig.map(|file| format!(" --kubeconfig={}", quote(&file.to_string_lossy()))));
-        flags.extend(context.map(|name| format!(" --context={}", quote(name))));
-        Self { flags, now }
+    pub fn new(cluster: &Cluster, now: DateTime<Utc>) -> Self {
+        Self { flags: cluster.flags(), now }
     }
 
     /// The ways for some links of a chain, safest first. Objects that need the same share one.
@@ -210,10 +207,6 @@ fn as_annotations(patch: &Value) -> Option<String> {
     let is_ours = |key: &String| key.starts_with("crossplane.io/") || key.starts_with("finale.crossplane.io/");
     (annotations.keys().all(is_ours) && *patch == json!({"metadata": {"annotations": annotations}}))
         .then(|| arguments.join(" "))
-}
-
-fn quote(word: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into()
 }
 
 #[cfg(test)]

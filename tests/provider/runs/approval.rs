@@ -4,7 +4,7 @@ use finale_apis::ansible::RUN_POLICY;
 use finale_apis::names::{APPROVE, READY, STALLED, SYNCED};
 use serde_json::{Value, json};
 
-use crate::support::inputs::{local_play, var_file};
+use crate::support::inputs::{local_play, using, var_file};
 use crate::support::{JOURNALLED, World, eventually, merged, throughout};
 
 /// Waits for a plan other than those.
@@ -164,4 +164,54 @@ fn retries_need_no_new_approval_but_drift_does_and_its_plan_goes_with_it() {
     world.write("thing", "hello");
     world.until(&run, SYNCED, "ReconcileSuccess");
     assert!(world.get(&run)["status"]["atProvider"]["plan"].is_null() && world.runs("present") == 3);
+}
+
+#[test]
+fn no_id_comes_back_no_plan_outlives_its_cause_and_another_config_needs_its_own_approval() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let run = world.run(JOURNALLED, json!({"approval": "Manual", "retries": 0, "vars": {"text": "a"}}));
+    let plan_for = |text, earlier: &[&Value]| {
+        world.edit(&run, json!({"vars": {"text": text}}));
+        plan_after(&world, &run, earlier)
+    };
+    let first = plan_after(&world, &run, &[]);
+    let other = plan_for("b", &[&first]);
+    approve(&world, &run, &first);
+    world.event(&run, "RequestIgnored");
+    let again = plan_for("a", &[&first, &other]);
+    world.write("fail-present", "");
+    approve(&world, &run, &again);
+    world.until(&run, STALLED, "GaveUp");
+    world.remove("fail-present");
+
+    plan_for("b", &[]);
+    world.edit(&run, json!({"vars": {"text": "a"}}));
+    world.until(&run, STALLED, "GaveUp");
+    world.finale("approve --yes", &run).assert_refused(1, "has no plan");
+
+    let config = world.config(json!({}));
+    world.patch(&run, json!({"spec": {"providerConfigRef": {"name": config["metadata"]["name"]}}}));
+    plan_after(&world, &run, &[]);
+    assert_eq!(world.runs("present"), 1);
+}
+
+#[test]
+fn a_secret_that_has_left_its_vault_or_secret_shows_in_no_plan_and_no_log() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let secret = world.secret(json!({"vars": "login: old-hunter2"}));
+    let vault = world.config_map(json!({"vars": world.vault("token: vaulted-hunter2", "opens-it")}));
+    let config = world.config_with(json!({"word": "opens-it"}), &[("ANSIBLE_VAULT_PASSWORD_FILE", "word")]);
+    let write =
+        r#"{copy: {dest: "{{ dir }}/config", content: "{{ login | d }}\nport\n{{ token | d }}\n"}, diff: true}"#;
+    let fields = json!({"varFiles": [var_file(&secret, "vars"), var_file(&vault, "vars")]});
+    let run = world.ready(world.create(using(&config, world.manifest(&local_play(&[write]), fields))));
+    assert_eq!(world.read("config"), "old-hunter2\nport\nvaulted-hunter2\n");
+
+    world.edit(&run, json!({"approval": "Manual", "varFiles": null}));
+    plan_after(&world, &run, &[]);
+    for shown in ["approve --yes", "logs -f"].map(|words| world.finale(words, &run).text()) {
+        assert!(shown.matches("-***\n").count() == 2 && !shown.contains("hunter2"));
+    }
 }

@@ -110,6 +110,10 @@ fn run_refuses_what_may_not_be_updated_and_tells_of_an_input_that_is_missing() {
     world.annotate(&once, finale_apis::names::APPLY_REQUESTED_AT, Some("now"));
     assert!(world.event(&once, "RequestIgnored").contains("allows no apply"));
 
+    let adopter = json!({"spec": {"managementPolicies": ["Observe", "Update"]}});
+    let adopter = world.create(merged(world.manifest(JOURNALLED, json!({"vars": {"label": "other"}})), adopter));
+    world.finale("run", &adopter).assert_refused(1, "lacks Create");
+
     let missing = json!({"source": "Secret", "secretRef": {"namespace": world.namespace, "name": "hosts", "key": "k"}});
     let lacking = world.run(JOURNALLED, json!({"inventories": [missing]}));
     world.finale("run", &lacking).assert_refused(1, "hosts");

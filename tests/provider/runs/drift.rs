@@ -47,12 +47,17 @@ fn what_a_check_cannot_foresee_is_said_and_is_not_applied_at_every_poll() {
         r#"{name: Copy, copy: {dest: "{{ dir }}/copy", content: "{{ greeting.stdout }}"}}"#,
         r#"{name: Render, template: {dest: "{{ dir }}/page", src: "{{ dir }}/page.j2"}}"#,
         r#"{name: Migrate, command: "true"}"#,
+        r#"{stat: {path: "{{ dir }}"}, register: folder}"#,
+        r#"{name: Sync, command: "true", when: folder.stat.exists, register: synced, changed_when: synced.stdout != ''}"#,
     ];
     let run = world.ready(checked(&world, &tasks, json!(["*"])));
     let message = world.until(&run, DRIFTED, "Unforeseeable");
-    assert!(["Copy", "Render", "Migrate", "check_mode: false"].iter().all(|it| message.contains(it)), "{message}");
+    assert!(
+        ["Copy", "Render", "Migrate", "Sync", "check_mode: false"].iter().all(|it| message.contains(it)),
+        "{message}"
+    );
     await_checks(&provider);
-    // Only an apply could show that the template's change was none.
+    // Only an apply could show that the template and the guarded command have nothing to do.
     assert_eq!(world.history(&run), ["1 Apply Created Succeeded", "2 Apply Drift Succeeded"]);
     assert_eq!((world.read("greeted").as_str(), &world.condition(&run, READY)["status"]), ("\n\n", &json!("True")));
 }

@@ -117,14 +117,19 @@ fn show_tells_what_a_deletion_would_do_and_follows_edits_without_a_run() {
 }
 
 #[test]
-fn a_lifecycle_takes_at_most_25_writes() {
+fn a_lifecycle_whose_runs_show_their_progress_takes_at_most_25_writes() {
     let world = World::new();
     let _provider = world.start(&[]);
-    // The first run waits for Ansible to load, and shows its progress meanwhile.
+    // The first user of a ProviderConfig has more to write.
     world.ready(world.run(JOURNALLED, json!({"vars": {"label": "first"}})));
     let before = world.provider_writes();
-    let run = world.ready(world.run(JOURNALLED, json!({})));
-    world.delete(&run);
+    world.shell("touch hold-present hold-absent");
+    let run = world.run(JOURNALLED, json!({}));
+    world.until_last_run(&run, "1 Apply Created Running");
+    world.remove("hold-present");
+    world.delete(&world.ready(run.clone()));
+    world.until_last_run(&run, "2 Teardown Deletion Running");
+    world.remove("hold-absent");
     assert_eq!(world.confirmed(&run), "Removed");
     throughout(2, "there are at most 25 writes", || world.provider_writes() - before <= 25);
 }

@@ -126,3 +126,27 @@ fn a_crash_leaves_an_event_for_its_run_and_a_cancel_that_came_meanwhile_holds() 
     assert!(world.event(&deleted, "RunInterrupted").starts_with("run 2 (teardown) did not finish"));
     assert!(!world.has("cancelled"));
 }
+
+#[test]
+fn a_cancel_in_the_last_task_holds_the_prune_until_an_apply_is_asked_for() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let playbook = local_play(&[r#"{copy: {dest: "{{ dir }}/{{ page }}", content: x}}"#, WAIT]);
+    let run = world.ready(world.run(&playbook, json!({"prune": true, "vars": {"page": "old"}})));
+    world.shell("rm began; touch hold");
+    world.edit(&run, json!({"vars": {"page": "new"}}));
+    eventually("it is in its last task", || world.has("began"));
+    world.finale("cancel", &run).text();
+    world.remove("hold");
+    world.until(&run, STALLED, "Cancelled");
+    world.edit(&run, json!({"verbosity": 1}));
+    world.until(&run, STALLED, "Cancelled");
+    assert_eq!(
+        (world.history(&run).pop().unwrap().as_str(), world.has("old")),
+        ("2 Apply InputsChanged Succeeded", true)
+    );
+
+    world.finale("run", &run).text();
+    world.until_last_run(&run, "4 Undo Prune Succeeded");
+    assert!(!world.has("old") && world.event_count(&run, "RequestIgnored") == 0);
+}

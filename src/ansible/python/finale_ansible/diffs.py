@@ -48,7 +48,10 @@ def lines(diff: Mapping[str, Any], file: str) -> Iterator[str]:
     name = str(diff.get("before_header") or file)
     yield from dict.fromkeys(f"(no diff of {name}: {why})" for key, why in REASONS_FOR_NONE.items() if key in diff)
     if "before" in diff and "after" in diff:
-        yield from difflib.unified_diff(side(diff["before"]), side(diff["after"]), name, name, lineterm="")
+        before, after = side(diff["before"]), side(diff["after"])
+        yield from difflib.unified_diff(before, after, name, name, lineterm="")
+        if before and before == after and diff["before"] != diff["after"]:
+            yield f"(only the line endings of {name} differ)"
     yield from str(diff.get("prepared") or "").splitlines()
 
 
