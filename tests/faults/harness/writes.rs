@@ -42,7 +42,7 @@ pub struct WriteId {
 impl WriteId {
     /// How many of these a lifecycle has depends on the clock, so the first stands for all.
     pub fn is_periodic(&self) -> bool {
-        [RENEWAL, PROGRESS, CHECKPOINT].contains(&self.label.as_str())
+        [RENEWAL, PROGRESS, CHECKPOINT, "update-logbook"].contains(&self.label.as_str())
     }
 
     pub fn is_of_lease(&self) -> bool {
@@ -84,6 +84,7 @@ impl Write {
             ("leases", _) => (RENEWAL.into(), Effect::Lease),
             ("events", _) => (format!("event-{role}-{}", body["reason"].as_str()?), Effect::Other),
             ("secrets", _) if role.contains("-from-") => (format!("{verb}-bequest"), Effect::Other),
+            ("secrets", _) if role.contains("-logbook-") => (format!("{verb}-logbook"), Effect::Other),
             ("secrets", _) if is_chunk(&role) => (format!("{verb}-chunk"), Effect::Other),
             ("secrets", _) if verb == "update" && role.starts_with("finale-") && is_checkpoint(&body) => {
                 (CHECKPOINT.into(), Effect::Other)
