@@ -1,7 +1,8 @@
 //! Counts the users of each ProviderConfig, and holds a deleted one until the last is gone.
 //!
-//! A user can outlast its usage: a foreground deletion, or that of a namespace, takes the usage before the teardown.
-//! So a deleted configuration without usages also waits for such *leavers*, which it finds by their specs.
+//! A user can outlast its usage: a foreground deletion, or that of a namespace, takes the usage before the teardown,
+//! and may do so before the user is marked as deleted.
+//! So a deleted configuration without usages also waits for such *stragglers*, which it finds by their specs.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -46,23 +47,23 @@ struct ConfigReconciler<'a> {
     users: &'a Kind,
 }
 
-/// The leavers that were last found, by the UID of their configuration.
-type Leavers = HashMap<String, Vec<Key>>;
+/// The stragglers that were last found, by the UID of their configuration.
+type Stragglers = HashMap<String, Vec<Key>>;
 
 impl ConfigReconciler<'_> {
     async fn run(self, namespace: Option<&str>) {
         let follow = |kind| Watch::custom(self.client, kind, namespace).events();
         let (mut config_events, mut usage_events) = (follow(self.configs), follow(self.usages));
         let (mut configs, mut usages, mut due) = (Seen::new(), Seen::new(), None);
-        let mut leavers = Leavers::new();
+        let mut stragglers = Stragglers::new();
         loop {
             tokio::select! {
                 Some(event) = config_events.next() => configs.absorb(event, Some),
                 Some(event) = usage_events.next() => usages.absorb(event, |usage| self.config_of(&usage)),
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                    let is_done = self.reconcile_all(&configs, &usages, &mut leavers).await;
-                    // No watch tells that a leaver has gone.
-                    due = (!is_done || !leavers.is_empty()).then(|| Instant::now() + RETRY);
+                    let is_done = self.reconcile_all(&configs, &usages, &mut stragglers).await;
+                    // No watch tells that a straggler has left.
+                    due = (!is_done || !stragglers.is_empty()).then(|| Instant::now() + RETRY);
                     continue;
                 }
             }
@@ -83,16 +84,21 @@ impl ConfigReconciler<'_> {
         Some(Key::new(self.configs, namespace, named["name"].as_str().filter(|_| is_ours)?))
     }
 
-    async fn reconcile_all(self, configs: &Seen<DynamicObject>, usages: &Seen<Key>, leavers: &mut Leavers) -> bool {
+    async fn reconcile_all(
+        self,
+        configs: &Seen<DynamicObject>,
+        usages: &Seen<Key>,
+        stragglers: &mut Stragglers,
+    ) -> bool {
         let mut users = HashMap::<_, usize>::new();
         usages.items.values().for_each(|config| *users.entry(config).or_default() += 1);
-        let (mut is_done, mut known) = (true, std::mem::take(leavers));
+        let (mut is_done, mut known) = (true, std::mem::take(stragglers));
         for (uid, raw) in &configs.items {
             let config = Object::new(self.configs, raw.clone());
             let status = serde_json::from_value(raw.data["status"].clone()).unwrap_or_default();
             let users = usages.is_complete.then(|| users.get(&config.key).copied().unwrap_or(0));
-            let mut its_leavers = known.remove(uid).filter(|_| users.unwrap_or(0) == 0).unwrap_or_default();
-            match self.reconcile(&config, status, users, &mut its_leavers).await {
+            let mut its_stragglers = known.remove(uid).filter(|_| users.unwrap_or(0) == 0).unwrap_or_default();
+            match self.reconcile(&config, status, users, &mut its_stragglers).await {
                 // As a rule the watch brings the newer object first, but not every conflict is with a change of it.
                 Err(error) if error.is_conflict() => is_done = false,
                 Err(error) if !error.is_not_found() => {
@@ -101,7 +107,7 @@ impl ConfigReconciler<'_> {
                 }
                 _ => {}
             }
-            leavers.extend((!its_leavers.is_empty()).then(|| (uid.clone(), its_leavers)));
+            stragglers.extend((!its_stragglers.is_empty()).then(|| (uid.clone(), its_stragglers)));
         }
         is_done
     }
@@ -112,7 +118,7 @@ impl ConfigReconciler<'_> {
         config: &Object,
         saved: ConfigStatus,
         users: Option<usize>,
-        leavers: &mut Vec<Key>,
+        stragglers: &mut Vec<Key>,
     ) -> Result<(), ApiError> {
         let mut finalizers = config.finalizers().to_vec();
         let is_protected = finalizers.iter().any(|name| name == FINALIZER);
@@ -121,20 +127,20 @@ impl ConfigReconciler<'_> {
             return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
         }
         if config.is_terminating() && is_protected && users.unwrap_or(0) == 0 && !self.is_used_live(config).await? {
-            self.find_leavers(config, leavers).await?;
-            if leavers.is_empty() {
+            self.find_stragglers(config, stragglers).await?;
+            if stragglers.is_empty() {
                 finalizers.retain(|name| name != FINALIZER);
                 return self.patch(config, json!({"metadata": {"finalizers": finalizers}})).await;
             }
         }
-        let Some(users) = users.map(|users| users + leavers.len()) else { return Ok(()) };
+        let Some(users) = users.map(|users| users + stragglers.len()) else { return Ok(()) };
         let mut status = saved.clone();
         status.users = i64::try_from(users).ok().filter(|users| *users > 0);
-        let message = &match text::enumerate(&*leavers, 5) {
+        let message = &match text::enumerate(&*stragglers, 5) {
             none if none.is_empty() => {
                 "the deletion waits until no object uses this configuration: kubectl get providerconfigusages -A".into()
             }
-            names => format!("the deletion waits for that of {names}, whose teardown uses this configuration"),
+            names => format!("the deletion waits until these no longer use this configuration: {names}"),
         };
         let in_use = Condition::new("Terminating", true, BlockReason::InUse).because(message);
         if config.is_terminating() && users > 0 && in_use.set_in(&mut status.conditions, text::now()) {
@@ -159,21 +165,21 @@ impl ConfigReconciler<'_> {
         }
     }
 
-    /// Brings `leavers` up to date. All users are listed only if the first of those that are known has gone.
-    async fn find_leavers(self, config: &Object, leavers: &mut Vec<Key>) -> Result<(), ApiError> {
-        let leaver = |Tolerant(raw): Tolerant| {
+    /// Brings `stragglers` up to date. All users are listed only if the first of those that are known has gone.
+    async fn find_stragglers(self, config: &Object, stragglers: &mut Vec<Key>) -> Result<(), ApiError> {
+        let straggler = |Tolerant(raw): Tolerant| {
             let named = self.named_by(&raw.data["spec"]["providerConfigRef"], raw.metadata.namespace.as_deref())?;
             let user = Object::new(self.users, raw);
-            (named == config.key && user.is_terminating() && user.has_our_finalizer()).then_some(user.key)
+            (named == config.key && user.has_our_finalizer()).then_some(user.key)
         };
-        if let Some(first) = leavers.first() {
+        if let Some(first) = stragglers.first() {
             let users = self.users.api_as(self.client, first.namespace.as_deref());
-            if api::request(format!("read {first}"), users.get(&first.name)).await.ok().and_then(leaver).is_some() {
+            if api::request(format!("read {first}"), users.get(&first.name)).await.ok().and_then(straggler).is_some() {
                 return Ok(());
             }
         }
         let users = self.users.api_as(self.client, config.namespace());
-        *leavers = match api::list(&format!("list {}", self.users), &users, ListParams::default(), leaver).await {
+        *stragglers = match api::list(&format!("list {}", self.users), &users, ListParams::default(), straggler).await {
             Err(error) if error.is_unserved() && self.has_no_crd(self.users).await? => Vec::new(),
             listed => listed?,
         };

@@ -231,3 +231,24 @@ fn a_configuration_stays_for_the_teardown_of_a_user_whose_usage_has_gone_first()
     assert_eq!(world.confirmed(&run), "Removed");
     world.gone(&config);
 }
+
+#[test]
+fn a_configuration_stays_for_a_user_that_is_deleted_only_after_it_and_the_usage() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let config = world.config(json!({}));
+    let run = world.ready(world.create(using(&config, world.manifest(JOURNALLED, json!({})))));
+    // So that it does not write its usage again.
+    world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
+    world.until(&run, "Synced", "ReconcilePaused");
+    let usage = resource(CLUSTER_API, "ProviderConfigUsage", None, run["metadata"]["uid"].as_str().unwrap(), json!({}));
+    world.delete(&usage);
+    eventually("no usage is counted", || world.get(&config)["status"]["users"].is_null());
+    world.delete(&config);
+    assert!(world.event(&config, "UsageAccounting").contains(run["metadata"]["name"].as_str().unwrap()));
+
+    world.delete(&run);
+    world.annotate(&run, finale_apis::names::PAUSED, None);
+    assert_eq!(world.confirmed(&run), "Removed");
+    world.gone(&config);
+}
