@@ -17,8 +17,9 @@ use crate::text;
 const MOST_FOLLOWED: usize = 8;
 /// Less than the silence after which a connection is dropped.
 const WATCH_SECONDS: u32 = 20;
-/// How often an object is read if it cannot be watched.
+/// The pause between reads. It doubles for an object that cannot be watched, since a Job may never finish.
 const PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Completes once any of the objects is gone, or no longer has the health that it was seen with.
 pub(crate) async fn any_change(account: AccountClient, seen: Vec<(Row, Health)>) {
@@ -34,12 +35,13 @@ async fn change(account: &AccountClient, row: &Row, seen: &Health) {
     let params = WatchParams::default().fields(&format!("metadata.name={}", row.object.name)).timeout(WATCH_SECONDS);
     let kind = account.kind_of(row).await.ok().flatten().filter(|_| !row::is_secret(&row.object));
     let mut watchable = kind.map(|kind| kind.api_as::<Tolerant>(&account.client, row.object.namespace.as_deref()));
+    let mut pause = PAUSE;
     loop {
         // Before the read, so that a deletion cannot fall between them.
         let mut events = futures::stream::empty().boxed();
         if let Some(objects) = &watchable {
             match api::request("watch", objects.watch(&params, "")).await {
-                Ok(stream) => events = stream.boxed(),
+                Ok(stream) => (events, pause) = (stream.boxed(), PAUSE),
                 Err(error) => drop(watchable.take_if(|_| !error.is_transient())),
             }
         }
@@ -53,6 +55,7 @@ async fn change(account: &AccountClient, row: &Row, seen: &Health) {
                 _ => {}
             }
         }
-        tokio::time::sleep(PAUSE).await;
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
