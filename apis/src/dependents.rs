@@ -215,15 +215,21 @@ pub struct Row {
     /// A salted digest of the manifest, and of the fields that the set managed after it was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applied: Option<String>,
-    /// A salted digest of the manifest alone, where an edit has to be told from drift.
+    /// A salted digest of that manifest without its metadata, or of a Job's immutable fields. It tells of an edit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
-    /// For an object that was listed with adopt, whether the set took it over rather than made it.
+    /// A salted digest of those managed fields alone. It tells of drift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<String>,
+    /// Whether the set took the object over, or may have, rather than made it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adopted: Option<bool>,
-    /// How a Job has finished. It is not made again for the same manifest.
+    /// How a Job has finished. It is not made again for the same immutable fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished: Option<JobResult>,
+    /// Whether a Job that has failed has a TTL. One that has none is made again if it is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<bool>,
     /// Whether a write that would make it is under way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub writing: Option<bool>,

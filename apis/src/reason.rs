@@ -182,5 +182,6 @@ pub enum EventReason {
     // Of an AnsibleRun or a DependentSet
     ClaimLost,
     // Of a DependentSet
+    JobFailed,
     Replacing,
 }

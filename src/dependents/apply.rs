@@ -102,7 +102,7 @@ pub(super) async fn all(
                 for Desired { row, field, .. } in stage {
                     context.account.discovery.wait_for(row).await.map_err(|error| error.about(field))?;
                 }
-                diffs.clone_from_slice(&diff::compare(context, ledger, stage).await);
+                diffs.clone_from_slice(&diff::compare(context, ledger, stage, journal).await);
                 preflight(context, stage, diffs).await?;
             }
             let mut work: Vec<_> = stage.iter().zip(diffs).filter(|(_, diff)| diff.is_work()).collect();
@@ -134,7 +134,7 @@ async fn apply_stage(
         }
         let row = ledger.rows.entry(row::id(&desired.row)).or_insert_with(|| desired.row.clone());
         // The repair of an object names its UID, so it cannot bring one back.
-        row.writing = (!matches!(diff, Diff::Outdated(Some(_)) | Diff::Finished(_))).then_some(true);
+        row.writing = (!matches!(diff, Diff::Outdated(Some(_)) | Diff::WrongTtl(_))).then_some(true);
         if adopts(desired) && matches!(diff, Diff::Adoptable(..) | Diff::Offered(..)) {
             row.adopted = Some(true);
         }
@@ -164,10 +164,11 @@ async fn apply_stage(
                     _ => Diff::Unchanged,
                 };
             }
-            Ok(Written::Applied(fingerprint)) => {
-                (row.applied, row.manifest) = (Some(fingerprint.clone()), desired.digest(&context.state.salt));
+            Ok(Written::Applied { fingerprint, fields }) => {
+                (row.applied, row.fields) = (Some(fingerprint.clone()), Some(fields.clone()));
+                row.manifest = desired.digest(&context.state.salt);
                 if std::mem::replace(*diff, Diff::Unchanged) == Diff::Missing {
-                    (row.finished, row.adopted) = (None, adopts(desired).then_some(false));
+                    (row.finished, row.expires, row.adopted) = (None, None, None);
                 }
             }
             Ok(Written::Deleted) => {

@@ -1,14 +1,17 @@
-//! Compares what a set should have with what the cluster has. It writes nothing, but notes in the rows what it learns.
+//! Compares what a set should have with what the cluster has. It changes no object, but notes in the rows what it learns.
 
 use std::collections::{BTreeMap, btree_map};
 
-use finale_apis::dependents::Row;
+use finale_apis::EventReason;
+use finale_apis::ManagementAction::Update;
+use finale_apis::dependents::{JobResult, Row};
 use kube::api::ObjectMeta;
 use serde_json::Value;
 
 use super::cluster::{Context, concurrently, entries, provider};
 use super::model::entry::{self, Part};
 use super::model::{AllSets, Cause, Content, Desired, Ledger, OwnedBy, SetError, is_offered, job, row};
+use crate::managed::Journal;
 
 const TERMINATING: &str = "it is being deleted, and will be made again once it is gone";
 
@@ -19,8 +22,8 @@ pub(super) enum Diff {
     Missing,
     /// It is ours, and differs from the spec or has no row. An object comes with its UID.
     Outdated(Option<String>),
-    /// It is our Job, with this UID. It has finished, and may now expire.
-    Finished(Option<String>),
+    /// It is our Job, with this UID, and as the spec has it. But its TTL is yet to be held back, or to be let go.
+    WrongTtl(Option<String>),
     /// It is ours, and has to go before it is replaced.
     Leaving,
     /// It is not ours, and may be taken with the UID and resourceVersion that it was seen with.
@@ -34,7 +37,7 @@ pub(super) enum Diff {
 
 impl Diff {
     pub fn is_ours(&self) -> bool {
-        matches!(self, Self::Unchanged | Self::Outdated(_) | Self::Finished(_) | Self::Leaving)
+        matches!(self, Self::Unchanged | Self::Outdated(_) | Self::WrongTtl(_) | Self::Leaving)
     }
 
     pub fn is_work(&self) -> bool {
@@ -47,17 +50,27 @@ impl Diff {
 }
 
 /// A diff for each, in their order.
-pub(super) async fn compare(context: &Context, ledger: &mut Ledger, all: &[Desired]) -> Vec<Diff> {
-    let mut diffs = by_metadata(context, ledger, all).await;
-    let reads = all.iter().zip(&diffs).map(|(desired, diff)| read_job(context, ledger, desired, diff));
-    let jobs = concurrently(reads.collect()).await;
-    for ((desired @ Desired { field, row, content, .. }, diff), job) in all.iter().zip(&mut diffs).zip(jobs) {
+pub(super) async fn compare(context: &Context, ledger: &mut Ledger, all: &[Desired], journal: &Journal) -> Vec<Diff> {
+    let (mut diffs, lives): (Vec<_>, Vec<_>) = by_metadata(context, ledger, all).await.into_iter().unzip();
+    let reads = all.iter().zip(&diffs).map(|(desired, diff)| read_job(context, ledger, &desired.row, diff));
+    let seen = lives.into_iter().zip(concurrently(reads.collect()).await);
+    for ((desired @ Desired { field, row, content, .. }, diff), (live, job)) in all.iter().zip(&mut diffs).zip(seen) {
+        let Content::Object { manifest, replaces, .. } = content else { continue };
         match (job, ledger.rows.get_mut(&row::id(row))) {
             (Err(error), _) => *diff = Diff::Failed(error.about(field)),
-            (Ok(job), Some(saved)) => note(desired, diff, job.as_ref(), saved, &context.state.salt),
+            (Ok(job), Some(saved)) => {
+                if job.is_some_and(|job| job::note(saved, manifest, &job)) {
+                    let message = format!("{} has failed; {}", row.object, job::RETRY);
+                    journal.warn(EventReason::JobFailed, &message).await;
+                }
+                if let Some(live) = live.as_ref().filter(|_| diff.is_ours()) {
+                    note(context, desired, diff, live, saved);
+                }
+                correct_for_job(context, (desired, saved), live.as_ref(), diff);
+            }
             (Ok(_), None) => {}
         }
-        if *diff == Diff::Leaving && !matches!(content, Content::Object { replaces: true, .. }) {
+        if *diff == Diff::Leaving && !replaces {
             *diff = Diff::Failed(SetError::new(TERMINATING).about(format!("{field}, {}", row.object)));
         }
     }
@@ -65,36 +78,51 @@ pub(super) async fn compare(context: &Context, ledger: &mut Ledger, all: &[Desir
 }
 
 /// The whole of a Job of ours, unless there is nothing more to learn from it.
-async fn read_job(
-    context: &Context,
-    ledger: &Ledger,
-    desired: &Desired,
-    diff: &Diff,
-) -> Result<Option<Value>, SetError> {
-    let (row, Content::Object { manifest, .. }) = (&desired.row, &desired.content) else { return Ok(None) };
-    let has_finished = || ledger.rows.get(&row::id(row)).is_some_and(|saved| saved.finished.is_some());
-    let is_settled = || *diff == Diff::Unchanged && has_finished() && !job::expires(manifest);
-    if job::is_job(&row.object) && diff.is_ours() && !is_settled() { context.account.get(row).await } else { Ok(None) }
+async fn read_job(context: &Context, ledger: &Ledger, row: &Row, diff: &Diff) -> Result<Option<Value>, SetError> {
+    let result = ledger.rows.get(&row::id(row)).and_then(|saved| saved.finished);
+    let is_settled = *diff == Diff::Unchanged && result == Some(JobResult::Complete);
+    let is_job = row.entry.is_none() && job::is_job(&row.object);
+    if is_job && diff.is_ours() && !is_settled { context.account.get(row).await } else { Ok(None) }
 }
 
-/// Notes in a row which manifest is applied, and how its Job has finished. The diff of a Job follows from that.
-fn note(desired: &Desired, diff: &mut Diff, job: Option<&Value>, saved: &mut Row, salt: &str) {
-    let (Content::Object { manifest, .. }, digest) = (&desired.content, desired.digest(salt)) else { return };
+/// Fills in what a row of an earlier release lacks.
+fn note(context: &Context, desired: &Desired, diff: &Diff, live: &ObjectMeta, saved: &mut Row) {
+    let Context { set, ownership, state, .. } = context;
+    let may_be_adopted = matches!(desired.content, Content::Object { adopts: true, .. })
+        || live.creation_timestamp < set.metadata.creation_timestamp;
+    if saved.fields.is_none() && may_be_adopted {
+        saved.adopted = Some(true);
+    }
     if *diff == Diff::Unchanged {
-        saved.manifest.clone_from(&digest);
+        (saved.manifest, saved.fields) =
+            (desired.digest(&state.salt), Some(ownership.fields_digest(&state.salt, live)));
     }
-    if let Some(live) = job {
-        saved.finished = job::result(live);
-    }
-    match (&*diff, job.filter(|live| job::is_held_back(manifest, live))) {
-        _ if job::result_for(saved, digest.as_deref()).is_none() => {}
-        (Diff::Missing | Diff::Leaving, _) => *diff = Diff::Unchanged,
-        (Diff::Unchanged, Some(live)) => *diff = Diff::Finished(live["metadata"]["uid"].as_str().map(Into::into)),
+}
+
+/// Corrects the diff of a Job by how it has finished.
+fn correct_for_job(context: &Context, (desired, saved): (&Desired, &Row), live: Option<&ObjectMeta>, diff: &mut Diff) {
+    let Context { set, ownership, state, .. } = context;
+    let Content::Object { manifest, .. } = &desired.content else { return };
+    match (&*diff, live) {
+        (Diff::Missing | Diff::Leaving, _)
+            if job::result_for(saved, desired.digest(&state.salt).as_deref()).is_some() =>
+        {
+            *diff = Diff::Unchanged;
+        }
+        (Diff::Unchanged, Some(live)) => {
+            let Some(held_back) = job::held_back(&saved.object, manifest) else { return };
+            let is_held_back = saved.applied == Some(ownership.fingerprint(&state.salt, &held_back, live));
+            // Letting it go is the end of making it, and needs no right to update.
+            if is_held_back == saved.finished.is_some() && (is_held_back || set.may(Update)) {
+                *diff = Diff::WrongTtl(live.uid.clone());
+            }
+        }
         _ => {}
     }
 }
 
-async fn by_metadata(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec<Diff> {
+/// Each diff, with the metadata of its object.
+async fn by_metadata(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec<(Diff, Option<ObjectMeta>)> {
     let Context { account, ownership, state, .. } = context;
     let rows: Vec<_> = all.iter().map(|desired| &desired.row).filter(|row| row.entry.is_none()).collect();
     let objects = account.get_all_metadata(&rows).await;
@@ -102,13 +130,14 @@ async fn by_metadata(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec
     let sets = provider::all_sets(context, objects.iter().flatten().flatten().any(is_of_a_set)).await;
     let (mut objects, mut targets, mut diffs) = (objects.into_iter(), BTreeMap::new(), Vec::new());
     for Desired { field, row, content, .. } in all {
-        let saved = ledger.rows.get(&row::id(row));
+        let (saved, mut seen) = (ledger.rows.get(&row::id(row)), None);
         let diff = match content {
             Content::Object { manifest, adopts, .. } => objects.next().unwrap_or(Ok(None)).map(|live| {
                 let Some(live) = live else { return Diff::Missing };
-                let applied = saved.and_then(|saved| saved.applied.as_deref());
-                let is_applied = applied == Some(&ownership.fingerprint(&state.salt, manifest, &live));
-                of_object(&live, &ownership.owner(&live), is_applied, *adopts, &sets, &ownership.set.namespace)
+                let (live, applied) = (&*seen.insert(live), saved.and_then(|saved| saved.applied.as_deref()));
+                let is_as = |manifest: &Value| applied == Some(&ownership.fingerprint(&state.salt, manifest, live));
+                let is_applied = is_as(manifest) || job::held_back(&row.object, manifest).is_some_and(|it| is_as(&it));
+                of_object(live, &ownership.owner(live), is_applied, *adopts, &sets, &ownership.set.namespace)
             }),
             Content::Entry(part) => {
                 let key = (&row.object, &row.version);
@@ -122,11 +151,12 @@ async fn by_metadata(context: &Context, ledger: &Ledger, all: &[Desired]) -> Vec
             }
         };
         let subject = || format!("{field}, {}", row::describe(row));
-        diffs.push(match diff {
+        let diff = match diff {
             Ok(Diff::Foreign(error)) => Diff::Foreign(error.about(subject())),
             Ok(Diff::Failed(error)) | Err(error) => Diff::Failed(error.about(subject())),
             Ok(diff) => diff,
-        });
+        };
+        diffs.push((diff, seen));
     }
     diffs
 }

@@ -38,9 +38,7 @@ impl std::fmt::Display for Gate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let describe = |Awaited { row: Row { object, .. }, health, .. }: &Awaited| match health {
             Health::Failed(cause) if job::is_job(object) => {
-                format!(
-                    "{object}, which has failed ({cause}); to run it again, change its template, with replace: true"
-                )
+                format!("{object}, which has failed ({cause}); {}", job::RETRY)
             }
             Health::Failed(cause) => format!("{object}, which has failed ({cause}); mend that, or its manifest"),
             Health::InProgress(cause) => format!("{object} ({cause})"),

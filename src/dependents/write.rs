@@ -22,8 +22,8 @@ pub(super) enum Extent {
 pub(super) enum Written {
     /// An entry, or only the marks of an object.
     Part,
-    /// An object, which now has this fingerprint.
-    Applied(String),
+    /// An object, with what its row now has as `applied` and `fields`.
+    Applied { fingerprint: String, fields: String },
     /// An object that is being replaced.
     Deleted,
 }
@@ -46,7 +46,7 @@ pub(super) async fn write(
     };
     // Whatever has come under the name since it was read is left alone.
     let (uid, version) = match diff {
-        Diff::Outdated(uid) | Diff::Finished(uid) => (uid.as_deref(), None),
+        Diff::Outdated(uid) | Diff::WrongTtl(uid) => (uid.as_deref(), None),
         Diff::Adoptable(uid, version) | Diff::Offered(uid, version) => (uid.as_deref(), version.as_deref()),
         _ => (None, Some(ONLY_IF_MISSING)),
     };
@@ -57,42 +57,54 @@ pub(super) async fn write(
                 .await
                 .map(|_| Written::Part);
         }
-        let patch = if let Diff::Finished(_) = diff {
-            Patch::Merge(job::expiry(manifest, uid))
-        } else {
-            let mut guarded = to_apply(context, (desired, saved), manifest, diff).await?;
-            for (key, value) in [("uid", uid), ("resourceVersion", version)] {
-                value.into_iter().for_each(|value| guarded["metadata"][key] = value.into());
+        let mut guarded = leave_filled(context, (desired, saved), manifest, diff).await?;
+        for (key, value) in [("uid", uid), ("resourceVersion", version)] {
+            value.into_iter().for_each(|value| guarded["metadata"][key] = value.into());
+        }
+        let runs = *diff == Diff::Missing || saved.finished.is_none();
+        let held_back = |manifest| job::held_back(&row.object, manifest).filter(|_| runs);
+        let wanted = held_back(manifest);
+        let send = async |manifest: &Value| match account.patch(row, Patch::Apply(manifest.clone()), *has_secret).await
+        {
+            // An apply clashes with what admission has put in a Job's immutable template.
+            Err(error) if error.is_refusal() && matches!(diff, Diff::WrongTtl(_)) => {
+                account.patch(row, Patch::Merge(job::ttl_patch(manifest, uid)), *has_secret).await
             }
-            Patch::Apply(guarded)
+            answer => answer,
         };
-        match (account.patch(row, patch, *has_secret).await, diff) {
+        let mut answer = send(held_back(&guarded).as_ref().unwrap_or(&guarded)).await;
+        // Admission may cap the TTL.
+        if wanted.is_some() && answer.as_ref().is_err_and(SetError::is_refusal) {
+            answer = send(&guarded).await;
+        }
+        match (answer, diff) {
             (Err(refusal), Diff::Outdated(Some(uid))) if refusal.cause == Cause::Invalid => {
                 replace::make_way(context, (desired, saved), (manifest, uid), refusal).await.map(|()| Written::Deleted)
             }
-            (live, _) => Ok(Written::Applied(ownership.fingerprint(&state.salt, manifest, &live?))),
+            (live, _) => live.map(|live| Written::Applied {
+                // Of the TTL that was wanted, so that one which is refused is not tried at each poll.
+                fingerprint: ownership.fingerprint(&state.salt, wanted.as_ref().unwrap_or(manifest), &live),
+                fields: ownership.fields_digest(&state.salt, &live),
+            }),
         }
     };
     written.await.map_err(|error| error.about(field))
 }
 
-/// The manifest, but for what controllers have filled in, and for the expiry of a Job that has yet to finish.
-async fn to_apply(
+/// The manifest, but for what controllers have filled in.
+async fn leave_filled(
     context: &Context,
     (desired, saved): (&Desired, &Row),
     manifest: &Value,
     diff: &Diff,
 ) -> Result<Value, SetError> {
-    let (mut manifest, object, is_new) = (manifest.clone(), &desired.row.object, *diff == Diff::Missing);
-    if !is_new
+    let (mut manifest, object) = (manifest.clone(), &desired.row.object);
+    if *diff != Diff::Missing
         && blanks::are_in(object, &manifest)
         && let Some(live) = context.account.get_unless_secret(&desired.row).await?
     {
         let is_edited = desired.is_edited(saved, &context.state.salt);
         blanks::leave_filled(object, &mut manifest, &live, &context.ownership.field_manager(), is_edited);
-    }
-    if job::is_job(object) && (is_new || saved.finished.is_none()) {
-        job::hold_back_expiry(&mut manifest);
     }
     Ok(manifest)
 }

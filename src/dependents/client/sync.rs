@@ -30,9 +30,13 @@ impl Client {
         }
         context.state.clone_from(&self.state);
         all.iter().for_each(|desired| self.ledger.set_offered_at(&desired.row, None));
-        let diffs = diff::compare(&context, &mut self.ledger, &all).await;
+        let diffs = diff::compare(&context, &mut self.ledger, &all, journal).await;
         let gate = wait::first_gate(&context, &self.ledger, (&all, &diffs)).await?;
         self.followed = wait::to_follow(&self.ledger, (&all, &diffs), gate.as_ref());
+        let stale = self.stale(&all);
+        let owes_an_offer = gate.is_some()
+            && self.set.may(Update)
+            && prune::owes_an_offer(&context, &mut self.ledger, &mut self.other_sets, &stale).await;
         let Self { set, spec, state, ledger, .. } = &*self;
         if !set.may(Create) && !set.may(Update) {
             return read_only(&all, &diffs, gate.as_ref());
@@ -41,10 +45,10 @@ impl Client {
         // Only an update can report a failure in the condition Synced.
         let has_failed = gate.as_ref().is_some_and(Gate::has_failed) && set.may(Update);
         let is_synced = due.is_empty()
-            && (gate.is_some() || self.stale(&all).is_empty())
+            && (stale.is_empty() || (gate.is_some() && !owes_an_offer))
             && state.has_pinned(spec.owner.as_ref())
             && state.account.as_ref() == Some(&spec.service_account_name);
-        let is_new = |diff: &Diff| matches!(diff, Diff::Missing | Diff::Offered(..) | Diff::Finished(_));
+        let is_new = |diff: &Diff| matches!(diff, Diff::Missing | Diff::Offered(..) | Diff::WrongTtl(_));
         let may_only_create = !set.may(Update) && due.iter().any(|(_, diff)| is_new(diff));
         let observation = if is_synced && !has_failed {
             Observation::Present(applied_up_to(gate.as_ref()))
@@ -88,6 +92,7 @@ impl Client {
         let gate = apply::all(&context, ledger, (&all, &mut diffs), &later, journal).await?;
         self.followed = wait::to_follow(ledger, (&all, &diffs), gate.as_ref());
         if let Some(gate) = &gate {
+            prune::only_offer(&context, ledger, other_sets, &stale, journal).await?;
             return if gate.has_failed() { Err(SetError::new(gate)) } else { Ok(applied_up_to(Some(gate))) };
         }
         // Last, so that a renamed object never leaves a gap.

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 const NO_CERTIFICATE: &str = "Cg==";
 /// How the field managers begin that stand for a person. What those write is drift.
 const BY_HAND: &str = "kubectl";
+const RBAC: &str = "rbac.authorization.k8s.io";
 
 fn is_blank(value: &Value) -> bool {
     match value {
@@ -18,10 +19,15 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
+/// An empty one selects all, or nothing.
+fn is_selector(name: &str) -> bool {
+    name.to_ascii_lowercase().contains("selector")
+}
+
 /// An empty item of a list, such as the core group in `apiGroups`, is none.
 fn has_blanks(value: &Value) -> bool {
     match value {
-        Value::Object(fields) => fields.values().any(|field| is_blank(field) || has_blanks(field)),
+        Value::Object(fields) => fields.iter().any(|(name, it)| !is_selector(name) && (is_blank(it) || has_blanks(it))),
         Value::Array(items) => items.iter().any(has_blanks),
         _ => false,
     }
@@ -29,18 +35,26 @@ fn has_blanks(value: &Value) -> bool {
 
 /// Its `rules` are the controller's, whatever the manifest has there.
 fn is_aggregated(object: &ObjectName, manifest: &Value) -> bool {
-    object.group == "rbac.authorization.k8s.io" && manifest["aggregationRule"].is_object()
+    object.group == RBAC && manifest["aggregationRule"].is_object()
 }
 
-/// Whether a controller may fill in any of it. In a NetworkPolicy, an empty value is a rule.
+/// Where an empty value is a rule. No manager's name tells a controller from a person with another tool.
+fn grants_access(object: &ObjectName) -> bool {
+    object.group == RBAC || object.kind == "NetworkPolicy"
+}
+
+/// Whether a controller may fill in any of it.
 pub(crate) fn are_in(object: &ObjectName, manifest: &Value) -> bool {
-    object.kind != "NetworkPolicy" && (has_blanks(manifest) || is_aggregated(object, manifest))
+    is_aggregated(object, manifest) || (!grants_access(object) && has_blanks(manifest))
 }
 
 /// Changes a manifest so that applying it as `manager` undoes nothing that controllers have filled in.
 pub(crate) fn leave_filled(object: &ObjectName, manifest: &mut Value, live: &Value, manager: &str, is_edited: bool) {
     if is_aggregated(object, manifest) {
         manifest.as_object_mut().map(|fields| fields.shift_remove("rules"));
+    }
+    if grants_access(object) {
+        return;
     }
     let mut owners = Owners::default();
     for entry in live["metadata"]["managedFields"].as_array().into_iter().flatten() {
@@ -80,6 +94,9 @@ impl<'a> Owners<'a> {
 fn leave(wanted: &mut Value, live: &Value, owners: &Owners<'_>, is_edited: bool) {
     match wanted {
         Value::Object(fields) => fields.retain(|name, field| {
+            if is_selector(name) {
+                return true;
+            }
             let owners = owners.below(&format!("f:{name}"));
             if !owners.have_taken_it_whole() {
                 leave(field, &live[name], &owners, is_edited);
@@ -106,11 +123,14 @@ fn leave(wanted: &mut Value, live: &Value, owners: &Owners<'_>, is_edited: bool)
     }
 }
 
-/// Whether `live` differs only in blanks, and in fields that `wanted` lacks.
+/// Whether `live` differs only in blanks.
 fn is_filled_in(wanted: &Value, live: &Value) -> bool {
     match (wanted, live) {
-        (Value::Object(fields), Value::Object(_)) => {
-            fields.iter().all(|(name, field)| is_blank(field) || is_filled_in(field, &live[name]))
+        (Value::Object(fields), Value::Object(has)) => {
+            let is_kept = |(name, it): (&String, &Value)| {
+                if is_selector(name) { *it == live[name] } else { is_blank(it) || is_filled_in(it, &live[name]) }
+            };
+            has.keys().all(|name| fields.contains_key(name)) && fields.iter().all(is_kept)
         }
         (Value::Array(items), Value::Array(live)) => {
             items.len() == live.len() && items.iter().zip(live).all(|(item, live)| is_filled_in(item, live))
@@ -158,5 +178,16 @@ mod tests {
         assert_eq!(applied(list("x", ""), list("x", "t"), &["injector"], false), list("x", "t"));
         assert_eq!(applied(list("x", ""), list("y", "t"), &["injector"], false), list("x", ""));
         assert_eq!(applied(list("x", ""), list("x", "t"), &["injector"], true), list("x", ""));
+    }
+
+    #[test]
+    fn an_atomic_list_keeps_neither_an_added_field_nor_a_filled_selector() {
+        let wanted = json!({"a": [{"token": "", "podSelector": {"matchLabels": {}}}]});
+        for item in [
+            json!({"token": "t", "podSelector": {"matchLabels": {}}, "namespace": "other"}),
+            json!({"token": "t", "podSelector": {"matchLabels": {"a": "b"}}}),
+        ] {
+            assert_eq!(applied(wanted.clone(), json!({ "a": [item] }), &["script"], false), wanted);
+        }
     }
 }

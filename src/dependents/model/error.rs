@@ -80,6 +80,11 @@ impl SetError {
         Self { cause: Cause::Forbidden, ..Self::new(message) }
     }
 
+    /// Whether the server has turned down what was sent, and might take something else.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(self.cause, Cause::Conflict | Cause::Unanswered)
+    }
+
     /// Fails if there is any error. The message names the first few.
     pub fn unless_none(errors: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let errors: Vec<_> = errors.into_iter().collect();

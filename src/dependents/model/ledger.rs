@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::{SetError, SpecError};
+use super::job::is_job;
 use super::row::{Id, contains, describe, id, is_container, unscoped};
 use super::spec::Desired;
 use crate::managed::{Journal, Object};
@@ -20,9 +21,9 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(60);
 /// etcd takes 1.5 MiB an object. The rest is for annotations and conditions.
 const SIZE_LIMIT: usize = 1200 * 1024;
 /// The most that a row grows by once it is in the ledger.
-const ROW_GROWTH: usize = 90;
-/// The same for the digest of its manifest, and how its Job has finished.
-const TRACKED_GROWTH: usize = 60;
+const ROW_GROWTH: usize = 132;
+/// What the row of a Job grows by on top of that.
+const JOB_GROWTH: usize = 36;
 const MOST_NAMED: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -115,10 +116,10 @@ impl Ledger {
 
     /// Refuses rows with which the set could no longer be saved, and so could not be deleted either.
     pub fn check_room(&self, spec: &Parameters, all: &[Desired]) -> Result<(), SpecError> {
-        let tracked = all.iter().filter_map(Desired::tracked_manifest).count() * TRACKED_GROWTH;
+        let jobs = all.iter().filter(|desired| is_job(&desired.row.object)).count() * JOB_GROWTH;
         let new = all.iter().map(|desired| &desired.row).filter(|row| !self.rows.contains_key(&id(row)));
         let size_of = |row: &Row| stored_size(&(&row.object, &row.entry, &row.version, &row.defines)) + ROW_GROWTH;
-        let size = stored_size(spec) + self.rows.values().chain(new).map(size_of).sum::<usize>() + tracked;
+        let size = stored_size(spec) + self.rows.values().chain(new).map(size_of).sum::<usize>() + jobs;
         if size <= SIZE_LIMIT { Ok(()) } else { Err(SpecError::TooLarge(size / 1024, SIZE_LIMIT / 1024)) }
     }
 

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use finale_apis::dependents::{OWNER_NAME, OWNER_NAMESPACE, OWNER_UID, Parameters, TrackingKeys};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::FieldsV1;
 use kube::api::ObjectMeta;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::entry::Claimant;
@@ -118,11 +120,25 @@ impl Ownership {
     ///
     /// Comparing values instead would take every default, and every mutating webhook, for drift.
     pub fn fingerprint(&self, salt: &str, manifest: &Value, object: &ObjectMeta) -> String {
+        text::digest(&(salt, manifest, &object.uid, self.managed_in(object)))
+    }
+
+    /// What a row has as `fields`. It changes with drift alone.
+    pub fn fields_digest(&self, salt: &str, object: &ObjectMeta) -> String {
+        short_digest(&(salt, &object.uid, self.managed_in(object)))
+    }
+
+    fn managed_in<'a>(&self, object: &'a ObjectMeta) -> Option<&'a FieldsV1> {
         let manager = Some(self.field_manager());
         let mut entries = object.managed_fields.iter().flatten();
         let ours = entries.find(|fields| fields.manager == manager && fields.operation.as_deref() == Some("Apply"));
-        text::digest(&(salt, manifest, &object.uid, ours.map(|fields| &fields.fields_v1)))
+        ours?.fields_v1.as_ref()
     }
+}
+
+/// Every row has two, and each is compared with one other value only.
+pub(super) fn short_digest(value: &impl Serialize) -> String {
+    text::digest(value).chars().take(8).collect()
 }
 
 #[cfg(test)]

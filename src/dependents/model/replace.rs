@@ -1,7 +1,7 @@
 //! Whether an object that cannot be changed in place may be deleted, to be made again. No I/O.
 
 use finale_apis::ManagementAction::{Create, Delete};
-use finale_apis::dependents::Row;
+use finale_apis::dependents::{ObjectName, Row};
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
@@ -18,29 +18,44 @@ pub(crate) struct Replacement<'a> {
     pub account: &'a str,
     pub desired: &'a Desired,
     pub saved: &'a Row,
+    pub salt: &'a str,
     pub live: &'a ObjectMeta,
-    /// Whether the manifest is another than the one that was last applied.
-    pub is_edited: bool,
+    pub live_spec: &'a Value,
     /// Whether deleting it would delete the set.
     pub owns_the_set: bool,
 }
 
 impl Replacement<'_> {
     /// Why it may not, and the fix. Only an object that the set has made, and has to itself, may.
+    ///
+    /// The edit has to be what is refused. That is known if all that was last applied still stands.
     pub fn objection(&self) -> Option<&'static str> {
-        let Self { set, desired: Desired { row, content, .. }, saved, live, .. } = self;
-        let Content::Object { manifest, adopts, replaces, .. } = content else { return Some("it is no object") };
+        let Self { set, desired: Desired { row, content, .. }, saved, salt, live, .. } = self;
+        let Content::Object { manifest, replaces, .. } = content else { return Some("it is no object") };
         let is_shared = is_offered(live) || entry::has_other_claimants(&json!({"metadata": live}), &self.ownership.set);
         let objections = [
             (
-                !self.is_edited,
-                "its manifest is as before, so someone else has changed it; put that change in the manifest",
+                saved.manifest.is_none() || saved.fields.is_none(),
+                "the set cannot tell an edit from drift until it has been in sync; undo the edit until it is, \
+                 or delete the object yourself",
+            ),
+            (
+                saved.fields != Some(self.ownership.fields_digest(salt, live)),
+                "someone else has changed it; put that change in the manifest, with no other edit until it is in sync",
+            ),
+            (
+                !self.desired.is_edited(saved, salt),
+                "no immutable field was edited, so admission may have changed it; put that change in the manifest",
+            ),
+            (
+                is_resized(&row.object, manifest, self.live_spec),
+                "a volume is never replaced with another size; write the size as it has it, or delete it yourself",
             ),
             (row::is_container(row), "a replacement would delete all that is in it; undo the edit"),
             (self.owns_the_set, "a replacement would delete this set, which it owns; undo the edit"),
             (self.grants_to_the_account(manifest), "the set may need its rights to replace it; give it another name"),
             (is_shared, "another set has entries in it, or is adopting it; give it another name"),
-            (saved.adopted.unwrap_or(*adopts), "the set replaces nothing that it has adopted; delete it yourself"),
+            (saved.adopted == Some(true), "the set replaces nothing that it has adopted; delete it yourself"),
             (row.retain.is_some(), "it is retained; to replace it, remove retain and set replace: true"),
             (
                 !set.may(Delete) || !set.may(Create),
@@ -60,4 +75,14 @@ impl Replacement<'_> {
         row::is_binding(&self.desired.row.object)
             && manifest["subjects"].as_array().into_iter().flatten().any(is_account)
     }
+}
+
+/// The refusal does not tell: that of a claim which is not bound names the whole spec.
+fn is_resized(object: &ObjectName, manifest: &Value, live_spec: &Value) -> bool {
+    let size = match (object.group.as_str(), object.kind.as_str()) {
+        ("", "PersistentVolumeClaim") => "/resources/requests/storage",
+        ("", "PersistentVolume") => "/capacity/storage",
+        _ => return false,
+    };
+    manifest["spec"].pointer(size) != live_spec.pointer(size)
 }

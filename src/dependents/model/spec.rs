@@ -1,17 +1,16 @@
 //! Reads a set's objects and entries, and refuses what is wrong on its face. No I/O.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use finale_apis::dependents::{Dependent, Entry, OWNER_UID, Parameters, Row};
+use finale_apis::dependents::{Dependent, Entry, Parameters, Row};
 use serde_json::Value;
 
 use super::entry::{self, Part};
 use super::error::{SetError, SpecError};
-use super::ownership::Ownership;
+use super::job;
+use super::ownership::{Ownership, short_digest};
 use super::row::{self, Stage, is_crd, is_secret};
 use super::substitute::Substitution;
-use super::{blanks, job};
 use crate::managed::ReferenceValue;
-use crate::text;
 
 /// What `kubectl get -o yaml` saves that only the API server may say.
 const SET_BY_THE_SERVER: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
@@ -39,24 +38,19 @@ impl Desired {
         Stage::of(&self.row)
     }
 
-    /// The manifest, if an edit of it has to be told from drift. Other rows are spared the room for its digest.
-    pub fn tracked_manifest(&self) -> Option<&Value> {
-        let (Content::Object { manifest, replaces, .. }, object) = (&self.content, &self.row.object) else {
-            return None;
-        };
-        (*replaces || job::is_job(object) || blanks::are_in(object, manifest)).then_some(manifest)
-    }
-
-    /// What a row has as `manifest` once this is applied. A restore, which gives the set a new UID, is no edit.
+    /// What a row has as `manifest` once this is applied. No edit of metadata calls for a new object.
     pub fn digest(&self, salt: &str) -> Option<String> {
-        let mut manifest = self.tracked_manifest()?.clone();
-        manifest["metadata"]["annotations"][OWNER_UID].take();
-        Some(text::digest(&(salt, manifest)))
+        let Content::Object { manifest, .. } = &self.content else { return None };
+        if job::is_job(&self.row.object) {
+            return Some(short_digest(&(salt, job::immutable_fields(manifest))));
+        }
+        let body: Vec<_> = manifest.as_object()?.iter().filter(|(name, _)| *name != "metadata").collect();
+        Some(short_digest(&(salt, body)))
     }
 
-    /// A row that has no digest may have been applied with any manifest.
+    /// Whether it is another than the row was last applied with, or may be.
     pub fn is_edited(&self, saved: &Row, salt: &str) -> bool {
-        saved.manifest.is_none() || saved.manifest != self.digest(salt)
+        saved.manifest != self.digest(salt)
     }
 }
 

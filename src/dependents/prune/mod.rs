@@ -16,7 +16,7 @@ use kube::api::{ObjectMeta, Patch};
 use serde_json::json;
 
 pub(super) use self::foreground::owners_of_the_set;
-use self::observe::{Purpose, explain, read};
+use self::observe::{Purpose, ask_the_heirs, explain, read};
 pub(super) use self::others::OtherSets;
 pub(super) use self::status::Progress;
 use self::status::{Awaited, RowStatus, Statuses, Terminating, progress, summary};
@@ -100,6 +100,49 @@ pub(super) async fn remove(
         handover::drop_rows(context, ledger, &rows).await;
     }
     Ok(None)
+}
+
+/// While a gate puts off the pruning: whether an heir waits for an offer. It changes nothing but the ledger.
+pub(super) async fn owes_an_offer(
+    context: &Context,
+    ledger: &mut Ledger,
+    others: &mut OtherSets,
+    rows: &[Row],
+) -> bool {
+    let statuses = read_for_heirs(context, ledger, others, rows).await;
+    statuses.iter().any(|(_, status)| matches!(status, RowStatus::Wanted(it) if it.since.is_none()))
+}
+
+/// Makes those offers, and deletes nothing. An object that is handed over leaves no gap.
+pub(super) async fn only_offer(
+    context: &Context,
+    ledger: &mut Ledger,
+    others: &mut OtherSets,
+    rows: &[Row],
+    journal: &mut Journal,
+) -> Result<(), SetError> {
+    let statuses = read_for_heirs(context, ledger, others, rows).await;
+    handover::offer(context, ledger, &statuses, journal).await
+}
+
+/// Drops the rows that an heir has taken, and tells which of the rest are wanted.
+async fn read_for_heirs<'a>(
+    context: &Context,
+    ledger: &mut Ledger,
+    others: &mut OtherSets,
+    rows: &'a [Row],
+) -> Statuses<'a> {
+    let mut statuses = read(context, rows).await;
+    for (row, status) in &statuses {
+        if matches!(status, RowStatus::NotFound) && ledger.offered_at(row).is_some() {
+            ledger.remove(row, None);
+        }
+    }
+    if others.heirs.is_none() && statuses.iter().any(|(row, status)| handover::is_at_stake(row, status)) {
+        others.list(context, ledger, false).await;
+    }
+    ask_the_heirs(context, ledger, &mut statuses, others).await;
+    statuses
 }
 
 /// Whether it may go at any moment, with no more work of ours.

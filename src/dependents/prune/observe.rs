@@ -79,6 +79,11 @@ pub(super) async fn explain(
     ask_what_is_awaited(context, statuses, patience).await;
     // Last, to leave another set the least time to move in before the delete.
     list_if_needed(context, ledger, statuses, others, purpose).await;
+    ask_the_heirs(context, ledger, statuses, others).await;
+    ask_who_uses(context, statuses, others).await;
+}
+
+pub(super) async fn ask_the_heirs(context: &Context, ledger: &Ledger, statuses: &mut Statuses<'_>, others: &OtherSets) {
     match &others.heirs {
         Some(Ok(heirs)) => {
             for heir in heirs {
@@ -92,7 +97,6 @@ pub(super) async fn explain(
         }
         None => {}
     }
-    ask_who_uses(context, statuses, others).await;
 }
 
 /// One list serves all stages, but a Namespace or a CRD is deleted only after a fresh one.

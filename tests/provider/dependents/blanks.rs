@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{reconcile, widgets};
+use super::{labelled, reconcile, widgets};
 use crate::support::{Sets, World, eventually, merged, resource};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -13,10 +13,6 @@ fn write_as(sets: &Sets, manager: &str, object: &Value, path: &str, value: &Valu
     let (api, name) = (sets.api(object), object["metadata"]["name"].as_str().unwrap());
     let (params, patch) = (kube::api::PatchParams::apply(manager), kube::api::Patch::<()>::Json(patch));
     sets.runtime.block_on(api.patch(name, &params, &patch)).unwrap();
-}
-
-fn labelled(object: &Value) -> Value {
-    merged(object.clone(), json!({"metadata": {"labels": {"edited": "yes"}}}))
 }
 
 #[test]
@@ -100,4 +96,30 @@ fn a_blank_is_restored_after_kubectl_in_a_network_policy_and_by_an_edit() {
     sets.ready(set);
     assert_eq!((&sets.get(&role)["rules"], &sets.get(&closed)["spec"]["ingress"]), (&Value::Null, &Value::Null));
     assert_eq!(sets.get(&emptied)["data"], emptied["data"]);
+}
+
+#[test]
+fn rights_and_selectors_are_repaired_whoever_has_filled_them_in() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let here = Some(sets.elsewhere.as_str());
+    let binding = |name, subjects| {
+        let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"});
+        resource(RBAC, "RoleBinding", here, name, json!({"roleRef": role, "subjects": subjects}))
+    };
+    let nobody = binding("nobody", json!([]));
+    let app = binding("app", json!([{"kind": "ServiceAccount", "name": "app", "apiGroup": ""}]));
+    let budget = json!({"metadata": {"annotations": {"blank": ""}}, "spec": {"maxUnavailable": 1, "selector": {}}});
+    let budget = resource("policy/v1", "PodDisruptionBudget", here, "all", budget);
+    let set = sets.ready(sets.set(Sets::listing([&nobody, &app, &budget])));
+    for (object, path, value) in [
+        (&nobody, "/subjects", json!([{"kind": "User", "name": "bob"}])),
+        (&app, "/subjects/0/namespace", json!("other")),
+        (&budget, "/spec/selector", json!({"matchLabels": {"a": "b"}})),
+    ] {
+        let before = sets.get(object).pointer(path).cloned();
+        write_as(&sets, "k9s", object, path, &value);
+        reconcile(&sets, &set);
+        assert_eq!(sets.get(object).pointer(path).cloned(), before, "{path}");
+    }
 }

@@ -5,7 +5,7 @@ use finale_apis::names::PAUSED;
 use serde_json::{Value, json};
 
 use super::in_use::{name, place, strangers_set};
-use super::{entry, findings};
+use super::{entry, findings, job, reconcile, waits_for};
 use crate::support::{Sets, eventually, merged, resource};
 
 fn adopting<'a>(manifests: impl IntoIterator<Item = &'a Value>) -> Value {
@@ -191,4 +191,23 @@ fn a_namespace_does_not_take_along_what_an_heir_waits_for() {
     sets.tear_down(&new);
     assert_eq!(sets.confirmed(&old), "NotFound");
     assert!(!sets.exists(&namespace));
+}
+
+#[test]
+fn a_set_that_waits_hands_over_all_the_same_and_prunes_nothing() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let [moved, dropped] = ["moved", "dropped"].map(|name| sets.config(name, json!({})));
+    let old = sets.ready(sets.set(Sets::listing([&moved, &dropped])));
+    let before = uid(&sets, &moved);
+    sets.edit(&old, json!({"objects": [{"manifest": job(&sets, "slow", "task:1", json!({})), "wait": true}]}));
+    waits_for(&sets, &old, "it has not completed");
+
+    let new = sets.set(adopting([&moved]));
+    sets.request_reconcile(&old);
+    let new = sets.ready(new);
+    reconcile(&sets, &old);
+    assert!(uid(&sets, &moved) == before && new["metadata"]["uid"] == mark(&sets, &moved));
+    assert!(sets.exists(&dropped) && !sets.is_terminating(&dropped));
+    assert!(!sets.get(&old)["status"]["atProvider"].to_string().contains("moved"));
 }

@@ -82,6 +82,22 @@ fn reconcile(sets: &Sets, set: &Value) {
     }
 }
 
+fn labelled(object: &Value) -> Value {
+    merged(object.clone(), json!({"metadata": {"labels": {"edited": "yes"}}}))
+}
+
+/// Changes each row of a set whose provider is not running.
+fn edit_rows(sets: &Sets, set: &Value, changes: &Value) {
+    let rows = sets.get(set)["status"]["atProvider"]["objects"].take();
+    let rows: Value = rows.as_array().unwrap().iter().map(|row| merged(row.clone(), changes.clone())).collect();
+    sets.patch_status(set, json!({"atProvider": {"objects": rows}}));
+}
+
+/// Leaves in the rows only what the first release had there.
+fn as_first_released(sets: &Sets, set: &Value) {
+    edit_rows(sets, set, &json!({"manifest": null, "fields": null, "adopted": null, "finished": null}));
+}
+
 fn uid(sets: &Sets, object: &Value) -> Value {
     sets.get(object)["metadata"]["uid"].clone()
 }

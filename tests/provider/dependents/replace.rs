@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{entry, job, uid, waits_for, widgets};
+use super::{as_first_released, entry, job, labelled, reconcile, uid, waits_for, widgets};
 use crate::support::{Sets, eventually, merged, resource};
 
 fn sealed(sets: &Sets, name: &str, value: &str) -> Value {
@@ -136,4 +136,75 @@ fn drift_that_cannot_be_undone_is_no_reason_to_replace() {
     sets.request_reconcile(&set);
     sets.fails_with(&set, "someone else has changed it");
     assert_eq!(sets.get(&config)["data"]["a"], "precious");
+}
+
+#[test]
+fn neither_the_flag_nor_another_edit_makes_drift_a_reason_to_replace() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    for (name, drift) in [("changed", json!({"a": "precious"})), ("removed", json!({"a": null, "b": "precious"}))] {
+        let config = sets.config(name, json!({"a": "1"}));
+        let set = sets.ready(sets.set(Sets::listing([&config])));
+        sets.patch(&config, json!({"data": drift, "immutable": true}));
+        let before = sets.get(&config);
+        sets.request_reconcile(&set);
+        sets.fails_with(&set, "someone else has changed it");
+        for manifest in [config.clone(), labelled(&config), sets.config(name, json!({"a": "2"}))] {
+            sets.edit(&set, replacing(&manifest, &json!({})));
+            reconcile(&sets, &set);
+            sets.fails_with(&set, "someone else has changed it");
+            assert_eq!(sets.get(&config), before);
+        }
+    }
+}
+
+#[test]
+fn a_claim_is_replaced_for_its_class_but_never_for_its_size() {
+    let sets = Sets::new();
+    let _provider = sets.start(&[]);
+    let claim = |class: &str, size: &str| {
+        let resources = json!({"requests": {"storage": size}});
+        let spec = json!({"storageClassName": class, "accessModes": ["ReadWriteOnce"], "resources": resources});
+        resource("v1", "PersistentVolumeClaim", Some(&sets.elsewhere), "data", json!({ "spec": spec }))
+    };
+    let old = claim("slow", "2Gi");
+    let set = sets.ready(sets.set(replacing(&old, &json!({}))));
+    sets.edit(&set, replacing(&claim("slow", "1Gi"), &json!({})));
+    sets.fails_with(&set, "a volume is never replaced with another size");
+    assert!(sets.exists(&old) && !sets.is_terminating(&old));
+
+    sets.edit(&set, replacing(&claim("fast", "2Gi"), &json!({})));
+    sets.event(&set, "Replacing");
+    // No controller takes its finalizer off.
+    sets.patch(&old, json!({"metadata": {"finalizers": null}}));
+    eventually("it is made again", || sets.get(&old)["spec"]["storageClassName"] == "fast");
+}
+
+#[test]
+fn after_an_upgrade_only_what_was_made_and_has_been_in_sync_is_replaced() {
+    let sets = Sets::new();
+    let provider = sets.start(&[]);
+    let (none, adopt) = (json!({}), json!({"adopt": true}));
+    sets.create(sealed(&sets, "older", "1"));
+    // Times are in whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let make = |name, fields| sets.ready(sets.set(replacing(&sealed(&sets, name, "1"), fields)));
+    let edit = |set, name, value| sets.edit(set, replacing(&sealed(&sets, name, value), &none));
+    let [older, listed, unseen, made] =
+        [("older", &adopt), ("listed", &adopt), ("unseen", &none), ("made", &none)].map(|(name, it)| make(name, it));
+    sets.crash(provider);
+    [&older, &listed, &unseen, &made].iter().for_each(|set| as_first_released(&sets, set));
+    edit(&older, "older", "1");
+    edit(&unseen, "unseen", "2");
+
+    let _provider = sets.start(&[]);
+    sets.fails_with(&unseen, "cannot tell an edit from drift");
+    for (set, name) in [(&older, "older"), (&listed, "listed"), (&made, "made")] {
+        reconcile(&sets, set);
+        edit(set, name, "2");
+    }
+    [&older, &listed].iter().for_each(|set| drop(sets.fails_with(set, "nothing that it has adopted")));
+    sets.ready(made);
+    let values = ["older", "listed", "unseen", "made"].map(|it| sets.get(&sealed(&sets, it, "1"))["data"]["a"].take());
+    assert_eq!(values, ["1", "1", "1", "2"]);
 }
