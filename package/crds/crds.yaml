@@ -3611,9 +3611,7 @@ spec:
                       description: An object, or an entry in one.
                       properties:
                         adopted:
-                          description: >-
-                            For an object that was listed with adopt, whether the set took it over rather
-                            than made it.
+                          description: Whether the set took the object over, or may have, rather than made it.
                           nullable: true
                           type: boolean
                         applied:
@@ -3646,6 +3644,16 @@ spec:
                           required:
                           - path
                           type: object
+                        expires:
+                          description: >-
+                            Whether a Job that has failed has a TTL. One that has none is made again if it
+                            is deleted.
+                          nullable: true
+                          type: boolean
+                        fields:
+                          description: A salted digest of those managed fields alone. It tells of drift.
+                          nullable: true
+                          type: string
                         finished:
                           description: How a Job has finished.
                           enum:
@@ -3660,7 +3668,9 @@ spec:
                           description: The kind.
                           type: string
                         manifest:
-                          description: A salted digest of the manifest alone, where an edit has to be told from drift.
+                          description: >-
+                            A salted digest of that manifest without its metadata, or of a Job's immutable
+                            fields. It tells of an edit.
                           nullable: true
                           type: string
                         name:
@@ -3720,9 +3730,7 @@ spec:
                       description: An object, or an entry in one.
                       properties:
                         adopted:
-                          description: >-
-                            For an object that was listed with adopt, whether the set took it over rather
-                            than made it.
+                          description: Whether the set took the object over, or may have, rather than made it.
                           nullable: true
                           type: boolean
                         applied:
@@ -3755,6 +3763,16 @@ spec:
                           required:
                           - path
                           type: object
+                        expires:
+                          description: >-
+                            Whether a Job that has failed has a TTL. One that has none is made again if it
+                            is deleted.
+                          nullable: true
+                          type: boolean
+                        fields:
+                          description: A salted digest of those managed fields alone. It tells of drift.
+                          nullable: true
+                          type: string
                         finished:
                           description: How a Job has finished.
                           enum:
@@ -3769,7 +3787,9 @@ spec:
                           description: The kind.
                           type: string
                         manifest:
-                          description: A salted digest of the manifest alone, where an edit has to be told from drift.
+                          description: >-
+                            A salted digest of that manifest without its metadata, or of a Job's immutable
+                            fields. It tells of an edit.
                           nullable: true
                           type: string
                         name:
