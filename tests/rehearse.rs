@@ -219,6 +219,14 @@ fn a_referrer_waits_for_its_target_and_is_not_taken_for_failed() {
 }
 
 #[test]
+fn a_manual_approval_is_not_waited_for() {
+    let desk = Desk::new();
+    let mut manifest = desk.manifest(&[MAKE, REMOVE]);
+    manifest["spec"]["forProvider"]["approval"] = json!("Manual");
+    desk.rehearse(manifest.to_string()).ends(0, &["web: Available", "Removed"]);
+}
+
+#[test]
 fn a_dependent_set_is_rehearsed_with_the_crds_beside_it() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/dependents/tenant.yaml");
     let desk = Desk::new();

@@ -137,7 +137,8 @@ fn the_tutorials_commands_print_what_it_shows() {
     }
 
     sandbox.signal(Signal::INT);
-    assert!(sandbox.succeeds().contains("site: Leftover"));
+    let timeline = sandbox.succeeds();
+    assert!(timeline.contains("site: Leftover") && !timeline.contains("Failed"), "{timeline}");
     assert!(!second.kubeconfig.exists());
 }
 

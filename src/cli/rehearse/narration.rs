@@ -2,7 +2,7 @@
 
 use finale_apis::ansible::{Counts, LastRun, RunKind};
 use finale_apis::names::{READY, SYNCED, TEARDOWN_READY};
-use finale_apis::{BlockReason, Condition, DeleteOutcome, Deletion, Phase};
+use finale_apis::{BlockReason, Condition, ConditionReason, DeleteOutcome, Deletion, Phase};
 
 use super::timeline::Line;
 use super::tracked::{STALL, is_waiting, last_run, time_to_clear};
@@ -72,6 +72,9 @@ fn condition(object: &Object, condition: &Condition) -> Option<Line> {
     let message = headline(condition.message.as_deref().unwrap_or(&condition.reason));
     match (condition.r#type.as_str(), condition.holds()) {
         (READY, true) => Some(Line::new(GOOD, READY, message)),
+        (SYNCED, false) if condition.is_for(ConditionReason::AwaitingApproval) => {
+            Some(Line::new(BOLD, "Waiting", message))
+        }
         (SYNCED, false) if is_waiting(object) => {
             Some(Line::new(BOLD, "Waiting", format!("{message} (until nothing has moved for {STALL:?})")))
         }

@@ -25,9 +25,10 @@ pub(super) fn time_to_clear(blocker: &Blocker) -> Duration {
     })
 }
 
-/// Whether all that keeps it from being Synced is that the target of a reference is not ready.
+/// Whether all that keeps it from being Synced is that the target of a reference is not ready, or a plan not approved.
 pub(super) fn is_waiting(object: &Object) -> bool {
-    object.status.condition(RECONCILING).is_some_and(|progress| progress.is_for(ConditionReason::WaitingForTarget))
+    let waits = [ConditionReason::WaitingForTarget, ConditionReason::AwaitingApproval];
+    object.status.condition(RECONCILING).is_some_and(|progress| waits.iter().any(|reason| progress.is_for(reason)))
 }
 
 pub(super) fn last_run(object: &Object) -> Option<LastRun> {
