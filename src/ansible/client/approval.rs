@@ -50,13 +50,12 @@ impl Client {
                 (pending, is_new)
             }
         };
-        let Pending { plan, allows, .. } = &pending;
+        let plan = &pending.plan;
         if self.state.steering.news(names::APPROVE, self.spec.object.annotation(names::APPROVE)) == Some(&plan.id) {
             // It is saved with the beginning of the run.
             self.state.steering.handle(names::APPROVE, &plan.id);
-            self.state.steering.approved = Some(allows.clone());
-            self.state.steering.pending = Some(pending);
-            self.drop_plan();
+            (self.state.steering.approved, self.state.steering.pending) = (Some(pending.allows), None);
+            self.logbook.put_plan(None);
             return Ok(None);
         }
         let advice = format!("{}. Review it: finale approve {}", summary(plan), self.spec.object.key.for_kubectl());

@@ -86,13 +86,12 @@ impl Client {
     pub(super) async fn publish(&mut self, journal: &mut Journal) {
         self.logbook.put_listing(&verdict::listing(&self.spec, &self.state.history), journal).await;
         let (steering, has_output) = (&self.state.steering, self.logbook.has_unsaved_output());
-        let runs: Vec<_> = steering.history.iter().map(|entry| entry.number).collect();
-        match self.logbook.save(&runs, journal).await {
+        match self.logbook.save(&steering.history, journal).await {
             Err(error) if has_output => journal.warn(EventReason::CannotSaveOutput, &error.to_string()).await,
             Err(error) => tracing::debug!("{error}"),
             Ok(()) => {}
         }
-        journal.set_status("history", if runs.is_empty() { Value::Null } else { json!(steering.history) });
+        journal.set_status("history", if steering.history.is_empty() { Value::Null } else { json!(steering.history) });
         journal.set_status("plan", json!(steering.pending.as_ref().map(|pending| &pending.plan)));
     }
 }

@@ -59,8 +59,7 @@ impl<'a> Progress<'a> {
         if let Some(number) = self.status.number.filter(|_| has_news && self.log_pace.lets_write()) {
             let Printed { text, lines_before } = collector.masked(&printed);
             self.logbook.put_log(number, &Log { text, lines_before });
-            let runs: Vec<_> = self.history.iter().map(|entry| entry.number).collect();
-            match self.logbook.save(&runs, journal).await {
+            match self.logbook.save(self.history, journal).await {
                 Ok(()) => self.saved = printed,
                 Err(error) => tracing::debug!("{error}"),
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use finale_apis::ansible::HistoryEntry;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
@@ -72,13 +73,14 @@ impl Logbook {
         self.unsaved.iter().any(|(key, page)| key != FOOTPRINT && page.is_some())
     }
 
-    /// `runs` are those whose logs are to be kept.
-    pub async fn save(&mut self, runs: &[u32], journal: &mut Journal) -> Result<(), Error> {
+    /// Only the logs of the runs in `history` are kept.
+    pub async fn save(&mut self, history: &[HistoryEntry], journal: &mut Journal) -> Result<(), Error> {
         if self.unsaved.is_empty() {
             return Ok(());
         }
+        let runs: Vec<_> = history.iter().map(|entry| entry.number).collect();
         let late = |_| format!("cannot write the Secret {}: no answer within {PATIENCE:?}", self.name);
-        tokio::time::timeout(PATIENCE, self.write(runs)).await.map_err(late)??;
+        tokio::time::timeout(PATIENCE, self.write(&runs)).await.map_err(late)??;
         self.unsaved.clear();
         journal.set_status("logbook", json!({"name": self.name, "namespace": journal.home()}));
         Ok(())

@@ -19,10 +19,7 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
     let mut subject = Subject::find(&args.target).await?;
-    if args.run.is_none() {
-        subject.await_entry().await?;
-    }
-    let Some(number) = args.run.or(subject.status.history.last().map(|entry| entry.number)) else {
+    let Some(number) = subject.choose_run(args.run).await? else {
         return Err(subject.failure("has no run under way, so nothing is changed"));
     };
     subject.request(names::CANCEL, &number.to_string(), |subject| check(subject, number)).await?;

@@ -22,13 +22,12 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) async fn run(args: Args) -> Result<(), Failure> {
     let mut subject = Subject::find(&args.target).await?;
-    if args.run.is_none() {
-        subject.await_entry().await?;
-    }
-    let [Some(first), Some(last)] = [subject.status.history.first(), subject.status.history.last()] else {
+    let number = subject.choose_run(args.run).await?;
+    let (Some(number), Some(first), Some(last)) =
+        (number, subject.status.history.first(), subject.status.history.last())
+    else {
         return Err(subject.failure(format!("has no run in its history; see {}", subject.command("why"))));
     };
-    let number = args.run.unwrap_or(last.number);
     if subject.entry(number).is_none() {
         let (first, last) = (first.number, last.number);
         let kept = if first == last { format!("only run {last}") } else { format!("runs {first} to {last}") };

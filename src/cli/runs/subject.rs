@@ -85,8 +85,16 @@ impl Subject {
         if self.wait().await? { Ok(()) } else { Err(self.failure("has been deleted")) }
     }
 
+    /// The number of the run that a command is about: the one that is asked for, or else the last.
+    pub async fn choose_run(&mut self, asked: Option<u32>) -> Result<Option<u32>, Failure> {
+        if asked.is_none() {
+            self.await_entry().await?;
+        }
+        Ok(asked.or(self.status.history.last().map(|entry| entry.number)))
+    }
+
     /// An apply shows in the history only once its roles are installed, and it has run for a moment.
-    pub async fn await_entry(&mut self) -> Result<(), Failure> {
+    async fn await_entry(&mut self) -> Result<(), Failure> {
         let since = Instant::now();
         while self.is_reconciling(ConditionReason::Applying) && self.under_way().is_none() {
             if since.elapsed() > PATIENCE {

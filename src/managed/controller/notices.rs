@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use finale_apis::{Condition, ConditionReason, names};
 
-use crate::k8s::{Key, Kind, Tolerant, api};
+use crate::k8s::{Key, Kind};
 use crate::managed::context::Context;
 use crate::managed::resource::Object;
-use crate::managed::store::{ObjectWriter, WriteError};
+use crate::managed::store::{self, ObjectWriter, WriteError};
 
 /// How long an object waits for a permit before it says so: one that has just been asked for something, and any other.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -48,10 +48,7 @@ impl Notices<'_> {
     }
 
     async fn try_to_write(&self, edit: impl Fn(&mut ObjectWriter)) -> Result<(), WriteError> {
-        let objects = self.kind.api_as(&self.context.client, self.key.namespace.as_deref());
-        let live = api::optional(format!("read {}", self.key), objects.get(&self.key.name)).await?;
-        let live = live.map(|Tolerant(live)| Object::new(self.kind, live)).filter(|live| live.uid() == self.uid);
-        let Some(live) = live else { return Ok(()) };
+        let Some(live) = store::read(&self.context.client, self.kind, self.key, self.uid).await? else { return Ok(()) };
         let mut writer = ObjectWriter::new(self.kind, &self.context.client, live);
         edit(&mut writer);
         writer.write_if_unchanged().await

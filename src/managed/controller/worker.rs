@@ -9,13 +9,12 @@ use tokio::sync::watch;
 
 use super::notices::Notices;
 use super::{gc, overtaken};
-use crate::k8s::{Events, Key, Tolerant, api, backoff};
+use crate::k8s::{Events, Key, backoff};
 use crate::managed::context::metrics::Unchecked;
 use crate::managed::context::{Context, Permit, Registration, Signals};
 use crate::managed::reconcile;
 use crate::managed::reconcile::{Reconcile, Requeue, Schedule};
-use crate::managed::resource::Object;
-use crate::managed::store::WriteError;
+use crate::managed::store::{self, WriteError};
 
 /// A lost write is normal, and is decided again at once. Many in a row are an error like any other.
 const STALE_RETRIES: u32 = 20;
@@ -159,16 +158,14 @@ impl Worker {
         if context.shutdown.begun.is_cancelled() {
             return Ok(Requeue::OnChange);
         }
-        let objects = registration.kind.api_as(&context.client, self.key.namespace.as_deref());
-        let live = api::optional(format!("read {}", self.key), objects.get(&self.key.name)).await?;
-        match live.map(|Tolerant(live)| Object::new(&registration.kind, live)) {
-            Some(object) if object.uid() == self.uid => {
+        match store::read(&context.client, &registration.kind, &self.key, &self.uid).await? {
+            Some(object) => {
                 let events = Events::new(&context.client, "managed", object.key.clone(), &object.metadata);
                 let (is_deletion, signals) = (object.is_terminating(), self.signals.as_ref());
                 let shared = Reconcile { context, registration, schedule, permit, is_deletion, events, signals };
                 reconcile::run(shared, object).await
             }
-            _ => Ok(Requeue::OnChange),
+            None => Ok(Requeue::OnChange),
         }
     }
 }

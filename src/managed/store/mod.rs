@@ -11,7 +11,14 @@ pub(crate) use self::record::{Record, RecordError, Records};
 pub(crate) use self::usage::usage_kind;
 pub(crate) use self::writer::{OWN_CONDITIONS, ObjectWriter, WriteError};
 use super::resource::Object;
-use crate::k8s::{ApiError, Kind, Tolerant, api};
+use crate::k8s::{ApiError, Key, Kind, Tolerant, api};
+
+/// Reads live. One that has only the name of the object that is meant does not count.
+pub(super) async fn read(client: &kube::Client, kind: &Kind, key: &Key, uid: &str) -> Result<Option<Object>, ApiError> {
+    let objects = kind.api_as(client, key.namespace.as_deref());
+    let live = api::optional(format!("read {key}"), objects.get(&key.name)).await?;
+    Ok(live.map(|Tolerant(live)| Object::new(kind, live)).filter(|live| live.uid() == uid))
+}
 
 /// Lists live, and keeps what `keep` makes of each object. There is no list if the kind is not served.
 pub(crate) async fn list<T>(
