@@ -8,7 +8,7 @@ use rcgen::{Certificate, CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::Error;
+use super::{Error, SERVICE_ADDRESS};
 
 pub(super) const CERTIFICATE: &str = "tls.crt";
 pub(super) const KEY: &str = "tls.key";
@@ -73,7 +73,7 @@ impl Folder {
 /// Each watch costs a handshake, and one with P-256 takes a fraction of the CPU of rcgen's default curve.
 fn loopback_certificate() -> Result<(Certificate, KeyPair), rcgen::Error> {
     let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
-    Ok((CertificateParams::new(["127.0.0.1".to_owned()])?.self_signed(&key)?, key))
+    Ok((CertificateParams::new(["127.0.0.1".to_owned(), SERVICE_ADDRESS.to_string()])?.self_signed(&key)?, key))
 }
 
 fn audit_policy() -> Value {

@@ -11,6 +11,7 @@ mod servers;
 mod tools;
 
 use std::ffi::{OsStr, OsString};
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -27,6 +28,9 @@ use reaper::Reaper;
 
 /// The provider's namespace, which every sandbox has.
 pub const NAMESPACE: &str = "finale-system";
+
+/// The address of the Service `kubernetes`. The API server's certificate is good for it, so a test can add a node.
+pub const SERVICE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 0, 0, 1);
 
 /// Generous, since several sandboxes may boot at once on a small machine.
 const BOOT_LIMIT: Duration = Duration::from_secs(120);

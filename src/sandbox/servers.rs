@@ -42,6 +42,8 @@ pub(super) fn api_server(port: u16) -> Command {
             ("permit-port-sharing", "true"),
             ("tls-cert-file", CERTIFICATE),
             ("tls-private-key-file", KEY),
+            ("kubelet-client-certificate", CERTIFICATE),
+            ("kubelet-client-key", KEY),
             ("token-auth-file", TOKENS),
             ("authorization-mode", "RBAC"),
             ("service-account-key-file", CERTIFICATE),

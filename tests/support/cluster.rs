@@ -1,5 +1,6 @@
 //! An admin's blocking access to a sandbox. Objects are JSON, and any copy of one names it.
 
+use std::process::Command;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
@@ -110,8 +111,18 @@ pub struct Cluster {
 impl Cluster {
     /// A sandbox for this caller alone, until it is dropped.
     pub fn lease() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        Self::in_slot(Slot::take())
+    }
+
+    /// The same, and no test has used it before.
+    pub(super) fn fresh() -> Self {
         let mut slot = Slot::take();
+        Pool::lock().idle.extend(slot.0.take());
+        Self::in_slot(slot)
+    }
+
+    fn in_slot(mut slot: Slot) -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let sandbox = slot.0.get_or_insert_with(|| {
             let crds = [finale_apis::crds(), vec![super::Thing::crd()]].concat();
             runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"))
@@ -207,7 +218,7 @@ impl Cluster {
     /// Runs kubectl as the admin, and returns what it printed.
     #[track_caller]
     pub fn kubectl(&self, words: &[&str]) -> String {
-        let mut kubectl = std::process::Command::new("kubectl");
+        let mut kubectl = Command::new("kubectl");
         kubectl.env("PATH", self.sandbox().path()).env("KUBECONFIG", self.sandbox().kubeconfig());
         let output = kubectl.env("KUBECACHEDIR", self.sandbox().folder().join("kubectl")).args(words).output().unwrap();
         assert!(output.status.success(), "kubectl {words:?}: {}", String::from_utf8_lossy(&output.stderr));
@@ -229,13 +240,20 @@ impl Cluster {
 
     /// Leaves only the namespace controller running. The sandbox is not used again.
     pub fn switch_off_collector(&mut self) {
-        let (sandbox, program) = (self.slot.0.as_mut().unwrap(), "kube-controller-manager");
-        self.runtime.block_on(sandbox.stop(program, std::time::Duration::from_secs(60)));
-        assert!(sandbox.check().is_err(), "the collector still runs");
-        let mut command = std::process::Command::new(program);
-        command.args(["--secure-port=0", "--leader-elect=false", "--controllers=namespace", "--kubeconfig"]);
-        command.arg(sandbox.kubeconfig());
-        sandbox.spawn("namespace-controller", command).unwrap();
+        let mut command = Command::new("kube-controller-manager");
+        command.args(["--secure-port=0", "--leader-elect=false", "--controllers=namespace"]);
+        self.replace_controllers([("namespace-controller", command)]);
+    }
+
+    /// Runs other programs, as the admin, in place of the controller manager. The sandbox is not used again.
+    pub(super) fn replace_controllers(&mut self, programs: impl IntoIterator<Item = (&'static str, Command)>) {
+        let sandbox = self.slot.0.as_mut().unwrap();
+        self.runtime.block_on(sandbox.stop("kube-controller-manager", std::time::Duration::from_secs(60)));
+        assert!(sandbox.check().is_err(), "the controller manager still runs");
+        for (name, mut command) in programs {
+            command.arg("--kubeconfig").arg(sandbox.kubeconfig());
+            sandbox.spawn(name, command).unwrap();
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub use self::{residue::Snapshot, ssh::Server};
 const BOOTSTRAP: &str = include_str!("debian/bootstrap.sh");
 const BOOT: &str = include_str!("debian/boot.sh");
 const SYSTEMD: &str = include_str!("debian/systemd.sh");
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(super) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Ansible's bundle of collections, among them the `chroot` connection.
 static COLLECTIONS: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -33,7 +33,7 @@ static COLLECTIONS: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// The root that every system starts from, and that none changes.
-static BASE: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(super) static BASE: LazyLock<PathBuf> = LazyLock::new(|| {
     let may_unshare = isolated("true", &[]).status().is_ok_and(|status| status.success());
     assert!(may_unshare, "these tests need util-linux, and root with CAP_SYS_ADMIN to make namespaces and mounts");
     let cache = COLLECTIONS.ancestors().nth(4).unwrap();
@@ -44,7 +44,7 @@ static BASE: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// A script with its own mounts and processes, all of which end with the calling thread, however that ends.
-fn isolated(script: &str, namespaces: &[&str]) -> Command {
+pub(super) fn isolated(script: &str, namespaces: &[&str]) -> Command {
     let mut command = Command::new("setpriv");
     command.args(["--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]);
     command.args(namespaces).args(["sh", "-c", script, "finale-debian"]).env("PATH", PATH);

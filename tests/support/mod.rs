@@ -16,6 +16,7 @@ mod ledgers;
 mod limit;
 mod listener;
 pub mod masking;
+mod node;
 mod postgres;
 mod processes;
 mod provider;
@@ -37,6 +38,7 @@ pub use self::{
     galaxy::Galaxy,
     git::{Repository, write_files},
     ledgers::ledger_of,
+    node::{Node, images},
     postgres::Postgres,
     processes::{Process, processes_naming},
     provider::{InProcess, ProviderProcess},

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Cluster, ProviderProcess, merged, resource};
+use super::{Cluster, Node, ProviderProcess, merged, resource};
 
 pub const CLUSTER_API: &str = "ansible.crossplane.io/v1alpha1";
 pub const NAMESPACED_API: &str = "ansible.m.crossplane.io/v1alpha1";
@@ -19,6 +19,8 @@ pub const JOURNALLED: &str = include_str!("journalled.yml");
 pub const TREE: &str = r"find . -printf '%p %y %m %l\n' | sort; find . -type f | sort | xargs -r grep -Hb '' || true";
 
 pub struct World {
+    /// First, so that it ends before its cluster and its folder.
+    pub(super) node: Option<Node>,
     cluster: Cluster,
     folder: TempDir,
     grants: Mutex<Vec<Value>>,
@@ -44,14 +46,18 @@ impl std::ops::DerefMut for World {
 impl World {
     /// No provider runs yet. The configurations called `default` exist, and have no credentials or variables.
     pub fn new() -> Self {
-        let (cluster, folder) = (Cluster::lease(), tempfile::tempdir().unwrap());
+        Self::in_cluster(Cluster::lease())
+    }
+
+    pub(super) fn in_cluster(cluster: Cluster) -> Self {
+        let folder = tempfile::tempdir().unwrap();
         let (dir, namespace) = (folder.path().join("outside"), Self::unique("test"));
         std::fs::create_dir(&dir).unwrap();
         cluster.create(resource("v1", "Namespace", None, &namespace, json!({})));
         cluster.create(resource(CLUSTER_API, "ProviderConfig", None, "default", json!({"spec": {}})));
         let shared = json!({"spec": cluster.confined_if_possible(json!({}))});
         cluster.create(resource(NAMESPACED_API, "ClusterProviderConfig", None, "default", shared));
-        Self { cluster, folder, grants: Mutex::default(), dir, namespace }
+        Self { node: None, cluster, folder, grants: Mutex::default(), dir, namespace }
     }
 
     pub fn unique(prefix: &str) -> String {
@@ -191,6 +197,9 @@ impl World {
 /// Leaves the sandbox without anything that the next test's provider would act on.
 impl Drop for World {
     fn drop(&mut self) {
+        if self.node.is_some() && std::thread::panicking() {
+            self.describe_pods();
+        }
         let ours = finale_apis::crds().into_iter().chain([<super::Thing as kube::CustomResourceExt>::crd()]);
         let kinds = ours.map(|crd| (format!("{}/{}", crd.spec.group, crd.spec.versions[0].name), crd.spec.names.kind));
         for object in kinds.flat_map(|(api, kind)| self.list(&api, &kind, None, &Default::default())) {

@@ -19,6 +19,7 @@ mod kind_removed;
 mod lost_inputs;
 mod modules;
 mod ordinary;
+mod pods;
 mod predecessor;
 mod processes;
 mod random_graphs;

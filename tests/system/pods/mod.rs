@@ -1,0 +1,3 @@
+//! What only a real pod shows.
+
+mod node;
