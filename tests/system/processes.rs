@@ -54,6 +54,33 @@ fn a_run_dies_with_its_supervisor_and_leaves_no_temporary_file() {
 }
 
 #[test]
+fn what_a_killed_pod_left_in_tmp_is_cleared_by_the_next_provider_with_its_work_folder() {
+    let world = World::new();
+    let work = world.scratch("a-work-folder-too-long-for-sockets");
+    let start = || world.start(&["--work-dir", work.to_str().unwrap()]);
+    let provider = start();
+    let note = "    - shell: echo -n $ANSIBLE_SSH_CONTROL_PATH_DIR >{{ dir }}/sockets; tail -f {{ dir }}/journal\n";
+    let run = world.run(&format!("{JOURNALLED}{note}"), json!({}));
+    eventually("the last task runs", || is_lingering(&world));
+    world.annotate(&run, finale_apis::names::PAUSED, Some("true"));
+    // All at once, as with a container: none gets to clear up after another.
+    provider.signal(rustix::process::Signal::STOP);
+    let processes = provider.descendants();
+    for signal in [rustix::process::Signal::STOP, rustix::process::Signal::KILL] {
+        let ids = processes.iter().rev().filter_map(|process| rustix::process::Pid::from_raw(process.id.cast_signed()));
+        ids.for_each(|id| _ = rustix::process::kill_process(id, signal));
+    }
+    world.crash(provider);
+    let sockets = std::path::PathBuf::from(world.read("sockets"));
+
+    let other = world.start(&[]);
+    eventually("another has started", || other.log().contains("reconciling shard"));
+    assert!(sockets.starts_with("/tmp") && sockets.is_dir(), "{sockets:?}");
+    let _provider = start();
+    eventually("the folder is gone", || !sockets.exists());
+}
+
+#[test]
 fn sigterm_ends_a_run_that_outlasts_the_grace_saves_its_result_and_then_releases_the_lease() {
     let world = World::new();
     let mut provider = world.start(&["--shutdown-grace", "100ms"]);

@@ -1,5 +1,6 @@
 //! Runs in the provider's own pod: in a fork of a warm process where that is sure to match a new one, or else cold.
 
+mod folders;
 mod process;
 mod program;
 mod tail;
@@ -52,10 +53,7 @@ impl Executor for Local {
 impl Local {
     /// Without `keep_warm_for`, every run is cold.
     pub fn new(work_dir: &Path, keep_warm_for: Option<Duration>, metrics: Metrics) -> Self {
-        let (root, runs) = (work_dir.join(".python"), work_dir.join(".runs"));
-        // What is in it was left by a provider that was killed.
-        drop(std::fs::remove_dir_all(&runs));
-        let runs = if suits_ssh(&runs) { runs } else { "/tmp".into() };
+        let (root, runs) = (work_dir.join(".python"), folders::claim(work_dir));
         let warm = keep_warm_for.map(|idle_timeout| Pool::new(root.join("warm"), idle_timeout));
         Self { root, runs, program: OnceCell::new(), warm, metrics }
     }
@@ -96,11 +94,4 @@ impl Local {
     async fn program(&self) -> Result<&Program, ExecutorError> {
         self.program.get_or_try_init(|| Program::set_up(&self.root, &self.runs)).await
     }
-}
-
-/// A socket's path has 107 bytes, of which a run's folder and the name take 82. It also stands in ssh's options.
-fn suits_ssh(folder: &Path) -> bool {
-    folder
-        .to_str()
-        .is_some_and(|path| path.len() <= 25 && path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
 }

@@ -44,13 +44,14 @@ prctl = ctypes.CDLL(None).prctl
 
 
 def fork(runs: str) -> tuple[int, str]:
-    """Returns the child that does the job, or 0 in that child, and the run's own folder."""
+    """Returns the child that does the job, or 0 in that child, and the run's own folder: in `runs`, or matching it."""
     if os.getsid(0) != os.getpid():
         os.setsid()
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     # An open SSH connection is a credential, so no two runs share a folder of them.
-    os.makedirs(runs, mode=0o700, exist_ok=True)
-    sockets = tempfile.mkdtemp(prefix="finale-", dir=runs)
+    parent, prefix = os.path.split(runs[:-1]) if runs.endswith("*") else (runs, "finale-")
+    os.makedirs(parent, mode=0o700, exist_ok=True)
+    sockets = tempfile.mkdtemp(prefix=prefix, dir=parent)
     if (job := os.fork()) == 0:
         end_with_supervisor(sockets)
         close(LIFELINE)
