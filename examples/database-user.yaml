@@ -1,6 +1,7 @@
 # Manages a PostgreSQL user, and writes what an application needs to sign in to a connection Secret.
 # It needs psql on the provider's PATH. `pgpass` is libpq's password file, with the line *:*:*:postgres:PASSWORD.
 #
+#   kubectl create namespace team-a
 #   kubectl --namespace team-a create secret generic database-admin --from-file=pgpass
 #   kubectl --namespace team-a create secret generic shop-password --from-literal=vars='password: ...'
 apiVersion: ansible.m.crossplane.io/v1alpha1

@@ -1,6 +1,8 @@
 # A team's own AnsibleRun, of Crossplane v2's namespaced kind. It reads Secrets and ConfigMaps of its namespace only.
 # It is confined, so the provider has to be started with --allow-path /srv/shared.
 # Finale records its inputs, so it is torn down even if they go first, as they may when the namespace is deleted.
+#
+#   kubectl create namespace team-a
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -8,9 +8,10 @@ use kube::CustomResourceExt;
 use crate::ansible::{cluster, namespaced};
 use crate::dependents::DependentSet;
 
-/// The annotations that keep Flux and Argo CD from deleting an object.
+/// The annotations that keep Flux, Argo CD and Helm from deleting an object.
 #[doc(hidden)]
-pub const NEVER_PRUNED: [(&str, &str); 2] = [
+pub const NEVER_PRUNED: [(&str, &str); 3] = [
+    ("helm.sh/resource-policy", "keep"),
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
 ];

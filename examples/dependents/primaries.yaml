@@ -1,79 +1,8 @@
-# Two primaries, each with a dependent in another namespace, where an owner reference cannot reach.
-# Deleting a Site deletes its set. Both claim one line, which goes with the last of them.
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: sites.web.example.com
-spec:
-  group: web.example.com
-  scope: Namespaced
-  names: {kind: Site, plural: sites}
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
----
-apiVersion: web.example.com/v1
-kind: Site
-metadata:
-  name: blog
-  namespace: sites
-spec:
-  host: blog.example.com
----
-apiVersion: finale.m.crossplane.io/v1alpha1
-kind: DependentSet
-metadata:
-  name: blog
-  namespace: sites
-spec:
-  forProvider:
-    serviceAccountName: site-operator
-    owner: {apiVersion: web.example.com/v1, kind: Site, name: blog}
-    trackingKeys: {name: web.example.com/primary-name, namespace: web.example.com/primary-namespace}
-    objects:
-      - manifest:
-          apiVersion: v1
-          kind: ConfigMap
-          metadata: {name: route-blog, namespace: gateway}
-          data: {host: blog.example.com}
-    entries:
-      - target: {apiVersion: v1, kind: ConfigMap, namespace: monitoring, name: scrape}
-        path: /data/namespaces
-        line: sites
----
-apiVersion: web.example.com/v1
-kind: Site
-metadata:
-  name: docs
-  namespace: sites
-spec:
-  host: docs.example.com
----
-apiVersion: finale.m.crossplane.io/v1alpha1
-kind: DependentSet
-metadata:
-  name: docs
-  namespace: sites
-spec:
-  forProvider:
-    serviceAccountName: site-operator
-    owner: {apiVersion: web.example.com/v1, kind: Site, name: docs}
-    trackingKeys: {name: web.example.com/primary-name, namespace: web.example.com/primary-namespace}
-    objects:
-      - manifest:
-          apiVersion: v1
-          kind: ConfigMap
-          metadata: {name: route-docs, namespace: gateway}
-          data: {host: docs.example.com}
-    entries:
-      - target: {apiVersion: v1, kind: ConfigMap, namespace: monitoring, name: scrape}
-        path: /data/namespaces
-        line: sites
----
-# The rest is what the cluster has already.
+# Two primaries, each with a dependent in another namespace, where an owner reference cannot reach. They are Services
+# here, and may be of any kind. Deleting one deletes its set. Both claim one line, which goes with the last of them.
+# Delete the sets before the rest: their deletion needs the account's rights.
+#
+# First, what the cluster has already.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -102,7 +31,7 @@ kind: ClusterRole
 metadata:
   name: site-operator
 rules:
-  - {apiGroups: [web.example.com], resources: [sites], verbs: [get]}
+  - {apiGroups: [""], resources: [services], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, create, patch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -121,3 +50,63 @@ metadata:
 data:
   namespaces: |
     gateway
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: blog
+  namespace: sites
+spec:
+  selector: {site: blog}
+  ports: [{port: 80}]
+---
+apiVersion: finale.m.crossplane.io/v1alpha1
+kind: DependentSet
+metadata:
+  name: blog
+  namespace: sites
+spec:
+  forProvider:
+    serviceAccountName: site-operator
+    owner: {apiVersion: v1, kind: Service, name: blog}
+    trackingKeys: {name: web.example.com/primary-name, namespace: web.example.com/primary-namespace}
+    objects:
+      - manifest:
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: route-blog, namespace: gateway}
+          data: {host: blog.example.com}
+    entries:
+      - target: {apiVersion: v1, kind: ConfigMap, namespace: monitoring, name: scrape}
+        path: /data/namespaces
+        line: sites
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: docs
+  namespace: sites
+spec:
+  selector: {site: docs}
+  ports: [{port: 80}]
+---
+apiVersion: finale.m.crossplane.io/v1alpha1
+kind: DependentSet
+metadata:
+  name: docs
+  namespace: sites
+spec:
+  forProvider:
+    serviceAccountName: site-operator
+    owner: {apiVersion: v1, kind: Service, name: docs}
+    trackingKeys: {name: web.example.com/primary-name, namespace: web.example.com/primary-namespace}
+    objects:
+      - manifest:
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: route-docs, namespace: gateway}
+          data: {host: docs.example.com}
+    entries:
+      - target: {apiVersion: v1, kind: ConfigMap, namespace: monitoring, name: scrape}
+        path: /data/namespaces
+        line: sites

@@ -3,6 +3,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: ansibleruns.ansible.crossplane.io
 spec:
@@ -1299,6 +1300,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: providerconfigs.ansible.crossplane.io
 spec:
@@ -1519,6 +1521,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: providerconfigusages.ansible.crossplane.io
 spec:
@@ -1611,6 +1614,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: ansibleruns.ansible.m.crossplane.io
 spec:
@@ -2816,6 +2820,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: providerconfigs.ansible.m.crossplane.io
 spec:
@@ -3017,6 +3022,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: clusterproviderconfigs.ansible.m.crossplane.io
 spec:
@@ -3239,6 +3245,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: providerconfigusages.ansible.m.crossplane.io
 spec:
@@ -3319,6 +3326,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: dependentsets.finale.m.crossplane.io
 spec:

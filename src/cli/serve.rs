@@ -48,6 +48,9 @@ pub(super) struct Args {
     /// Heed the annotation finale.crossplane.io/deletion-policy on namespaces; needs the right to get them
     #[arg(long)]
     namespace_policy: bool,
+    /// Ask the API server before watching an input, so that narrow rights cause no refused request
+    #[arg(long, env = "FINALE_REVIEW_RIGHTS")]
+    review_rights: bool,
     /// How runs of Ansible start
     #[arg(long, env = "FINALE_EXECUTOR", default_value = "warm", ignore_case = true)]
     executor: Executor,
@@ -170,6 +173,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     (settings.resync, settings.timeout, settings.concurrency) =
         (args.sync, args.timeout, args.max_reconcile_rate.get().into());
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);
+    settings.reviews_rights = args.review_rights;
 
     let provider = provider.manage_ansible(options).and_then(Provider::manage_dependents).map_err(Failure::new)?;
     provider.run(signals.next().map(drop)).await.map_err(Failure::new)

@@ -3,9 +3,8 @@
 use finale_apis::names::CONFIG_FINALIZER;
 
 use super::cluster::Cluster;
-use super::instance::{self, Installed, Instance, Step};
+use super::instance::{self, Abandoned, Installed, Instance, Scope, Step};
 use super::{Failure, kinds, print};
-use crate::k8s::Key;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -13,7 +12,7 @@ pub(super) struct Args {
     /// The namespace that the instance was installed into
     #[arg(long, short, default_value = instance::DEFAULT_NAMESPACE, value_parser = instance::namespace_name)]
     namespace: String,
-    /// Go on although objects that it serves hold its finalizer
+    /// Go on although objects that it serves hold its finalizer, or Helm has installed it
     #[arg(long)]
     force: bool,
     /// List what would be deleted, and change nothing
@@ -23,40 +22,52 @@ pub(super) struct Args {
     cluster: Cluster,
 }
 
-pub(super) async fn run(args: Args) -> Result<(), Failure> {
-    let client = args.cluster.connect().await?;
-    let installed = Installed::list(&client).await.map_err(Failure::new)?;
-    let parts = Instance { namespace: &args.namespace }.parts(&client).await.map_err(Failure::new)?;
-    if parts.is_empty() {
-        let others = text::enumerate(installed.iter().map(|other| &other.namespace), 10);
-        let others = if installed.is_empty() { others } else { format!(" Namespaces that have one: {others}.") };
-        return print(&format!("Namespace {} has no instance, so nothing was deleted.{others}\n", args.namespace));
-    }
-
+pub(super) async fn run(Args { namespace, force, dry_run, cluster }: Args) -> Result<(), Failure> {
+    let client = cluster.connect().await?;
+    let mut others = Installed::list(&client).await.map_err(Failure::new)?;
     // Without its Deployment, an instance already serves nothing.
-    let mut configs = Vec::new();
-    if let Some(scope) = installed.iter().find(|ours| ours.namespace == args.namespace).map(Installed::scope) {
-        if !args.force
-            && let Some(refusal) = scope.stranded(&client, None).await.map_err(Failure::new)?
-        {
+    let ours = others.extract_if(.., |one| one.namespace == namespace).next();
+    if let Some(ours) = ours.as_ref().filter(|_| !force) {
+        if let Some(refusal) = ours.scope().stranded(&client, &*kinds::MANAGED, None).await.map_err(Failure::new)? {
             return Err(Failure::new(format!("nothing was deleted: {refusal}")));
         }
-        // Only for a hint, which must not stand in the way of --force.
-        configs = scope.holders(&client, &*kinds::CONFIGS, CONFIG_FINALIZER).await.unwrap_or_default();
+        if let Some(release) = ours.helm_release.as_ref().filter(|_| !dry_run) {
+            return Err(Failure::new(format!(
+                "nothing was deleted: the instance belongs to Helm's release {release}. Remove that, and then run this \
+                 again to release the ProviderConfigs:\n  helm uninstall {release} --namespace {namespace}"
+            )));
+        }
     }
-    if args.dry_run {
-        return print(&parts.iter().map(|part| format!("would delete {}\n", part.key())).collect::<String>());
-    }
-    instance::perform(&client, &parts.into_iter().map(Step::Delete).collect::<Vec<_>>()).await?;
-    print(&format!("The CRDs, the records and namespace {} stay.\n{}", args.namespace, held_configs(&configs)))
-}
 
-fn held_configs(configs: &[Key]) -> String {
-    let Some(first) = configs.first() else { return String::new() };
-    format!(
-        "Only a provider removes the finalizer {CONFIG_FINALIZER} from {}. To delete one without it, first take \
-         that line out:\n  kubectl edit {}\n",
-        text::enumerate(configs, 10),
-        first.for_kubectl()
-    )
+    let parts = Instance { namespace: &namespace }.parts(&client).await.map_err(Failure::new)?;
+    // Helm, GitOps or an earlier try may have removed the Deployment, which alone tells the scope.
+    let scope = ours.as_ref().map_or(Scope(None), Installed::scope);
+    let remaining: Vec<_> = others.iter().map(Installed::scope).collect();
+    let configs = match Abandoned::find(&client, scope, &remaining).await {
+        Ok(configs) => configs,
+        Err(error) if force || ours.is_none() => {
+            print(&format!("ProviderConfigs keep their finalizer: {error}\n"))?;
+            Abandoned::default()
+        }
+        Err(error) => return Err(Failure::new(format!("nothing was deleted: {error}"))),
+    };
+
+    let ending = if parts.is_empty() {
+        let listed = text::enumerate(others.iter().map(|other| &other.namespace), 10);
+        let listed = if others.is_empty() { listed } else { format!(" Namespaces that have one: {listed}.") };
+        format!("Namespace {namespace} has no instance, so nothing was deleted.{listed}\n")
+    } else if dry_run {
+        String::new()
+    } else {
+        format!("The CRDs, the records and namespace {namespace} stay.\n{}", instance::still_held(&configs.used))
+    };
+    // The releases come last, since a pod would put the finalizer back.
+    let releases = configs.to_release().map(|config| Step::Release(config, CONFIG_FINALIZER));
+    let steps: Vec<_> = parts.into_iter().map(Step::Delete).chain(releases).collect();
+    if dry_run {
+        print(&steps.iter().map(|step| format!("would {step}\n")).collect::<String>())?;
+    } else {
+        instance::perform(&client, &steps).await?;
+    }
+    print(&ending)
 }

@@ -1,5 +1,6 @@
 //! What any controller needs of Kubernetes. It knows nothing of managed objects.
 
+pub(crate) mod access;
 pub(crate) mod api;
 mod backoff;
 pub(crate) mod client;

@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     pub concurrency: usize,
     pub default_policy: Choice,
     pub reads_namespace_policy: bool,
+    /// It may well lack the right to watch an input, and so asks before it tries.
+    pub reviews_rights: bool,
 }
 
 impl Settings {

@@ -14,7 +14,7 @@ use kube::runtime::watcher;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::k8s::{ApiError, Kind, Seen, Watch, api, backoff};
+use crate::k8s::{ApiError, Kind, Seen, Watch, access, api, backoff};
 
 /// It is there only while the namespace has objects, so an instance without any can be pruned like anything else.
 pub(crate) const FINALIZER: &str = "finale.crossplane.io/objects-remain";
@@ -39,13 +39,14 @@ impl Binding<'_> {
     /// Never returns.
     pub async fn protect(&self) {
         // Where the rights come from elsewhere, as under Crossplane, there is none that we may read.
-        let mut failures = 0;
-        while api::request(format!("read {self}"), self.api().get(&self.name)).await.is_err() {
+        let (kind, mut failures) = (Kind::plain(ApiResource::erase::<RoleBinding>(&()), true), 0);
+        while access::is_refused(self.client, &["get"], &kind, Some(self.namespace), Some(&self.name)).await
+            || api::request(format!("read {self}"), self.api().get(&self.name)).await.is_err()
+        {
             sleep(backoff(failures, LONGEST_PAUSE)).await;
             failures += 1;
         }
-        let bindings =
-            Api::namespaced_with(self.client.clone(), self.namespace, &ApiResource::erase::<RoleBinding>(&()));
+        let bindings = kind.api_as(self.client, Some(self.namespace));
         let named = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
         let mut changes = Watch::new(bindings, self.to_string(), named).events();
         let mut events = stream::select_all(self.kinds.iter().enumerate().map(|(index, kind)| {

@@ -64,6 +64,7 @@ impl Provider {
             concurrency: 10,
             default_policy: Choice::Delete,
             reads_namespace_policy: false,
+            reviews_rights: false,
         };
         let mut registry = Registry::default();
         Self {

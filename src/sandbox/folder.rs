@@ -81,6 +81,11 @@ fn audit_policy() -> Value {
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
-        "rules": [{"level": "Metadata", "users": [PROVIDER_USER]}, {"level": "None"}],
+        "rules": [
+            {"level": "Metadata", "users": [PROVIDER_USER]},
+            // A provider that `finale install` has set up.
+            {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
+            {"level": "None"},
+        ],
     })
 }

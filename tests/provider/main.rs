@@ -14,6 +14,7 @@ mod bad_input;
 mod content;
 mod contract;
 mod dependents;
+mod examples;
 mod footprint;
 mod health;
 mod idle;

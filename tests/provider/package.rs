@@ -1,4 +1,4 @@
-//! `finale package`, judged by crane, which reads images with the library that Crossplane uses.
+//! `finale package`, judged by crane, which reads images with the library that Crossplane uses. And the rest of a release.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -10,6 +10,8 @@ use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
+
+use crate::support::install::{IMAGE, RELEASE_TOOLS, helm};
 
 static CRANE: LazyLock<PathBuf> = LazyLock::new(|| {
     let installing = finale::sandbox::conda_environment("crane", &["crane=0.21.6"]);
@@ -331,4 +333,45 @@ fn a_layer_larger_than_the_memory_allowed_is_packaged() {
     // Each thread's stack counts against the limit.
     succeeded(command.env("TOKIO_WORKER_THREADS", "1").output().unwrap());
     succeeded(bench.crane(&["validate", "--tarball", "finale.xpkg"]).output().unwrap());
+}
+
+fn in_repository(program: &str) -> Command {
+    let path = format!("{}:{}", RELEASE_TOOLS.display(), std::env::var("PATH").unwrap());
+    let mut command = Command::new("env");
+    command.arg(program).env("PATH", path).current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+}
+
+#[test]
+fn the_workflows_and_their_scripts_pass_the_linters() {
+    let workflows = yaml_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".github/workflows"));
+    assert!(workflows.iter().any(|path| path.ends_with("release.yml")));
+    for linter in [in_repository("actionlint").args(workflows), in_repository("shellcheck").arg(".ci/pack")] {
+        let output = linter.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    }
+}
+
+#[test]
+fn a_release_has_the_package_the_binary_and_a_chart_that_knows_its_image() {
+    let (bench, version) = (Bench::new(), env!("CARGO_PKG_VERSION"));
+    let package = bench.package(Some(&tar(&saved(&two_layers()))));
+    fs::write(bench.path("image.tar"), tar(&saved(&two_layers()))).unwrap();
+    let pack = |tag: &str| {
+        let mut pack = in_repository(".ci/pack");
+        pack.args([tag, IMAGE, env!("CARGO_BIN_EXE_finale")]).args([bench.path("image.tar"), bench.path("dist")]);
+        pack
+    };
+    assert!(refusal(pack("v0.0.0"), 1).contains(&format!("tag v{version}")));
+    succeeded(pack(&format!("v{version}")).output().unwrap());
+
+    let file = |ending: &str| bench.path(&format!("dist/finale-{version}{ending}"));
+    assert!(fs::read(file(".xpkg")).unwrap() == package);
+    let binary = fs::read(file(&format!("-linux-{}.tar.gz", std::env::consts::ARCH))).unwrap();
+    let mut binary = tar::Archive::new(GzDecoder::new(&binary[..]));
+    assert_eq!(&*binary.entries().unwrap().next().unwrap().unwrap().path_bytes(), b"finale");
+    let chart = helm(&bench.path("no cluster"), &["template", file(".tgz").to_str().unwrap()]).succeeded();
+    assert!(chart.contains(IMAGE));
+    assert_eq!(chart.matches("\nkind: CustomResourceDefinition").count(), finale_apis::crds().len());
+    assert_eq!(fs::read_to_string(bench.path("dist/SHA256SUMS")).unwrap().lines().count(), 3);
 }

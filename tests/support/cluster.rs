@@ -5,6 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
 use finale::sandbox::Sandbox;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 use kube::api::{
     Api, ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams, Preconditions,
@@ -106,6 +107,8 @@ pub struct Cluster {
     slot: Slot,
     pub runtime: Runtime,
     pub client: kube::Client,
+    /// A sandbox that is not from the pool. It takes the place of the slot's.
+    own: Option<Sandbox>,
 }
 
 impl Cluster {
@@ -127,11 +130,19 @@ impl Cluster {
             let crds = [finale_apis::crds(), vec![super::Thing::crd()]].concat();
             runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"))
         });
-        Self { client: runtime.block_on(sandbox.client()).unwrap(), slot, runtime }
+        Self { client: runtime.block_on(sandbox.client()).unwrap(), slot, runtime, own: None }
+    }
+
+    /// A sandbox that no test has used or will use, with only these kinds.
+    pub fn empty(crds: &[CustomResourceDefinition]) -> Self {
+        let (runtime, mut slot) = (Runtime::new().unwrap(), Slot::take());
+        slot.0 = None;
+        let sandbox = runtime.block_on(Sandbox::start(crds)).unwrap_or_else(|error| panic!("{error}"));
+        Self { client: runtime.block_on(sandbox.client()).unwrap(), slot, runtime, own: Some(sandbox) }
     }
 
     pub fn sandbox(&self) -> &Sandbox {
-        self.slot.0.as_ref().unwrap()
+        self.own.as_ref().or(self.slot.0.as_ref()).unwrap()
     }
 
     /// The objects of the same kind as `like`: in its namespace or, if it has none, in all.
@@ -227,9 +238,14 @@ impl Cluster {
 
     /// Every request of the provider's user in this sandbox so far, as audit events. Leases are left out.
     pub fn provider_requests(&self) -> Vec<Value> {
+        self.requests_of("provider").into_iter().filter(|event| event["objectRef"]["resource"] != "leases").collect()
+    }
+
+    /// Only those of the provider's user and of ServiceAccounts are on record.
+    pub fn requests_of(&self, user: &str) -> Vec<Value> {
         let log = std::fs::read_to_string(self.sandbox().audit_log()).unwrap_or_default();
         let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        events.filter(|event| event["objectRef"]["resource"] != "leases").collect()
+        events.filter(|event| event["user"]["username"] == user).collect()
     }
 
     pub fn provider_writes(&self) -> usize {

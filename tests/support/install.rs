@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use kube::api::ListParams;
 use serde_json::{Value, json};
@@ -32,8 +33,23 @@ impl Outcome {
 }
 
 pub fn finale(kubeconfig: &Path, words: &[&str]) -> Outcome {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
-    command.args(words).env("KUBECONFIG", kubeconfig).env_remove("KUBERNETES_SERVICE_HOST");
+    outcome(Command::new(env!("CARGO_BIN_EXE_finale")).args(words), kubeconfig)
+}
+
+/// The folder of Helm, and of what checks the workflows.
+pub static RELEASE_TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let packages = ["kubernetes-helm=4.2.0", "actionlint=1.7.12", "shellcheck=0.11.0"];
+    let installing = finale::sandbox::conda_environment("release", &packages);
+    tokio::runtime::Runtime::new().unwrap().block_on(installing).unwrap().join("bin")
+});
+
+pub fn helm(kubeconfig: &Path, words: &[&str]) -> Outcome {
+    let home = tempfile::tempdir().unwrap();
+    outcome(Command::new(RELEASE_TOOLS.join("helm")).args(words).env_clear().env("HOME", home.path()), kubeconfig)
+}
+
+fn outcome(command: &mut Command, kubeconfig: &Path) -> Outcome {
+    command.env("KUBECONFIG", kubeconfig).env_remove("KUBERNETES_SERVICE_HOST");
     let output = command.env_remove("HTTPS_PROXY").env_remove("https_proxy").output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Outcome { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
@@ -87,10 +103,19 @@ impl<'a> Instance<'a> {
             command.args(container["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap()));
             command.env("KUBECONFIG", kubeconfig).env_remove("POD_NAMESPACE");
             for variable in container["env"].as_array().unwrap() {
-                assert_eq!(variable["valueFrom"]["fieldRef"]["fieldPath"], "metadata.namespace");
-                command.env(variable["name"].as_str().unwrap(), &self.namespace);
+                let is_own = variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace";
+                let value = if is_own { &self.namespace } else { variable["value"].as_str().unwrap() };
+                command.env(variable["name"].as_str().unwrap(), value);
             }
         })
+    }
+
+    /// The requests of its ServiceAccount that RBAC has refused, as "verb path".
+    pub fn refused_requests(&self) -> Vec<String> {
+        let requests = self.world.requests_of(&format!("system:serviceaccount:{}:finale", self.namespace));
+        assert!(!requests.is_empty(), "the audit log leaves the account out");
+        let refused = requests.iter().filter(|it| it["annotations"]["authorization.k8s.io/decision"] == "forbid");
+        refused.map(|it| format!("{} {}", it["verb"], it["requestURI"]).replace('"', "")).collect()
     }
 
     /// Whether its ServiceAccount may do something in a namespace or, with none, in all.

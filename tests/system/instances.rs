@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::install::{Instance, assert_never_refused};
-use crate::support::{JOURNALLED, NAMESPACED_API, World, eventually, merged, resource};
+use crate::support::{JOURNALLED, NAMESPACED_API, World, eventually, merged, resource, throughout};
 
 const PUBLISH: &str = "    - set_stats: {data: {finale_connection_details: {text: '{{ text }}'}}}\n";
 
@@ -91,4 +91,30 @@ fn two_instances_with_one_prefix_each_serve_only_their_own_namespace() {
     second.delete(&world);
     assert_never_refused(second_provider);
     assert_eq!(world.get(&unserved), unserved);
+}
+
+#[test]
+fn the_memory_request_covers_as_many_runs_as_it_makes_at_once() {
+    let world = World::new();
+    let instance = Instance::new(&world, &World::unique("finale"));
+    instance.install(&[]).succeeded();
+    let provider = instance.start();
+    world.write("hold-present", "");
+    // The tenth slot is kept for deletions.
+    (0..9).for_each(|_| drop(world.run(JOURNALLED, json!({}))));
+    eventually("all are under way", || world.runs("present") == 9);
+
+    // Forks share most of their pages, which this counts once. Those of files can be reclaimed.
+    let kilobytes = |id: u32| {
+        let totals = std::fs::read_to_string(format!("/proc/{id}/smaps_rollup")).ok()?;
+        totals.lines().find_map(|line| line.strip_prefix("Pss_Anon:")?.split_whitespace().next()?.parse::<u64>().ok())
+    };
+    let request = instance.deployment()["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"].take();
+    let request: u64 = request["memory"].as_str().unwrap().strip_suffix("Mi").unwrap().parse().unwrap();
+    throughout(3, "it is within its request", || {
+        let ids = provider.descendants().into_iter().map(|process| process.id).chain([provider.id()]);
+        let taken = ids.filter_map(kilobytes).sum::<u64>() / 1024;
+        println!("{taken} MiB");
+        (1..request).contains(&taken)
+    });
 }

@@ -3,11 +3,13 @@
 use kube::api::DynamicObject;
 use kube::{Client, ResourceExt};
 
-use super::Options;
-use crate::cli::instance::{INSTANCE_LABEL, Installed, Part, Stranded};
+use super::{Options, rights};
+use crate::cli::instance::{Abandoned, INSTANCE_LABEL, Installed, Part, Stranded, crossplane_owner};
+use crate::cli::kinds;
 use crate::k8s::{ApiError, Key};
 use crate::managed::resource::Choice;
 use crate::provider::binding;
+use crate::{ansible, dependents};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -23,6 +25,16 @@ pub(super) enum Refusal {
     ForgottenFlag(&'static str),
     #[error("with this --watch-namespace, {0}")]
     Stranded(Stranded),
+    #[error(
+        "the instance has the rights of {0}, and without them may be unable to tear down {1}. \
+         Pass it again, or drop it with --force"
+    )]
+    ForgottenRights(&'static str, String),
+    #[error(
+        "the instance belongs to Helm's release {0}, whose next upgrade would undo this one. \
+         Use `helm upgrade`, or go on with --force"
+    )]
+    OwnedByHelm(String),
     #[error("namespace {0} does not exist; correct it, or: kubectl create namespace {0}")]
     NoNamespace(String),
     #[error("{0} is being deleted; install once it is gone")]
@@ -42,7 +54,10 @@ pub(super) enum Refusal {
 }
 
 /// Holds the options against the other instances, and against what this one was until now.
-pub(super) async fn check_instances(client: &Client, options: &Options, force: bool) -> Result<(), Refusal> {
+///
+/// Returns the ProviderConfigs that it would stop serving.
+pub(super) async fn check_instances(client: &Client, options: &Options, force: bool) -> Result<Vec<Key>, Refusal> {
+    let mut dropped = Vec::new();
     for installed in Installed::list(client).await? {
         let (scope, is_this_one) = (installed.scope(), installed.namespace == options.namespace);
         // Instances share no Lease and no records, so two would each run an object's playbook.
@@ -50,12 +65,38 @@ pub(super) async fn check_instances(client: &Client, options: &Options, force: b
             return Err(Refusal::Overlap { scope: scope.to_string(), namespace: installed.namespace });
         }
         if is_this_one && !force {
-            check_policies(options, &installed)?;
-            if !options.scope().covers(scope.0)
-                && let Some(stranded) = scope.stranded(client, Some(options.scope())).await?
-            {
-                return Err(Refusal::Stranded(stranded));
-            }
+            check_upgrade(client, options, &installed).await?;
+        }
+        if is_this_one && !options.scope().covers(scope.0) {
+            // Only for a hint, which must not stand in the way of --force.
+            let configs = Abandoned::find(client, scope, &[options.scope()]).await.unwrap_or_default();
+            dropped = [configs.unused, configs.used].concat();
+        }
+    }
+    Ok(dropped)
+}
+
+async fn check_upgrade(client: &Client, options: &Options, before: &Installed) -> Result<(), Refusal> {
+    if let Some(release) = &before.helm_release {
+        return Err(Refusal::OwnedByHelm(release.clone()));
+    }
+    check_policies(options, before)?;
+    let scope = before.scope();
+    if !options.scope().covers(scope.0)
+        && let Some(stranded) = scope.stranded(client, &*kinds::MANAGED, Some(options.scope())).await?
+    {
+        return Err(Refusal::Stranded(stranded));
+    }
+    // These flags show only in the roles. Any AnsibleRun may have a Job on record, which only its record tells.
+    let parts = options.instance().parts(client).await?;
+    let had = |verb, resource| parts.iter().any(|part| rights::allows(&part.object.data, verb, resource));
+    let flags = [
+        ("--jobs", !options.jobs && had("create", "jobs"), &ansible::kinds()[..]),
+        ("--dependent-sets", !options.dependent_sets && had("impersonate", "serviceaccounts"), &[dependents::kind()]),
+    ];
+    for (flag, is_dropped, kinds) in flags {
+        if is_dropped && let Some(stranded) = scope.stranded(client, kinds, None).await? {
+            return Err(Refusal::ForgottenRights(flag, stranded.names));
         }
     }
     Ok(())
@@ -85,9 +126,8 @@ pub(super) async fn existing(
     if live.metadata.deletion_timestamp.is_some() && !is_held {
         return Err(Refusal::Terminating(part.key()));
     }
-    let mut controllers = live.owner_references().iter().filter(|owner| owner.controller == Some(true));
-    if let Some(package) = controllers.find(|owner| owner.api_version.starts_with("pkg.crossplane.io/")) {
-        return Err(Refusal::OwnedByCrossplane(part.key(), format!("{} {}", package.kind, package.name)));
+    if let Some(package) = crossplane_owner(&live.metadata) {
+        return Err(Refusal::OwnedByCrossplane(part.key(), package));
     }
     let instance = options.instance();
     if instance.owns(&part.object) && !instance.owns(&live) {

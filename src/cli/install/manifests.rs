@@ -109,13 +109,16 @@ fn container(options: &Options) -> Value {
         "name": NAME,
         "image": options.image,
         "args": options.provider_args(),
-        "env": [{"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
+        "env": [
+            {"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}},
+            {"name": "FINALE_REVIEW_RIGHTS", "value": "true"},
+        ],
         "ports": [{"name": "metrics", "containerPort": METRICS_PORT, "protocol": "TCP"}],
         "readinessProbe": probe("/readyz", 3),
         // A restart cuts every run short, so a busy pod gets a whole minute.
         "livenessProbe": probe("/healthz", 6),
-        // No limits: the playbooks decide what a run takes.
-        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}},
+        // Enough for the default of ten runs at once. No limits: the playbooks decide what a run takes.
+        "resources": {"requests": {"cpu": "100m", "memory": "640Mi"}},
         "securityContext": {
             "allowPrivilegeEscalation": false,
             "readOnlyRootFilesystem": true,

@@ -18,7 +18,7 @@ use crate::provider::binding;
 pub(super) struct Args {
     #[command(flatten)]
     options: Options,
-    /// Upgrade although the new options strand objects, or stop retaining them
+    /// Upgrade although the new options strand objects, stop retaining them or take their rights away, or Helm has installed it
     #[arg(long)]
     force: bool,
     /// Print the manifests as YAML, and contact no cluster
@@ -37,9 +37,10 @@ pub(super) async fn run(Args { options, force, dry_run, cluster }: Args) -> Resu
     }
     let client = cluster.connect().await?;
     let unchanged = |error| Failure::new(format!("nothing was changed: {error}"));
-    guards::check_instances(&client, &options, force).await.map_err(unchanged)?;
+    let dropped = guards::check_instances(&client, &options, force).await.map_err(unchanged)?;
     let Plan { steps, is_locked_out } = plan(&client, &options, wanted).await.map_err(unchanged)?;
     instance::perform(&client, &steps).await?;
+    print(&instance::still_held(&dropped))?;
     let home = &options.namespace;
     if is_locked_out {
         let role = binding::name(home);

@@ -65,6 +65,9 @@ pub(super) struct Options {
     /// Let it impersonate the ServiceAccounts of the namespaces that it serves, as DependentSets need
     #[arg(long)]
     pub dependent_sets: bool,
+    /// Let it run playbooks in Jobs, and so act as any ServiceAccount of its own namespace and those that it serves
+    #[arg(long)]
+    pub jobs: bool,
     /// Leave the CRDs, which all instances share, to someone else
     #[arg(long)]
     pub skip_crds: bool,

@@ -76,7 +76,31 @@ pub(super) fn of(options: &Options) -> BTreeMap<Place<'_>, Vec<Value>> {
     if options.dependent_sets {
         allow(served, &[rule("", "serviceaccounts", "get impersonate")]);
     }
+    if options.jobs {
+        let rules = [
+            rule("batch", "jobs", "get list create delete"),
+            rule("", "pods", "get list watch"),
+            rule("", "pods/exec", "get create"),
+            rule("", "events", "list"),
+            rule("", "serviceaccounts", "get"),
+        ];
+        allow(served, &rules);
+        if is_outlived {
+            // A terminating namespace takes no new pod.
+            allow(home, &rules);
+        }
+    }
     rights
+}
+
+/// Whether a role that [`of`] has made allows a verb on a resource.
+pub(super) fn allows(role: &Value, verb: &str, resource: &str) -> bool {
+    let has = |words: &Value, word: &str| words.as_array().is_some_and(|words| words.contains(&word.into()));
+    role["rules"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|rule| has(&rule["verbs"], verb) && has(&rule["resources"], resource))
 }
 
 fn on(Kind { resource, .. }: &Kind, subresource: &str, verbs: &str) -> Value {

@@ -1,5 +1,6 @@
 //! An instance of the provider that runs without Crossplane. It is known by its namespace.
 
+mod configs;
 mod part;
 mod scope;
 mod steps;
@@ -7,9 +8,10 @@ mod steps;
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::api::{Api, ListParams};
+use kube::api::{Api, ListParams, ObjectMeta};
 use kube::{Client, ResourceExt};
 
+pub(super) use self::configs::{Abandoned, still_held};
 pub(super) use self::part::Part;
 pub(super) use self::scope::{Scope, Stranded};
 pub(super) use self::steps::{Step, perform};
@@ -21,6 +23,7 @@ pub(super) const DEFAULT_NAMESPACE: &str = "finale-system";
 pub(super) const NAME: &str = "finale";
 pub(super) const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 const NAME_LABEL: &str = "app.kubernetes.io/name";
+const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub(super) const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 #[derive(Clone, Copy)]
@@ -74,6 +77,7 @@ impl Instance<'_> {
 pub(super) struct Installed {
     pub namespace: String,
     pub args: Vec<String>,
+    pub helm_release: Option<String>,
 }
 
 impl Installed {
@@ -85,9 +89,10 @@ impl Installed {
     fn of(deployment: Deployment) -> Option<Self> {
         let namespace = deployment.namespace()?;
         let is_instance = deployment.name_any() == NAME && Instance { namespace: &namespace }.owns(&deployment);
+        let helm_release = deployment.annotations().get(HELM_RELEASE).cloned();
         let containers = deployment.spec.filter(|_| is_instance)?.template.spec?.containers;
         let provider = containers.into_iter().find(|container| container.name == NAME)?;
-        Some(Self { namespace, args: provider.args.unwrap_or_default() })
+        Some(Self { namespace, args: provider.args.unwrap_or_default(), helm_release })
     }
 
     /// The value of a flag, written as one argument or as two.
@@ -99,6 +104,13 @@ impl Installed {
     pub fn scope(&self) -> Scope<'_> {
         Scope(self.value_of("--watch-namespace"))
     }
+}
+
+/// The revision of a Crossplane package that controls an object, as "Kind name".
+pub(super) fn crossplane_owner(object: &ObjectMeta) -> Option<String> {
+    let mut controllers = object.owner_references.iter().flatten().filter(|owner| owner.controller == Some(true));
+    let package = controllers.find(|owner| owner.api_version.starts_with("pkg.crossplane.io/"))?;
+    Some(format!("{} {}", package.kind, package.name))
 }
 
 /// For clap: a namespace goes into names, paths and selectors, so it must be an RFC 1123 label.

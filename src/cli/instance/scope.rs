@@ -3,7 +3,6 @@
 use finale_apis::names;
 use kube::Client;
 
-use crate::cli::kinds;
 use crate::k8s::{ApiError, Key, Kind};
 use crate::managed::resource::fixes;
 use crate::managed::{self, Object};
@@ -16,7 +15,7 @@ use crate::text;
      install"
 )]
 pub(in crate::cli) struct Stranded {
-    names: String,
+    pub names: String,
     retain: String,
 }
 
@@ -34,9 +33,14 @@ impl Scope<'_> {
         self.covers(other.0) || other.covers(self.0)
     }
 
-    /// The managed objects that would have no provider if this scope shrank to `remains`, or to nothing.
-    pub async fn stranded(self, client: &Client, remains: Option<Scope<'_>>) -> Result<Option<Stranded>, ApiError> {
-        let mut objects = self.holders(client, &*kinds::MANAGED, names::FINALIZER).await?;
+    /// The objects of these managed kinds that would have no provider if this scope shrank to `remains`, or to nothing.
+    pub async fn stranded(
+        self,
+        client: &Client,
+        kinds: &[Kind],
+        remains: Option<Scope<'_>>,
+    ) -> Result<Option<Stranded>, ApiError> {
+        let mut objects = self.holders(client, kinds, names::FINALIZER).await?;
         objects.retain(|key| remains.is_none_or(|scope| !scope.covers(key.namespace.as_deref())));
         let names = text::enumerate(&objects, 10);
         Ok(objects.first().map(|first| Stranded { names, retain: fixes::command(first, "retain") }))

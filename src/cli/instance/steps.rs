@@ -23,6 +23,18 @@ pub(in crate::cli) enum Step {
     /// With the resourceVersion that it had before, if it existed.
     Apply(Part, Option<String>),
     Delete(Part),
+    /// Takes this finalizer off.
+    Release(Part, &'static str),
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Apply(part, _) => write!(f, "apply {}", part.key()),
+            Self::Delete(part) => write!(f, "delete {}", part.key()),
+            Self::Release(part, _) => write!(f, "release {}", part.key()),
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,10 +51,10 @@ pub(in crate::cli) async fn perform(client: &Client, steps: &[Step]) -> Result<(
         let (part, outcome) = match step {
             Step::Apply(part, before) => (part, apply(client, part, before.as_deref()).await),
             Step::Delete(part) => (part, delete(client, part).await),
+            Step::Release(part, finalizer) => (part, release(client, part, finalizer).await.map(|()| "released")),
         };
         let outcome = outcome.map_err(|error| {
-            let left =
-                text::enumerate(steps[done..].iter().map(|(Step::Apply(part, _) | Step::Delete(part))| part.key()), 10);
+            let left = text::enumerate(&steps[done..], 10);
             Failure::new(format!(
                 "{error}\n{done} of {} steps are done, as listed. Still to do: {left}.\n\
                  Remove the cause, and run the same command again to complete it.",
@@ -75,22 +87,23 @@ async fn delete(client: &Client, part: &Part) -> Result<&'static str, StepError>
     let params = params.preconditions(Preconditions { uid: part.object.uid(), resource_version: None });
     api::optional(format!("delete {key}"), part.api(client).delete(&key.name, &params)).await?;
     if key.kind == "RoleBinding" {
-        release(client, part).await?;
+        // Only once the binding is terminating can no pod put the finalizer back.
+        release(client, part, binding::FINALIZER).await?;
     }
     wait_until(client, part, "gone", |live| live.is_none_or(|live| live.uid() != part.object.uid())).await?;
     Ok("deleted")
 }
 
-/// Takes the provider's finalizer off. Only once the binding is terminating can no pod put it back.
-async fn release(client: &Client, part: &Part) -> Result<(), StepError> {
-    let (bindings, key, params) = (part.api(client), part.key(), PatchParams::default());
+/// A part that was read from the cluster stands only for the object with its UID.
+async fn release(client: &Client, part: &Part, finalizer: &str) -> Result<(), StepError> {
+    let (objects, key, params) = (part.api(client), part.key(), PatchParams::default());
     while let Some(live) = part.live(client).await? {
-        let others: Vec<_> = live.finalizers().iter().filter(|name| *name != binding::FINALIZER).collect();
-        if live.uid() != part.object.uid() || others.len() == live.finalizers().len() {
+        let others: Vec<_> = live.finalizers().iter().filter(|name| *name != finalizer).collect();
+        if part.object.uid().is_some_and(|uid| live.uid() != Some(uid)) || others.len() == live.finalizers().len() {
             break;
         }
         let patch = json!({"metadata": {"resourceVersion": live.resource_version(), "finalizers": others}});
-        match api::optional(format!("release {key}"), bindings.patch(&key.name, &params, &Patch::Merge(patch))).await {
+        match api::optional(format!("release {key}"), objects.patch(&key.name, &params, &Patch::Merge(patch))).await {
             Err(error) if !error.is_conflict() => return Err(error.into()),
             _ => {}
         }

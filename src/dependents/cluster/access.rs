@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 
 use finale_apis::dependents::Row;
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
-use kube::api::{Api, PostParams};
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
 
 use super::account::AccountClient;
 use super::refusal::explain;
 use crate::dependents::model::{SetError, row};
-use crate::k8s::api;
+use crate::k8s::access;
 
 /// The answers so far, by verb, group, resource, namespace and name.
 #[derive(Default)]
@@ -52,10 +51,6 @@ impl AccessReviews {
 
 async fn ask(account: &AccountClient, question: [String; 5]) -> Result<bool, SetError> {
     let [verb, group, resource, namespace, name] = question.map(Some);
-    let mut review = SelfSubjectAccessReview::default();
-    review.spec.resource_attributes =
-        Some(ResourceAttributes { verb, group, resource, namespace, name, ..ResourceAttributes::default() });
-    let (action, reviews) = (format!("ask what {} may do", account.title), Api::all(account.client.clone()));
-    let answer = api::request(action, reviews.create(&PostParams::default(), &review)).await.map_err(explain)?;
-    Ok(answer.status.is_some_and(|status| status.allowed))
+    let request = ResourceAttributes { verb, group, resource, namespace, name, ..ResourceAttributes::default() };
+    Ok(access::review(&account.client, &account.title, request).await.map_err(explain)?)
 }

@@ -11,7 +11,7 @@ use super::Context;
 use super::refusal::{GRANT, explain};
 use crate::dependents::model::entry::Claimant;
 use crate::dependents::model::{AllSets, SetError, crds};
-use crate::k8s::{ApiError, Key, Tolerant, api, check_name};
+use crate::k8s::{ApiError, Key, Tolerant, access, api, check_name};
 use crate::managed::Object;
 
 /// Whether it lets sets act as it.
@@ -67,12 +67,10 @@ pub(crate) async fn all_sets(context: &Context, are_needed: bool) -> AllSets {
 
 /// Every set, of any shard or instance. An instance that watches one namespace has to ask as the account.
 pub(crate) async fn other_sets<T>(context: &Context, keep: impl Fn(&Object) -> Option<T>) -> Result<Vec<T>, SetError> {
-    match sets_in(&context.provider, None, &keep).await {
-        Err(error) if error.is_forbidden() => {
-            Ok(sets_in(&context.account.client, None, &keep).await.map_err(explain)?)
-        }
-        listed => Ok(listed?),
+    if access::is_refused(&context.provider, &["list"], &crate::dependents::kind(), None, None).await {
+        return Ok(sets_in(&context.account.client, None, &keep).await.map_err(explain)?);
     }
+    Ok(sets_in(&context.provider, None, &keep).await?)
 }
 
 /// The sets of one namespace, or of all. Only what `keep` makes of each stays in memory.

@@ -8,7 +8,7 @@ use kube::runtime::watcher::{self, Event};
 use tokio_util::task::task_tracker::{TaskTracker, TaskTrackerToken};
 
 use crate::error::root_cause;
-use crate::k8s::{Kind, Watch, watch};
+use crate::k8s::{Kind, Watch, access, watch};
 use crate::managed::context::{Context, Mirror};
 use crate::managed::resource::reads::{spec_version, whole_version};
 use crate::managed::settings::Settings;
@@ -16,6 +16,8 @@ use crate::managed::store::record;
 
 /// How long objects wait for the first lists, before they are read live instead.
 const LIST_PATIENCE: Duration = Duration::from_secs(60);
+/// Going without the right to watch is a choice, and no fault.
+const NO_RIGHT: &str = "the provider has no right to list and watch those";
 
 struct Input {
     kind: Kind,
@@ -74,8 +76,20 @@ impl Input {
         let mut watch = Watch::<PartialObjectMeta<DynamicObject>>::new(objects, self.name(), self.selection.clone())
             .relisting(context.settings.resync, watch::LONGEST_PAUSE);
         let (mut mirror, mut first_list, mut last_cause) = (Mirror::new(&context.versions), Some(first_list), None);
+        let mut note = |cause: String| {
+            if last_cause.as_ref() != Some(&cause) {
+                tracing::info!("objects that read {} are polled, since {}", self.name(), last_cause.insert(cause));
+            }
+        };
+        let mut doubts_its_right = context.settings.reviews_rights;
         loop {
+            while doubts_its_right && self.is_refused(context).await {
+                first_list = None;
+                note(NO_RIGHT.into());
+                tokio::time::sleep(watch::LONGEST_PAUSE).await;
+            }
             let event = watch.try_next().await;
+            doubts_its_right = event.as_ref().is_err_and(|error| watch::code(error) == Some(403));
             first_list.take_if(|_| matches!(event, Ok(Event::InitDone) | Err(_)));
             if self.is_of_records {
                 update_board(context, &event);
@@ -89,14 +103,15 @@ impl Input {
                 Ok(Event::Delete(object)) => mirror.remove(object.metadata.uid.as_deref().unwrap_or_default()),
                 Err(error) => {
                     mirror.lose();
-                    let cause = Some(cause(&error));
-                    if let Some(news) = cause.as_ref().filter(|_| cause != last_cause) {
-                        tracing::info!("objects that read {} are polled, since {news}", self.name());
-                    }
-                    last_cause = cause;
+                    let outage = || format!("their watch is down: {}", root_cause(&error));
+                    note(if doubts_its_right { NO_RIGHT.into() } else { outage() });
                 }
             }
         }
+    }
+
+    async fn is_refused(&self, context: &Context) -> bool {
+        access::is_refused(&context.client, &["list", "watch"], &self.kind, self.namespace.as_deref(), None).await
     }
 
     fn name(&self) -> String {
@@ -115,13 +130,5 @@ fn update_board(context: &Context, event: &watcher::Result<Event<PartialObjectMe
         }
         Ok(Event::Delete(secret)) => board.remove(secret.metadata.name.as_deref().unwrap_or_default()),
         Err(_) => board.lose(),
-    }
-}
-
-/// Going without the right to watch is a choice, and no fault.
-fn cause(error: &watcher::Error) -> String {
-    match watch::code(error) {
-        Some(403) => "the provider has no right to list and watch those".into(),
-        _ => format!("their watch is down: {}", root_cause(error)),
     }
 }

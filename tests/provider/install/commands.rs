@@ -7,10 +7,9 @@ use finale::sandbox::Sandbox;
 use finale_apis::names;
 use serde_json::{Value, json};
 
+use super::NO_CLUSTER;
 use crate::support::install::{IMAGE, Instance, RBAC, finale, is_allowed, kubeconfig_of, new_namespace};
-use crate::support::{JOURNALLED, World, eventually, merged, resource};
-
-const NO_CLUSTER: &str = "/nonexistent/kubeconfig";
+use crate::support::{CLUSTER_API, JOURNALLED, NAMESPACED_API, Sets, World, eventually, merged, resource};
 
 fn live_object(world: &World) -> Value {
     let held = json!({"metadata": {"finalizers": [names::FINALIZER]}});
@@ -131,6 +130,58 @@ fn an_upgrade_that_strands_objects_or_stops_retaining_them_needs_force() {
 }
 
 #[test]
+fn an_upgrade_that_takes_away_the_rights_of_live_objects_needs_force() {
+    let sets = Sets::without_rights(World::new());
+    let instance = Instance::new(&sets, &World::unique("finale"));
+    let install = |flags: &[&str]| instance.install(&[&["--watch-namespace", &sets.namespace], flags].concat());
+    install(&["--jobs", "--dependent-sets"]).succeeded();
+    let run = live_object(&sets);
+    install(&["--dependent-sets"]).failed(1, "rights of --jobs").failed(1, run["metadata"]["name"].as_str().unwrap());
+    install(&["--jobs"]).succeeded();
+
+    install(&["--jobs", "--dependent-sets"]).succeeded();
+    sets.create(merged(sets.set_manifest(json!({})), json!({"metadata": {"finalizers": [names::FINALIZER]}})));
+    install(&["--jobs"]).failed(1, "rights of --dependent-sets");
+    install(&["--force"]).succeeded();
+    install(&[]).succeeded();
+}
+
+#[test]
+fn uninstall_releases_the_configurations_that_nothing_uses_and_nobody_else_serves() {
+    let world = World::new();
+    let [whole, other] = ["whole", "other"].map(|name| Instance::new(&world, &World::unique(name)));
+    let held = json!({"metadata": {"finalizers": [names::CONFIG_FINALIZER, "example.com/theirs"]}, "spec": {}});
+    let [of_cluster, shared] = [(CLUSTER_API, "ProviderConfig"), (NAMESPACED_API, "ClusterProviderConfig")]
+        .map(|(api, kind)| resource(api, kind, None, "default", json!({})));
+    let own = world.create(resource(NAMESPACED_API, "ProviderConfig", Some(&world.namespace), "default", held.clone()));
+    let configs = [&of_cluster, &shared, &own];
+    let hold = || configs.iter().for_each(|config| world.patch(config, held.clone()));
+    let are_held =
+        || configs.map(|config| world.get(config)["metadata"]["finalizers"] != json!(["example.com/theirs"]));
+
+    hold();
+    whole.install(&[]).succeeded();
+    other.uninstall(&[]).succeeded();
+    assert_eq!(whole.uninstall(&["--dry-run"]).succeeded().matches("would release").count(), 3);
+    assert_eq!(are_held(), [true; 3]);
+    whole.uninstall(&[]).succeeded();
+    assert_eq!(are_held(), [false; 3]);
+
+    hold();
+    whole.install(&[]).succeeded();
+    let said = whole.install(&["--watch-namespace", &world.namespace]).succeeded();
+    assert!(said.contains("kubectl edit providerconfig.ansible.crossplane.io/default"), "{said}");
+    whole.uninstall(&[]).succeeded();
+    assert_eq!(are_held(), [true, true, false]);
+
+    hold();
+    whole.install(&[]).succeeded();
+    live_object(&world);
+    whole.uninstall(&["--force"]).succeeded();
+    assert_eq!(are_held(), [false, true, false]);
+}
+
+#[test]
 fn two_instances_may_not_serve_one_namespace() {
     let world = World::new();
     let [first, second] = ["first", "second"].map(|name| Instance::new(&world, &World::unique(name)));
@@ -159,7 +210,7 @@ fn a_refused_step_says_what_was_done_and_running_again_completes_it() {
 
     let deployment = format!("Deployment {}/finale", world.namespace);
     let refused = instance.install_as(&kubeconfig_of(&world, &world.namespace, "installer"), &[]);
-    let refused = refused.failed(1, "forbidden").failed(1, &format!("Still to do: {deployment}."));
+    let refused = refused.failed(1, "forbidden").failed(1, &format!("Still to do: apply {deployment}."));
     assert_eq!(refused.stdout.matches("created").count(), instance.parts().len());
     assert_eq!(changes(&instance.install(&[]).succeeded()), [format!("created   {deployment}")]);
 }

@@ -1,12 +1,12 @@
 //! The installed rights are enough for the real provider, and reach no further than its options ask.
 
 use finale_apis::names;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Instance, new_namespace};
+use super::{Instance, NO_CLUSTER, new_namespace};
 use crate::support::inputs::var_file;
-use crate::support::install::assert_never_refused;
-use crate::support::{CLUSTER_API, JOURNALLED, NAMESPACED_API, World, eventually, merged, resource};
+use crate::support::install::{IMAGE, assert_never_refused, finale};
+use crate::support::{CLUSTER_API, JOURNALLED, NAMESPACED_API, Sets, World, eventually, everything, merged, resource};
 
 #[test]
 fn an_instance_for_the_whole_cluster_takes_a_cluster_scoped_run_through_its_life() {
@@ -93,6 +93,73 @@ fn a_watched_namespace_confines_the_rights_and_impersonation_is_opt_in() {
         [("impersonate", "serviceaccounts"), ("get", "secrets"), ("get", "configmaps"), ("create", "events")]
     {
         assert!(!instance.may(verb, "", what, Some("default")), "{verb} {what}");
+    }
+}
+
+#[test]
+fn in_no_mode_is_a_request_refused() {
+    let sets = Sets::without_rights(World::new());
+    sets.allow(everything());
+    let secret = sets.secret(json!({"vars": "text: old"}));
+    let more = ["--namespace-policy", "--dependent-sets", "--jobs"];
+    let watch = ["--watch-namespace", &sets.namespace];
+    let modes = [vec![], more.to_vec(), watch.to_vec(), [&watch[..], &more].concat()];
+    let modes = modes.map(|flags| (World::unique("finale"), flags));
+    for (home, flags) in modes.into_iter().chain([(sets.namespace.clone(), watch.to_vec())]) {
+        let instance = Instance::new(&sets, &home);
+        instance.install(&flags).succeeded();
+        let provider = instance.start();
+        let key = json!({"name": secret["metadata"]["name"], "key": "vars"});
+        let inputs = json!({"varFiles": [{"source": "SecretKey", "secretKeyRef": key}]});
+        let publishing = json!({"spec": {"writeConnectionSecretToRef": {"name": home}}});
+        let run = sets.create(merged(sets.namespaced_manifest(JOURNALLED, inputs), publishing));
+        // Before it deletes a Namespace, a set looks for the sets of all others.
+        let place = resource("v1", "Namespace", None, &World::unique("made"), json!({}));
+        let set = flags.contains(&"--dependent-sets").then(|| sets.ready(sets.set(Sets::listing([&place]))));
+        set.iter().for_each(|set| sets.delete(set));
+        sets.delete(&sets.ready(run.clone()));
+        set.iter().chain([&run]).for_each(|object| sets.gone(object));
+        assert_never_refused(provider);
+        assert_eq!(instance.refused_requests(), [""; 0], "{flags:?}");
+    }
+}
+
+#[test]
+fn a_provider_that_is_not_told_to_ask_first_is_refused_once_and_then_asks() {
+    let world = World::new();
+    let instance = Instance::new(&world, &World::unique("finale"));
+    instance.install(&[]).succeeded();
+    world.kubectl(&["set", "env", "-n", &instance.namespace, "deployment/finale", "FINALE_REVIEW_RIGHTS-"]);
+    let _provider = instance.start();
+    let account = format!("system:serviceaccount:{}:finale", instance.namespace);
+    let is_review = |request: &Value| request["objectRef"]["resource"] == "selfsubjectaccessreviews";
+    eventually("it asks", || world.requests_of(&account).iter().any(is_review));
+    let refused = instance.refused_requests();
+    assert!(refused.len() == 1 && refused[0].starts_with("list /api/v1/secrets"), "{refused:?}");
+}
+
+#[test]
+fn jobs_get_the_rights_of_the_package_where_they_run_and_no_others() {
+    let read = |yaml: &str| serde_saphyr::from_multiple::<Value>(yaml).unwrap();
+    let package = read(include_str!("../../../package/rbac-jobs.yaml"));
+    assert_eq!(package[1]["roleRef"]["name"], package[0]["metadata"]["name"]);
+    assert_eq!(package[1]["subjects"], read(include_str!("../../../package/rbac.yaml"))[1]["subjects"]);
+    for (scope, roles) in [
+        (&[][..], &["ClusterRole finale:home"][..]),
+        (&["--watch-namespace=home"], &["Role finale:home"]),
+        (&["--watch-namespace=a", "--secret-namespace=b"], &["Role finale:home", "ClusterRole finale:home:watched"]),
+    ] {
+        let words = [&["install", "--dry-run", "--skip-crds", "--image", IMAGE, "-n", "home"], scope].concat();
+        let print = |more: &[&str]| read(&finale(NO_CLUSTER.as_ref(), &[&words, more].concat()).succeeded());
+        let (without, with) = (print(&[]), print(&["--jobs"]));
+        assert_eq!(without.len(), with.len());
+        let mut widened = Vec::new();
+        for (mut before, after) in without.into_iter().zip(with).filter(|(before, after)| before != after) {
+            before["rules"].as_array_mut().unwrap().extend_from_slice(package[0]["rules"].as_array().unwrap());
+            assert_eq!(before, after);
+            widened.push(format!("{} {}", after["kind"], after["metadata"]["name"]).replace('"', ""));
+        }
+        assert_eq!(widened, roles);
     }
 }
 

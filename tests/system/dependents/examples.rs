@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sets, World, eventually};
+use crate::support::{Sets, World};
 
 struct Example(Vec<Value>);
 
@@ -14,14 +14,12 @@ impl Example {
         Self(serde_saphyr::from_multiple(&text).unwrap())
     }
 
-    /// Creates its objects, with the sets last, and waits until those are Ready.
+    /// Applies it as a user would, and waits until its sets are Ready.
     fn run(sets: &Sets, name: &str) -> Self {
         sets.equip_provider();
-        let mut objects = Self::read(&format!("examples/dependents/{name}.yaml")).0;
-        let rank = |kind: &str| ["Namespace", "CustomResourceDefinition"].contains(&kind);
-        objects.sort_by_key(|object| (object["kind"] == "DependentSet", !rank(object["kind"].as_str().unwrap())));
-        let create = |object: &Value| eventually("it is created", || sets.try_create(object.clone(), "tests").ok());
-        let objects: Vec<_> = objects.iter().map(create).collect();
+        let file = format!("{}/examples/dependents/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+        let applied: Value = serde_json::from_str(&sets.kubectl(&["apply", "-f", &file, "-o", "json"])).unwrap();
+        let objects = applied["items"].as_array().unwrap().clone();
         objects.iter().filter(|object| object["kind"] == "DependentSet").for_each(|set| drop(sets.ready(set.clone())));
         Self(objects)
     }
@@ -43,9 +41,9 @@ fn a_tenant_goes_whole_without_the_garbage_collector() {
     let sets = Sets::without_rights(world);
     let _provider = sets.start(&[]);
     let example = Example::run(&sets, "tenant");
-    let (applications, names) = (example.object("ApplicationSet", "tenants"), example.object("ConfigMap", "tenants"));
+    let (ingress, names) = (example.object("Ingress", "tenants"), example.object("ConfigMap", "tenants"));
     assert!(example.dependents("shop").all(|object| sets.exists(object)));
-    assert_eq!(sets.get(applications)["spec"]["generators"][0]["list"]["elements"][1]["tenant"], "shop");
+    assert_eq!(sets.get(ingress)["spec"]["rules"][1]["host"], "shop.example.com");
     assert_eq!(sets.get(names)["data"]["names"], "workshop\nshop-1\nshop\n");
 
     // Nothing ends a foreground deletion here, until the set can see for itself that there are no dependents.
@@ -57,7 +55,7 @@ fn a_tenant_goes_whole_without_the_garbage_collector() {
     sets.request_reconcile(set);
     assert_eq!(sets.confirmed(set), "NotFound");
     assert!(!example.dependents("shop").any(|object| sets.exists(object)));
-    assert_eq!((&sets.get(applications)["spec"], &sets.get(names)["data"]), (&applications["spec"], &names["data"]));
+    assert_eq!((&sets.get(ingress)["spec"], &sets.get(names)["data"]), (&ingress["spec"], &names["data"]));
 }
 
 #[test]
@@ -68,7 +66,7 @@ fn each_primary_takes_its_own_dependents_and_the_last_takes_the_shared_line() {
     for (primary, scraped) in [("blog", "gateway\nsites\n"), ("docs", "gateway\n")] {
         let route = example.dependents(primary).next().unwrap();
         assert_eq!(sets.get(route)["metadata"]["annotations"]["web.example.com/primary-name"], primary);
-        sets.delete(example.object("Site", primary));
+        sets.delete(example.object("Service", primary));
         assert_eq!(sets.confirmed(example.object("DependentSet", primary)), "NotFound");
         assert!(!sets.exists(route));
         assert_eq!(sets.get(example.object("ConfigMap", "scrape"))["data"]["namespaces"], scraped);

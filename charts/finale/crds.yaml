@@ -1,0 +1,1 @@
+../../package/crds/crds.yaml
