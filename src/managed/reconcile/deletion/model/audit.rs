@@ -1,7 +1,6 @@
 //! Judges what really happened. It relies on nothing that the provider saved or decided.
 
 use super::server::{Server, Stored, Thing, Uid};
-use crate::managed::client::Deleted;
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub enum Promise {
@@ -11,17 +10,19 @@ pub enum Promise {
     SparesRetained,
     SparesForeign,
     KeepsRecord,
+    OneRunAtOnce,
 }
 
 impl Promise {
     pub fn text(self) -> &'static str {
         match self {
             Self::NoLeak => "no finalizer goes while the thing exists, unless it is retained",
-            Self::NoLateApply => "nothing is applied after the teardown began",
+            Self::NoLateApply => "nothing is applied after the teardown began, or after Confirmed",
             Self::NoIdleRepeat => "no delete repeats without a cause",
             Self::SparesRetained => "nothing retained is deleted",
             Self::SparesForeign => "nothing of a namesake's is deleted",
             Self::KeepsRecord => "the record is there for as long as a teardown may need it",
+            Self::OneRunAtOnce => "no two runs of one object are at work at once",
         }
     }
 }
@@ -57,6 +58,7 @@ struct Call {
 #[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct Audit {
     calls: [Option<Call>; 2],
+    was_confirmed: [bool; 2],
     /// A bit for each promise.
     broken: u8,
 }
@@ -71,16 +73,27 @@ impl Audit {
     }
 
     pub fn forget_all_but(&mut self, uids: impl Iterator<Item = Uid>) {
-        let calls = std::mem::take(&mut self.calls);
-        uids.for_each(|uid| self.calls[uid] = calls[uid]);
+        let (calls, was_confirmed) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.was_confirmed));
+        uids.for_each(|uid| (self.calls[uid], self.was_confirmed[uid]) = (calls[uid], was_confirmed[uid]));
     }
 
     pub fn forget_the_older(&mut self) {
         self.calls = [self.calls[1], None];
+        self.was_confirmed = [self.was_confirmed[1], false];
     }
 
-    pub fn note_apply(&mut self, uid: Uid) {
-        self.require(Promise::NoLateApply, self.calls[uid].is_none());
+    pub fn note_confirmed(&mut self, uid: Uid) {
+        self.was_confirmed[uid] = true;
+    }
+
+    pub fn note_run(&mut self, is_beside_another: bool) {
+        self.require(Promise::OneRunAtOnce, !is_beside_another);
+    }
+
+    /// The moment at which the thing is made.
+    pub fn note_apply(&mut self, uid: Uid, server: &Server) {
+        self.require(Promise::NoLateApply, self.calls[uid].is_none() && !self.was_confirmed[uid]);
+        self.require(Promise::NoLeak, !self.was_confirmed[uid] || Standing::of(uid, server) != Standing::Gone);
     }
 
     pub fn note_target(&mut self, uid: Uid, standing: Standing, thing: Option<Thing>, server: &Server) {
@@ -88,8 +101,9 @@ impl Audit {
         self.require(Promise::SparesForeign, standing != Standing::Gone || thing.is_none_or(|it| it.maker == uid));
     }
 
-    pub fn note_delete(&mut self, object: &Stored, answer: &Result<Deleted, String>) {
-        let (asked, is_done) = ((object.generation, object.requests), *answer == Ok(Deleted::Done));
+    /// A teardown in a pod is noted as it begins, and again if it succeeds.
+    pub fn note_delete(&mut self, object: &Stored, is_done: bool) {
+        let asked = (object.generation, object.requests);
         let earlier = self.calls[object.uid].filter(|call| call.asked >= asked);
         self.require(Promise::NoIdleRepeat, earlier.is_none_or(|call| call.may_repeat));
         let successes = earlier.map_or(0, |call| call.successes) + u8::from(is_done);

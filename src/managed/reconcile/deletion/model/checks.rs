@@ -3,25 +3,44 @@
 use stateright::{Checker, HasDiscoveries, Model};
 
 use super::audit::Promise;
+use super::world::Venue;
 use super::{FINISHES, Lifecycle, Rule};
 
-fn check_exhaustively(disturbances: u8) {
-    let checker = Lifecycle::new(disturbances, None).checker().finish_when(HasDiscoveries::AnyFailures);
+fn check_exhaustively(venue: Venue, disturbances: u8) {
+    let checker = Lifecycle::new(venue, disturbances, None).checker().finish_when(HasDiscoveries::AnyFailures);
     let checker = checker.spawn_bfs().join();
     let (states, transitions, depth) = (checker.unique_state_count(), checker.state_count(), checker.max_depth());
-    println!("{disturbances} disturbances: {states} states, {transitions} transitions, {depth} steps deep");
+    println!("{venue:?}, {disturbances} disturbances: {states} states, {transitions} transitions, {depth} steps deep");
     checker.assert_properties();
 }
 
 #[test]
 fn every_promise_holds_under_any_two_disturbances() {
-    check_exhaustively(2);
+    check_exhaustively(Venue::Provider, 2);
 }
 
 #[test]
 #[ignore = "takes a minute or two"]
 fn every_promise_holds_under_any_three_disturbances() {
-    check_exhaustively(3);
+    check_exhaustively(Venue::Provider, 3);
+}
+
+#[test]
+fn every_promise_holds_in_jobs_under_any_one_disturbance() {
+    check_exhaustively(Venue::Jobs, 1);
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn every_promise_holds_in_jobs_under_any_two_disturbances() {
+    check_exhaustively(Venue::Jobs, 2);
+}
+
+fn find_counterexample(venue: Venue, rule: Rule, disturbances: u8, promise: &'static str) {
+    let checker = Lifecycle::new(venue, disturbances, Some(rule)).checker();
+    let checker = checker.finish_when(HasDiscoveries::AnyOf([promise].into())).spawn_bfs().join();
+    let path = checker.discovery(promise).unwrap_or_else(|| panic!("without {rule:?}, still: {promise}"));
+    println!("without {rule:?}, it is false that {promise}: {:?}", path.into_actions());
 }
 
 #[test]
@@ -43,9 +62,28 @@ fn a_promise_breaks_when_any_one_rule_is_left_out() {
         (Rule::NamesakeProvesAbsence, 0, FINISHES),
         (Rule::UnservedProvesNothing, 1, Promise::KeepsRecord.text()),
     ] {
-        let checker = Lifecycle::new(disturbances, Some(rule)).checker();
-        let checker = checker.finish_when(HasDiscoveries::AnyOf([promise].into())).spawn_bfs().join();
-        let path = checker.discovery(promise).unwrap_or_else(|| panic!("without {rule:?}, still: {promise}"));
-        println!("without {rule:?}, it is false that {promise}: {:?}", path.into_actions());
+        find_counterexample(Venue::Provider, rule, disturbances, promise);
     }
+}
+
+#[test]
+fn a_promise_breaks_when_any_one_rule_for_jobs_is_left_out() {
+    for (rule, promise) in [
+        (Rule::AttachBeforeObserving, Promise::NoLeak),
+        (Rule::AttachBeforeObserving, Promise::OneRunAtOnce),
+        (Rule::AttachBeforeDeleting, Promise::NoIdleRepeat),
+        (Rule::SaveBeforeStart, Promise::NoLeak),
+        (Rule::BanLateStart, Promise::NoLateApply),
+        (Rule::UnreachableMayLive, Promise::NoLateApply),
+        (Rule::ForcedMayLive, Promise::NoLateApply),
+        (Rule::NoStartAfterUntil, Promise::NoLateApply),
+    ] {
+        find_counterexample(Venue::Jobs, rule, 1, promise.text());
+    }
+}
+
+#[test]
+#[ignore = "needs two disturbances"]
+fn a_teardown_repeats_when_a_stale_sync_may_settle_it() {
+    find_counterexample(Venue::Jobs, Rule::SyncLeavesTeardown, 2, Promise::NoIdleRepeat.text());
 }

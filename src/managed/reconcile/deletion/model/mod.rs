@@ -1,9 +1,12 @@
 //! A model check: every interleaving of one object's life, and its namesake's, with a bounded number of disturbances.
 //!
-//! Only the I/O is modelled. Each decision is made by the function that makes it in the product.
+//! Only the I/O is modelled. Each decision is made by the function that makes it in the product, but for what a client
+//! does about a run in a Job: `world/jobs.rs` states that protocol.
 
 mod audit;
 mod checks;
+mod pod;
+mod reached;
 mod server;
 mod world;
 
@@ -11,11 +14,10 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
-use finale_apis::Phase;
 use stateright::{Model, Property};
 
 use self::audit::Promise;
-use self::world::{Action, At, World};
+use self::world::{Action, Venue, World};
 
 /// A rule against races, which a negative control leaves out.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
@@ -34,6 +36,14 @@ enum Rule {
     LiveGc,
     NamesakeProvesAbsence,
     UnservedProvesNothing,
+    AttachBeforeObserving,
+    AttachBeforeDeleting,
+    SyncLeavesTeardown,
+    SaveBeforeStart,
+    BanLateStart,
+    UnreachableMayLive,
+    ForcedMayLive,
+    NoStartAfterUntil,
 }
 
 const FINISHES: &str = "once disturbances stop, everything finishes and no record is left";
@@ -48,8 +58,12 @@ struct Lifecycle {
 }
 
 impl Lifecycle {
-    fn new(disturbances: u8, without: Option<Rule>) -> Self {
-        Self { start: World::new(disturbances, without), finishing: Mutex::default(), hasher: RandomState::new() }
+    fn new(venue: Venue, disturbances: u8, without: Option<Rule>) -> Self {
+        Self {
+            start: World::new(venue, disturbances, without),
+            finishing: Mutex::default(),
+            hasher: RandomState::new(),
+        }
     }
 
     /// Runs the world undisturbed. stateright's own `eventually` would miss an endless loop, and retries are loops.
@@ -90,33 +104,21 @@ impl Model for Lifecycle {
     }
 
     fn properties(&self) -> Vec<Property<Self>> {
-        let (always, sometimes) = (Property::<Self>::always, Property::<Self>::sometimes);
-        vec![
+        let always = Property::<Self>::always;
+        let mut properties = vec![
             always(Promise::NoLeak.text(), |_, world| world.audit.keeps(Promise::NoLeak)),
             always(Promise::NoLateApply.text(), |_, world| world.audit.keeps(Promise::NoLateApply)),
             always(Promise::NoIdleRepeat.text(), |_, world| world.audit.keeps(Promise::NoIdleRepeat)),
             always(Promise::SparesRetained.text(), |_, world| world.audit.keeps(Promise::SparesRetained)),
             always(Promise::SparesForeign.text(), |_, world| world.audit.keeps(Promise::SparesForeign)),
             always(Promise::KeepsRecord.text(), |_, world| world.audit.keeps(Promise::KeepsRecord)),
+            always(Promise::OneRunAtOnce.text(), |_, world| world.audit.keeps(Promise::OneRunAtOnce)),
             always(FINISHES, Self::finishes),
-            sometimes("a second teardown is confirmed", |_, world| {
-                world.live_deletion().is_some_and(|saved| saved.phase == Phase::Confirmed && saved.attempts > 1)
-            }),
-            sometimes("teardowns succeed three times in vain", |_, world| {
-                world.thing.is_some() && world.live_deletion().is_some_and(|saved| saved.successes == 3)
-            }),
-            sometimes("a thing outlives its object", |_, world| world.server.object.is_none() && world.thing.is_some()),
-            sometimes("a result is saved over a conflict", |_, world| {
-                world.reconciles.iter().any(|reconcile| reconcile.is_overtaken && reconcile.has_deleted)
-            }),
-            sometimes("a stale reconcile comes up to an apply during a teardown", |_, world| {
-                world.live_deletion().is_some()
-                    && world.reconciles.iter().any(|reconcile| reconcile.at == At::ReadBeforeApplying)
-            }),
-            sometimes("an object and its namesake are worked on at once", |_, world| world.reconciles.len() > 1),
-            sometimes("a record is left to garbage collection", |_, world| {
-                world.reconciles.is_empty() && world.strays().next().is_some()
-            }),
-        ]
+        ];
+        properties.extend(reached::anywhere());
+        if self.start.venue == Venue::Jobs {
+            properties.extend(reached::in_jobs(self.start.disturbances_left));
+        }
+        properties
     }
 }

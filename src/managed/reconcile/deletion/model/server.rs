@@ -78,8 +78,31 @@ impl Stored {
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Record {
     pub version: Version,
-    /// The ledger. Without it, a client answers Absent and does not look, as for `NothingCreated`.
+    pub ledger: Ledger,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub struct Ledger {
+    /// Without it, a client answers Absent and does not look, as for `NothingCreated`.
     pub may_exist: bool,
+    pub run: Option<SavedRun>,
+}
+
+/// Of a run, and so of its pod. One is used again only when nothing refers to it.
+pub type RunId = u8;
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub enum Work {
+    Apply,
+    Teardown,
+}
+
+/// What the record keeps of a run.
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub struct SavedRun {
+    pub id: RunId,
+    pub work: Work,
+    pub was_cut_off: bool,
 }
 
 #[derive(Clone, Debug, Hash, PartialEq)]
@@ -90,9 +113,7 @@ pub enum Change {
     RemoveFinalizer {
         namespace_retains: bool,
     },
-    SaveRecord {
-        may_exist: bool,
-    },
+    SaveRecord(Ledger),
     RemoveRecord,
 }
 
@@ -107,7 +128,11 @@ pub struct Write {
 impl Write {
     /// A record that has been removed can be made again, whatever the version.
     pub fn can_land(&self) -> bool {
-        self.version != Some(OUTDATED) || matches!(self.change, Change::SaveRecord { .. })
+        self.version != Some(OUTDATED) || matches!(self.change, Change::SaveRecord(_))
+    }
+
+    pub fn clears_the_run(&self) -> bool {
+        matches!(self.change, Change::SaveRecord(Ledger { run: None, .. }))
     }
 }
 
@@ -142,8 +167,8 @@ impl Server {
             .filter(|live| (live.uid == write.uid || write.version.is_none()) && fits(live.version));
         match &write.change {
             Change::RemoveRecord => self.records[write.uid] = None,
-            &Change::SaveRecord { may_exist } if self.records[write.uid].is_none_or(|live| fits(live.version)) => {
-                self.records[write.uid] = Some(Record { version: JUST_WRITTEN, may_exist });
+            &Change::SaveRecord(ledger) if self.records[write.uid].is_none_or(|live| fits(live.version)) => {
+                self.records[write.uid] = Some(Record { version: JUST_WRITTEN, ledger });
             }
             Change::Status(saved) if live.is_some() => self.edit(|object| object.deletion = saved.clone()),
             Change::AddFinalizer if live.is_some_and(|live| !live.is_terminating) => {
@@ -181,7 +206,7 @@ impl Renumbering {
 
     pub fn write(&self, write: &mut Write) {
         match (&mut write.version, &write.change) {
-            (Some(version), Change::SaveRecord { .. }) => self.record(write.uid, version),
+            (Some(version), Change::SaveRecord(_)) => self.record(write.uid, version),
             (Some(version), _) => self.object(version),
             (None, _) => {}
         }

@@ -2,9 +2,10 @@
 
 use finale_apis::Phase;
 
-use super::reconcile::At;
+use super::pods::PodEvent;
+use super::steps::At;
 use super::{Luck, World};
-use crate::managed::reconcile::deletion::model::server::{Thing, Uid};
+use crate::managed::reconcile::deletion::model::server::{RunId, Thing, Uid};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -20,6 +21,7 @@ pub enum Action {
     CacheFallsBehind,
     /// The replica at work crashes or loses its Lease, and the other takes over.
     Handover,
+    Pod(RunId, PodEvent),
     User(Edit),
 }
 
@@ -43,6 +45,7 @@ impl Action {
             Self::Begin(luck) | Self::Step(_, _, luck) | Self::Gc(_, luck) => luck != Luck::Good,
             Self::BeginFromCache | Self::TimePasses | Self::Arrive(_) => false,
             Self::CacheFallsBehind | Self::Handover => true,
+            Self::Pod(_, event) => event.is_disturbance(),
             Self::User(Edit::Create | Edit::Delete) => false,
             Self::User(Edit::Force | Edit::Spec | Edit::RequestReconcile) => true,
             Self::User(Edit::Retain(is_set) | Edit::RetainInNamespace(is_set) | Edit::ForeignFinalizer(is_set)) => {
@@ -74,17 +77,24 @@ impl World {
         // One replica never has two reconciles for one object.
         let is_idle = |uid| self.reconciles.iter().all(|reconcile| reconcile.object.uid != uid || reconcile.is_deposed);
         for (position, reconcile) in self.reconciles.iter().enumerate() {
-            let lucks = [Luck::Good].iter().chain(reconcile.at.mishaps());
+            let lucks = (!reconcile.is_waiting(self))
+                .then_some(&Luck::Good)
+                .into_iter()
+                .chain(reconcile.at.mishaps(self.venue));
             actions.extend(lucks.map(|luck| Action::Step(position, reconcile.at, *luck)));
         }
         for uid in (0..2).filter(|&uid| self.server.records[uid].is_some()) {
             actions.extend([Action::Gc(uid, Luck::Good), Action::Gc(uid, Luck::Failure)]);
         }
         actions.extend((0..self.unanswered.len()).map(Action::Arrive));
+        actions.extend(self.pod_events().map(|(id, event)| Action::Pod(id, event)));
         let mut offer = |action, is_possible: bool| actions.extend(is_possible.then_some(action));
         offer(Action::BeginFromCache, self.cache.as_ref().is_some_and(|(object, _)| is_idle(object.uid)));
         offer(Action::Handover, !self.reconciles.is_empty());
-        offer(Action::TimePasses, self.awaits_retry());
+        // Each retry against a node that is cut off counts one more attempt, so there would be no end of states.
+        let is_in_vain = self.live_deletion().is_some_and(|saved| saved.attempts > 1)
+            && self.pods.iter().any(|pod| pod.link.is_cut_off());
+        offer(Action::TimePasses, self.awaits_retry() && !is_in_vain);
         offer(Action::User(Edit::Create), self.server.object.is_none() && self.server.created < 2);
         if let Some(live) = &self.server.object {
             offer(Action::Begin(Luck::Good), is_idle(live.uid));
@@ -104,6 +114,9 @@ impl World {
     ///
     /// Other controllers let go, and the user repairs a teardown that has been given up, as its message asks.
     pub fn next_calm_action(&self) -> Option<Action> {
+        if let Some((id, event)) = self.next_calm_pod_event() {
+            return Some(Action::Pod(id, event));
+        }
         if let Some(reconcile) = self.reconciles.first() {
             return Some(Action::Step(0, reconcile.at, Luck::Good));
         }
@@ -119,12 +132,16 @@ impl World {
         let let_go = live.has_foreign_finalizer.then_some(Action::User(Edit::ForeignFinalizer(false)));
         let wait = self.awaits_retry().then_some(Action::TimePasses);
         let is_applied = !live.is_terminating && live.has_finalizer && self.thing == Some(Thing::of(live));
-        repair.or(let_go).or(wait).or((!is_applied).then_some(Action::Begin(Luck::Good)))
+        repair.or(let_go).or(wait).or((!is_applied || self.has_saved_run()).then_some(Action::Begin(Luck::Good)))
     }
 
     fn awaits_retry(&self) -> bool {
         !self.retry_is_due
-            && self.thing.is_some()
+            && (self.thing.is_some() || self.has_saved_run())
             && self.live_deletion().is_some_and(|saved| saved.last_outcome.is_some())
+    }
+
+    fn has_saved_run(&self) -> bool {
+        self.server.object.as_ref().and_then(|live| self.server.records[live.uid]?.ledger.run).is_some()
     }
 }

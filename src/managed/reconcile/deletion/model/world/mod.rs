@@ -1,18 +1,22 @@
-//! All that there is: the API server, the external thing, the reconciles under way, and the network between them.
+//! All that there is: the API server, the external thing, the reconciles and pods at work, and the network between them.
 
 mod actions;
+mod jobs;
+mod pods;
 mod reconcile;
+mod steps;
 mod writes;
 
-use finale_apis::Deletion;
+use finale_apis::{Deletion, Phase};
 use kube::core::Status;
 use kube::core::response::StatusDetails;
 
 pub use self::actions::Action;
-pub use self::reconcile::At;
 use self::reconcile::Reconcile;
+pub use self::steps::{At, Call, Stage};
 use super::Rule;
 use super::audit::Audit;
+use super::pod::Pod;
 use super::server::{Change, Record, Server, Stored, Thing, Uid, Version, Write};
 use crate::k8s::ApiError;
 use crate::managed::resource::guards;
@@ -36,13 +40,23 @@ pub enum Answer {
     None,
 }
 
+/// Where applies and teardowns run.
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
+pub enum Venue {
+    #[default]
+    Provider,
+    Jobs,
+}
+
 #[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct World {
+    pub venue: Venue,
     pub server: Server,
     pub thing: Option<Thing>,
     pub is_stubborn: bool,
     pub retry_is_due: bool,
     pub reconciles: Vec<Reconcile>,
+    pub pods: Vec<Pod>,
     pub unanswered: Vec<Write>,
     /// An old reading, from which one later reconcile may begin.
     pub cache: Option<(Stored, Option<Record>)>,
@@ -52,8 +66,8 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(disturbances_left: u8, without: Option<Rule>) -> Self {
-        Self { disturbances_left, without, ..Self::default() }
+    pub fn new(venue: Venue, disturbances_left: u8, without: Option<Rule>) -> Self {
+        Self { venue, disturbances_left, without, ..Self::default() }
     }
 
     pub fn obeys(&self, rule: Rule) -> bool {
@@ -97,11 +111,15 @@ impl World {
                 self.cache = Some((object, record));
             }
             Action::Handover if self.obeys(Rule::Lease) => {
-                for reconcile in self.reconciles.drain(..).filter(|reconcile| reconcile.at == At::LandResult) {
-                    self.audit.note_lost_result(reconcile.object.uid);
+                for reconcile in std::mem::take(&mut self.reconciles) {
+                    if reconcile.may_lose_result(self) {
+                        self.audit.note_lost_result(reconcile.object.uid);
+                    }
                 }
+                self.pods.iter_mut().for_each(|pod| pod.has_outlived_its_provider |= pod.may_act());
             }
             Action::Handover => self.reconciles.iter_mut().for_each(|reconcile| reconcile.is_deposed = true),
+            Action::Pod(id, event) => self.befall(id, event),
             Action::User(edit) => edit.make(self),
         }
         self.audit.note_records(&self.server, self.thing);
@@ -119,7 +137,21 @@ impl World {
         if let Change::RemoveFinalizer { namespace_retains } = write.change {
             self.audit.note_release(write.uid, is_retained || namespace_retains, self.thing);
         }
+        if self.live_deletion().is_some_and(|saved| saved.phase == Phase::Confirmed) {
+            self.audit.note_confirmed(self.server.object.as_ref().unwrap().uid);
+        }
         Answer::Written(version)
+    }
+
+    pub fn apply(&mut self, object: &Stored) {
+        self.audit.note_apply(object.uid, &self.server);
+        self.thing = Some(Thing::of(object));
+    }
+
+    pub fn tear_down(&mut self, object: &Stored, is_done: bool, luck: Luck) {
+        self.is_stubborn |= luck == Luck::NoEffect;
+        self.audit.note_delete(object, is_done);
+        self.thing.take_if(|_| is_done && !self.is_stubborn);
     }
 
     fn begin(&mut self, object: Stored, luck: Luck) {
@@ -160,11 +192,13 @@ impl World {
         let renumbering = self.server.renumber();
         self.unanswered.iter_mut().for_each(|write| renumbering.write(write));
         self.unanswered.retain(Write::can_land);
+        self.forget_idle_pods();
         self.retry_is_due &= self.server.object.is_some();
         let copies = self
             .reconciles
             .iter()
             .map(|reconcile| &reconcile.object)
+            .chain(self.pods.iter().map(|pod| &pod.object))
             .chain(self.cache.as_ref().map(|(object, _)| object));
         self.audit.forget_all_but(copies.chain(&self.server.object).map(|object| object.uid));
         let of_passes =
@@ -188,6 +222,7 @@ impl World {
 
     fn uids(&mut self) -> impl Iterator<Item = &mut Uid> {
         let copies = self.reconciles.iter_mut().map(|reconcile| &mut reconcile.object);
+        let copies = copies.chain(self.pods.iter_mut().map(|pod| &mut pod.object));
         let objects = copies.chain(&mut self.server.object).chain(self.cache.as_mut().map(|(object, _)| object));
         let writers = self.unanswered.iter_mut().map(|write| &mut write.uid);
         objects.map(|object| &mut object.uid).chain(writers).chain(self.thing.as_mut().map(|thing| &mut thing.maker))

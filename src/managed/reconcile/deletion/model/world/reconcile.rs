@@ -5,11 +5,14 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use finale_apis::{Blocker, Deletion, Evidence};
 
-use super::{Luck, World};
+use super::steps::{At, Call};
+use super::{Luck, Venue, World};
 use crate::managed::client::{Deleted, Observation, Presence};
 use crate::managed::reconcile::deletion::model::Rule;
 use crate::managed::reconcile::deletion::model::audit::Standing;
-use crate::managed::reconcile::deletion::model::server::{Change, OUTDATED, Record, Saved, Stored, Thing};
+use crate::managed::reconcile::deletion::model::server::{
+    Change, Ledger, OUTDATED, Record, Saved, Stored, Thing, Work,
+};
 use crate::managed::reconcile::deletion::progress;
 use crate::managed::reconcile::deletion::step::{Facts, Ground, Removal, Step, next_step};
 use crate::managed::resource::policy;
@@ -17,40 +20,6 @@ use crate::managed::resource::{Choice, EffectivePolicy, Object, guards};
 
 /// Whether a retry is due is [`World::retry_is_due`], so no clock is needed.
 const NOW: DateTime<Utc> = DateTime::UNIX_EPOCH;
-
-/// What a reconcile does next.
-#[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub enum At {
-    SaveRecord,
-    AddFinalizer,
-    ReadBeforeApplying,
-    SaveLedger,
-    Apply,
-    Observe,
-    SaveAttempt,
-    ReadBeforeResuming,
-    Delete(Standing),
-    /// Saves what `delete` answered.
-    LandResult,
-    LandEvidence,
-    /// Saves a block, or the conditions after an apply.
-    LandLast,
-    Remove(Removal, Option<Removal>),
-    End,
-}
-
-impl At {
-    /// What can go wrong at this step.
-    pub fn mishaps(self) -> &'static [Luck] {
-        match self {
-            Self::Delete(_) => &[Luck::NoAnswer, Luck::Failure, Luck::InProgress, Luck::NoEffect],
-            Self::Observe => &[Luck::Failure],
-            // A read that fails ends the reconcile, as a handover does.
-            Self::ReadBeforeApplying | Self::ReadBeforeResuming | Self::Apply | Self::End => &[],
-            _ => &[Luck::NoAnswer],
-        }
-    }
-}
 
 #[derive(Clone, Debug, Hash, PartialEq)]
 pub struct Reconcile {
@@ -80,7 +49,8 @@ impl Reconcile {
             at: At::End,
             saved: object.deletion.clone(),
             // A finalizer without a record means an unknown history.
-            record: record.unwrap_or(Record { version: OUTDATED, may_exist: object.has_finalizer }),
+            record: record
+                .unwrap_or(Record { version: OUTDATED, ledger: Ledger { may_exist: object.has_finalizer, run: None } }),
             namespace_retains: object.is_terminating && world.server.namespace_retains,
             has_deleted: false,
             is_overtaken: false,
@@ -90,9 +60,8 @@ impl Reconcile {
         reconcile.at = match (reconcile.object.is_terminating, reconcile.object.has_finalizer) {
             (true, true) => reconcile.decide(None, (luck == Luck::Good).then_some(reconcile.namespace_retains), world),
             (true, false) => At::End,
-            (false, true) if world.thing == Some(Thing::of(&reconcile.object)) => At::LandLast,
-            (false, _) if record.is_none() => At::SaveRecord,
-            (false, _) => reconcile.after_record(),
+            (false, _) if record.is_none() && !reconcile.is_applied(world) => At::SaveRecord,
+            (false, _) => reconcile.attach(Call::ObserveToSync, world).unwrap_or_else(|| reconcile.sync(world)),
         };
         reconcile
     }
@@ -100,22 +69,23 @@ impl Reconcile {
     pub fn step(&mut self, luck: Luck, world: &mut World) {
         let uid = self.object.uid;
         self.at = match self.at {
-            At::SaveRecord => self.save_record(self.record.may_exist, luck, world, self.after_record()),
+            At::SaveRecord => self.save_record(self.record.ledger.may_exist, luck, world, self.after_record()),
             At::AddFinalizer => {
                 self.object.has_finalizer = true;
                 self.write_if_unchanged(Change::AddFinalizer, luck, world, At::ReadBeforeApplying)
             }
-            At::ReadBeforeApplying => self.read(guards::may_apply, Rule::ReadBeforeApplying, world, At::SaveLedger),
+            At::ReadBeforeApplying => {
+                match self.read(guards::may_apply, Rule::ReadBeforeApplying, world, At::SaveLedger) {
+                    At::SaveLedger if world.venue == Venue::Jobs => self.start_run(Call::Apply, world),
+                    next => next,
+                }
+            }
             At::SaveLedger => self.save_record(true, luck, world, At::Apply),
             At::Apply => {
-                world.audit.note_apply(uid);
-                world.thing = Some(Thing::of(&self.object));
+                world.apply(&self.object);
                 At::LandLast
             }
-            At::Observe => {
-                let seen = self.observe(luck, world);
-                self.decide(Some(&seen), Some(self.namespace_retains), world)
-            }
+            At::Observe => self.observe_and_decide(luck, world),
             At::SaveAttempt => {
                 let next = At::Delete(Standing::of(uid, &world.server));
                 self.write_if_unchanged(Change::Status(self.object.deletion.clone()), luck, world, next)
@@ -125,6 +95,7 @@ impl Reconcile {
                 self.read(guards::may_resume, Rule::ReadBeforeResuming, world, next)
             }
             At::Delete(standing) => self.delete(standing, luck, world),
+            At::Job(call, id, stage) => self.step_in_job(call, id, stage, luck, world),
             At::LandResult | At::LandEvidence | At::LandLast => self.write_until_saved(luck, world),
             At::Remove(removal, then) => {
                 let next = then.map_or(At::End, |removal| At::Remove(removal, None));
@@ -132,6 +103,14 @@ impl Reconcile {
             }
             At::End => At::End,
         };
+    }
+
+    fn is_applied(&self, world: &World) -> bool {
+        self.object.has_finalizer && world.thing == Some(Thing::of(&self.object))
+    }
+
+    pub fn sync(&self, world: &World) -> At {
+        if self.is_applied(world) { At::LandLast } else { self.after_record() }
     }
 
     fn after_record(&self) -> At {
@@ -150,7 +129,7 @@ impl Reconcile {
             seen,
         });
         match step {
-            Step::Observe => At::Observe,
+            Step::Observe => self.attach(Call::ObserveToDelete, world).unwrap_or(At::Observe),
             Step::Resume if self.has_deleted => At::End,
             Step::Resume => At::ReadBeforeResuming,
             Step::Delete => {
@@ -179,11 +158,19 @@ impl Reconcile {
         next
     }
 
+    pub fn observe_and_decide(&mut self, luck: Luck, world: &mut World) -> At {
+        let seen = self.observe(luck, world);
+        self.decide(Some(&seen), Some(self.namespace_retains), world)
+    }
+
     fn observe(&self, luck: Luck, world: &mut World) -> Observation {
         if luck == Luck::Failure {
             return Observation::Unknown(Blocker::new("ObserveFailed", ""));
         }
-        if !self.record.may_exist || world.thing.is_none() {
+        if self.record.ledger.run.is_some_and(|run| run.work == Work::Teardown) {
+            return Observation::Present(Presence::outdated());
+        }
+        if !self.record.ledger.may_exist || world.thing.is_none() {
             return Observation::Absent(Evidence::new("NotFound", ""));
         }
         if world.retry_is_due {
@@ -198,15 +185,20 @@ impl Reconcile {
         if !is_doomed && world.obeys(Rule::PolicyBeforeDelete) {
             return At::End;
         }
-        world.is_stubborn |= luck == Luck::NoEffect;
+        world.audit.note_target(self.object.uid, standing, world.thing, &world.server);
+        if world.venue == Venue::Jobs {
+            return self.attach(Call::Delete, world).unwrap_or_else(|| self.start_run(Call::Delete, world));
+        }
         let answer = match luck {
             Luck::Failure => Err(String::new()),
             Luck::InProgress => Ok(Deleted::InProgress(String::new())),
             _ => Ok(Deleted::Done),
         };
-        world.audit.note_target(self.object.uid, standing, world.thing, &world.server);
-        world.audit.note_delete(&self.object, &answer);
-        world.thing.take_if(|_| answer == Ok(Deleted::Done) && !world.is_stubborn);
+        world.tear_down(&self.object, answer == Ok(Deleted::Done), luck);
+        self.end_delete(answer, world)
+    }
+
+    pub fn end_delete(&mut self, answer: Result<Deleted, String>, world: &mut World) -> At {
         (self.has_deleted, world.retry_is_due) = (true, false);
         let mut deletion = self.object.deletion.0.as_deref().cloned().unwrap_or_default();
         progress::end_attempt(&mut deletion, answer, NOW);

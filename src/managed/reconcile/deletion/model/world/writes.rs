@@ -1,9 +1,10 @@
 //! The writes of a reconcile, as `ObjectWriter` and `Record` make them. Each returns where the reconcile goes on.
 
-use super::reconcile::{At, Reconcile};
+use super::reconcile::Reconcile;
+use super::steps::At;
 use super::{Answer, Luck, World};
 use crate::managed::reconcile::deletion::model::Rule;
-use crate::managed::reconcile::deletion::model::server::{Change, Record, Write};
+use crate::managed::reconcile::deletion::model::server::{Change, Ledger, Record, Write};
 use crate::managed::reconcile::deletion::step::Removal;
 use crate::managed::resource::guards;
 
@@ -46,18 +47,24 @@ impl Reconcile {
     }
 
     pub fn save_record(&mut self, may_exist: bool, luck: Luck, world: &mut World, next: At) -> At {
-        let (uid, version) = (self.object.uid, world.obeys(Rule::GuardedRecord).then_some(self.record.version));
-        if self.at == At::SaveLedger && self.record.may_exist {
+        if self.at == At::SaveLedger && self.record.ledger.may_exist {
             return next;
         }
-        let saved = match world.send(Write { uid, version, change: Change::SaveRecord { may_exist } }, luck) {
-            Answer::None => return self.at,
-            Answer::Written(version) => Some(Record { version, may_exist }),
+        let is_saved = self.save_ledger(Ledger { may_exist, ..self.record.ledger }, luck, world);
+        is_saved.map_or(self.at, |is_saved| if is_saved { next } else { At::End })
+    }
+
+    /// Whether it is saved, if there is an answer.
+    pub fn save_ledger(&mut self, ledger: Ledger, luck: Luck, world: &mut World) -> Option<bool> {
+        let (uid, version) = (self.object.uid, world.obeys(Rule::GuardedRecord).then_some(self.record.version));
+        let saved = match world.send(Write { uid, version, change: Change::SaveRecord(ledger) }, luck) {
+            Answer::None => return None,
+            Answer::Written(version) => Some(Record { version, ledger }),
             // A conflict with our own write, whose answer was lost, is harmless.
-            Answer::Refused => world.server.records[uid].filter(|live| live.may_exist == may_exist),
+            Answer::Refused => world.server.records[uid].filter(|live| live.ledger == ledger),
         };
         self.record = saved.unwrap_or(self.record);
-        saved.map_or(At::End, |_| next)
+        Some(saved.is_some())
     }
 
     pub fn remove(&mut self, removal: Removal, luck: Luck, world: &mut World, next: At) -> At {
