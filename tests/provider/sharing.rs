@@ -146,11 +146,20 @@ fn a_prune_hands_over_what_another_object_claims() {
     assert_eq!(world.shell("ls | xargs"), "one two\n");
 }
 
+/// Holds a deletion's absent-check until another object's new apply has put the word back in the file.
+fn check_after_reapply(word: &str, file: &str) -> String {
+    let wait = format!("'cd ' ~ dir ~ '; until grep -q {word} {file}; do sleep 0.1; done; touch checked'");
+    format!(
+        r#"{{set_fact: {{waited: "{{{{ lookup('pipe', {wait}) }}}}"}}, when: state == 'absent' and ansible_check_mode}}"#
+    )
+}
+
 #[test]
 fn objects_that_only_look_alike_each_tear_down_their_own_work() {
     let world = World::new();
     let _provider = world.start(&[]);
     let playbook = local_play(&[
+        &check_after_reapply("touch", "job.sh"),
         r#"copy: {dest: "{{ dir }}/job.sh", content: "{{ 'touch' if state == 'present' else 'rm' }} {{ dir }}/{{ own }}"}"#,
         r#"{command: "sh {{ dir }}/job.sh", tags: finale_ignore}"#,
     ]);
@@ -159,6 +168,45 @@ fn objects_that_only_look_alike_each_tear_down_their_own_work() {
     world.delete(&first);
     world.gone(&first);
     assert_eq!([first, second].map(|run| world.has(run["metadata"]["name"].as_str().unwrap())), [false, true]);
+    assert!(world.has("checked"));
+}
+
+#[test]
+fn a_teardown_is_not_repeated_since_another_object_has_written_its_own_file_again() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let owner = world.ready(world.run(&local_play(&[r#"copy: {dest: "{{ dir }}/conf", content: "on\n"}"#]), json!({})));
+    let guest = local_play(&[
+        &check_after_reapply("on", "conf"),
+        r#"lineinfile: {path: "{{ dir }}/conf", line: "on", state: "{{ state }}"}"#,
+        r#"{shell: {cmd: "echo >>{{ dir }}/teardowns"}, tags: finale_ignore, when: state == 'absent'}"#,
+        r#"{command: {cmd: "touch {{ dir }}/own", creates: "{{ dir }}/own"}, when: state == 'present'}"#,
+        // It changes nothing that shows, so a check has to follow.
+        r#"{command: {cmd: "true", removes: "{{ dir }}/own"}, when: state == 'absent'}"#,
+        r#"{command: {cmd: "rm {{ dir }}/own", removes: "{{ dir }}/own"}, when: state == 'absent'}"#,
+    ]);
+    let guest = world.ready(world.run(&guest, json!({})));
+    world.delete(&guest);
+    world.gone(&guest);
+    world.event(&owner, "ClaimLost");
+    assert_eq!(world.shell("ls | xargs; cat conf teardowns"), "checked conf teardowns\non\n\n");
+}
+
+#[test]
+fn a_loss_is_told_though_the_teardowns_result_cannot_be_saved() {
+    let world = World::new();
+    let _provider = world.start(&[]);
+    let write = r#"copy: {dest: "{{ dir }}/input", content: "{{ state }}"}"#;
+    let wait = r#"{set_fact: {waited: "{{ lookup('pipe', 'cd ' ~ dir ~ '; touch begun; while [ -e hold ]; do sleep 0.1; done') }}"},
+                   when: state == 'absent'}"#;
+    let [one, two] = two(&world, &[write, wait], json!({}));
+    world.write("hold", "");
+    world.delete(&one);
+    eventually("its teardown has written the file", || world.has("begun"));
+    world.patch(&world.record(&one), json!({"immutable": true}));
+    world.remove("hold");
+    world.event(&two, "ClaimLost");
+    eventually("the other object is applied again", || world.read("input") == "present");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::ansible::run::{Places, Run};
 use crate::ansible::sharing::{self, Legacies, Legacy};
 use crate::ansible::verdict;
 use crate::error::Error;
-use crate::managed::resource::{CLAIMS_LIMIT, Mark, Marks};
+use crate::managed::resource::{CLAIMS_LIMIT, Mark, Marks, Posting};
 use crate::managed::{Journal, Neighbour, Removals};
 use crate::text;
 
@@ -167,21 +167,24 @@ impl Client {
 
     /// Saves the state, and has each object applied again that has come to claim any of what was `removed`.
     pub(super) async fn end_turn(&mut self, removed: Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
-        let has_removed = !removed.is_empty();
-        journal.post(|posting| {
-            posting.end_turn();
-            if has_removed {
-                posting.removed = removed.into_iter().collect();
-            }
-        });
-        self.state.save(journal).await?;
-        if !has_removed {
-            return Ok(());
+        journal.post(Posting::end_turn);
+        if removed.is_empty() {
+            return self.state.save(journal).await;
         }
-        let neighbours = journal.neighbours().await?.all;
-        let robbed = neighbours.iter().filter(|other| other.posting.claims.meets(&journal.posting().removed));
-        deliver(robbed.map(|other| (&**other, Legacy::Loss)).collect(), journal).await
+        journal.post(|posting| posting.removed = removed.into_iter().collect());
+        // Before the save too, since that may fail or be cut short, and a second run would find nothing to remove.
+        let told = tell_of_loss(&HashSet::new(), journal).await.unwrap_or_default();
+        self.state.save(journal).await?;
+        tell_of_loss(&told, journal).await.map(drop)
     }
+}
+
+/// Returns the UIDs of the objects that it has told.
+async fn tell_of_loss(but: &HashSet<String>, journal: &Journal) -> Result<HashSet<String>, Error> {
+    let mut robbed = journal.neighbours().await?.all;
+    robbed.retain(|other| !but.contains(&other.uid) && other.posting.claims.meets(&journal.posting().removed));
+    deliver(robbed.iter().map(|other| (&**other, Legacy::Loss)).collect(), journal).await?;
+    Ok(robbed.iter().map(|other| other.uid.clone()).collect())
 }
 
 pub(super) async fn deliver(legacies: Legacies<'_>, journal: &Journal) -> Result<(), Error> {

@@ -28,9 +28,8 @@ WITHHELD |= {"rc": 0, "stdout": "", "stderr": "", "stdout_lines": (), "stderr_li
 
 def install(request: Request, recorder: Recorder) -> None:
     if request.claimed is not None:
-        guard = Guard(
-            [(set(hosts), set(marks)) for hosts, marks in request.claimed], set(request.applied_tasks), recorder
-        )
+        claimed = [(set(hosts), set(marks)) for hosts, marks in request.claimed]
+        guard = Guard(claimed, set(request.applied_tasks), recorder)
         wrap(TaskExecutor, "_get_action_handler_with_module_context", guard.prepare_action)
         wrap(ActionBase, "_configure_module", guard.configure_module)
         wrap(ActionBase, "_low_level_execute_command", guard.run_command)
@@ -63,7 +62,10 @@ class Guard:
             is_input = removals.is_input(removal.written, self.recorder.identity["task"] in self.applied)
             execution.withheld = ([] if is_input else held) or unwritten(host, str(execution.args))
             if not execution.withheld:
-                return original(*args, **kwargs)
+                answer = original(*args, **kwargs)
+                is_theirs = held or (removal.edited and any(removals.mark(removal.as_content()) in it for it in groups))
+                # Its claimant may write the file again at any time, so its content is no sign of work left to do.
+                return {**answer, "changed": False} if is_theirs and self.recorder.request.check else answer
             if removal.written:
                 note_unwritten(host, removal.written, execution.withheld)
             task.async_val, task.until = 0, []

@@ -53,6 +53,8 @@ class Removal:
     packages: list[str] = field(default_factory=list)
     # The file that it writes whole, if that is all it does.
     written: str = ""
+    # The file whose lines it edits.
+    edited: str = ""
 
     def add_tree(self, path: str) -> None:
         self.paths += [("path", path), ("within", path)]
@@ -64,6 +66,10 @@ class Removal:
 
     def as_written(self) -> list[str]:
         return [*self.named, *(f"{kind}:{things.written(str(PurePosixPath(path)))}" for kind, path in self.paths)]
+
+    def as_content(self) -> str:
+        """What another object claims if it writes the edited file whole."""
+        return f"content:{things.written(str(PurePosixPath(self.edited)))}"
 
 
 def is_input(path: str, is_applied: bool) -> bool:
@@ -84,6 +90,7 @@ def of(module: Module, args: Arguments, is_quiet: bool, script: str, user: str) 
         exact = [f"^{re.escape(it)}$" for it in texts(args.get("line")) if is_removal]
         patterns = [*texts(args.get("regexp")), *map(re.escape, texts(args.get("search_string"))), *exact]
         removal.lines += [(path, pattern) for pattern in patterns if path]
+        removal.edited = path or ""
     elif (
         path
         and not path.endswith("/")
