@@ -13,7 +13,7 @@ use syn::{Item, UseTree, Visibility};
 /// The children of a module, lowest first. Each may import only from the lines above its own.
 const LAYERS: [(&str, &[&str]); 2] = [
     ("", &["error text testing", "k8s sandbox", "managed", "ansible dependents", "provider", "cli"]),
-    ("managed", &["resource", "settings store", "client", "context", "reconcile", "controller"]),
+    ("managed", &["resource", "permits settings store", "client", "context", "reconcile", "controller"]),
 ];
 
 /// A module's path from the root, as in `["managed", "store"]`.

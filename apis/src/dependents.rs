@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::{ManagedStatus, NamespacedSpec, any_object};
 
-/// The annotation with which a ServiceAccount lets DependentSets act as it, while it is `true`.
+/// The annotation with which a ServiceAccount lets DependentSets and the Jobs of runs act as it, while it is `true`.
 pub const IMPERSONATE: &str = "finale.crossplane.io/impersonate";
 /// The annotation that has the name of an object's set, unless `trackingKeys` names another.
 pub const OWNER_NAME: &str = "finale.crossplane.io/owner-name";

@@ -740,6 +740,12 @@ spec:
                       - startedAt
                       type: object
                     type: array
+                  job:
+                    description: >-
+                      The name of the Job in which its runs take place, if the ProviderConfig has a
+                      runner. It exists only during one.
+                    nullable: true
+                    type: string
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -1424,6 +1430,27 @@ spec:
                 description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
                 nullable: true
                 type: string
+              runner:
+                description: >-
+                  Has each run take place in a Kubernetes Job. Without it, runs stay in the
+                  provider's pod.
+                nullable: true
+                properties:
+                  image:
+                    description: >-
+                      Any image with sh and ansible-core 2.16 or newer. The default is the provider's
+                      own.
+                    nullable: true
+                    type: string
+                  podTemplate:
+                    description: "The metadata and spec of a pod, laid over Finale's: resources, placement, labels, pull secrets, volumes. Its container is named runner."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: "An account in the Job's namespace, with the annotation finale.crossplane.io/impersonate: \"true\". Without one, the pod has no token."
+                    nullable: true
+                    type: string
+                type: object
               vars:
                 description: >-
                   Environment variables for Ansible, ansible-galaxy and git. Of two with one key,
@@ -2260,6 +2287,12 @@ spec:
                       - startedAt
                       type: object
                     type: array
+                  job:
+                    description: >-
+                      The name of the Job in which its runs take place, if the ProviderConfig has a
+                      runner. It exists only during one.
+                    nullable: true
+                    type: string
                   lastRun:
                     description: >-
                       The run that is under way or, with none, the last one that had something new to
@@ -2929,6 +2962,27 @@ spec:
                 description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
                 nullable: true
                 type: string
+              runner:
+                description: >-
+                  Has each run take place in a Kubernetes Job. Without it, runs stay in the
+                  provider's pod.
+                nullable: true
+                properties:
+                  image:
+                    description: >-
+                      Any image with sh and ansible-core 2.16 or newer. The default is the provider's
+                      own.
+                    nullable: true
+                    type: string
+                  podTemplate:
+                    description: "The metadata and spec of a pod, laid over Finale's: resources, placement, labels, pull secrets, volumes. Its container is named runner."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: "An account in the Job's namespace, with the annotation finale.crossplane.io/impersonate: \"true\". Without one, the pod has no token."
+                    nullable: true
+                    type: string
+                type: object
               vars:
                 description: >-
                   Environment variables for Ansible, ansible-galaxy and git. Of two with one key,
@@ -3148,6 +3202,27 @@ spec:
                 description: "The text of a requirements.yml: roles and collections to install with ansible-galaxy."
                 nullable: true
                 type: string
+              runner:
+                description: >-
+                  Has each run take place in a Kubernetes Job. Without it, runs stay in the
+                  provider's pod.
+                nullable: true
+                properties:
+                  image:
+                    description: >-
+                      Any image with sh and ansible-core 2.16 or newer. The default is the provider's
+                      own.
+                    nullable: true
+                    type: string
+                  podTemplate:
+                    description: "The metadata and spec of a pod, laid over Finale's: resources, placement, labels, pull secrets, volumes. Its container is named runner."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: "An account in the Job's namespace, with the annotation finale.crossplane.io/impersonate: \"true\". Without one, the pod has no token."
+                    nullable: true
+                    type: string
+                type: object
               vars:
                 description: >-
                   Environment variables for Ansible, ansible-galaxy and git. Of two with one key,

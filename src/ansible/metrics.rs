@@ -22,7 +22,11 @@ impl Metrics {
         let metrics = Self { starts: Family::default(), runs: Family::default(), durations: slow_histograms() };
         registry.register("finale_runs", "Runs of Ansible, by kind and result", metrics.runs.clone());
         registry.register("finale_run_duration_seconds", "How long runs of Ansible took", metrics.durations.clone());
-        registry.register("finale_run_starts", "Runs of Ansible, by executor: warm or cold", metrics.starts.clone());
+        registry.register(
+            "finale_run_starts",
+            "Runs of Ansible, by executor: warm, cold or job",
+            metrics.starts.clone(),
+        );
         metrics
     }
 

@@ -50,7 +50,7 @@ use prometheus_client::registry::Registry;
 
 use crate::error::Error;
 use crate::k8s::Kind;
-use crate::managed::{Connector, ExternalClient, Journal, Object, Registration, usage_kind};
+use crate::managed::{Connector, ExternalClient, Journal, Object, Registration, Settings, usage_kind};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -76,6 +76,7 @@ struct Shared {
     /// The provider's own.
     environment: BTreeMap<String, String>,
     local: executor::Local,
+    jobs: executor::job::Jobs,
     content: content::Cache,
     followed: content::Followed,
     metrics: metrics::Metrics,
@@ -94,7 +95,7 @@ impl AnsibleConnector {
         ]
     }
 
-    pub fn new(kube: kube::Client, options: Options, registry: &mut Registry) -> Self {
+    pub fn new(kube: kube::Client, options: Options, settings: &Settings, registry: &mut Registry) -> Self {
         let metrics = metrics::Metrics::new(registry);
         let local = executor::Local::new(&options.work_dir, options.keep_warm_for, metrics.clone());
         let content = content::Cache::new(options.work_dir.join(".content"));
@@ -109,7 +110,17 @@ impl AnsibleConnector {
             }
         }
         let environment = own_environment(&options);
-        Self(Arc::new(Shared { kube, options, environment, local, content, followed: Default::default(), metrics }))
+        let jobs = executor::job::Jobs::new(kube.clone(), settings, &options.work_dir);
+        Self(Arc::new(Shared {
+            kube,
+            options,
+            environment,
+            local,
+            jobs,
+            content,
+            followed: Default::default(),
+            metrics,
+        }))
     }
 }
 
@@ -150,16 +161,25 @@ impl Connector for AnsibleConnector {
     }
 
     fn can_be_suspended(&self) -> bool {
-        // Each supervisor is told how much of the term is left.
+        // Each supervisor is told how much of the term is left, and a run in a Job is for any provider to follow.
         true
+    }
+
+    async fn disown(&self, object: &Object) -> Result<(), Error> {
+        // A teardown that an earlier provider has started must not go on.
+        if object.status.at_provider.as_ref().is_some_and(|it| it.contains_key(executor::job::STATUS)) {
+            self.0.jobs.dismiss(object).await;
+        }
+        Ok(())
     }
 
     async fn forget(&self, uid: &str) {
         self.0.followed.forget(uid);
+        self.0.jobs.forget(uid).await;
         workdir::Workdir::of(&self.0.options, uid).remove().await;
     }
 
     async fn bookmarks(&self) -> Vec<String> {
-        workdir::bookmarks(&self.0.options).await
+        [workdir::bookmarks(&self.0.options).await, self.0.jobs.bookmarks().await].concat()
     }
 }

@@ -1,8 +1,10 @@
 //! Why a run is made. The same check serves a sync and a deletion, and must act differently in each.
 
 use finale_apis::ansible::RunKind;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The record stores it, so it is a format.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub(super) enum Purpose {
     /// An apply, a look at whether one is due, or a prune. It uses the inputs as they are now.
     Sync(RunKind),

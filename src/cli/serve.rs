@@ -42,6 +42,9 @@ pub(super) struct Args {
     /// How many objects are worked on at once. From 3 on, one of these slots is reserved for deletions
     #[arg(long, default_value = "10", value_name = "COUNT")]
     max_reconcile_rate: NonZeroU16,
+    /// How many objects are worked on in Jobs at once. These take no slot
+    #[arg(long, default_value = "1024", value_name = "COUNT")]
+    max_jobs: NonZeroU16,
     /// What deleting an object does if neither it nor its namespace says: delete or retain
     #[arg(long, default_value = "delete", value_name = "POLICY")]
     deletion_policy: Choice,
@@ -172,6 +175,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     (settings.watch_namespace, settings.gauge_interval) = (args.watch_namespace, args.poll_state_metric);
     (settings.resync, settings.timeout, settings.concurrency) =
         (args.sync, args.timeout, args.max_reconcile_rate.get().into());
+    settings.most_jobs = args.max_jobs.get().into();
     (settings.default_policy, settings.reads_namespace_policy) = (args.deletion_policy, args.namespace_policy);
     settings.reviews_rights = args.review_rights;
 

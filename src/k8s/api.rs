@@ -53,6 +53,16 @@ impl ApiError {
         self.code() == Some(403)
     }
 
+    /// It was RBAC that refused it, and no quota or policy.
+    pub(crate) fn lacks_a_right(&self) -> bool {
+        self.is_forbidden() && self.cause.contains("is forbidden: User ")
+    }
+
+    pub(crate) fn is_in_a_terminating_namespace(&self) -> bool {
+        let details = self.status.as_ref().and_then(|status| status.details.as_ref());
+        details.is_some_and(|it| it.causes.iter().any(|cause| cause.reason == "NamespaceTerminating"))
+    }
+
     /// The object was changed, or made, by someone else first.
     pub(crate) fn is_conflict(&self) -> bool {
         self.code() == Some(409)

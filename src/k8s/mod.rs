@@ -6,6 +6,7 @@ mod backoff;
 pub(crate) mod client;
 pub(crate) mod discovery;
 mod events;
+pub(crate) mod exec;
 mod key;
 mod kind;
 pub(crate) mod lease;

@@ -9,6 +9,7 @@
 // Each of these imports only those above it.
 pub(crate) mod resource;
 
+mod permits;
 mod settings;
 
 mod store;

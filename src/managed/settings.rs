@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     /// How often the gauges are brought up to date.
     pub gauge_interval: Duration,
     pub concurrency: usize,
+    pub most_jobs: usize,
     pub default_policy: Choice,
     pub reads_namespace_policy: bool,
     /// It may well lack the right to watch an input, and so asks before it tries.

@@ -62,6 +62,7 @@ impl Provider {
             resync: Duration::from_secs(3600),
             timeout: Duration::from_secs(1200),
             concurrency: 10,
+            most_jobs: 1024,
             default_policy: Choice::Delete,
             reads_namespace_policy: false,
             reviews_rights: false,
@@ -99,7 +100,7 @@ impl Provider {
 
     /// Manages AnsibleRuns of both scopes, and their ProviderConfigs.
     pub(crate) fn manage_ansible(mut self, options: ansible::Options) -> Result<Self, Error> {
-        let connector = AnsibleConnector::new(self.client(true)?, options, &mut self.registry);
+        let connector = AnsibleConnector::new(self.client(true)?, options, &self.settings, &mut self.registry);
         self.config_kinds.extend(ansible::config_kinds());
         self.registrations.extend(connector.registrations().map(Arc::new));
         Ok(self)

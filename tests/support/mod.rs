@@ -11,6 +11,7 @@ mod galaxy;
 mod git;
 pub mod inputs;
 pub mod install;
+mod jobs;
 mod landlock;
 mod ledgers;
 mod limit;

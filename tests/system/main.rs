@@ -15,6 +15,7 @@ mod examples;
 mod faults;
 mod footprint;
 mod instances;
+mod jobs;
 mod kind_removed;
 mod lost_inputs;
 mod modules;

@@ -20,6 +20,26 @@ pub struct Settings<Selector> {
     /// Environment variables for Ansible, ansible-galaxy and git. Of two with one key, the last wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vars: Vec<EnvironmentVariable<Selector>>,
+    /// Has each run take place in a Kubernetes Job. Without it, runs stay in the provider's pod.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<Runner>,
+}
+
+/// The pod of a Job.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Runner {
+    /// Any image with sh and ansible-core 2.16 or newer. The default is the provider's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// An account in the Job's namespace, with the annotation finale.crossplane.io/impersonate: "true". Without one, the pod has no token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account_name: Option<String>,
+    /// The metadata and spec of a pod, laid over Finale's: resources, placement, labels, pull secrets, volumes. Its container is named runner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "crate::any_object")]
+    pub pod_template: Option<serde_json::Value>,
 }
 
 /// A file in the working directory.

@@ -10,7 +10,7 @@ mod runs;
 mod source;
 mod status;
 
-pub use config::{ConfigStatus, Confinement, Credential, EnvironmentVariable, Settings, UsageTarget};
+pub use config::{ConfigStatus, Confinement, Credential, EnvironmentVariable, Runner, Settings, UsageTarget};
 pub use parameters::{Approval, Confirm, Git, Leftovers, Observe, Parameters, Role, RoleSource, Teardown};
 pub use runs::{Counts, HistoryEntry, Plan, PlannedAction, PlannedChange, RunCause, RunKind, RunResult};
 pub use source::{EnvironmentSelector, FileSelector, Source, SourceKind, VarFile, VarFileKind};

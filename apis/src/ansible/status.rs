@@ -13,6 +13,9 @@ use crate::{QualifiedName, any_object};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AtProvider {
+    /// The name of the Job in which its runs take place, if the ProviderConfig has a runner. It exists only during one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     /// The run that is under way or, with none, the last one that had something new to tell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_run: Option<LastRun>,

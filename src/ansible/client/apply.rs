@@ -1,6 +1,6 @@
 //! Makes an apply, and takes in what it has done.
 
-use finale_apis::ansible::{RunCause, RunKind};
+use finale_apis::ansible::{RunCause, RunKind, RunResult};
 use finale_apis::{EventReason, names};
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -10,10 +10,11 @@ use crate::ansible::inputs::Inputs;
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
-use crate::ansible::state::Applied;
+use crate::ansible::state::{Applied, Begun};
+use crate::ansible::steering::Occasion;
 use crate::ansible::verdict;
 use crate::error::Error;
-use crate::managed::{Journal, Presence};
+use crate::managed::{Journal, Presence, Removals};
 use crate::text;
 
 const APPLY: Purpose = Purpose::Sync(RunKind::Apply);
@@ -25,22 +26,36 @@ impl Client {
             Ok(prepared) => prepared,
             Err(error) => return journal.take_back_references().await.and(Err(error)),
         };
-        let (digest, reach) = (inputs.apply_digest(&self.spec, journal.references()), self.reach(&inputs));
-        let begun = self.state.begin_apply(inputs, digest, reach, self.spec.selection());
+        let (occasion, reach) = (self.occasion(&inputs, journal), self.reach(&inputs));
+        let begun = self.state.begin_apply(&self.spec, inputs, occasion, reach);
         self.state.history.footprint.identity = self.spec.identity();
         let removals = journal.listen_for_removals();
         let nothing_yet = Run { is_cut_short: true, ..Run::default() };
-        self.state.cut_short(&begun, &nothing_yet, &self.content_digest()).save(journal).await?;
+        self.note_job(APPLY, &prepared, String::new(), Some(&begun));
+        self.state.cut_short(&begun, &nothing_yet).save(journal).await?;
 
-        let mut run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        let run = self.run(APPLY, prepared, Some(&begun), journal).await;
+        self.take_in_apply(begun, run, &removals, journal).await??;
+        self.finish_apply(journal).await
+    }
+
+    /// Saves what an apply has done, and then says whether it has succeeded.
+    pub(super) async fn take_in_apply(
+        &mut self,
+        begun: Begun,
+        mut run: Run,
+        removals: &Removals,
+        journal: &mut Journal,
+    ) -> Result<Result<(), Error>, Error> {
         self.state.keep_secrets(&run, journal.references());
-        run.is_narrowed = self.state.history.selections.reach_beyond(&self.spec.selection(), &run);
+        run.is_narrowed = self.state.history.selections.reach_beyond(&begun.selection, &run);
         let listing = self.workdir().take_listing().await;
-        self.state.inputs.keep_listing(listing);
-        let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run, &self.content_digest());
+        self.state.inputs.keep_listing(run.listing.take().or(listing));
+        let occasion = begun.occasion.clone();
+        let Applied { touched_nothing, dropped_hosts } = self.state.end_apply(begun, &run);
         let refusal = self.refuse_changed_keys(&run, journal).await.err().map(|error| error.to_string());
         let failure = refusal.or_else(|| run.failure()).or_else(|| run.bad_report.clone());
-        self.end_apply(&run, failure.clone(), journal).await?;
+        self.end_apply(&run, occasion, failure.clone(), journal).await;
         let has_too_many_claims = self.post_claims(journal);
         self.state.save(journal).await?;
 
@@ -63,17 +78,17 @@ impl Client {
             journal.warn(EventReason::HostsDropped, &message).await;
         }
         self.use_up_acceptances(journal).await?;
-        let loss = self.meet_neighbours(&run, &removals, has_too_many_claims, journal).await;
-        failure.map_or(loss, |cause| Err(cause.into()))?;
-        self.finish_apply(journal).await
+        let loss = self.meet_neighbours(&run, removals, has_too_many_claims, journal).await;
+        Ok(failure.map_or(loss, |cause| Err(cause.into())))
     }
 
-    /// An apply that cannot be prepared has failed like any other.
+    /// An apply that cannot be prepared has failed like any other. One whose Job has no pod is yet to be made.
     async fn begin_apply(&mut self, journal: &mut Journal) -> Result<(Inputs, Prepared), Error> {
         let live = self.live_inputs(journal).await?;
         let prepared = self.prepare_apply(APPLY, journal).await;
-        if let Ok((inputs, _)) = &prepared {
+        if let Ok((inputs, prepared)) = &prepared {
             self.check_approved_roles(inputs, journal).await?;
+            self.make_room(prepared, inputs, journal).await?;
         }
         let digest = live.apply_digest(&self.spec, journal.references());
         let cause = self.cause(&digest);
@@ -91,13 +106,13 @@ impl Client {
         if let Err(error) = &prepared {
             // It is tried again, whatever has made it due.
             self.state.applied = None;
-            self.end_apply(&Run::default(), Some(error.to_string()), journal).await?;
+            self.end_apply(&Run::default(), self.occasion(&live, journal), Some(error.to_string()), journal).await;
             self.state.save(journal).await?;
         }
         prepared
     }
 
-    async fn end_apply(&mut self, run: &Run, failure: Option<String>, journal: &mut Journal) -> Result<(), Error> {
+    async fn end_apply(&mut self, run: &Run, occasion: Occasion, failure: Option<String>, journal: &mut Journal) {
         let result = self.end_run(run, failure.as_deref(), journal).await;
         if self.drift.take().is_some() && failure.is_none() {
             self.state.false_alarms.extend(self.alarms.false_ones(run));
@@ -105,10 +120,10 @@ impl Client {
         if failure.is_none() {
             journal.forget_drift();
         }
-        let inputs = self.live_inputs(journal).await?;
-        self.note_outcome(self.occasion(&inputs, journal), result, failure.clone());
+        // A pod may be lost each time, as for want of memory.
+        let result = if run.is_lost && run.is_cut_short { RunResult::Failed } else { result };
+        self.note_outcome(occasion, result, failure.clone());
         self.heed_cancel(failure, journal);
-        Ok(())
     }
 
     /// What follows an apply that has succeeded. After a crash it is all that an update does.

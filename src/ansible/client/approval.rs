@@ -103,7 +103,7 @@ impl Client {
         if !self.is_prune_due {
             let (inputs, prepared) = self.prepare_apply(Purpose::Plan, journal).await?;
             (allows.inputs, allows.locks) = (Some(approvable(&inputs, occasion)), text::digest(&inputs.locks));
-            check = self.check_prepared(Purpose::Plan, prepared, journal).await?;
+            check = self.check_prepared(Purpose::Plan, prepared, &inputs, journal).await?;
             let is_void = check.error.is_some() || check.is_cut_short || check.results.is_empty();
             if let Some(failure) = check.failure().filter(|_| is_void) {
                 return Err(format!("no plan could be made: {failure}").into());

@@ -4,6 +4,8 @@ use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, EventReason};
 
 use super::Client;
+use super::resume::Resumed;
+use super::undo::Undone;
 use crate::ansible::confinement::Reach;
 use crate::ansible::footprint::Holders;
 use crate::ansible::inputs::{Inputs, Reader, Sources};
@@ -22,6 +24,11 @@ impl Client {
         last: LastDelete,
         journal: &mut Journal,
     ) -> Result<Observation, Error> {
+        self.resume_sync(journal).await?;
+        // A teardown or an undo is under way, and `tear_down` takes it up.
+        if self.state.in_job.is_some() {
+            return Ok(Observation::Present(Presence::outdated()));
+        }
         self.begin_deletion(journal).await?;
         let observation = match self.settle(false, journal).await {
             Ok(None) => self.check_until_verdict(last, journal).await,
@@ -46,7 +53,8 @@ impl Client {
             let (spec, history) = (&self.spec, &self.state.history);
             let ignored_names = &spec.teardown.ignore_tasks;
             let inputs = self.inputs.as_ref().unwrap_or(&self.state.inputs);
-            let lost_reach = self.reach(inputs).lacks_of(inputs.reach.as_ref().unwrap_or(&Reach::Provider));
+            let applied_reach = inputs.reach.as_ref().unwrap_or(&Reach::Provider);
+            let lost_reach = self.reach(inputs).lacks_of(applied_reach, inputs.runner().is_some());
             let doubts = &Doubts {
                 rotated_credentials: inputs.rotated(),
                 unrecorded_inputs: inputs.unrecorded(spec),
@@ -103,11 +111,44 @@ impl Client {
     /// The teardown if there is one, and then the undo if the user has asked for it.
     pub(super) async fn tear_down(&mut self, journal: &mut Journal) -> Result<Deleted, Error> {
         // A retry comes with no observation before it.
+        self.resume_sync(journal).await?;
         self.begin_deletion(journal).await?;
         let mut removed = Vec::new();
-        let outcome = self.tear_down_in_turn(&mut removed, journal).await;
+        let outcome = match self.resume_deletion(&mut removed, journal).await? {
+            Some((RunKind::Teardown, Ok(()))) if self.spec.removes_leftovers() => {
+                self.undo_in_turn(true, &mut removed, journal).await
+            }
+            Some((_, outcome)) => outcome,
+            None => self.tear_down_in_turn(&mut removed, journal).await,
+        };
         self.end_turn(removed, journal).await?;
         outcome.map(|()| Deleted::Done)
+    }
+
+    /// How the run has ended that was left in a Job, if there is one and it counts for the spec as it is now.
+    async fn resume_deletion(
+        &mut self,
+        removed: &mut Vec<(Places, Mark)>,
+        journal: &mut Journal,
+    ) -> Result<Option<(RunKind, Result<(), Error>)>, Error> {
+        let Some(saved) = self.state.in_job.clone() else { return Ok(None) };
+        self.neighbours = journal.neighbours().await?.all;
+        let (kind, as_of) = (saved.purpose.kind(), &saved.as_of);
+        let outcome = match Box::pin(self.resume(&saved, journal)).await? {
+            Resumed::Lost(cause) => Some(Err(cause.into())),
+            // It never began.
+            Resumed::Ended(run) if run.is_lost && !run.is_cut_short => None,
+            Resumed::Ended(run) if kind == RunKind::Teardown => {
+                let outcome = self.take_in_teardown(&run, as_of.clone(), removed, journal).await;
+                (*as_of == self.spec.teardown_digest()).then_some(outcome)
+            }
+            Resumed::Ended(run) => {
+                let undone = self.take_in_saved_undo(as_of, &run, false, journal).await;
+                undone.map(|undone| self.end_undo(undone, removed))
+            }
+        };
+        self.end_lost_run(None, journal).await;
+        Ok(outcome.map(|outcome| (kind, outcome)))
     }
 
     async fn tear_down_in_turn(
@@ -127,9 +168,15 @@ impl Client {
         if has_teardown && !is_done {
             self.run_teardown(removed, journal).await?;
         }
-        if !removes {
-            return Ok(());
-        }
+        if removes { self.undo_in_turn(has_teardown, removed, journal).await } else { Ok(()) }
+    }
+
+    async fn undo_in_turn(
+        &mut self,
+        has_teardown: bool,
+        removed: &mut Vec<(Places, Mark)>,
+        journal: &mut Journal,
+    ) -> Result<(), Error> {
         self.state.history.teardown.is_undo_due = true;
         self.state.save(journal).await?;
         // The teardown took time, and another object may have come to claim something.
@@ -138,6 +185,10 @@ impl Client {
         }
         let inputs = self.inputs_as_applied(journal).await?;
         let undone = self.undo(&inputs, false, journal).await?;
+        self.end_undo(undone, removed)
+    }
+
+    fn end_undo(&mut self, undone: Undone, removed: &mut Vec<(Places, Mark)>) -> Result<(), Error> {
         removed.extend(undone.removed);
         self.state.history.teardown.is_undo_due = undone.failure.is_some();
         undone.failure.map_or(Ok(()), |failure| Err(failure.into()))
@@ -170,24 +221,39 @@ impl Client {
 
     async fn run_teardown(&mut self, removed: &mut Vec<(Places, Mark)>, journal: &mut Journal) -> Result<(), Error> {
         let inputs = self.inputs_as_applied(journal).await;
-        let run = self.run_numbered(Purpose::Deletion(RunKind::Teardown), inputs, journal).await;
+        let as_of = self.spec.teardown_digest();
+        let run = self.run_numbered(Purpose::Deletion(RunKind::Teardown), inputs, as_of.clone(), journal).await;
+        let run = run.inspect_err(|_| self.forget_teardown_hosts())?;
+        self.take_in_teardown(&run, as_of, removed, journal).await
+    }
+
+    fn forget_teardown_hosts(&mut self) {
         self.state.history.teardown.hosts.clear();
         self.state.history.teardown.wrong_machines.clear();
-        let run = run?;
+    }
+
+    async fn take_in_teardown(
+        &mut self,
+        run: &Run,
+        as_of: String,
+        removed: &mut Vec<(Places, Mark)>,
+        journal: &mut Journal,
+    ) -> Result<(), Error> {
+        self.forget_teardown_hosts();
         let history = &mut self.state.history;
-        let shortfall = history.teardown_shortfall(&run);
-        history.teardown.record(&run);
-        history.footprint.record_teardown(&run);
+        let shortfall = history.teardown_shortfall(run);
+        history.teardown.record(run);
+        history.footprint.record_teardown(run);
         sharing::name_claimants(&self.spec, history, &Holders::new(&self.neighbours, &self.spec.object.key));
-        removed.extend(history.footprint.taken_by(&run));
+        removed.extend(history.footprint.taken_by(run));
         if shortfall.is_none() {
-            history.teardown.succeeded_as = Some(self.spec.teardown_digest());
+            history.teardown.succeeded_as = Some(as_of);
         }
         // That it came to no host is no reason to run it again, if checks will follow to tell.
         let is_left_to_checks = !self.spec.trusts_teardown() && run.results.is_empty() && run.error.is_none();
-        self.state.accept_machines(&run);
+        self.state.accept_machines(run);
         let failure = shortfall.filter(|_| !is_left_to_checks).map(|it| it + &verdict::skipped(&self.state.history));
-        self.end_run(&run, failure.as_deref(), journal).await;
+        self.end_run(run, failure.as_deref(), journal).await;
         failure.map_or(Ok(()), |failure| Err((failure + &self.what_it_went_without()).into()))
     }
 
@@ -198,7 +264,7 @@ impl Client {
             let repairs = sources.repairs_since(self.state.sources_at_deletion.get_or_insert_with(|| sources.clone()));
             self.restored_fields = self.state.inputs.restore_sources(&mut self.spec, repairs);
             self.repairs = Some(repairs);
-            self.end_lost_run(journal).await;
+            self.end_lost_run(None, journal).await;
             self.drop_plan();
             self.turn_down_requests(journal).await;
         }

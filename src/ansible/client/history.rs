@@ -26,6 +26,7 @@ impl Client {
         &mut self,
         purpose: Purpose,
         inputs: Result<Inputs, Error>,
+        as_of: String,
         journal: &mut Journal,
     ) -> Result<Run, Error> {
         let cause = if purpose.is_deletion() { RunCause::Deletion } else { RunCause::Prune };
@@ -34,7 +35,13 @@ impl Client {
         let run = async {
             let inputs = inputs?;
             self.state.save(journal).await?;
-            self.prepare_and_run(purpose, &inputs, journal).await
+            let prepared = self.preparer(&inputs).prepare(purpose, journal).await?;
+            self.make_room(&prepared, &inputs, journal).await?;
+            self.note_job(purpose, &prepared, as_of, None);
+            if self.state.in_job.is_some() {
+                self.state.save(journal).await.inspect_err(|_| self.state.in_job = None)?;
+            }
+            Ok::<_, Error>(self.run(purpose, prepared, None, journal).await)
         };
         let run = run.await;
         if let Err(error) = &run {
@@ -51,7 +58,7 @@ impl Client {
         let result = match failure {
             None => RunResult::Succeeded,
             Some(_) if deadline.is_cancelled(number) && entry.cause != RunCause::Deletion => RunResult::Cancelled,
-            Some(_) if deadline.is_called_off() && (has_ended_early || run.results.is_empty()) => {
+            Some(_) if run.is_lost || (deadline.is_called_off() && (has_ended_early || run.results.is_empty())) => {
                 RunResult::Interrupted
             }
             Some(_) => RunResult::Failed,
@@ -67,8 +74,11 @@ impl Client {
         result
     }
 
-    /// Ends the entry of a run whose provider was killed, or lost its Lease.
-    pub(super) async fn end_lost_run(&mut self, journal: &mut Journal) {
+    /// Ends the entry of a run whose provider was killed or lost its Lease, or whose pod has gone for another `cause`.
+    pub(super) async fn end_lost_run(&mut self, cause: Option<&str>, journal: &mut Journal) {
+        if self.state.in_job.is_some() {
+            return;
+        }
         let Some(entry) = self.state.steering.under_way() else { return };
         let (number, kind) = (entry.number, entry.kind);
         let is_cancelled = entry.cause != RunCause::Deletion && journal.deadline().is_cancelled(number);
@@ -78,7 +88,8 @@ impl Client {
             (last_run.finished_at, last_run.current_task) = (Some(text::now()), None);
             journal.set_status(LAST_RUN, json!(last_run));
         }
-        let message = format!("run {number} ({kind}) did not finish: its provider stopped, or lost its Lease");
+        let cause = cause.unwrap_or("its provider stopped, or lost its Lease");
+        let message = format!("run {number} ({kind}) did not finish: {cause}");
         journal.warn(EventReason::RunInterrupted, &message).await;
     }
 

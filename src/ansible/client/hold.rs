@@ -16,6 +16,10 @@ use crate::text;
 
 impl Client {
     pub(super) async fn find_hold(&mut self, journal: &mut Journal) -> Result<Option<Hold>, Error> {
+        // The call that was following it has been dropped, and the state is not to be saved.
+        if self.state.in_job.is_some() {
+            return Ok(None);
+        }
         let inputs = self.live_inputs(journal).await?;
         let (occasion, mut reads) = (self.occasion(&inputs, journal), self.reads.clone());
         // Only a check tells when it is due no longer.

@@ -4,12 +4,15 @@ mod apply;
 mod approval;
 mod checkpoints;
 mod deletion;
+mod follower;
 mod history;
 mod hold;
 mod inputs;
+mod jobs;
 mod machines;
 mod progress;
 mod prune;
+mod resume;
 mod run;
 mod sharing;
 mod step;
@@ -22,6 +25,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::confinement::Reach;
+use super::executor::job::{self, Pod};
 use super::forecast::Alarms;
 use super::inputs::{Inputs, Repairs};
 use super::logbook::Logbook;
@@ -59,6 +63,11 @@ pub(super) struct Client {
     /// The tasks that it was found by.
     alarms: Alarms,
     logbook: Logbook,
+    /// Where the runs of this reconcile take place, if that is in a Job.
+    pod: Option<Pod>,
+    /// The last run could not have one.
+    awaits_pod: bool,
+    has_dismissed_job: bool,
 }
 
 #[async_trait]
@@ -69,8 +78,10 @@ impl ExternalClient for Client {
             Intent::Remove(last) => self.observe_to_delete(*last, journal).await,
         };
         let is_leaving = matches!((intent, &observation), (Intent::Remove(_), Ok(Observation::Absent(_))));
-        if !is_leaving {
-            self.publish(journal).await;
+        match is_leaving {
+            // After the release, nothing would remember it.
+            true => self.dismiss_job(journal).await,
+            false => self.publish(journal).await,
         }
         observation
     }
@@ -95,6 +106,10 @@ impl ExternalClient for Client {
         let deleted = self.tear_down(journal).await;
         self.publish(journal).await;
         deleted
+    }
+
+    async fn disconnect(&mut self, journal: &Journal) {
+        self.dismiss_job(journal).await;
     }
 
     fn foreseen_blocker(&self) -> Option<Blocker> {
@@ -141,6 +156,9 @@ impl Client {
             is_prune_due: false,
             drift: None,
             alarms: Alarms::default(),
+            pod: None,
+            awaits_pod: false,
+            has_dismissed_job: false,
         })
     }
 
@@ -153,6 +171,9 @@ impl Client {
     }
 
     fn reach(&self, inputs: &Inputs) -> Reach {
+        if let Some(runner) = inputs.runners().first() {
+            return Reach::Confined(self.pod.as_ref().map_or_else(|| job::reach(runner), |pod| pod.reach.clone()));
+        }
         let allowed = self.shared.options.allowed_paths.iter().map(|path| path.to_string_lossy().into());
         if inputs.is_confined(&self.spec) { Reach::Confined(allowed.collect()) } else { Reach::Provider }
     }

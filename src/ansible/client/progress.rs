@@ -56,13 +56,8 @@ impl<'a> Progress<'a> {
     /// The collector has to know of every secret that may be in `printed`.
     pub async fn show(&mut self, collector: &Collector, printed: Printed, journal: &mut Journal) {
         let has_news = printed != self.saved || self.log_pace.has_rested(LONGEST_SILENCE);
-        if let Some(number) = self.status.number.filter(|_| has_news && self.log_pace.lets_write()) {
-            let Printed { text, lines_before } = collector.masked(&printed);
-            self.logbook.put_log(number, &Log { text, lines_before });
-            match self.logbook.save(self.history, journal).await {
-                Ok(()) => self.saved = printed,
-                Err(error) => tracing::debug!("{error}"),
-            }
+        if has_news && self.log_pace.lets_write() {
+            self.save_log(collector, printed, journal).await;
         }
         let has_news = self.status.current_task != collector.current_task || self.status_pace.written_at.is_none();
         if has_news && self.status_pace.lets_write() {
@@ -73,6 +68,16 @@ impl<'a> Progress<'a> {
             }
             // Only a courtesy, so a slow API server must not keep the run from its deadline.
             drop(tokio::time::timeout(INTERVAL, journal.save_status()).await);
+        }
+    }
+
+    pub async fn save_log(&mut self, collector: &Collector, printed: Printed, journal: &mut Journal) {
+        let Some(number) = self.status.number else { return };
+        let Printed { text, lines_before } = collector.masked(&printed);
+        self.logbook.put_log(number, &Log { text, lines_before });
+        match self.logbook.save(self.history, journal).await {
+            Ok(()) => self.saved = printed,
+            Err(error) => tracing::debug!("{error}"),
         }
     }
 }

@@ -4,6 +4,7 @@ use finale_apis::{BlockReason, ManagementAction};
 
 use super::Client;
 use super::step::{self, Drift, Facts, Step, Work, next_step};
+use crate::ansible::inputs::Inputs;
 use crate::ansible::prepare::Prepared;
 use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
@@ -16,6 +17,7 @@ impl Client {
     pub(super) async fn observe_to_sync(&mut self, journal: &mut Journal) -> Result<Observation, Error> {
         // A restored record may tell of a deletion in an earlier life.
         self.state.sources_at_deletion = None;
+        self.resume_sync(journal).await?;
         self.end_lost_sync(journal).await?;
         self.turn_down_requests(journal).await;
         self.use_up_acceptances(journal).await?;
@@ -43,7 +45,7 @@ impl Client {
                     // That was the observe playbook, which may have outputs.
                     last_run.iter().try_for_each(|run| self.take_report(run, false))?;
                     let prepared = self.preparer(&inputs).prepare(Purpose::Sync(kind), journal).await?;
-                    let run = self.check_prepared(Purpose::Sync(kind), prepared, journal).await?;
+                    let run = self.check_prepared(Purpose::Sync(kind), prepared, &inputs, journal).await?;
                     (seen, last_run) = (Some((kind, step::assess(kind, &run, &self.state.false_alarms)?)), Some(run));
                 }
                 Step::Absent(evidence) => break Err(evidence),
@@ -81,7 +83,7 @@ impl Client {
         if self.state.steering.under_way().is_none() {
             return Ok(());
         }
-        self.end_lost_run(journal).await;
+        self.end_lost_run(None, journal).await;
         self.heed_cancel(None, journal);
         self.state.save(journal).await
     }
@@ -127,8 +129,10 @@ impl Client {
         &mut self,
         purpose: Purpose,
         prepared: Prepared,
+        inputs: &Inputs,
         journal: &mut Journal,
     ) -> Result<Run, Error> {
+        self.make_room(&prepared, inputs, journal).await?;
         let run = self.run(purpose, prepared, None, journal).await;
         self.state.history.machines.record_check(&run);
         self.state.accept_machines(&run);

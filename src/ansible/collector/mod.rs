@@ -141,6 +141,7 @@ impl Collector {
             (None, _) => (self.in_flight > 0).then(|| format!("a task began, and sent no result: {}", last_words())),
         };
         self.run.error = self.run.error.take().or(error).map(|error| self.with_advice(error, true));
+        (self.run.is_lost, self.run.listing) = (ended.is_lost, ended.listing.clone());
         // Only now are all secrets known.
         for result in self.run.results.iter_mut().filter(|result| !result.diff.is_empty()) {
             result.diff = diff::without_replaced_secrets(&mask::text(&[&self.inputs, &self.reported], &result.diff));

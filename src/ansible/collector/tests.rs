@@ -35,7 +35,7 @@ fn collect(secrets: &Secrets, events: &[Value], output: &str) -> (Run, String) {
     events.iter().for_each(|event| collector.absorb(greeted().decode(&event.to_string()).unwrap()).unwrap());
     let current_task = collector.current_task.clone();
     let (run, printed) =
-        collector.finish(None, &Ended { status: None, output: Printed { text: output.into(), lines_before: 0 } });
+        collector.finish(None, &Ended { output: Printed { text: output.into(), lines_before: 0 }, ..Ended::default() });
     let Run { results, unmatched_patterns, error, outputs, bad_report, .. } = &run;
     let shown = format!("{:?}", (current_task, printed.text, results, unmatched_patterns, error, outputs, bad_report));
     (run, shown)

@@ -1,47 +1,96 @@
-//! How much of the provider's pod an apply could see. A check that sees less may find nothing where something is.
+//! How much an apply could see of the machine that it ran on. A check that sees less may find nothing where something is.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::ADVICE;
+
 /// The record stores this, so it is a format.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(in crate::ansible) enum Reach {
     Provider,
-    /// With the paths that were allowed.
+    /// With the paths that were allowed or, for a Job, with its account and volumes in words.
     Confined(BTreeSet<String>),
+    /// That of the provider, and these of a Job.
+    Both(BTreeSet<String>),
 }
+
+/// What a run lacks of an earlier one, in words.
+pub(in crate::ansible) struct Lack {
+    pub what: String,
+    pub advice: &'static str,
+}
+
+const FOR_A_JOB: &str = "A Job sees nothing of the provider's pod. It has the account and the volumes of the \
+    ProviderConfig's runner, and neither while its namespace is being deleted";
 
 impl Reach {
     /// Together with an earlier one. Work that has none on record was made unconfined.
     pub fn with(&self, earlier: Option<&Self>) -> Self {
-        match (self, earlier) {
-            (Self::Confined(allowed), Some(Self::Confined(before))) => Self::Confined(allowed | before),
-            _ => Self::Provider,
+        let earlier = earlier.unwrap_or(&Self::Provider);
+        let mut all: BTreeSet<_> = self.extras().chain(earlier.extras()).cloned().collect();
+        if matches!((self, earlier), (Self::Confined(_), Self::Confined(_))) {
+            return Self::Confined(all);
         }
+        all.retain(|it| !is_a_path(it));
+        if all.is_empty() { Self::Provider } else { Self::Both(all) }
     }
 
-    /// What this lacks of an earlier one, in words.
-    pub fn lacks_of(&self, earlier: &Self) -> Option<String> {
-        let Self::Confined(allowed) = self else { return None };
-        let Self::Confined(before) = earlier else { return Some("the provider's files and environment".into()) };
-        let is_lost = |path: &&String| !allowed.iter().any(|other| Path::new(path).starts_with(other));
-        Some(crate::text::enumerate(before.iter().filter(is_lost), 5)).filter(|lost| !lost.is_empty())
+    /// What this lacks of an earlier one.
+    pub fn lacks_of(&self, earlier: &Self, is_in_a_job: bool) -> Option<Lack> {
+        let is_confined = matches!(self, Self::Confined(_));
+        let has =
+            |it: &String| (!is_confined && is_a_path(it)) || self.extras().any(|own| Path::new(it).starts_with(own));
+        let lost: Vec<_> = earlier.extras().filter(|it| !has(it)).collect();
+        let advice = if is_in_a_job || !lost.iter().all(|it| is_a_path(it)) { FOR_A_JOB } else { ADVICE };
+        let what = match is_confined && !matches!(earlier, Self::Confined(_)) {
+            true => "the provider's files and environment".into(),
+            false => crate::text::enumerate(lost, 5),
+        };
+        (!what.is_empty()).then_some(Lack { what, advice })
     }
+
+    fn extras(&self) -> impl Iterator<Item = &String> {
+        match self {
+            Self::Provider => None,
+            Self::Confined(extras) | Self::Both(extras) => Some(extras),
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+fn is_a_path(extra: &str) -> bool {
+    extra.starts_with('/')
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn allowing(paths: &[&str]) -> Reach {
+        Reach::Confined(paths.iter().map(ToString::to_string).collect())
+    }
+
+    fn lack(now: &Reach, earlier: &Reach) -> Option<String> {
+        now.lacks_of(earlier, false).map(|lack| lack.what)
+    }
+
     #[test]
     fn only_less_than_before_is_a_lack() {
-        let allowing = |paths: &[&str]| Reach::Confined(paths.iter().map(ToString::to_string).collect());
-        assert_eq!(Reach::Provider.lacks_of(&allowing(&["/a"])), None);
-        assert_eq!(allowing(&["/a"]).lacks_of(&allowing(&["/a/b", "/ab"])), Some("/ab".into()));
-        assert!(allowing(&["/a"]).lacks_of(&Reach::Provider).is_some());
+        assert_eq!(lack(&Reach::Provider, &allowing(&["/a"])), None);
+        assert_eq!(lack(&allowing(&["/a"]), &allowing(&["/a/b", "/ab"])), Some("/ab".into()));
+        assert!(lack(&allowing(&["/a"]), &Reach::Provider).is_some());
         assert_eq!(allowing(&["/a"]).with(Some(&allowing(&["/b"]))), allowing(&["/a", "/b"]));
         assert_eq!(allowing(&["/a"]).with(None), Reach::Provider);
+    }
+
+    #[test]
+    fn the_provider_does_not_see_the_volume_of_a_job() {
+        let both = Reach::Provider.with(Some(&allowing(&["the volume"])));
+        assert_eq!(lack(&Reach::Provider, &both), Some("the volume".into()));
+        assert!(lack(&allowing(&["the volume"]), &both).is_some());
     }
 }

@@ -45,6 +45,10 @@ impl Cache {
         self.root.join(key)
     }
 
+    pub fn holds(&self, folder: &Path) -> bool {
+        folder.parent() == Some(&self.root)
+    }
+
     /// The folder of a key, if it is there.
     pub(super) fn existing(&self, key: &str) -> Option<PathBuf> {
         let folder = self.path(key);

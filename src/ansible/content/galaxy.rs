@@ -1,5 +1,6 @@
 //! Roles and collections, installed with `ansible-galaxy`. It alone reads the requirements.
 
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use finale_apis::ansible::Role;
@@ -61,6 +62,8 @@ struct Wanted<'a> {
     present: Option<&'a Paths>,
     /// How many folders the working directory is below the repository's top.
     depth: usize,
+    #[serde(skip_serializing_if = "Not::not")]
+    is_for_another_image: bool,
 }
 
 impl Paths {
@@ -107,7 +110,16 @@ impl Installer<'_> {
 
     async fn of_config(&self, text: &str, roles: &[&Role], versions: Versions<'_>) -> Result<Installed, InstallError> {
         let (text, mut installed) = (yaml::tidy(text), Installed::default());
-        let wanted = |kind, roles| Wanted { kind, text: Some(&text), roles, files: &[], present: None, depth: 0 };
+        let is_for_another_image = self.inputs.has_another_image();
+        let wanted = |kind, roles| Wanted {
+            kind,
+            text: Some(&text),
+            roles,
+            files: &[],
+            present: None,
+            depth: 0,
+            is_for_another_image,
+        };
         if may_list(Kind::Collection, &text) {
             let (folder, lock) =
                 self.install(&wanted(Kind::Collection, &[]), "", versions, |it| &it.collections).await?;
@@ -143,7 +155,8 @@ impl Installer<'_> {
             if files.is_empty() {
                 continue;
             }
-            let wanted = Wanted { kind, text: None, roles: &[], files, present: Some(present), depth };
+            let (present, is_for_another_image) = (Some(present), self.inputs.has_another_image());
+            let wanted = Wanted { kind, text: None, roles: &[], files, present, depth, is_for_another_image };
             let (folders, lock, of): (_, _, fn(&Locks) -> &Lock) = match kind {
                 Kind::Role => (&mut paths.roles, &mut locks.repository_roles, |it| &it.repository_roles),
                 Kind::Collection => {

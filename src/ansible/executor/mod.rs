@@ -1,6 +1,9 @@
 //! Where runs happen. An [`Executor`] is given all that there is to know of one, and gives back its events.
 
+pub(super) mod job;
 mod local;
+mod package;
+mod tail;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,6 +11,8 @@ use std::process::ExitStatus;
 
 use async_trait::async_trait;
 use cap_std::fs::Dir;
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
 use tokio_util::codec::LinesCodecError;
 
 pub(super) use self::local::Local;
@@ -15,11 +20,15 @@ use super::confinement::Rules;
 use super::environment::Environment;
 use super::protocol::{Event, ProtocolError, Request};
 use super::workdir::Unwritable;
+use crate::k8s::exec::Broken;
 use crate::k8s::lease::Term;
+
+const LINE_LIMIT: usize = 16 * 1024 * 1024;
 
 #[async_trait]
 pub(super) trait Executor: Send + Sync {
-    /// Starts a run. It may work only within the term, and ends when the execution is dropped.
+    /// Starts a run. In the provider's pod it works only within the term, and ends when the execution is dropped.
+    /// In a Job it goes on without the provider.
     async fn start(&self, run: &PreparedRun, term: &Term) -> Result<Box<dyn Execution>, ExecutorError>;
 }
 
@@ -30,10 +39,10 @@ pub(super) trait Execution: Send {
     async fn next_event(&mut self) -> Result<Option<Event>, ExecutorError>;
 
     /// What Ansible has printed so far, in whole lines.
-    fn printed(&self) -> Printed;
+    fn printed(&mut self) -> Printed;
 
     /// Asks the run to end by itself.
-    fn stop(&self, stop: Stop);
+    fn stop(&mut self, stop: Stop);
 
     /// Ends the run if it is still going, and waits until none of its processes is left.
     async fn finish(self: Box<Self>) -> Ended;
@@ -58,6 +67,11 @@ pub(super) struct Printed {
 pub(super) struct PreparedRun {
     pub request: Request,
     pub place: Place,
+    pub id: String,
+    /// The folders of the cache that it reads.
+    pub content: Vec<PathBuf>,
+    /// When its time runs out.
+    pub ends_at: DateTime<Utc>,
 }
 
 /// The surroundings of a run, or of a command that installs for one. The twin of `place.py`.
@@ -71,9 +85,16 @@ pub(super) struct Place {
     pub payloads: PathBuf,
 }
 
+#[derive(Default)]
 pub(super) struct Ended {
     pub status: Option<ExitStatus>,
     pub output: Printed,
+    /// The rest is for a run in a Job. This is the file `workdir::LISTING`.
+    pub listing: Option<String>,
+    /// It has ended with its pod.
+    pub is_lost: bool,
+    /// Its pod has not answered.
+    pub may_go_on: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -88,6 +109,8 @@ pub(super) enum ExecutorError {
     Broken { program: String, complaint: String },
     #[error("cannot read the job's output: {0}")]
     Output(#[from] LinesCodecError),
+    #[error("lost touch with the Job's pod: {0}")]
+    LostTouch(#[from] Broken),
     /// A command failed, or its time ran out.
     #[error("{0}")]
     Failed(String),
@@ -98,6 +121,11 @@ pub(super) enum ExecutorError {
 }
 
 impl Place {
+    fn to_json(&self) -> Value {
+        let (directory, payloads) = (self.directory.to_string_lossy(), self.payloads.to_string_lossy());
+        json!({"directory": directory, "variables": self.environment.all(), "rules": self.rules, "payloads": payloads})
+    }
+
     pub fn let_read<'a>(&mut self, paths: impl IntoIterator<Item = &'a PathBuf>) {
         if let Some(rules) = &mut self.rules {
             rules.let_read(paths);

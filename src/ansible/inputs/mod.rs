@@ -9,7 +9,7 @@ use std::io::Write;
 use std::ops::Not;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use finale_apis::ansible::{Confinement, Git, Parameters};
+use finale_apis::ansible::{Confinement, Git, Parameters, Runner};
 use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -179,6 +179,22 @@ impl Inputs {
     pub fn is_confined(&self, spec: &Spec) -> bool {
         let chosen = self.config.as_ref().and_then(|config| config.confinement);
         chosen.map_or(spec.object.namespace().is_some(), |chosen| chosen != Confinement::Provider)
+    }
+
+    /// Set if runs take place in Jobs.
+    pub fn runner(&self) -> Option<&Runner> {
+        self.config.as_ref()?.settings.runner.as_ref()
+    }
+
+    /// The runners to try. A deletion runs in a Job only if the apply did. The runner as it is now may be a repair.
+    pub fn runners(&self) -> Vec<&Runner> {
+        let Some(applied) = self.runner() else { return Vec::new() };
+        self.live().and_then(Self::runner).filter(|live| *live != applied).into_iter().chain([applied]).collect()
+    }
+
+    /// Whether runs may lack what the provider has on its disk.
+    pub fn has_another_image(&self) -> bool {
+        self.runner().is_some_and(|runner| runner.image.is_some())
     }
 
     /// If a part of the inventory is secret: the part that is written in the spec.

@@ -1,6 +1,9 @@
 //! Finds secrets in a text. Unlike an automaton, it takes a new one without being built again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use k8s_openapi::ByteString;
+use serde::{Deserialize, Serialize};
 
 /// A shorter value would hide parts of ordinary words, and be guessed from them.
 pub(super) const SHORTEST: usize = 4;
@@ -11,11 +14,27 @@ pub(super) const PIECE: usize = 16;
 const SHORTEST_TOKEN: usize = 32;
 const LONG_LINE: usize = 1024;
 
-#[derive(Clone, Default)]
+/// It is stored as its pieces, in order.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(from = "Vec<ByteString>", into = "Vec<ByteString>")]
 pub(super) struct Index {
     pieces: HashSet<Box<[u8]>>,
     /// By the start of a piece: a bit for each length that one with this start has.
     lengths: HashMap<[u8; SHORTEST], u64>,
+}
+
+impl From<Vec<ByteString>> for Index {
+    fn from(pieces: Vec<ByteString>) -> Self {
+        let mut index = Self::default();
+        pieces.iter().for_each(|piece| index.add_in_pieces(&piece.0, LONGEST));
+        index
+    }
+}
+
+impl From<Index> for Vec<ByteString> {
+    fn from(index: Index) -> Self {
+        BTreeSet::from_iter(index.pieces).into_iter().map(|piece| ByteString(piece.into())).collect()
+    }
 }
 
 impl Index {

@@ -5,10 +5,11 @@ mod index;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use self::index::{Index, SHORTEST};
@@ -33,13 +34,13 @@ static FIELD_NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The values to hide, in every form in which they are likely to be printed. Adding one costs only its own length.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub(super) struct Secrets {
     index: Index,
     /// Keys that are taken for the names of fields, until a playbook loops over them.
-    names: HashSet<String>,
+    names: BTreeSet<String>,
     /// Those that it did loop over. Each may be a plain word too, so only a value that is just that is hidden.
-    words: HashSet<String>,
+    words: BTreeSet<String>,
 }
 
 impl Secrets {

@@ -23,6 +23,8 @@ pub(super) struct Placed {
     pub place: Place,
     /// Where a run finds its roles and collections.
     pub paths: Paths,
+    /// The folders of the cache that it reads.
+    pub cached: Vec<PathBuf>,
     pub locks: Locks,
     pub secrets: Secrets,
 }
@@ -101,7 +103,9 @@ impl<'a> Preparer<'a> {
             roles: self.search_path("ANSIBLE_ROLE_PATH", &options.roles_path),
             collections: self.search_path("ANSIBLE_COLLECTION_PATH", &options.collections_path),
         };
-        let installed = installer.requirements(&self.spec.parameters.roles, &on_disk.roles, versions).await?;
+        let at_hand = if self.inputs.has_another_image() { Paths::default() } else { on_disk.clone() };
+        let installed = installer.requirements(&self.spec.parameters.roles, &at_hand.roles, versions).await?;
+        let (present, mut cached) = (installed.paths.clone().before(at_hand), Vec::new());
         installer.place.let_read(installed.paths.all());
         let (mut paths, mut locks) = (installed.paths.before(on_disk), installed.locks);
         if let Some(pin) = &self.inputs.git {
@@ -112,10 +116,11 @@ impl<'a> Preparer<'a> {
             workdir.copy_in(&checkout.files, workdir::CHECKOUT.into(), files).await?;
             installer.place.directory.clone_from(&layout.directory);
             installer.place.let_read([&checkout.folder]);
+            cached.push(checkout.folder.clone());
             let [roles, collections] = ["roles", "collections"].map(|name| vec![layout.directory.join(name)]);
             if self.inputs.has_whole_repository {
                 let required =
-                    installer.add_requirements_of(&checkout, directory, &paths, versions, &mut locks).await?;
+                    installer.add_requirements_of(&checkout, directory, &present, versions, &mut locks).await?;
                 installer.place.let_read(required.all());
                 paths = required.before(paths);
             }
@@ -123,7 +128,14 @@ impl<'a> Preparer<'a> {
         }
         self.copy_collections_of(layout, credentials, &paths.collections, &installer.place).await?;
         paths.collections.insert(0, workdir.path.join(workdir::COLLECTIONS));
-        Ok(Placed { place: installer.place, paths, locks, secrets: installer.secrets })
+        cached.extend(paths.all().filter(|folder| self.shared.content.holds(folder)).cloned());
+        let mut place = installer.place;
+        // A Job has an environment of its own, and its pod confines it.
+        if self.inputs.runner().is_some() {
+            (place.environment, place.rules) =
+                (Environment::new(&<_>::default(), self.inputs, &workdir.path, false), None);
+        }
+        Ok(Placed { place, paths, cached, locks, secrets: installer.secrets })
     }
 
     /// An apply looks for the other playbooks too. Missed only in a deletion, they would need another commit.

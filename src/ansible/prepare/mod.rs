@@ -5,7 +5,9 @@ mod content;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use chrono::Utc;
 use finale_apis::ansible::RunKind;
+use uuid::Uuid;
 
 use super::credentials::Credential;
 use super::executor::PreparedRun;
@@ -114,7 +116,13 @@ impl Preparer<'_> {
             },
         };
         Ok(Prepared {
-            run: PreparedRun { request, place: content.place },
+            run: PreparedRun {
+                request,
+                place: content.place,
+                id: Uuid::new_v4().to_string(),
+                content: content.cached,
+                ends_at: Utc::now() + journal.deadline().left(),
+            },
             secrets: content.secrets,
             remembered,
             locks: content.locks,

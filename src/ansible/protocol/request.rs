@@ -45,6 +45,13 @@ pub(in crate::ansible) struct Request {
     pub passwords: Passwords,
 }
 
+impl Request {
+    /// Whether the run is meant to change anything.
+    pub fn acts(&self) -> bool {
+        !self.check && !self.is_observation
+    }
+}
+
 #[derive(Serialize)]
 pub(in crate::ansible) struct Inventory {
     pub path: PathBuf,

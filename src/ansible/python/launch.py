@@ -4,6 +4,8 @@ launch.py cold RUNS          Runs the job whose place and whose description are 
 launch.py warm RUNS SECONDS KIND
                              Forks for each job that is sent, until it has been idle for that long. KIND is `confined`
                              if all its jobs are.
+launch.py alone RUNS         The same in a Job's pod, where nothing may be left at work.
+launch.py keep FOLDER LOCK   Keeps such a job, which standard input describes, for a provider that comes and goes.
 launch.py job                The rest of `cold`, in the job's own environment.
 launch.py prepare RUNS       Compiles this package, which a confined job cannot, and prints where Python's files are.
 """
@@ -17,11 +19,11 @@ from finale_ansible import imports, job, supervisor
 from finale_ansible.place import Place
 
 
-def run_cold(runs: str) -> None:
+def run_cold(runs: str, is_alone: bool) -> None:
     place, asked = Place(**json.loads(sys.stdin.buffer.readline())), sys.stdin.buffer.readline()
     child, folder = supervisor.fork(runs)
     if child:
-        sys.exit(supervisor.watch(child, folder, is_confined=place.rules is not None))
+        sys.exit(supervisor.watch(child, folder, ends_all=is_alone or place.rules is not None))
     place.enter(folder, place.ruleset(folder))
     if "command" in (fields := json.loads(asked)):
         job.execute(fields["command"])
@@ -38,6 +40,14 @@ def run_job() -> None:
     asked = json.load(sys.stdin.buffer)
     supervisor.close(0)
     job.run(asked)
+
+
+def keep(folder: str, lock: int) -> None:
+    from pathlib import Path
+
+    from finale_ansible.pod import keeper
+
+    keeper.keep(__file__, Path(folder), lock, json.load(sys.stdin.buffer))
 
 
 def serve_warm(runs: str, seconds_idle: str, is_confined: bool) -> None:
@@ -63,8 +73,10 @@ def prepare() -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["cold", runs]:
-            run_cold(runs)
+        case [("cold" | "alone") as mode, runs]:
+            run_cold(runs, mode == "alone")
+        case ["keep", folder, lock]:
+            keep(folder, int(lock))
         case ["warm", runs, seconds_idle, kind]:
             serve_warm(runs, seconds_idle, kind == "confined")
         case ["job"]:

@@ -161,6 +161,10 @@ pub(super) struct Run {
     pub is_cut_short: bool,
     /// It ended between two tasks, since it was asked to.
     pub was_stopped: bool,
+    /// It ended with the pod of its Job, or never began there.
+    pub is_lost: bool,
+    /// What inventory scripts and plugins have listed, if a Job has sent that.
+    pub listing: Option<String>,
     pub outputs: Map<String, Value>,
     /// For referrers only. They must never be shown.
     pub unmasked_outputs: Map<String, Value>,

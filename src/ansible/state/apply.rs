@@ -1,20 +1,26 @@
 //! How an apply, or an observation of work that is there already, changes the state. No I/O.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Output, State, VERSION};
 use crate::ansible::confinement::Reach;
 use crate::ansible::history;
 use crate::ansible::inputs::Inputs;
 use crate::ansible::run::Run;
 use crate::ansible::selection::Selection;
+use crate::ansible::spec::Spec;
+use crate::ansible::steering::Occasion;
 use crate::managed::resource::outputs::look_masked;
 
-/// What the end of an apply has to know of its beginning.
-#[derive(Clone)]
+/// What the end of an apply has to know of its beginning. The record stores it, so its fields are a format.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(in crate::ansible) struct Begun {
-    digest: String,
+    pub occasion: Occasion,
+    content_digest: String,
     earlier: Inputs,
-    had_work: bool,
-    selection: Selection,
+    pub had_work: bool,
+    pub selection: Selection,
     /// What this apply can see in the provider's pod; and that together with what earlier ones could.
     reach: Reach,
     widest_reach: Reach,
@@ -28,7 +34,7 @@ pub(in crate::ansible) struct Applied {
 }
 
 impl State {
-    pub fn begin_apply(&mut self, inputs: Inputs, digest: String, reach: Reach, selection: Selection) -> Begun {
+    pub fn begin_apply(&mut self, spec: &Spec, inputs: Inputs, occasion: Occasion, reach: Reach) -> Begun {
         let had_work = self.exists || self.history.has_run;
         let earlier = std::mem::replace(&mut self.inputs, inputs);
         let widest_reach = if had_work { reach.with(earlier.reach.as_ref()) } else { reach.clone() };
@@ -37,24 +43,26 @@ impl State {
         if self.history.has_run && self.history.selections.is_empty() {
             self.history.selections.assume_whole();
         }
-        Begun { digest, earlier, had_work, selection, reach, widest_reach }
+        let content_digest = spec.content_digest(self.inputs.commit(spec));
+        Begun { occasion, content_digest, earlier, had_work, selection: spec.selection(), reach, widest_reach }
     }
 
     /// What to save before an apply and as it goes on, so that a crash is like any other end of it.
-    pub fn cut_short(&self, begun: &Begun, so_far: &Run, content_digest: &str) -> Self {
+    pub fn cut_short(&self, begun: &Begun, so_far: &Run) -> Self {
         let mut state = self.clone();
-        state.end_apply(begun.clone(), so_far, content_digest);
+        state.end_apply(begun.clone(), so_far);
+        state.in_job.iter_mut().for_each(|run| run.saved_results = so_far.results.len());
         state
     }
 
     /// Takes in the run, however it ended.
-    pub fn end_apply(&mut self, begun: Begun, run: &Run, content_digest: &str) -> Applied {
+    pub fn end_apply(&mut self, begun: Begun, run: &Run) -> Applied {
         self.passwords.extend(run.passwords.clone());
         let touched_nothing = begun.had_work && history::touched_nothing(run);
         if self.history.has_run && !touched_nothing {
             self.note_changed_settings(&begun.earlier, run);
         }
-        let dropped_hosts = self.history.record_apply(run, content_digest, &begun.digest);
+        let dropped_hosts = self.history.record_apply(run, &begun.content_digest, &begun.occasion.inputs);
         self.accept_machines(run);
         if !history::touched_nothing(run) {
             self.history.selections.record(begun.selection, run);
@@ -69,7 +77,7 @@ impl State {
             self.take_report(run, !run.is_narrowed);
             // Only an apply that finds all its work in place shows that none lies where just an earlier one could see.
             self.inputs.reach = Some(if run.counts().changed == 0 { begun.reach } else { begun.widest_reach });
-            (self.applied, self.exists) = (Some(begun.digest), true);
+            (self.applied, self.exists) = (Some(begun.occasion.inputs), true);
         }
         if touched_nothing {
             self.inputs = begun.earlier.with_credentials_of(&self.inputs);

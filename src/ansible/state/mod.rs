@@ -3,6 +3,7 @@
 mod apply;
 #[cfg(test)]
 mod format;
+mod in_job;
 mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(super) use self::apply::{Applied, Begun};
+pub(super) use self::in_job::InJob;
 use self::secrets::Written;
 use super::history::History;
 use super::inputs::{Inputs, Locks, Sources};
@@ -69,6 +71,8 @@ pub(super) struct State {
     pub false_alarms: BTreeSet<String>,
     #[serde(rename = "writtenSecrets", skip_serializing_if = "Written::is_empty")]
     written: Written,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_job: Option<InJob>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

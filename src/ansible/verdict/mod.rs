@@ -39,7 +39,6 @@ pub(super) use self::{
     target::Doubts,
     undo::{handed_over, undo, undo_failure},
 };
-use super::confinement;
 use super::footprint::{Fate, Item};
 use super::history::History;
 use super::run::{Flag, Outcome, Run, Task, TaskResult};
@@ -227,7 +226,7 @@ fn no_leftovers(facts: Facts<'_>, seen: &Seen<'_>) -> Ruling {
     undo::offer(&mut blocker, spec, history, seen);
     naming::offer_to_keep(&mut blocker, "If they are meant to stay", spec, &seen.left);
     if let Some(lost) = &facts.doubts.lost_reach {
-        blocker.message.insert_str(0, &format!("an apply had {lost}. {}.\n", confinement::ADVICE));
+        blocker.message.insert_str(0, &format!("an apply had {}. {}.\n", lost.what, lost.advice));
     }
     let detached = names(facts.history.teardown.changed.values().filter(|task| task.is(Flag::Detached)));
     // Its claimant has gone since.

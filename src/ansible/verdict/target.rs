@@ -6,7 +6,7 @@ use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, Blocker, Finding};
 
 use super::{Facts, Ruling, Verdict, hosts, offer};
-use crate::ansible::confinement;
+use crate::ansible::confinement::Lack;
 use crate::managed::LastDelete;
 use crate::text;
 
@@ -15,8 +15,8 @@ use crate::text;
 pub(in crate::ansible) struct Doubts {
     pub rotated_credentials: Vec<String>,
     pub unrecorded_inputs: Vec<&'static str>,
-    /// What an apply could see in the provider's pod, and confinement now hides.
-    pub lost_reach: Option<String>,
+    /// What an apply could see where it ran, and a run now cannot.
+    pub lost_reach: Option<Lack>,
 }
 
 pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {
@@ -50,7 +50,7 @@ pub(super) fn same_view(facts: Facts<'_>) -> Ruling {
         return Ok(());
     }
     let (doubt, purpose) = match &facts.doubts.lost_reach {
-        Some(lost) => (format!("an apply had {lost}. {}.", confinement::ADVICE), "If the teardown needs none of that"),
+        Some(lost) => (format!("an apply had {}. {}.", lost.what, lost.advice), "If the teardown needs none of that"),
         None if rotated.is_empty() => return Ok(()),
         None => {
             let changed = format!("this has changed after the last apply: {}.", text::enumerate(rotated, 5));
@@ -94,7 +94,10 @@ pub(super) fn caveats(facts: Facts<'_>) -> [(&'static str, String); 9] {
         ("machines that no host stands for now", text::enumerate(former.map(|(shown, _)| shown), 20)),
         ("hosts left alone, since no apply reached them", text::enumerate(&history.teardown.spared_hosts, 20)),
         ("changed since the last apply", text::enumerate(&doubts.rotated_credentials, 20)),
-        ("open to an apply, and closed since", doubts.lost_reach.clone().unwrap_or_default()),
+        (
+            "open to an apply, and closed since",
+            doubts.lost_reach.as_ref().map(|lost| lost.what.clone()).unwrap_or_default(),
+        ),
         ("not on record, and taken as they are now", unrecorded.join(", ")),
     ]
 }

@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, P
 use rustix::fs::OFlags;
 
 /// Of a file that a job has written for us to read.
-const READ_LIMIT: u64 = 64 * 1024 * 1024;
+pub(in crate::ansible) const READ_LIMIT: usize = 64 * 1024 * 1024;
 
 #[derive(Clone)]
 pub(in crate::ansible) struct File {
@@ -56,7 +56,7 @@ pub(in crate::ansible) fn read(folder: &Dir, path: impl AsRef<Path>) -> io::Resu
     let file =
         folder.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()))?;
     let mut text = String::new();
-    match file.take(READ_LIMIT).read_to_string(&mut text)? as u64 {
+    match file.take(READ_LIMIT as u64).read_to_string(&mut text)? {
         READ_LIMIT => Err(io::ErrorKind::FileTooLarge.into()),
         _ => Ok(text),
     }

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use cap_std::fs::Dir;
 
-pub(super) use self::files::{File, create_private, open, read, write};
+pub(super) use self::files::{File, READ_LIMIT, create_private, open, read, write};
 use self::files::{copy_tree, create_within, ignore_missing, remove};
 use super::Options;
 use crate::managed::Object;
@@ -34,10 +34,10 @@ pub(super) const PAYLOADS: &str = "env/payloads";
 pub(super) const HOME: &str = ".home";
 /// A confined run's TMPDIR.
 pub(super) const TEMPORARY: &str = ".tmp";
-const ARTIFACTS: &str = "artifacts";
+pub(super) const ARTIFACTS: &str = "artifacts";
 const OWN_FOLDERS: [&str; 4] = ["env", ARTIFACTS, HOME, TEMPORARY];
 /// Lists the files of the last run, so that a credential that was taken away does not linger.
-const WRITTEN: &str = "env/written";
+pub(super) const WRITTEN: &str = "env/written";
 /// Beside the folders, with a file for each that says whose it is. That is written first, and removed last.
 const BOOKMARKS: &str = ".bookmarks";
 /// The most bytes that Linux allows in a file's name.

@@ -63,6 +63,19 @@ impl Deadline {
         }
     }
 
+    /// How long until the timeout.
+    pub(crate) fn left(&self) -> Duration {
+        self.at - self.term.now()
+    }
+
+    pub(crate) fn is_shutting_down(&self) -> bool {
+        self.shutdown.begun.is_cancelled()
+    }
+
+    pub(crate) async fn shutdown_begins(&self) {
+        self.shutdown.begun.cancelled().await;
+    }
+
     /// Waits until a shutdown leaves too little time for another step.
     pub(crate) async fn is_near(&self) {
         self.shutdown.grace_is_short.cancelled().await;

@@ -7,10 +7,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::Deadline;
 use crate::error::Error;
 use crate::k8s::{Events, Key};
+use crate::managed::permits::Slot;
 use crate::managed::resource::ReferenceValue;
 use crate::managed::store::record::Board;
 use crate::managed::store::{ObjectWriter, Record, RecordError};
@@ -25,6 +27,8 @@ pub struct Journal {
     pub(in crate::managed) events: Events,
     pub(in crate::managed) references: Vec<ReferenceValue>,
     pub(in crate::managed) deadline: Deadline,
+    pub(in crate::managed) slot: Arc<Slot>,
+    pub(in crate::managed) terminating: CancellationToken,
     pub(in crate::managed) providers_namespace: String,
     /// The other objects of its kind that are not in sync, if they are known and few. Only those can be waiting for anything.
     pub(crate) unsettled: Option<Vec<Key>>,
@@ -139,6 +143,30 @@ impl Journal {
     /// Whether the user is known to have asked for something else since this call began.
     pub(crate) fn is_superseded(&self) -> bool {
         self.writer.is_superseded() || self.deadline.is_called_off()
+    }
+
+    /// Frees the slot of this reconcile, whose work is done in a Job from here on.
+    pub(crate) async fn leave_slot(&self) {
+        self.slot.trade(self.writer.object.is_terminating()).await;
+    }
+
+    /// Ends the reconcile as a crash would. The next one, of this provider or another, starts from what is saved.
+    pub(crate) async fn abandon<T>(&self) -> T {
+        self.slot.abandoned.cancel();
+        std::future::pending().await
+    }
+
+    /// Waits until the provider shuts down or, in a sync, the object is deleted.
+    pub(crate) async fn becomes_pointless(&self) {
+        tokio::select! {
+            () = self.deadline.shutdown_begins() => {}
+            () = self.terminating.cancelled(), if !self.writer.object.is_terminating() => {}
+        }
+    }
+
+    /// Whether the API server is sure to have no ledger, or one that passes a test.
+    pub(crate) fn is_ledger<T: DeserializeOwned>(&self, passes: impl FnOnce(T) -> bool) -> bool {
+        self.ledger().is_ok_and(|ledger| ledger.is_none_or(|ledger| self.record.is_saved() && passes(ledger)))
     }
 
     /// When the current call has to stop.

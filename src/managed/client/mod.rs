@@ -110,6 +110,11 @@ pub trait ExternalClient: Send {
     /// after a back-off of up to five minutes.
     async fn delete(&mut self, journal: &mut Journal) -> Result<Deleted, Error>;
 
+    /// Lets go of what the calls of this reconcile have shared. It has ten seconds.
+    ///
+    /// It is left out if the next reconcile follows at once, and after a crash.
+    async fn disconnect(&mut self, _journal: &Journal) {}
+
     /// What would block a deletion, as far as is known without further work. It becomes the condition `TeardownReady`.
     ///
     /// It is asked after the other calls, while the object is not being deleted. It is only a warning, and holds nothing.

@@ -2,7 +2,6 @@
 
 pub(crate) mod index;
 pub(crate) mod metrics;
-mod permits;
 mod versions;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,9 +13,9 @@ use tokio_util::task::TaskTracker;
 use self::index::Index;
 pub(crate) use self::index::Signals;
 use self::metrics::Metrics;
-pub(crate) use self::permits::{Permit, Permits};
 pub(crate) use self::versions::{Listener, Mirror, Versions};
 use super::client::Connector;
+use super::permits::Permits;
 use super::resource::{Likeness, Object, Predecessor};
 use super::settings::{Settings, Shutdown};
 use super::store::{Record, RecordError, Records};
@@ -52,6 +51,8 @@ pub(crate) struct Context {
     pub permits: Permits,
     /// One for each reconcile.
     pub reconciles: Permits,
+    /// In place of those two, one for each reconcile whose work is done in a Job.
+    pub jobs: Arc<Permits>,
     pub versions: Arc<Versions>,
     /// Each watch of inputs has had its first list, or has failed.
     pub inputs_listed: CancellationToken,
@@ -78,6 +79,7 @@ impl Context {
             registrations: registrations.iter().filter(|one| settings.serves(&one.kind)).cloned().collect(),
             permits: Permits::new(settings.concurrency),
             reconciles: Permits::new(settings.concurrency + SPARE_RECONCILES),
+            jobs: Permits::new(settings.most_jobs).into(),
             versions: Arc::default(),
             inputs_listed: CancellationToken::new(),
             abort: CancellationToken::new(),

@@ -11,7 +11,8 @@ use super::notices::Notices;
 use super::{gc, overtaken};
 use crate::k8s::{Events, Key, backoff};
 use crate::managed::context::metrics::Unchecked;
-use crate::managed::context::{Context, Permit, Registration, Signals};
+use crate::managed::context::{Context, Registration, Signals};
+use crate::managed::permits::{Permit, Slot};
 use crate::managed::reconcile;
 use crate::managed::reconcile::{Reconcile, Requeue, Schedule};
 use crate::managed::store::{self, WriteError};
@@ -84,12 +85,14 @@ impl Worker {
             Box::pin(self.notices().acknowledge_requests()).await;
         }
         let second_permit = if permit.is_some() { None } else { Box::pin(self.reconcile_permit()).await };
+        let slot = Arc::new(Slot::new(self.context.jobs.clone(), second_permit, permit));
         // Boxed, so that a worker that idles, or waits for a permit, does not carry the state of a reconcile.
         let outcome = tokio::select! {
-            outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, permit))).catch_unwind() => outcome,
+            outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, slot.clone()))).catch_unwind() => outcome,
+            () = slot.abandoned.cancelled() => Ok(Err(WriteError::Stale)),
             never = self.keep_acknowledging(has_new_request) => never,
         };
-        drop(second_permit);
+        drop(slot);
         match outcome {
             Ok(Ok(next)) => next,
             Ok(Err(WriteError::Stale)) if lost_writes < STALE_RETRIES => {
@@ -153,7 +156,7 @@ impl Worker {
     }
 
     /// Every reconcile starts from a live read, so a stale requeue sees what has been done since.
-    async fn reconcile(&self, schedule: &mut Schedule, permit: Option<Permit>) -> Result<Requeue, WriteError> {
+    async fn reconcile(&self, schedule: &mut Schedule, slot: Arc<Slot>) -> Result<Requeue, WriteError> {
         let (context, registration) = (&self.context, self.registration.as_ref());
         if context.shutdown.begun.is_cancelled() {
             return Ok(Requeue::OnChange);
@@ -162,7 +165,7 @@ impl Worker {
             Some(object) => {
                 let events = Events::new(&context.client, "managed", object.key.clone(), &object.metadata);
                 let (is_deletion, signals) = (object.is_terminating(), self.signals.as_ref());
-                let shared = Reconcile { context, registration, schedule, permit, is_deletion, events, signals };
+                let shared = Reconcile { context, registration, schedule, slot, is_deletion, events, signals };
                 reconcile::run(shared, object).await
             }
             None => Ok(Requeue::OnChange),

@@ -12,13 +12,16 @@ use super::Schedule;
 use crate::error::Error;
 use crate::k8s::{Events, api};
 use crate::managed::client::{Deadline, ExternalClient, Intent, Journal, Observation};
-use crate::managed::context::{Context, Permit, Registration, Signals};
+use crate::managed::context::{Context, Registration, Signals};
+use crate::managed::permits::Slot;
 use crate::managed::resource::policy::NamespacePolicy;
 use crate::managed::resource::{EffectivePolicy, Noticed, Object, Reads, ReferenceValue, policy};
 use crate::managed::store::{ObjectWriter, Record};
 
+const DISCONNECT_LIMIT: Duration = Duration::from_secs(10);
+
 /// When the next reconcile runs, if no change wakes the object first.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) enum Requeue {
     After(Duration),
     /// Nothing but a change can help.
@@ -41,7 +44,7 @@ pub(crate) struct Reconcile<'a> {
     pub context: &'a Arc<Context>,
     pub registration: &'a Registration,
     pub schedule: &'a mut Schedule,
-    pub permit: Option<Permit>,
+    pub slot: Arc<Slot>,
     pub is_deletion: bool,
     pub events: Events,
     pub signals: &'a Signals,
@@ -49,9 +52,8 @@ pub(crate) struct Reconcile<'a> {
 
 impl Reconcile<'_> {
     /// Takes a permit for the rest of this reconcile, if one is free.
-    pub fn has_permit(&mut self) -> bool {
-        self.permit = self.permit.take().or_else(|| self.context.permits.try_take(self.is_deletion));
-        self.permit.is_some()
+    pub fn has_permit(&self) -> bool {
+        self.slot.may_call(&self.context.permits, self.is_deletion)
     }
 
     /// What deleting the object would do. Its namespace is read live, if that has a say.
@@ -101,7 +103,19 @@ impl Reconcile<'_> {
         let unsettled = index.newcomers.unsettled_beside(&writer.object.key).filter(|_| sees_all);
         let (board, events) = (records.board.clone(), self.events.clone());
         let providers_namespace = settings.namespace.clone();
-        Journal { writer, record, board, events, references, deadline, providers_namespace, unsettled }
+        let (slot, terminating) = (self.slot.clone(), self.signals.terminating.clone());
+        Journal {
+            writer,
+            record,
+            board,
+            events,
+            references,
+            deadline,
+            slot,
+            terminating,
+            providers_namespace,
+            unsettled,
+        }
     }
 
     pub async fn connect(&self, journal: &mut Journal) -> Result<Box<dyn ExternalClient>, Error> {
@@ -112,6 +126,10 @@ impl Reconcile<'_> {
         }
         Ok(client)
     }
+}
+
+pub(crate) async fn disconnect(client: &mut dyn ExternalClient, journal: &Journal) {
+    drop(tokio::time::timeout(DISCONNECT_LIMIT, client.disconnect(journal)).await);
 }
 
 /// Observes within the deadline. An error or a timeout says nothing about the resource.

@@ -4,7 +4,7 @@
 
 mod hazards;
 mod processes;
-mod verdicts;
+pub mod verdicts;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;

@@ -8,11 +8,11 @@ use crate::support::{World, eventually, merged};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
-    name: String,
-    tasks: Vec<Value>,
+pub struct Case {
+    pub name: String,
+    pub tasks: Vec<Value>,
     /// The kind of evidence, or the reason of the block.
-    verdict: String,
+    pub verdict: String,
     #[serde(default)]
     sample: Sampled,
 }
@@ -39,10 +39,14 @@ fn each_deletion_ends_as_with_cold_runs_over_ssh() {
     compare(Target::over_ssh, Extent::Sweep);
 }
 
+pub fn cases() -> Vec<Case> {
+    serde_saphyr::from_str(include_str!("verdicts.yml")).unwrap()
+}
+
 fn compare(target: fn(&World) -> Target, extent: Extent) {
     let world = World::new();
     let target = target(&world);
-    let cases: Vec<Case> = serde_saphyr::from_str(include_str!("verdicts.yml")).unwrap();
+    let cases = cases();
     target.both_ways(&world, |provider, is_warm| {
         let cases: Vec<_> = cases.iter().filter(|case| target.takes(extent, is_warm, &case.sample)).collect();
         let runs: Vec<_> = cases.iter().map(|case| create(&world, &target, case)).collect();
@@ -70,7 +74,7 @@ fn create(world: &World, target: &Target, case: &Case) -> Value {
 }
 
 /// The whole receipt, or the whole message of the block. Either way the object is gone after it.
-fn verdict(world: &World, run: &Value) -> String {
+pub fn verdict(world: &World, run: &Value) -> String {
     world.delete(run);
     let words = eventually("a verdict", || {
         let is_verdict = |event: &Value| event["reason"] == "DeletionConfirmed" || event["reason"] == "DeletionBlocked";

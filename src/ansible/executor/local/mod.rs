@@ -3,7 +3,6 @@
 mod folders;
 mod process;
 mod program;
-mod tail;
 mod warm;
 
 use std::path::{Path, PathBuf};

@@ -10,7 +10,6 @@ use async_trait::async_trait;
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt};
 use serde::Serialize;
-use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::watch;
@@ -19,13 +18,12 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::tail::Tail;
-use crate::ansible::executor::{Ended, Execution, ExecutorError, Place, Printed, Stop};
+use crate::ansible::executor::tail::Tail;
+use crate::ansible::executor::{Ended, Execution, ExecutorError, LINE_LIMIT, Place, Printed, Stop};
 use crate::ansible::protocol::{Decoder, Event};
 use crate::k8s::lease::Term;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const LINE_LIMIT: usize = 16 * 1024 * 1024;
 /// The bytes of the heartbeat that are no seconds. The twins of `STOPS` in `supervisor.py`.
 const STOP: u8 = 255;
 const STOP_WHEN_SAFE: u8 = 254;
@@ -50,9 +48,8 @@ pub(super) struct Streams {
     exited: DropGuard,
 }
 
-pub(super) fn place_line(Place { directory, rules, payloads, environment }: &Place) -> io::Result<Vec<u8>> {
-    let (directory, payloads) = (directory.to_string_lossy(), payloads.to_string_lossy());
-    json_line(&json!({"directory": directory, "variables": environment.all(), "rules": rules, "payloads": payloads}))
+pub(super) fn place_line(place: &Place) -> io::Result<Vec<u8>> {
+    json_line(&place.to_json())
 }
 
 pub(super) fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -109,11 +106,11 @@ impl Execution for Process {
         Ok(self.next_line().await?.map(|line| self.decoder.decode(&line)).transpose()?)
     }
 
-    fn printed(&self) -> Printed {
+    fn printed(&mut self) -> Printed {
         lock(&self.streams.output).read(false)
     }
 
-    fn stop(&self, stop: Stop) {
+    fn stop(&mut self, stop: Stop) {
         self.streams.stop.send_replace(Some(stop));
     }
 
@@ -124,7 +121,7 @@ impl Execution for Process {
         drop(exited);
         drop(reader.await);
         let output = lock(&output).read(true);
-        Ended { status, output }
+        Ended { status, output, ..Ended::default() }
     }
 }
 

@@ -4,17 +4,15 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use include_dir::{Dir, include_dir};
 use serde::Serialize;
 use tokio::process::Command;
 
 use super::process::{Process, Streams, json_line, place_line};
-use crate::ansible::executor::{ExecutorError, Place};
+use crate::ansible::executor::{ExecutorError, Place, package};
 use crate::ansible::workdir::{self, File};
 use crate::k8s::lease::Term;
 use crate::text;
 
-static PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/ansible/python");
 const OLDEST_ANSIBLE: Version = (2, 16);
 /// Those of which it is known what importing them freezes.
 const WARM_ANSIBLE: RangeInclusive<Version> = (2, 19)..=(2, 22);
@@ -34,7 +32,7 @@ pub(super) struct Program {
 impl Program {
     /// Writes the package below `root`, finds Ansible, and has Python compile the one and tell where its files are.
     pub async fn set_up(root: &Path, runs: &Path) -> Result<Self, ExecutorError> {
-        let sources = sources(&PACKAGE);
+        let sources = package::sources();
         let folder = root.join(text::digest(&sources));
         let write = |dir| sources.iter().try_for_each(|(path, source)| workdir::write(&dir, &File::new(path, *source)));
         workdir::open(&folder).and_then(write).map_err(workdir::unwritable(&folder))?;
@@ -69,13 +67,6 @@ impl Program {
         command.arg(self.folder.join("launch.py")).arg(mode).arg(&self.runs).current_dir(&self.folder);
         command
     }
-}
-
-/// Without what Python has compiled in a developer's tree.
-fn sources(folder: &'static Dir<'_>) -> Vec<(&'static Path, &'static str)> {
-    let files = folder.files().filter(|file| file.path().extension().is_some_and(|it| it == "py" || it == "sh"));
-    let files = files.filter_map(|file| Some((file.path(), file.contents_utf8()?)));
-    files.chain(folder.dirs().flat_map(sources)).collect()
 }
 
 fn broken(program: impl ToString, output: &std::process::Output) -> ExecutorError {

@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
 from ansible.cli.galaxy import GalaxyCLI
+from ansible.galaxy import collection
 from ansible.galaxy.collection import concrete_artifact_manager
 from ansible.galaxy.collection.galaxy_api_proxy import MultiGalaxyAPIProxy
 from ansible.galaxy.role import GalaxyRole
@@ -34,6 +36,9 @@ def install(wanted: dict[str, Any], folder: str, lock_file: str, applied: dict[s
     if requirements.present:
         # ansible-galaxy takes a collection that it finds there, if that meets the requirement.
         constants.COLLECTIONS_PATHS[:0] = [os.path.abspath("collections"), *requirements.present["collections"]]
+    if requirements.is_for_another_image:
+        sent = (folder, os.getcwd(), *(requirements.present or {}).get("collections", []))
+        wrap(collection, "find_existing_collections", partial(find_only_in, sent))
     wrap(GalaxyCLI, "_parse_requirements_file", requirements.read)
     wrap(GalaxyRole, "install", lock.install_role)
     wrap(RoleRequirement, "scm_archive_role", lock.clone_role)
@@ -53,6 +58,10 @@ def install(wanted: dict[str, Any], folder: str, lock_file: str, applied: dict[s
         if applied.get(f"files of {name}", files) != files:
             sys.exit(f"the source of {kind} {name} no longer has the files that were applied")
     Path(lock_file).write_text(json.dumps(lock.chosen))
+
+
+def find_only_in(folders: tuple[str, ...], find: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
+    return find(path, *args, **kwargs) if os.fsdecode(path).startswith(folders) else []
 
 
 class Lock:

@@ -29,6 +29,8 @@ class Wanted:
     present: dict[str, list[str]] | None
     # How many folders the working directory is below the repository's top.
     depth: int
+    # The run has another image, which may lack any collection of the provider's.
+    is_for_another_image: bool = False
 
     def read(self, parse: Callable[..., Any], cli: Any, _: str, *args: Any, **kwargs: Any) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {"roles": [], "collections": []}

@@ -63,15 +63,15 @@ def end_with_supervisor(sockets: str) -> None:
     prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
 
 
-def watch(job: int, sockets: str, is_confined: bool, pass_on: Callable[[int], object] = lambda _: None) -> int:
+def watch(job: int, sockets: str, ends_all: bool, pass_on: Callable[[int], object] = lambda _: None) -> int:
     """Returns the job's exit code. `pass_on` gets SIGSTOP and SIGCONT, for its processes that are elsewhere."""
     with signals_as_bytes() as signals:
         code, is_suspended = wait_for(job, sockets, signals, pass_on)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         naming = (sockets, *PERSISTENT_CONNECTIONS) if code >= 0 and not is_suspended else EVERYTHING
         end(naming, grace=0 if is_suspended else SECONDS_TO_STOP)
-        # But no later run that is confined could see that it is alive, or end it.
-        if is_confined and code >= 0 and has_children():
+        # But no later run that is confined, or in another pod, could see that it is alive, or end it.
+        if ends_all and code >= 0 and has_children():
             tell_of_leftovers()
             end(EVERYTHING, SECONDS_TO_STOP)
         clear(sockets)

@@ -15,7 +15,7 @@ use finale_apis::{BlockReason, Blocker, Condition, ConditionReason, Deletion, Ev
 
 use self::progress::BACKOFF_LIMIT;
 use self::step::{Facts, MOST_SUCCESSES, Step, next_step};
-use super::common::observe;
+use super::common::{disconnect, observe};
 use super::{Reconcile, Requeue, references};
 use crate::managed::client::{ExternalClient, Intent, Journal, LastDelete, Observation};
 use crate::managed::resource::{EffectivePolicy, Object, PolicySource, ReferenceValue, Wait, guards, trigger};
@@ -70,7 +70,13 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         Ok((record, Ok(values))) => {
             let mut journal = reconcile.journal(writer, record, values);
             match reconcile.connect(&mut journal).await {
-                Ok(mut client) => return take_steps(reconcile, &policy, client.as_mut(), &mut journal).await,
+                Ok(mut client) => {
+                    let next = take_steps(reconcile, &policy, client.as_mut(), &mut journal).await;
+                    if !matches!(next, Err(WriteError::Stale) | Ok(Requeue::NOW)) {
+                        disconnect(client.as_mut(), &journal).await;
+                    }
+                    return next;
+                }
                 Err(error) => {
                     writer = journal.writer;
                     error.to_string()

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::error::SyncError;
 use self::outcome::{Outcome, conclude};
 use self::step::{Change, Step, next_step};
-use super::common::observe;
+use super::common::{disconnect, observe};
 use super::idle::Idle;
 use super::references::{Resolved, Unresolved};
 use super::{Reconcile, Requeue, references};
@@ -70,6 +70,9 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
             let (outcome, foreseen) = match connect(reconcile, &spec, &mut journal).await {
                 Ok((mut client, reads)) => {
                     let outcome = sync(reconcile, &spec, &resolved, client.as_mut(), &mut journal, reads).await;
+                    if !matches!(outcome, Err(SyncError::Write(WriteError::Stale))) {
+                        disconnect(client.as_mut(), &journal).await;
+                    }
                     reconcile.schedule.follow(client.next_change());
                     (outcome, Some(Forecast { blocker: client.foreseen_blocker(), doubt: client.unforeseeable() }))
                 }

@@ -102,6 +102,11 @@ impl Stored {
 }
 
 impl Record {
+    /// Whether no save is in doubt.
+    pub fn is_saved(&self) -> bool {
+        self.stored.content_digest.is_some()
+    }
+
     /// Saves the record if it has changed, and outlasts an API server that is briefly away. It is cancel-safe.
     pub async fn save(&mut self) -> Result<(), RecordError> {
         let change = self.change(format::to_json(&self.content)?).await?;

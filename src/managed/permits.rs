@@ -1,8 +1,9 @@
 //! Bounds how much work goes on at once, and lets deletions go first. Neither they nor applies can take it all.
 
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 
 /// With fewer permits than this, keeping one free would cost the others half of theirs, or all.
 const FEWEST_WITH_A_RESERVE: usize = 3;
@@ -37,6 +38,47 @@ impl Permits {
         let share = self.shares[usize::from(is_deletion)].clone().acquire_owned().await.ok()?;
         let _place = if is_deletion { None } else { Some(self.line.lock().await) };
         Some(Permit { _permit: self.permits.clone().acquire_owned().await.ok()?, _share: share })
+    }
+}
+
+/// The permits of one reconcile.
+pub(crate) struct Slot {
+    held: std::sync::Mutex<Held>,
+    jobs: Arc<Permits>,
+    /// Has the worker drop the reconcile where it is, as a crash would, and begin another.
+    pub abandoned: CancellationToken,
+}
+
+#[derive(Default)]
+struct Held {
+    _to_reconcile: Option<Permit>,
+    to_call: Option<Permit>,
+    for_a_job: Option<Permit>,
+}
+
+impl Slot {
+    pub fn new(jobs: Arc<Permits>, to_reconcile: Option<Permit>, to_call: Option<Permit>) -> Self {
+        let held = Held { _to_reconcile: to_reconcile, to_call, for_a_job: None };
+        Self { held: held.into(), jobs, abandoned: CancellationToken::new() }
+    }
+
+    /// Takes a permit to call a client, if one is free.
+    pub fn may_call(&self, permits: &Permits, is_deletion: bool) -> bool {
+        let permit = &mut self.held().to_call;
+        *permit = permit.take().or_else(|| permits.try_take(is_deletion));
+        permit.is_some()
+    }
+
+    /// Gives up the permits for work in this process, for one of the many for work in Jobs.
+    pub async fn trade(&self, is_deletion: bool) {
+        if self.held().for_a_job.is_none() {
+            let for_a_job = self.jobs.take(is_deletion).await;
+            *self.held() = Held { for_a_job, ..Held::default() };
+        }
+    }
+
+    fn held(&self) -> MutexGuard<'_, Held> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

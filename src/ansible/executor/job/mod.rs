@@ -1,0 +1,136 @@
+//! Runs in Kubernetes Jobs. `python/finale_ansible/pod/` is the pod's side.
+//!
+//! A Job's pod only waits. The provider execs into it, sends it Finale's package and the files of a run, and starts
+//! that. So the image needs nothing of Finale, no secret is in the pod's spec or log, and a Job that is made twice, or
+//! late, does nothing. The pod keeps all that a run sends, for whichever provider comes to `attach`.
+
+mod archive;
+mod attach;
+mod error;
+mod execution;
+mod link;
+mod manifest;
+mod pod;
+mod start;
+mod status;
+mod template;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use k8s_openapi::api::batch::v1::Job;
+use kube::ResourceExt;
+use kube::api::{Api, DeleteParams, ListParams, PartialObjectMeta, Preconditions};
+use tokio::sync::OnceCell;
+
+pub(in crate::ansible) use self::attach::{Attached, Ticket};
+pub(in crate::ansible) use self::error::JobError;
+pub(in crate::ansible) use self::manifest::{Order, name, reach};
+pub(in crate::ansible) use self::pod::Pod;
+pub(in crate::ansible) use self::template::Trust;
+use crate::k8s::{ApiError, api};
+use crate::managed::{Object, Settings};
+
+/// The field of `status.atProvider` that has the name of the Job.
+pub(in crate::ansible) const STATUS: &str = "job";
+const CONTAINER: &str = "runner";
+/// How long a pod that is deleted has to end its run.
+const GRACE: Duration = Duration::from_secs(8);
+
+/// The namespace and name of each Job, by the UID of its object.
+type Known = HashMap<String, BTreeSet<(String, String)>>;
+
+pub(in crate::ansible) struct Jobs {
+    kube: kube::Client,
+    /// The provider's own.
+    namespace: String,
+    watch_namespace: Option<String>,
+    work_dir: PathBuf,
+    own_image: OnceCell<String>,
+    /// Those that may exist. It is unset until there is one, since most providers have no right to look.
+    known: OnceLock<Mutex<Known>>,
+}
+
+impl Jobs {
+    pub fn new(kube: kube::Client, settings: &Settings, work_dir: &Path) -> Self {
+        let (namespace, watch_namespace) = (settings.namespace.clone(), settings.watch_namespace.clone());
+        Self {
+            kube,
+            namespace,
+            watch_namespace,
+            work_dir: work_dir.into(),
+            own_image: OnceCell::new(),
+            known: OnceLock::new(),
+        }
+    }
+
+    /// Deletes an object's Job, which an earlier provider may have made.
+    pub async fn dismiss(&self, object: &Object) {
+        let stranded = object.is_terminating().then_some(self.namespace.as_str());
+        for namespace in [self.home_of(object)].into_iter().chain(stranded) {
+            self.note(object.uid(), namespace, &manifest::name(object));
+        }
+        self.forget(object.uid()).await;
+    }
+
+    pub fn knows(&self, uid: &str) -> bool {
+        self.known.get().is_some() && self.known().contains_key(uid)
+    }
+
+    /// Deletes the Jobs that an object is known to have. One that stays ends by itself.
+    pub async fn forget(&self, uid: &str) {
+        let jobs = self.known.get().and_then(|_| self.known().remove(uid));
+        for (namespace, name) in jobs.into_iter().flatten() {
+            if let Err(error) = self.delete(&namespace, &name, None).await {
+                tracing::debug!("{error}");
+            }
+        }
+    }
+
+    /// The bookmark of each object that has a Job.
+    pub async fn bookmarks(&self) -> Vec<String> {
+        let apis = match (self.known.get(), &self.watch_namespace) {
+            (None, _) => Vec::new(),
+            (_, None) => vec![Api::all(self.kube.clone())],
+            (_, Some(watched)) => [watched, &self.namespace].map(|it| Api::namespaced(self.kube.clone(), it)).into(),
+        };
+        let note = |mut job: PartialObjectMeta<Job>| {
+            let bookmark = job.annotations_mut().remove(manifest::BOOKMARK)?;
+            let (uid, _) = serde_json::from_str::<(String, serde::de::IgnoredAny)>(&bookmark).ok()?;
+            self.note(&uid, &job.namespace()?, &job.name_any());
+            Some(bookmark)
+        };
+        let mut bookmarks = Vec::new();
+        for jobs in apis {
+            let ours = ListParams::default().labels(&format!("{}={}", manifest::LABEL, self.namespace));
+            let listed = api::list("list Jobs", &jobs, ours, note).await;
+            bookmarks.extend(listed.inspect_err(|error| tracing::debug!("{error}")).unwrap_or_default());
+        }
+        bookmarks
+    }
+
+    async fn delete(&self, namespace: &str, name: &str, uid: Option<String>) -> Result<(), ApiError> {
+        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
+        api::optional(format!("delete Job {namespace}/{name}"), self.api(namespace).delete(name, &params))
+            .await
+            .map(drop)
+    }
+
+    fn home_of<'a>(&'a self, object: &'a Object) -> &'a str {
+        object.namespace().unwrap_or(&self.namespace)
+    }
+
+    fn api(&self, namespace: &str) -> Api<Job> {
+        Api::namespaced(self.kube.clone(), namespace)
+    }
+
+    fn note(&self, uid: &str, namespace: &str, name: &str) {
+        self.known().entry(uid.into()).or_default().insert((namespace.into(), name.into()));
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,74 @@
+//! Runners that cannot start. Each is named in Synced, runs nothing, and holds no deletion.
+
+use serde_json::{Value, json};
+
+use crate::support::{JOURNALLED, World, eventually, images, resource};
+
+fn with_spec(spec: Value) -> Value {
+    json!({"podTemplate": {"spec": spec}})
+}
+
+#[test]
+fn each_runner_that_cannot_start_is_named_and_leaves_its_object_deletable() {
+    let world = World::with_jobs();
+    let _provider = world.start(&[]);
+    let enforce = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    world.patch(&resource("v1", "Namespace", None, &world.namespace, json!({})), enforce);
+    world.create(resource("v1", "ServiceAccount", Some(&world.namespace), "private", json!({})));
+    let cases = [
+        (json!({"image": "localhost/missing:1"}), "localhost/missing:1"),
+        (json!({"image": images::NO_ANSIBLE}), "the image has no ansible-playbook"),
+        (json!({"image": images::PAUSE}), "Name an image with sh"),
+        (json!({"image": images::OLD_ANSIBLE}), "ansible-core 2.14.18, and Finale needs 2.16"),
+        (json!({"image": null}), "set runner.image"),
+        (json!({"serviceAccountName": "private"}), "serviceaccount/private finale.crossplane.io/impersonate=true"),
+        (json!({"serviceAccountName": "missing"}), "missing does not exist"),
+        (with_spec(json!({"hostNetwork": true})), "spec.hostNetwork asks for the host"),
+        (with_spec(json!({"securityContext": {"runAsUser": 0}})), "violates PodSecurity"),
+        (with_spec(json!({"nodeSelector": {"pool": "none"}})), "didn't match Pod's node affinity/selector"),
+        (with_spec(json!({"containers": [{"resources": {"limit": {"cpu": 1}}}]})), "resources.limit"),
+        (with_spec(json!({"volumes": [{"name": "outside", "secret": {"secretName": "none"}}]})), "\"none\" not found"),
+    ];
+    let runs = cases.map(|(runner, words)| {
+        (world.tenants_run(JOURNALLED, json!({"retries": 0}), json!({"runner": runner})), words)
+    });
+    for ((run, _), words) in &runs {
+        world.fails_with(run, words);
+        assert_eq!(world.history(run), [""; 0]);
+    }
+    // What meets the standard `restricted` runs, and no try was counted against `retries`.
+    let ((mended, config), _) = &runs[0];
+    world.patch(config, json!({"spec": {"runner": {"image": images::ANSIBLE}}}));
+    world.ready(mended.clone());
+    assert_eq!(world.journal(), ["present thing"]);
+
+    // The runner that has worked is still there for the teardown.
+    world.patch(config, json!({"spec": {"runner": {"image": images::NO_ANSIBLE}}}));
+    runs.iter().for_each(|((run, _), _)| world.delete(run));
+    assert_eq!(world.confirmed(mended), "Removed");
+    runs[1..].iter().for_each(|((run, _), _)| assert_eq!(world.confirmed(run), "NothingCreated"));
+    eventually("no Job is left", || world.jobs().is_empty());
+}
+
+#[test]
+fn a_missing_right_and_a_quota_are_named_and_the_run_starts_once_they_are_out_of_the_way() {
+    let world = World::on_node();
+    world.edit_runner(json!({"image": images::ANSIBLE}));
+    let quota = json!({"spec": {"hard": {"pods": "0"}}});
+    let quota = world.create(resource("v1", "ResourceQuota", Some(&world.namespace), "none", quota));
+    let provider = world.start(&[]);
+    let [run, deleted] = [(); 2].map(|()| world.run_in_job(JOURNALLED, json!({"vars": {"dir": "/tmp"}})));
+    assert!(world.fails_with(&run, "package/rbac-jobs.yaml").contains("install with --jobs"));
+
+    world.grant_jobs();
+    for run in [&run, &deleted] {
+        world.fails_with(run, "exceeded quota: none");
+    }
+    world.crash(provider);
+    world.delete(&deleted);
+    let _provider = world.start(&[]);
+    world.gone(&deleted);
+    assert_eq!((world.jobs().len(), world.jobs_created()), (1, 2));
+    world.delete(&quota);
+    world.ready(run);
+}
