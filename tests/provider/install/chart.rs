@@ -151,8 +151,12 @@ fn a_release_upgrades_its_crds_is_guarded_like_an_install_and_leaves_all_data() 
     assert!(finale(kubeconfig, &["uninstall", "-n", "home"]).succeeded().contains("has no instance"));
     assert!(cluster.get(&config)["metadata"]["finalizers"].is_null());
 
-    // The kept CRDs are taken up again, unless Crossplane has them by now.
-    release(CHART, "home", "force=false").succeeded();
+    // Each takes over from the other, and neither from Crossplane.
+    finale(kubeconfig, &["install", "--image", "registry.example/finale:v0", "-n", "home"]).succeeded();
+    let image = format!("--set=image={IMAGE}");
+    helm(kubeconfig, &["install", "ours", CHART, "-n", "home", &image, "--take-ownership", "--force-conflicts"])
+        .succeeded();
+    assert!(cluster.kubectl(&["get", "deployment", "-n", "home", "-o", "wide"]).contains(IMAGE));
     let owner = json!({"apiVersion": "pkg.crossplane.io/v1", "kind": "ProviderRevision", "name": "r", "uid": "1", "controller": true});
     cluster.patch(&crd, json!({"metadata": {"ownerReferences": [owner]}}));
     release(CHART, "home", "skipCrds=true").failed(1, "Crossplane's ProviderRevision r");
