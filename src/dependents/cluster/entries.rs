@@ -86,7 +86,7 @@ async fn write(
 async fn vanished(context: &Context, target: &Value, name: &EntryName) -> Result<Vec<Claimant>, SetError> {
     let claimants = entry::all_claimants(target, name).map_err(SetError::new)?;
     let others = claimants.into_iter().filter(|other| *other != context.ownership.set);
-    let checks = others.map(|set| async { provider::is_gone(&context.provider, &set).await.then_some(set) });
+    let checks = others.map(|set| async { provider::is_gone(context, &set).await.then_some(set) });
     Ok(concurrently(checks.collect()).await.into_iter().flatten().collect())
 }
 

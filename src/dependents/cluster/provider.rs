@@ -47,9 +47,11 @@ pub(crate) async fn check_consent(provider: &Client, namespace: &str, name: &str
 }
 
 /// A set that cannot be read may well exist. A namesake with another UID is the same set, restored from a backup.
-pub(super) async fn is_gone(provider: &Client, set: &Claimant) -> bool {
+pub(super) async fn is_gone(context: &Context, set: &Claimant) -> bool {
+    let (provider, is_foreign) = (&context.provider, set.namespace != context.ownership.set.namespace);
     let sets = Api::<DependentSet>::namespaced(provider.clone(), &set.namespace);
     check_name("namespace", &set.namespace).and(check_name("set", &set.name)).is_ok()
+        && !(is_foreign && is_kept_from_sets(context, "get", Some(&set.namespace)).await)
         && matches!(api::optional("read a set", sets.get_metadata(&set.name)).await, Ok(None))
 }
 
@@ -57,6 +59,9 @@ pub(super) async fn is_gone(provider: &Client, set: &Claimant) -> bool {
 pub(crate) async fn all_sets(context: &Context, are_needed: bool) -> AllSets {
     if !are_needed {
         return Ok([].into());
+    }
+    if is_kept_from_sets(context, "list", None).await {
+        return Err(SetError::forbidden("the provider is forbidden to list the sets of all namespaces"));
     }
     let sets = Api::<Tolerant<PartialObjectMeta<DependentSet>>>::all(context.provider.clone());
     let all = api::list("list the other sets", &sets, ListParams::default(), |Tolerant(set)| {
@@ -67,10 +72,15 @@ pub(crate) async fn all_sets(context: &Context, are_needed: bool) -> AllSets {
 
 /// Every set, of any shard or instance. An instance that watches one namespace has to ask as the account.
 pub(crate) async fn other_sets<T>(context: &Context, keep: impl Fn(&Object) -> Option<T>) -> Result<Vec<T>, SetError> {
-    if access::is_refused(&context.provider, &["list"], &crate::dependents::kind(), None, None).await {
+    if is_kept_from_sets(context, "list", None).await {
         return Ok(sets_in(&context.account.client, None, &keep).await.map_err(explain)?);
     }
     Ok(sets_in(&context.provider, None, &keep).await?)
+}
+
+/// As an instance that watches one namespace is, from those of the others.
+async fn is_kept_from_sets(context: &Context, verb: &str, namespace: Option<&str>) -> bool {
+    access::is_refused(&context.provider, &[verb], &crate::dependents::kind(), namespace, None).await
 }
 
 /// The sets of one namespace, or of all. Only what `keep` makes of each stays in memory.

@@ -108,18 +108,24 @@ fn in_no_mode_is_a_request_refused() {
     for (home, flags) in modes.into_iter().chain([(sets.namespace.clone(), watch.to_vec())]) {
         let instance = Instance::new(&sets, &home);
         instance.install(&flags).succeeded();
-        let provider = instance.start();
+        let mut provider = instance.start();
         let key = json!({"name": secret["metadata"]["name"], "key": "vars"});
         let inputs = json!({"varFiles": [{"source": "SecretKey", "secretKeyRef": key}]});
         let publishing = json!({"spec": {"writeConnectionSecretToRef": {"name": home}}});
         let run = sets.create(merged(sets.namespaced_manifest(JOURNALLED, inputs), publishing));
-        // Before it deletes a Namespace, a set looks for the sets of all others.
+        // A set looks for those of all namespaces if another has its object, and before it deletes a Namespace.
         let place = resource("v1", "Namespace", None, &World::unique("made"), json!({}));
         let set = flags.contains(&"--dependent-sets").then(|| sets.ready(sets.set(Sets::listing([&place]))));
-        set.iter().for_each(|set| sets.delete(set));
+        if let Some(set) = &set {
+            let rival = sets.set(Sets::listing([&place]));
+            sets.fails_with(&rival, "conflict");
+            sets.delete(&rival);
+            sets.gone(&rival);
+            sets.delete(set);
+        }
         sets.delete(&sets.ready(run.clone()));
         set.iter().chain([&run]).for_each(|object| sets.gone(object));
-        assert_never_refused(provider);
+        assert!(provider.terminate().success());
         assert_eq!(instance.refused_requests(), [""; 0], "{flags:?}");
     }
 }
