@@ -17,6 +17,8 @@ NOISE = re.compile(
     r"|/(var/lib|usr/lib/sysimage)/(apt|dpkg|ucf|dnf|libdnf5|yum|rpm|sudo|systemd|sss|selinux)(/|$)"
     r"|/etc/((passwd|group|g?shadow|sub[ug]id)(-|\.lock|\.\d+|\+)?|ld\.so\.cache|\.pwd\.lock|\.updated)$"
     r"|.*/(__pycache__|\.cache|\.git|\.ansible)(/|$)"
+    # Kubernetes's client and kubernetes.core cache a cluster's kinds in the temporary folder.
+    r"|.*/(os|k8s)rcp-[0-9a-f]+\.json$"
 )
 NO_FILES = re.compile(r"/(proc|sys|dev(?!/shm/))/")
 OF_ANSIBLE = re.compile(
