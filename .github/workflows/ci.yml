@@ -23,6 +23,14 @@ jobs:
     steps:
       - name: Install what the image lacks
         run: apt-get update -qq && apt-get install -qq --no-install-recommends iproute2 python3-venv
+      # A cgroup with processes passes no controller on, and the tests' nodes need some. This changes only the container.
+      - name: Let the container's cgroup pass on its controllers
+        working-directory: /sys/fs/cgroup
+        run: |
+          mkdir init
+          processes=$(cat cgroup.procs)
+          for process in $processes; do echo "$process" >init/cgroup.procs || true; done
+          sed 's/[a-z_]\+/+&/g' cgroup.controllers >cgroup.subtree_control
       - uses: actions/checkout@v5
         with:
           persist-credentials: false

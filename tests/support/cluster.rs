@@ -120,7 +120,7 @@ impl Cluster {
     /// The same, and no test has used it before.
     pub(super) fn fresh() -> Self {
         let mut slot = Slot::take();
-        Pool::lock().idle.extend(slot.0.take());
+        slot.0 = None;
         Self::in_slot(slot)
     }
 

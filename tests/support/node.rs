@@ -8,6 +8,7 @@
 //! ```
 
 mod cache;
+mod containerfile;
 pub mod images;
 mod pods;
 mod relay;
@@ -46,8 +47,12 @@ pub struct Node {
 impl World {
     /// A world whose cluster has every controller, a scheduler, and a node with the [`images`]. No other test uses it.
     pub fn on_node() -> Self {
+        Self::on_node_with(&[])
+    }
+
+    fn on_node_with(more: &[images::Image]) -> Self {
         // What is built once is waited for without a place in the pool.
-        let (_, images) = (&*RUNTIME, images::basic());
+        let (_, images) = (&*RUNTIME, [&images::basic(), more].concat());
         let mut world = Self::in_cluster(Cluster::fresh());
         fs::set_permissions(&world.dir, Permissions::from_mode(0o777)).unwrap();
         let folder = world.sandbox().folder().to_owned();

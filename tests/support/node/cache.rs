@@ -19,12 +19,18 @@ pub fn folder() -> &'static Path {
     BASE.parent().unwrap()
 }
 
+/// Waits for the sole right to change a folder, which lasts until the file is closed.
+pub fn lock(folder: &Path) -> File {
+    let file = File::create(folder.with_added_extension("lock")).unwrap();
+    file.lock().unwrap();
+    file
+}
+
 /// The folder `result` that a script makes in its working directory. The script has mounts of its own.
 pub fn built(name: &str, script: &str, arguments: &[&OsStr]) -> PathBuf {
     let digest = Sha256::digest(format!("{script}{arguments:?}"));
     let result = folder().join(format!("{name}-{}", hex::encode(&digest[..4])));
-    let lock = File::create(result.with_added_extension("lock")).unwrap();
-    lock.lock().unwrap();
+    let _lock = lock(&result);
     if !result.exists() {
         let work = result.with_added_extension("unfinished");
         if work.exists() {

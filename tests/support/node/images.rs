@@ -14,6 +14,8 @@ use sha2::{Digest, Sha256};
 use super::super::debian::{BASE, PATH};
 use super::{Node, cache};
 
+/// Built from the Containerfile. Only [`World::on_node_with_finale`](super::World::on_node_with_finale) has it.
+pub const FINALE: &str = "localhost/finale:1";
 /// Debian with ssh and `pip install ansible-core`, and nothing of Finale. Its user is root.
 pub const ANSIBLE: &str = "localhost/ansible-core:2.19.3";
 /// The same, with a version that Finale does not support.
@@ -29,6 +31,7 @@ for note in /var/lib/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots
   mount --bind "$(cat "$note")" "${note%/*}"
 done"#;
 
+#[derive(Clone)]
 pub(super) struct Image {
     pub name: &'static str,
     /// Its user, environment and entrypoint, as in the OCI's format.

@@ -47,6 +47,13 @@ impl World {
         self.runtime.block_on(pods.logs(name, &LogParams::default())).unwrap_or_else(|error| error.to_string())
     }
 
+    /// Runs a shell script in a pod, and returns what it printed.
+    #[track_caller]
+    pub fn exec(&self, pod: &Value, script: &str) -> String {
+        let [namespace, name] = ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
+        self.kubectl(&["exec", "--namespace", namespace, name, "--", "sh", "-ec", script])
+    }
+
     /// For a test that fails.
     pub(in super::super) fn describe_pods(&self) {
         self.node().rejoin();

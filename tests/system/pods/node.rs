@@ -47,8 +47,7 @@ fn a_node_runs_jobs_limits_them_can_be_cut_off_and_leaves_nothing() {
     }
     assert_eq!(end_of(&world, &greedy)["reason"], "OOMKilled");
     eventually("it runs", || world.has("started") && world.get(&waiting)["status"]["phase"] == "Running");
-    let name = waiting["metadata"]["name"].as_str().unwrap();
-    assert_eq!(world.kubectl(&["exec", "-n", &world.namespace, name, "--", "id", "-u"]), "2000\n");
+    assert_eq!(world.exec(&waiting, "id -u"), "2000\n");
 
     world.node().cut_off();
     world.write("go", "");
