@@ -54,8 +54,10 @@ impl Client {
             let ignored_names = &spec.teardown.ignore_tasks;
             let inputs = self.inputs.as_ref().unwrap_or(&self.state.inputs);
             let applied_reach = inputs.reach.as_ref().unwrap_or(&Reach::Provider);
-            let lost_reach = self.reach(inputs).lacks_of(applied_reach, inputs.runner().is_some());
+            let (reach, is_in_a_job) = (self.reach(inputs), inputs.runner().is_some());
+            let lost_reach = reach.lacks_of(applied_reach, is_in_a_job);
             let doubts = &Doubts {
+                view: reach.view_of(applied_reach, is_in_a_job),
                 rotated_credentials: inputs.rotated(),
                 unrecorded_inputs: inputs.unrecorded(spec),
                 lost_reach: lost_reach.filter(|_| history.may_have_acted_here(runs.iter().map(|(_, run)| run))),

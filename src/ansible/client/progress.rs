@@ -57,7 +57,10 @@ impl<'a> Progress<'a> {
     pub async fn show(&mut self, collector: &Collector, printed: Printed, journal: &mut Journal) {
         let has_news = printed != self.saved || self.log_pace.has_rested(LONGEST_SILENCE);
         if has_news && self.log_pace.lets_write() {
+            let was_named = journal.status("logbook").is_some();
             self.save_log(collector, printed, journal).await;
+            // Only the status leads `finale logs` to it.
+            self.status_pace.written_at.take_if(|_| !was_named && journal.status("logbook").is_some());
         }
         let has_news = self.status.current_task != collector.current_task || self.status_pace.written_at.is_none();
         if has_news && self.status_pace.lets_write() {

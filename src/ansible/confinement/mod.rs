@@ -7,7 +7,7 @@ mod rules;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(super) use self::reach::{Lack, Reach};
+pub(super) use self::reach::{Lack, Reach, View};
 pub(super) use self::refusal::{ADVICE, is_refusal};
 pub(super) use self::rules::Rules;
 use super::Options;

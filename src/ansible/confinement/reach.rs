@@ -1,7 +1,7 @@
 //! How much an apply could see of the machine that it ran on. A check that sees less may find nothing where something is.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +23,49 @@ pub(in crate::ansible) struct Lack {
     pub advice: &'static str,
 }
 
+/// Which files of `localhost` a run shares with the applies, where any of them was in a Job.
+#[derive(Default)]
+pub(in crate::ansible) struct View {
+    is_in_a_job: bool,
+    /// Where its volumes are mounted, and where applies had what it has not.
+    volumes: Vec<PathBuf>,
+    lost: Vec<PathBuf>,
+}
+
+/// Between a volume and the path where it is mounted.
+const AT: &str = " at /";
 const FOR_A_JOB: &str = "A Job sees nothing of the provider's pod. It has the account and the volumes of the \
     ProviderConfig's runner, and neither while its namespace is being deleted";
 
+impl View {
+    /// Whether an apply may have had another file at this path, which is still there.
+    pub fn hides(&self, path: &str) -> bool {
+        let depth = |folders: &[PathBuf]| {
+            folders.iter().filter(|it| Path::new(path).starts_with(it)).map(|it| it.components().count()).max()
+        };
+        depth(&self.lost).is_some() && depth(&self.lost) >= depth(&self.volumes)
+    }
+
+    /// Whether what an apply has left at this path has gone with its pod.
+    pub fn is_fleeting(&self, path: &str) -> bool {
+        self.is_in_a_job && !self.volumes.iter().any(|volume| Path::new(path).starts_with(volume))
+    }
+}
+
 impl Reach {
+    /// `volume` is in words.
+    pub fn mount(volume: &str, path: &str) -> String {
+        format!("{volume}{AT}{}", path.trim_start_matches('/'))
+    }
+
+    pub fn view_of(&self, earlier: &Self, is_in_a_job: bool) -> View {
+        let path = |extra: &String| Some(Path::new("/").join(extra.split_once(AT).filter(|_| !is_a_path(extra))?.1));
+        let lost = earlier.extras().filter(|it| self.extras().all(|own| own != *it)).filter_map(path);
+        let of_provider = (is_in_a_job && !matches!(earlier, Self::Confined(_))).then(|| "/".into());
+        let allowed = earlier.extras().filter(|it| is_in_a_job && is_a_path(it)).map(Into::into);
+        View { is_in_a_job, volumes: self.extras().filter_map(path).collect(), lost: lost.chain(of_provider).chain(allowed).collect() }
+    }
+
     /// Together with an earlier one. Work that has none on record was made unconfined.
     pub fn with(&self, earlier: Option<&Self>) -> Self {
         let earlier = earlier.unwrap_or(&Self::Provider);
@@ -85,6 +124,15 @@ mod tests {
         assert!(lack(&allowing(&["/a"]), &Reach::Provider).is_some());
         assert_eq!(allowing(&["/a"]).with(Some(&allowing(&["/b"]))), allowing(&["/a", "/b"]));
         assert_eq!(allowing(&["/a"]).with(None), Reach::Provider);
+    }
+
+    #[test]
+    fn a_job_sees_an_applys_file_only_on_the_same_volume_at_the_same_path() {
+        let [old, new] = ["old", "new"].map(|volume| allowing(&[&Reach::mount(volume, "/data")]));
+        let hides = |earlier: &Reach| ["/data/a", "/tmp/a"].map(|path| new.view_of(earlier, true).hides(path));
+        assert_eq!([&new, &old, &Reach::Provider].map(hides), [[false, false], [true, false], [false, true]]);
+        assert!(Reach::Provider.view_of(&old, false).hides("/data/a"));
+        assert!(!allowing(&[]).view_of(&Reach::Provider, false).hides("/tmp/a"));
     }
 
     #[test]

@@ -6,7 +6,9 @@ use finale_apis::ansible::RunKind;
 use finale_apis::{BlockReason, Blocker, Finding};
 
 use super::{Facts, Ruling, Verdict, hosts, offer};
-use crate::ansible::confinement::Lack;
+use crate::ansible::confinement::{Lack, View};
+use crate::ansible::footprint::Item;
+use crate::ansible::run::{Flag, Kind};
 use crate::managed::LastDelete;
 use crate::text;
 
@@ -17,6 +19,24 @@ pub(in crate::ansible) struct Doubts {
     pub unrecorded_inputs: Vec<&'static str>,
     /// What an apply could see where it ran, and a run now cannot.
     pub lost_reach: Option<Lack>,
+    pub view: View,
+}
+
+/// Why it means nothing that a look finds no such file on `localhost`, which is another pod for each Job.
+pub(super) fn out_of_sight(facts: Facts<'_>, Item { site, maker, made }: Item<'_>) -> Option<&'static str> {
+    let (view, path) = (&facts.doubts.view, &made.thing.name);
+    if !site.machine.is_local() || !matches!(made.thing.kind, Kind::File | Kind::Directory | Kind::Line) {
+        return None;
+    }
+    if view.hides(path) {
+        return Some("an apply had a volume or a pod there that this run has not; see the ProviderConfig's runner");
+    }
+    let is_a_marker = maker.task.takes_files() && maker.task.is(Flag::Guarded) && maker.task.file.as_ref() == Some(path);
+    let has_run_a_command = facts.history.teardown.changed.values().any(|task| task.takes_files() && facts.is_evidence(task));
+    (is_a_marker && view.is_fleeting(path) && !has_run_a_command).then_some(
+        "it stood for all that its command did, and went with the pod of the apply, so no `removes` finds it; \
+         have the teardown's command test a probe, and keep such files on a volume or a host",
+    )
 }
 
 pub(super) fn same_machines(facts: Facts<'_>) -> Ruling {

@@ -127,7 +127,10 @@ pub(super) fn look(facts: Facts<'_>) -> Ruling<Seen<'_>> {
     for (item, sight) in plan.sights(run).filter(|(item, _)| !is_skipped(item)) {
         let is_named = item.made.thing.standing == Standing::Named;
         match (sight, excuse(spec, &keep, item)) {
-            (Some(Sight::Gone), None) => seen.gone.push(item),
+            (Some(Sight::Gone), None) => match target::out_of_sight(facts, item) {
+                Some(cause) => seen.unseen.push((item, cause.into())),
+                None => seen.gone.push(item),
+            },
             (Some(Sight::There | Sight::Orphan), None) | (Some(Sight::Orphan), Some(Excuse::ByProduct)) => {
                 seen.left.push(item)
             }

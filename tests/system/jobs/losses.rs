@@ -32,8 +32,10 @@ fn a_pod_that_is_lost_in_any_way_is_an_interrupted_run_whose_work_is_on_record()
     });
     for (label, run) in runs {
         assert_eq!(world.confirmed(&run), "Removed", "{label}");
-        assert!(world.event(&run, "RunInterrupted").contains("deleted"));
-        assert!(world.event(&run, "DeletionConfirmed").contains("1 thing") && !world.has(&format!("{label}-first")));
+        let interruption = world.event(&run, "RunInterrupted");
+        assert!(interruption.contains("deleted") && !interruption.contains("failed on"), "{interruption}");
+        assert!(world.event(&run, "DeletionConfirmed").contains(&format!("{label}-first")));
+        assert!(!world.has(&format!("{label}-first")));
         assert_eq!(journal_of(&world, label), ["present", "absent", "ended absent"]);
     }
 }

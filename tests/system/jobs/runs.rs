@@ -28,6 +28,7 @@ fn a_repository_with_requirements_and_secrets_is_applied_and_undone_in_one_pod_e
     galaxy.publish_collection(&world, "tools", "1.0.0", "- copy: {dest: '{{ dir }}/of-collection', content: x}\n");
     let requirements = "roles: [acme.greeter]\ncollections: [acme.tools]\n";
     let files = [("site.yml", SITE), ("requirements.yml", requirements), ("files/original", "linked")];
+    world.shell("mkdir repository");
     let repository = Repository::new(world.dir.join("repository"), &files);
     std::os::unix::fs::symlink("original", world.dir.join("repository/files/link")).unwrap();
     repository.commit(&[]);
@@ -102,9 +103,33 @@ fn a_teardown_runs_where_the_apply_did_and_one_that_lacks_its_volume_proves_noth
     world.delete(&here);
     assert_eq!((world.confirmed(&here), world.has("here"), world.jobs_created()), ("Removed".into(), false, 1));
     world.delete(&there);
-    assert!(world.blocked(&there, "TargetChanged").contains("an apply had the hostPath"));
+    assert!(world.blocked(&there, "ObserveFailed").contains("an apply had a volume"));
 
     set(Value::Null);
     world.request_reconcile(&there);
     assert_eq!((world.confirmed(&there), world.has("there")), ("Removed".into(), false));
+}
+
+#[test]
+fn a_marker_that_went_with_its_pod_is_no_proof_that_its_command_was_undone() {
+    let world = World::with_jobs();
+    let _provider = world.start(&[]);
+    let playbook = r#"
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - shell: {cmd: "touch {{ marker }}", creates: "{{ marker }}"}
+      when: state == 'present'
+    - shell: {cmd: "rm {{ marker }}", removes: "{{ marker }}"}
+      when: state == 'absent'
+    - file: {path: /tmp/scratch, state: "{{ 'directory' if state == 'present' else 'absent' }}"}
+"#;
+    let markers = [world.dir.join("marker"), "/tmp/marker".into()];
+    let [lasting, fleeting] = markers.map(|marker| world.run_in_job(playbook, json!({"vars": {"marker": marker}})));
+    [&lasting, &fleeting].into_iter().for_each(|run| world.delete(&world.ready(run.clone())));
+    assert_eq!(world.confirmed(&lasting), "Removed");
+    let message = world.blocked(&fleeting, "ObserveFailed");
+    assert!(message.contains("file:/tmp/marker") && !message.contains("/tmp/scratch"), "{message}");
+    world.take_fix(&fleeting, "keep");
+    world.gone(&fleeting);
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::error::JobError;
 use super::template::{self, Trust};
 use super::{CONTAINER, GRACE};
+use crate::ansible::confinement::Reach;
 use crate::ansible::executor::package;
 use crate::managed::Object;
 use crate::text;
@@ -68,13 +69,20 @@ pub(super) fn stranded(order: Order<'_>) -> Runner {
 
 /// What a run can reach through its pod, and a pod without it cannot: in words.
 pub(in crate::ansible) fn reach(runner: &Runner) -> BTreeSet<String> {
-    let volumes = runner.pod_template.iter().filter_map(|it| it["spec"]["volumes"].as_array()).flatten();
-    let sources = volumes.filter_map(Value::as_object).flatten().filter(|(kind, _)| !FLEETING.contains(&kind.as_str()));
-    let volumes = sources.map(|(kind, source)| match source["claimName"].as_str().or(source["path"].as_str()) {
-        Some(name) => format!("the {kind} {name}"),
-        None => format!("a {kind} volume"),
+    let spec = runner.pod_template.as_ref().map_or(&Value::Null, |template| &template["spec"]);
+    let own = items(&spec["containers"]).find(|container| template::is_the_runner(container));
+    let volumes = own.into_iter().flat_map(|own| items(&own["volumeMounts"])).filter_map(|mount| {
+        let volume = items(&spec["volumes"]).find(|volume| volume["name"] == mount["name"])?;
+        let (kind, source) = volume.as_object()?.iter().find(|(kind, _)| !FLEETING.contains(&kind.as_str()))?;
+        let name = source["claimName"].as_str().or(source["path"].as_str()).map_or_else(|| text::digest(source), Into::into);
+        let part = mount["subPath"].as_str().map(|part| format!("/{part}")).unwrap_or_default();
+        Some(Reach::mount(&format!("the {kind} {name}{part}"), mount["mountPath"].as_str()?))
     });
     volumes.chain(runner.service_account_name.iter().map(|name| format!("the ServiceAccount {name}"))).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 pub(super) fn job(order: Order<'_>, site: &Site<'_>) -> Result<Value, JobError> {

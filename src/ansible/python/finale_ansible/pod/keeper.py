@@ -9,6 +9,7 @@ import select
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,7 +38,8 @@ def keep(launcher: str, folder: Path, lock: int, order: dict[str, Any]) -> None:
             run.stdin.write(f"{json.dumps(order['place'])}\n{json.dumps(request)}\n".encode())
         output, deadline, cause = Output(run.stdout, run.stderr, spool), time.monotonic() + order["seconds"], None
         while run.poll() is None:
-            cause = cause or cause_to_end(folder, deadline)
+            if not cause and (cause := cause_to_end(folder, deadline)):
+                output.end()
             with contextlib.suppress(OSError, ValueError):
                 if cause or (folder / END).exists():
                     run.stdin.close()
@@ -70,12 +72,18 @@ def oom_kills() -> int:
 
 class Output:
     def __init__(self, events: IO[bytes], printed: IO[bytes], spool: IO[bytes]) -> None:
-        self.events, self.printed, self.spool = events.fileno(), printed.fileno(), spool
+        self.events, self.printed = events.fileno(), printed.fileno()
+        self.write: Callable[[bytes], object] = spool.write
         self.open = [self.events, self.printed]
         self.unfinished = bytearray()
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         for stream in self.open:
             os.set_blocking(stream, False)
+
+    def end(self) -> None:
+        """What Ansible says of its own killing is no result of a task."""
+        self.copy(0)
+        self.write = lambda _: None
 
     def copy(self, patience: float) -> bool:
         """Tells whether there was anything. Events go first, since one may name a secret that was then printed."""
@@ -86,11 +94,11 @@ class Output:
             whole, line_break, rest = piece.rpartition(b"\n")
             if line_break:
                 lines = bytes(self.unfinished + whole).split(b"\n")
-                self.spool.write(b"".join(frames.EVENT + line + b"\n" for line in lines))
+                self.write(b"".join(frames.EVENT + line + b"\n" for line in lines))
                 self.unfinished.clear()
             self.unfinished += rest
         if printed:
-            self.spool.write(frames.of(frames.PRINTED, self.decoder.decode(printed)))
+            self.write(frames.of(frames.PRINTED, self.decoder.decode(printed)))
         return bool(printed or events)
 
     def read(self, stream: int) -> bytes:
