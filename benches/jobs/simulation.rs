@@ -64,7 +64,8 @@ impl Simulation {
         let (connector, acceptor) = (TlsConnector::from(Arc::new(client)), TlsAcceptor::from(Arc::new(server)));
 
         let listener = world.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let mut config: Value = serde_json::from_slice(&std::fs::read(world.sandbox().provider_kubeconfig()).unwrap()).unwrap();
+        let mut config: Value =
+            serde_json::from_slice(&std::fs::read(world.sandbox().provider_kubeconfig()).unwrap()).unwrap();
         let address = &mut config["clusters"][0]["cluster"]["server"];
         let behind = address.as_str().unwrap().trim_start_matches("https://").to_owned();
         *address = format!("https://{}", listener.local_addr().unwrap()).into();
@@ -92,7 +93,8 @@ impl Simulation {
 }
 
 async fn give_each_job_a_pod(client: kube::Client, namespace: String) {
-    let (jobs, pods) = (Api::<Job>::namespaced(client.clone(), &namespace), &Api::<Pod>::namespaced(client, &namespace));
+    let (jobs, pods) =
+        (Api::<Job>::namespaced(client.clone(), &namespace), &Api::<Pod>::namespaced(client, &namespace));
     let mut seen = HashSet::new();
     let jobs = watcher(jobs, watcher::Config::default()).applied_objects().filter_map(async |job| job.ok());
     let new = jobs.filter(|job| std::future::ready(seen.insert(job.uid())));
@@ -110,7 +112,13 @@ async fn give_each_job_a_pod(client: kube::Client, namespace: String) {
 }
 
 /// The provider sends a request only once it has the last one's answer, so each begins a read.
-async fn relay(near: TcpStream, acceptor: TlsAcceptor, connector: TlsConnector, behind: String, runs: Arc<Runs>) -> Result<(), Error> {
+async fn relay(
+    near: TcpStream,
+    acceptor: TlsAcceptor,
+    connector: TlsConnector,
+    behind: String,
+    runs: Arc<Runs>,
+) -> Result<(), Error> {
     let far = TcpStream::connect(behind).await?;
     near.set_nodelay(true).and(far.set_nodelay(true))?;
     let (mut near, mut far) = tokio::try_join!(acceptor.accept(near), connector.connect("127.0.0.1".try_into()?, far))?;
@@ -136,7 +144,8 @@ async fn relay(near: TcpStream, acceptor: TlsAcceptor, connector: TlsConnector, 
         derive_accept_key(key.as_bytes())
     );
     near.write_all(head.as_bytes()).await?;
-    visit(Visit { socket: WebSocketStream::from_raw_socket(near, Role::Server, None).await, unread: Vec::new() }, &runs).await
+    visit(Visit { socket: WebSocketStream::from_raw_socket(near, Role::Server, None).await, unread: Vec::new() }, &runs)
+        .await
 }
 
 /// As `entry.py` and `visit.py` do.

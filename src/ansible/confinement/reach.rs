@@ -63,7 +63,11 @@ impl Reach {
         let lost = earlier.extras().filter(|it| self.extras().all(|own| own != *it)).filter_map(path);
         let of_provider = (is_in_a_job && !matches!(earlier, Self::Confined(_))).then(|| "/".into());
         let allowed = earlier.extras().filter(|it| is_in_a_job && is_a_path(it)).map(Into::into);
-        View { is_in_a_job, volumes: self.extras().filter_map(path).collect(), lost: lost.chain(of_provider).chain(allowed).collect() }
+        View {
+            is_in_a_job,
+            volumes: self.extras().filter_map(path).collect(),
+            lost: lost.chain(of_provider).chain(allowed).collect(),
+        }
     }
 
     /// Together with an earlier one. Work that has none on record was made unconfined.

@@ -31,8 +31,10 @@ pub(super) fn out_of_sight(facts: Facts<'_>, Item { site, maker, made }: Item<'_
     if view.hides(path) {
         return Some("an apply had a volume or a pod there that this run has not; see the ProviderConfig's runner");
     }
-    let is_a_marker = maker.task.takes_files() && maker.task.is(Flag::Guarded) && maker.task.file.as_ref() == Some(path);
-    let has_run_a_command = facts.history.teardown.changed.values().any(|task| task.takes_files() && facts.is_evidence(task));
+    let is_a_marker =
+        maker.task.takes_files() && maker.task.is(Flag::Guarded) && maker.task.file.as_ref() == Some(path);
+    let has_run_a_command =
+        facts.history.teardown.changed.values().any(|task| task.takes_files() && facts.is_evidence(task));
     (is_a_marker && view.is_fleeting(path) && !has_run_a_command).then_some(
         "it stood for all that its command did, and went with the pod of the apply, so no `removes` finds it; \
          have the teardown's command test a probe, and keep such files on a volume or a host",

@@ -133,3 +133,31 @@ fn a_marker_that_went_with_its_pod_is_no_proof_that_its_command_was_undone() {
     world.take_fix(&fleeting, "keep");
     world.gone(&fleeting);
 }
+
+#[test]
+fn a_host_is_reached_over_ssh_and_through_sudo() {
+    let world = World::with_jobs();
+    let _provider = world.start(&[]);
+    // The node is the one machine that pods can reach.
+    let key = world.node().run(include_str!("../../support/debian/ssh.sh"));
+    world.node().run("/usr/sbin/sshd -o ListenAddress=10.244.0.1");
+    let secret = world.secret(json!({"key": key}))["metadata"]["name"].take();
+    let credentials = json!([{"filename": "id_ed25519", "source": "Secret", "secretRef": {"name": secret, "key": "key"}}]);
+    let playbook = r#"
+- hosts: web
+  become: true
+  tasks:
+    - user: {name: shop, create_home: false, state: "{{ state }}"}
+    - copy: {dest: /etc/shop.conf, content: x}
+      when: state == 'present'
+"#;
+    let inventory = json!({"inventoryInline": "web ansible_host=10.244.0.1 ansible_user=deploy"});
+    let run = world.ready(world.tenants_run(playbook, inventory, json!({"credentials": credentials})).0);
+    assert!(world.finale("show", &run).text().contains("user:shop"));
+
+    world.delete(&run);
+    assert!(world.blocked(&run, "Leftover").contains("file:/etc/shop.conf"));
+    world.take_fix(&run, "leftovers");
+    assert_eq!(world.confirmed(&run), "Undone");
+    world.node().run("test -z \"$(getent passwd shop)\"; test ! -e /etc/shop.conf");
+}

@@ -74,7 +74,8 @@ pub(in crate::ansible) fn reach(runner: &Runner) -> BTreeSet<String> {
     let volumes = own.into_iter().flat_map(|own| items(&own["volumeMounts"])).filter_map(|mount| {
         let volume = items(&spec["volumes"]).find(|volume| volume["name"] == mount["name"])?;
         let (kind, source) = volume.as_object()?.iter().find(|(kind, _)| !FLEETING.contains(&kind.as_str()))?;
-        let name = source["claimName"].as_str().or(source["path"].as_str()).map_or_else(|| text::digest(source), Into::into);
+        let name =
+            source["claimName"].as_str().or(source["path"].as_str()).map_or_else(|| text::digest(source), Into::into);
         let part = mount["subPath"].as_str().map(|part| format!("/{part}")).unwrap_or_default();
         Some(Reach::mount(&format!("the {kind} {name}{part}"), mount["mountPath"].as_str()?))
     });
