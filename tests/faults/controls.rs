@@ -25,7 +25,7 @@ struct Control {
     case: &'static str,
 }
 
-const CONTROLS: [Control; 8] = [
+const CONTROLS: [Control; 14] = [
     Control {
         promise: Promise::NoLeak,
         file: "src/managed/reconcile/deletion/step.rs",
@@ -93,6 +93,55 @@ const CONTROLS: [Control; 8] = [
         instead: "return Ok(());",
         case: "retained/delete-record.1/crash-before",
     },
+    Control {
+        promise: Promise::NoRerun,
+        file: "src/ansible/client/jobs.rs",
+        function: "note_job",
+        instead: "return;",
+        case: "job/crash-in-apply",
+    },
+    Control {
+        promise: Promise::NoRerun,
+        file: "src/ansible/client/resume.rs",
+        function: "resume_sync",
+        instead: "self.state.in_job = None; return Ok(());",
+        case: "job/crash-in-apply",
+    },
+    Control {
+        promise: Promise::NoRerun,
+        file: "src/ansible/client/deletion.rs",
+        function: "resume_deletion",
+        instead: "self.state.in_job = None; return Ok(None);",
+        case: "job/crash-in-teardown",
+    },
+    Control {
+        promise: Promise::OneAtATime,
+        file: "src/ansible/executor/job/attach.rs",
+        function: "attach",
+        instead: "return Ok(match self.try_to_attach(ticket).await? {
+            Attached::OutOfReach(cause) => Attached::Lost(cause),
+            attached => attached,
+        });",
+        case: "job/unreachable-pod",
+    },
+    // This guard is in the pod, so it is taken out of the Python that is sent there.
+    Control {
+        promise: Promise::NoLateApply,
+        file: "src/ansible/executor/package.rs",
+        function: "sources",
+        instead: r#"let lax = |source: &str| {
+            source.replace("latest.read_text() == own", "True").replace("run.mkdir()", "run.mkdir(exist_ok=True)")
+        };
+        return within(&PACKAGE).into_iter().map(|(path, source)| (path, &*lax(source).leak())).collect();"#,
+        case: "job/start-run.1/late",
+    },
+    Control {
+        promise: Promise::Finishes,
+        file: "src/ansible/executor/job/mod.rs",
+        function: "forget",
+        instead: "return;",
+        case: "job/clean",
+    },
 ];
 
 impl Control {
@@ -142,6 +191,7 @@ fn every_promise_has_a_control_whose_guard_is_still_a_function() {
     }
 }
 
+/// `CASE=job/` runs only the controls whose cases start with that.
 #[test]
 #[ignore = "builds a copy of the source: cargo test --test faults -- --ignored --nocapture controls"]
 fn without_its_guard_each_promise_is_seen_to_break() {
@@ -156,8 +206,10 @@ fn without_its_guard_each_promise_is_seen_to_break() {
         cargo
     };
     output_of(&mut cargo_test(&["--no-run"]));
-    let mut survivors = Vec::new();
-    for Control { promise, function, case, .. } in CONTROLS {
+    let (mut survivors, start) = (Vec::new(), std::env::var("CASE").unwrap_or_default());
+    let chosen: Vec<_> = CONTROLS.into_iter().filter(|control| control.case.starts_with(&start)).collect();
+    assert!(!chosen.is_empty(), "no control has such a case");
+    for Control { promise, function, case, .. } in chosen {
         let mut matrix = cargo_test(&["--", "--ignored", "matrix"]);
         let output = matrix.env("CASE", case).env(WITHOUT, function).output().unwrap();
         let (printed, expected) = (String::from_utf8_lossy(&output.stdout), format!("{case} broke {promise:?}"));

@@ -8,12 +8,13 @@ mod support;
 mod controls;
 mod harness;
 
-use harness::matrix::{self, Selection};
+use harness::matrix::{self, Part, Selection};
 use harness::promises;
 
 /// `CASE=set/` runs only the cases whose names start with that.
 #[test]
 #[ignore = "takes minutes: cargo test --test faults -- --ignored --nocapture matrix"]
 fn no_fault_of_the_whole_matrix_breaks_a_promise() {
-    matrix::run(&Selection::StartingWith(std::env::var("CASE").unwrap_or_default()));
+    let selection = Selection::StartingWith(std::env::var("CASE").unwrap_or_default());
+    matrix::run(&[Part::WithoutNode, Part::InJobs], &selection);
 }

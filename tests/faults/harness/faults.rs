@@ -21,6 +21,10 @@ pub enum Mishap {
     CrashAfter,
     /// It lands, and the connection breaks.
     LostReply,
+    /// The connection breaks before it lands.
+    LostRequest,
+    /// Its sender crashes, and it reaches the pod once the next provider has asked for its run.
+    Late,
     /// It is refused with this code, and does not land.
     Answer(u16),
     /// The API server is killed under it, and started again.
@@ -60,6 +64,8 @@ impl Display for Fault {
             Self::At(write, Mishap::CrashBefore) => write!(f, "{write}/crash-before"),
             Self::At(write, Mishap::CrashAfter) => write!(f, "{write}/crash-after"),
             Self::At(write, Mishap::LostReply) => write!(f, "{write}/lost-reply"),
+            Self::At(write, Mishap::LostRequest) => write!(f, "{write}/lost-request"),
+            Self::At(write, Mishap::Late) => write!(f, "{write}/late"),
             Self::At(write, Mishap::Answer(code)) => write!(f, "{write}/{code}"),
             Self::At(_, Mishap::Restart) => f.write_str("api-server-restart"),
             Self::Watches(Tampering::Delayed) => f.write_str("delayed-events"),

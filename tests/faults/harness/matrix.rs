@@ -8,13 +8,14 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::faults::{AT_EVERY_WRITE, Fault, Mishap, THROUGHOUT};
+use super::jobs::{self, JOB};
 use super::outages::OUTAGES;
 use super::outside::SET;
 use super::promises::Broken;
 use super::replica;
 use super::scenarios::{ANSIBLE, SCENARIOS, Scenario, THING, UNDO};
 use super::trial::Trial;
-use super::writes::WriteId;
+use super::writes::{START_RUN, WriteId};
 use crate::support::{Sets, World, everything};
 
 const SEED: &str = "finale";
@@ -27,6 +28,23 @@ const MOST_TRIES: usize = 3;
 pub enum Selection {
     Sample,
     StartingWith(String),
+}
+
+/// Each has a cluster of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    WithoutNode,
+    InJobs,
+}
+
+impl Part {
+    /// Its scenarios, and its outages.
+    fn lifecycles(self) -> (&'static [Scenario], &'static [Scenario]) {
+        match self {
+            Self::WithoutNode => (&SCENARIOS, &OUTAGES),
+            Self::InJobs => (&jobs::SCENARIOS, &jobs::OUTAGES),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -52,20 +70,32 @@ struct Bench {
     failures: Mutex<Vec<String>>,
 }
 
-pub fn run(selection: &Selection) {
-    let (bench, started) = (Bench::new(), Instant::now());
-    let scenarios: Vec<_> = SCENARIOS.into_iter().filter(|scenario| selection.may_have(scenario)).collect();
-    let recordings = side_by_side(scenarios, LANES, |scenario| (scenario, bench.record(scenario)));
+pub fn run(parts: &[Part], selection: &Selection) {
+    let outcomes: Vec<_> = parts.iter().filter_map(|part| run_part(*part, selection)).collect();
+    let failures = outcomes.concat();
+    assert!(failures.is_empty(), "to run one again, set CASE to its name:\n{}", failures.join("\n"));
+    assert!(!outcomes.is_empty(), "no case has such a name");
+}
 
-    let outages = OUTAGES.map(|scenario| Case { name: scenario.name.into(), scenario, fault: Fault::None });
-    let mut cases: Vec<_> = outages.into_iter().filter(|case| selection.has(case)).collect();
+/// Returns the failures, unless no case is selected.
+fn run_part(part: Part, selection: &Selection) -> Option<Vec<String>> {
+    let (scenarios, outages) = part.lifecycles();
+    let outages = outages.iter().map(|&scenario| Case { name: scenario.name.into(), scenario, fault: Fault::None });
+    let mut cases: Vec<_> = outages.filter(|case| selection.has(case)).collect();
+    let is_one_outage = cases.iter().any(|case| matches!(selection, Selection::StartingWith(it) if *it == case.name));
+    let scenarios: Vec<_> = scenarios.iter().copied().filter(|it| !is_one_outage && selection.may_have(it)).collect();
+    if scenarios.is_empty() && cases.is_empty() {
+        return None;
+    }
+    let (started, bench) = (Instant::now(), Bench::new(part));
+    let recordings = side_by_side(scenarios, LANES, |scenario| (scenario, bench.record(scenario)));
     for (scenario, writes) in &recordings {
         println!("{}: {}", scenario.name, writes.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "));
         cases.extend(selection.choose(*scenario, writes));
     }
     let names: Vec<_> = cases.iter().map(|case| case.name.clone()).collect();
     let (alone, together): (Vec<_>, Vec<_>) = cases.into_iter().partition(Case::restarts_api_server);
-    let (heavy, light) = together.into_iter().partition(|case| case.name.starts_with(ANSIBLE));
+    let (heavy, light) = together.into_iter().partition(|case| part == Part::InJobs || case.name.starts_with(ANSIBLE));
     let run_all = |(cases, lanes): (Vec<Case>, usize)| side_by_side(cases, lanes, |case| drop(bench.try_case(&case)));
     side_by_side(vec![(heavy, ANSIBLE_LANES), (light, LANES)], 2, run_all);
     run_all((alone, 1));
@@ -77,9 +107,8 @@ pub fn run(selection: &Selection) {
     }
     let failures = bench.failures.lock().unwrap().clone();
     println!("{} cases in {:.0?}, of which {} failed", names.len(), started.elapsed(), failures.len());
-    assert!(failures.is_empty(), "to run one again, set CASE to its name:\n{}", failures.join("\n"));
     let is_clean_only = matches!(selection, Selection::StartingWith(start) if start.ends_with("/clean"));
-    assert!(!names.is_empty() || (is_clean_only && !recordings.is_empty()), "no case has such a name");
+    (is_clean_only || !names.is_empty() || !failures.is_empty()).then_some(failures)
 }
 
 impl Selection {
@@ -91,6 +120,13 @@ impl Selection {
     fn has(&self, case: &Case) -> bool {
         match self {
             Self::StartingWith(start) => case.name.starts_with(start),
+            Self::Sample if case.name.starts_with(JOB) => match &case.fault {
+                Fault::At(write, mishap) => {
+                    write.label == START_RUN
+                        && matches!((write.nth, mishap), (1, Mishap::Late) | (2, Mishap::CrashAfter))
+                }
+                _ => case.name == jobs::UNREACHABLE_POD,
+            },
             // The sample leaves restarts and lasting faults, which cost most, to cheaper scenarios. It has all outages.
             Self::Sample if case.restarts_api_server() => case.scenario.name == THING,
             Self::Sample => !case.name.starts_with(ANSIBLE) || matches!(case.fault, Fault::At(..)),
@@ -99,11 +135,13 @@ impl Selection {
 
     fn choose(&self, scenario: Scenario, writes: &[WriteId]) -> Vec<Case> {
         let at = |write: &WriteId, mishap| Case::new(scenario, Fault::At(write.clone(), mishap));
-        let mut at_writes: Vec<_> = writes.iter().flat_map(|write| AT_EVERY_WRITE.map(|it| at(write, it))).collect();
+        let mishaps = |write| if scenario.name == JOB { jobs::mishaps_at(write) } else { &AT_EVERY_WRITE };
+        let mut at_writes: Vec<_> =
+            writes.iter().flat_map(|write| mishaps(write).iter().map(|it| at(write, *it))).collect();
         // Where a result is at stake: `delete` has succeeded, and only the provider's memory knows.
         let restart = writes.iter().find(|write| write.label.ends_with("Verifying")).map(|it| at(it, Mishap::Restart));
         let mut throughout = THROUGHOUT.map(|fault| Case::new(scenario, fault)).to_vec();
-        if matches!(self, Self::Sample) {
+        if matches!(self, Self::Sample) && scenario.name != JOB {
             if scenario.name == SET {
                 // A fault in a set's apply may leave a write in doubt, which takes a minute to settle.
                 let applying = writes.iter().take_while(|write| !write.label.ends_with("Deleting")).count();
@@ -118,8 +156,11 @@ impl Selection {
 }
 
 impl Bench {
-    fn new() -> Self {
-        let world = World::new();
+    fn new(part: Part) -> Self {
+        let world = if part == Part::InJobs { World::on_node() } else { World::new() };
+        if part == Part::InJobs {
+            world.grant_jobs();
+        }
         world.grant(Some(json!({"kind": "Group", "name": "system:serviceaccounts"})), everything());
         let sets = Sets::without_rights(world);
         sets.equip_provider();
@@ -138,6 +179,9 @@ impl Bench {
             writes.drain(..writes.iter().position(is_applied).unwrap_or_default());
             // The scenario `ansible` has these.
             writes.retain(|write| !write.label.contains("config") && !write.label.contains("usage"));
+        }
+        if scenario.name == JOB {
+            writes.retain(|write| !jobs::mishaps_at(write).is_empty());
         }
         writes.retain(|write| {
             (write.nth == 1 || !write.is_periodic()) && (scenario.name == THING || !write.is_of_lease())

@@ -42,16 +42,29 @@ impl Outside {
         }
     }
 
-    /// Every apply and teardown that the test client or the playbook has begun, with the role of its object.
+    /// Every apply and teardown that the test client or the playbook has begun, with the role of its object. In a Job,
+    /// the playbook notes its ends too.
     pub fn calls(&self) -> Vec<(String, Fact)> {
-        let journal = std::fs::read_to_string(self.folder.join("journal")).unwrap_or_default();
-        let runs = journal.lines().map(|state| (RUN.to_owned(), state == "absent"));
+        let fact = |role: &str, is_delete| if is_delete { Fact::Deleted(role.into()) } else { Fact::Applied };
+        let journal = self.journal();
+        let runs = journal.lines().map(|line| match line.strip_prefix("ended ") {
+            Some(state) => (RUN.to_owned(), Fact::Ended { is_apply: state == "present" }),
+            None => (RUN.to_owned(), fact(RUN, line == "absent")),
+        });
         let calls = self.things.calls().into_iter().map(|call| {
             let (verb, role) = call.split_once(&format!(" {}", self.prefix)).unwrap();
-            (role.to_owned(), verb == "delete")
+            (role.to_owned(), fact(role, verb == "delete"))
         });
-        let fact = |role: &str, is_delete| if is_delete { Fact::Deleted(role.into()) } else { Fact::Applied };
-        runs.chain(calls).map(|(role, is_delete)| (role.clone(), fact(&role, is_delete))).collect()
+        runs.chain(calls).collect()
+    }
+
+    /// Whether a run of the playbook with a state has.
+    pub fn has_begun(&self, state: &str) -> bool {
+        self.journal().lines().any(|line| line == state)
+    }
+
+    fn journal(&self) -> String {
+        std::fs::read_to_string(self.folder.join("journal")).unwrap_or_default()
     }
 
     /// Makes runs of the playbook with a state wait once they have begun, or lets them go on.

@@ -8,7 +8,8 @@ use finale_apis::{DeleteOutcome, Phase};
 pub enum Promise {
     /// No finalizer goes while the thing exists, unless it is retained. Nor is a saved ledger lost, which would leak.
     NoLeak,
-    /// No apply begins once the deletion was asked for.
+    /// No apply begins once the deletion was asked for, or acts once a teardown has begun. Nor does a pod obey a start
+    /// after it has said that the run never began.
     NoLateApply,
     /// No `delete` is repeated without a cause that the status or the Lease shows.
     NoIdleRepeat,
@@ -16,17 +17,23 @@ pub enum Promise {
     NothingForeign,
     /// A parent is not torn down before its child is gone.
     ChildFirst,
-    /// Once faults stop, everything finishes and no record or chunk is left.
+    /// Once faults stop, everything finishes and no record, chunk, Job or pod is left.
     Finishes,
+    /// In Jobs, no run of an object begins before its last one has ended.
+    OneAtATime,
+    /// In Jobs, no apply or teardown is made again. In a trial each succeeds, and no pod is lost.
+    NoRerun,
 }
 
-pub const PROMISES: [Promise; 6] = [
+pub const PROMISES: [Promise; 8] = [
     Promise::NoLeak,
     Promise::NoLateApply,
     Promise::NoIdleRepeat,
     Promise::NothingForeign,
     Promise::ChildFirst,
     Promise::Finishes,
+    Promise::OneAtATime,
+    Promise::NoRerun,
 ];
 
 #[derive(Clone, Debug)]
@@ -45,11 +52,18 @@ impl Promise {
 pub enum Fact {
     HasChild(String),
     Retained,
+    RunsInJobs,
     /// The user deleted the object.
     Doomed,
     Applied,
     /// A teardown acted on this part. Only a DependentSet has more than one.
     Deleted(String),
+    /// A run in a Job has done its last task.
+    Ended {
+        is_apply: bool,
+    },
+    /// A pod has obeyed a start that came too late.
+    StartedLate,
     Saved {
         phase: Phase,
         outcome: Option<DeleteOutcome>,
@@ -70,6 +84,32 @@ struct Life {
     outcome: Option<DeleteOutcome>,
     /// The parts that were deleted since the last cause for a repeat.
     deleted: BTreeSet<String>,
+    jobs: Option<RunsInJobs>,
+}
+
+#[derive(Default)]
+struct RunsInJobs {
+    begun: BTreeSet<&'static str>,
+    at_work: Option<&'static str>,
+}
+
+impl RunsInJobs {
+    fn judge(&mut self, fact: &Fact) -> Verdict {
+        let run = match fact {
+            Fact::Applied => "apply",
+            Fact::Deleted(_) => "teardown",
+            Fact::Ended { is_apply } => {
+                self.at_work = None;
+                let is_late = *is_apply && self.begun.contains("teardown");
+                return Promise::NoLateApply.requires(!is_late, "the apply went on after the teardown began");
+            }
+            _ => return Ok(()),
+        };
+        let other = self.at_work.replace(run);
+        Promise::NoRerun.requires(self.begun.insert(run), format!("the {run} began again"))?;
+        let Some(other) = other else { return Ok(()) };
+        Err(Broken(Promise::OneAtATime, format!("the {run} began before the {other} had ended")))
+    }
 }
 
 #[derive(Default)]
@@ -82,7 +122,11 @@ impl Referee {
         let child = self.lives.get(role).and_then(|life| life.child.as_ref());
         let is_childless = child.is_none_or(|child| self.is_released(child));
         let life = self.lives.entry(role.into()).or_default();
+        life.jobs.as_mut().map_or(Ok(()), |jobs| jobs.judge(&fact))?;
         match fact {
+            Fact::RunsInJobs => life.jobs = Some(RunsInJobs::default()),
+            Fact::Ended { .. } => {}
+            Fact::StartedLate => return Err(Broken(Promise::NoLateApply, "a pod obeyed a late start".into())),
             Fact::HasChild(child) => life.child = Some(child),
             Fact::Retained => life.is_retained = true,
             Fact::Doomed => life.is_doomed = true,

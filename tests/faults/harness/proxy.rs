@@ -9,12 +9,14 @@ use axum::extract::Request;
 use axum::response::Response;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, RETRY_AFTER, TRANSFER_ENCODING};
 use http::request::Parts;
+use hyper::upgrade::OnUpgrade;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::exec;
 use super::faults::Mishap;
 use super::scene::Scene;
 use super::watches;
@@ -85,6 +87,7 @@ impl Relay {
         let answer = match Write::of(&request, &body, &self.scene.outside.prefix) {
             // A task of its own, since a write lands even if its sender dies.
             Some(write) => tokio::spawn(self.clone().write(write, request, body)).await.unwrap(),
+            None if request.uri.path().ends_with("/exec") => self.exec(request).await,
             None => self.read(request, body).await,
         };
         drop(self.line.subscribe().wait_for(|line| *line == Line::Open).await);
@@ -98,6 +101,26 @@ impl Relay {
             return Some(answer.map(|events| watches::relay(events, self.scene.clone(), self.line.subscribe())));
         }
         Some(answer)
+    }
+
+    async fn exec(&self, mut request: Parts) -> Option<Response> {
+        let (scene, write) = (&self.scene, Write::to_pod("exec"));
+        if request.uri.path().rsplit('/').nth(1) == scene.execs.unreachable.lock().unwrap().as_deref() {
+            return Some(refusal(500));
+        }
+        let mishap = scene.mishap_for(&write);
+        if let Some(mishap @ (Mishap::CrashBefore | Mishap::Answer(_))) = mishap {
+            return self.inflict(mishap, &write);
+        }
+        let provider = request.extensions.remove::<OnUpgrade>().unwrap();
+        let mut answer = self.forward(request, Bytes::new()).await?;
+        let Some(pod) = answer.extensions_mut().remove::<OnUpgrade>() else { return Some(answer) };
+        scene.note_landed(&write, false, Value::Null);
+        if let Some(mishap) = mishap {
+            return self.inflict(mishap, &write);
+        }
+        tokio::spawn(exec::relay(provider, pod, scene.clone(), self.line.clone()));
+        Some(answer.map(|_| Body::empty()))
     }
 
     async fn write(self, write: Write, request: Parts, body: Bytes) -> Option<Response> {
@@ -129,11 +152,8 @@ impl Relay {
             Mishap::CrashBefore | Mishap::CrashAfter => drop(self.line.send_replace(Line::AwaitsCrash)),
             Mishap::Restart => drop(self.line.send_replace(Line::AwaitsRestart)),
             Mishap::LostReply => {}
-            Mishap::Answer(code) => {
-                let head = Response::builder().status(code).header(CONTENT_TYPE, "application/json");
-                let head = if code == 429 { head.header(RETRY_AFTER, 1) } else { head };
-                return Some(head.body(status(code).to_string().into()).unwrap());
-            }
+            Mishap::Answer(code) => return Some(refusal(code)),
+            Mishap::LostRequest | Mishap::Late => unreachable!("only a command to a pod meets that"),
         }
         None
     }
@@ -155,6 +175,12 @@ impl Relay {
         }
         Some(answer.map(Body::new))
     }
+}
+
+fn refusal(code: u16) -> Response {
+    let head = Response::builder().status(code).header(CONTENT_TYPE, "application/json");
+    let head = if code == 429 { head.header(RETRY_AFTER, 1) } else { head };
+    head.body(status(code).to_string().into()).unwrap()
 }
 
 /// A refusal, as the API server words it.

@@ -24,6 +24,8 @@ pub enum Program {
     Finale,
     /// With a file system of its own as `--work-dir`, which only its mount namespace has.
     FinaleOnSmallDisk,
+    /// In a world with a node.
+    FinaleWithJobs,
 }
 
 enum Running {
@@ -59,6 +61,12 @@ impl Replica {
                 command.env("KUBECONFIG", &kubeconfig).env_remove("HTTP_PROXY").env_remove("http_proxy");
                 command.arg("--allow-path").arg(&scene.outside.folder);
                 command.args(["--namespace", namespace, "--watch-namespace", namespace]);
+                if program == Program::FinaleWithJobs {
+                    // As in a new pod, the path is the same. With another, no Job that was left would fit.
+                    let work_dir = home.with_file_name(format!("work-{namespace}"));
+                    drop(std::fs::remove_dir_all(&work_dir));
+                    command.arg("--work-dir").arg(work_dir);
+                }
             }))
         };
         let running = match program {
@@ -68,7 +76,7 @@ impl Replica {
                 let provider = provider.manage(Kind::of::<Thing>(), scene.outside.things.clone());
                 Running::Task(world.runtime.spawn(provider.run(stop.clone().cancelled_owned())), stop)
             }
-            Program::Finale => through(&[]),
+            Program::Finale | Program::FinaleWithJobs => through(&[]),
             Program::FinaleOnSmallDisk => through(&["unshare", "--mount", "sh", "-c", MOUNT, "sh"]),
         };
         Self { running, proxy }
@@ -123,13 +131,14 @@ impl Replica {
         }
     }
 
-    /// Returns once its runs have died with it.
-    pub fn kill(&mut self) {
+    /// Returns once its runs have died with it, but for those in Jobs.
+    pub fn kill(&mut self, program: Program) {
         match &mut self.running {
             Running::Task(task, _) => {
                 task.abort();
                 eventually("the task is dropped", || task.is_finished());
             }
+            Running::Process(process) if program == Program::FinaleWithJobs => process.kill(),
             Running::Process(process) => {
                 process.kill();
                 let folder = format!("{}/", process.work_dir.display());

@@ -5,7 +5,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use finale_apis::Deletion;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use serde_json::Value;
+use tokio::sync::Notify;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
 
 use super::faults::{Fault, Mishap};
 use super::outside::{LINE, Outside, SET, SHARED};
@@ -24,6 +29,20 @@ pub struct Scene {
     /// Writes take turns, so that the history has the order in which they landed.
     pub turn: tokio::sync::Mutex<()>,
     pub history: Mutex<History>,
+    pub execs: Execs,
+}
+
+pub type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// The connections to pods.
+#[derive(Default)]
+pub struct Execs {
+    /// Breaks those that are open.
+    pub cut: Notify,
+    /// The name of a pod to which each is refused.
+    pub unreachable: Mutex<Option<String>>,
+    /// One that has outlived its provider, and the command that is still on its way.
+    pub late: Mutex<Option<(Socket, Vec<Message>)>>,
 }
 
 #[derive(Default)]
@@ -91,6 +110,7 @@ impl Scene {
         history.sent.push(write.label.clone());
         match &self.fault {
             Fault::At(target, mishap) if !history.has_fired && *target == history.next_id(write) => Some(*mishap),
+            Fault::FullEtcd if write.effect == Effect::Exec => None,
             Fault::FullEtcd if history.called_at.is_some_and(|then| then.elapsed() < ETCD_STAYS_FULL) => {
                 Some(Mishap::Answer(500))
             }
@@ -124,7 +144,7 @@ impl Scene {
                 history.judge(SET, Fact::Deleted(role.into()));
             }
             Effect::Dependent => history.judge(SET, Fact::Applied),
-            Effect::Other => {}
+            Effect::Exec | Effect::Other => {}
         }
     }
 

@@ -1,5 +1,6 @@
 //! One lifecycle under one fault, with a namespace and providers of its own. It plays the user and the kubelet.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,11 +40,15 @@ impl<'a> Trial<'a> {
         let outside = Outside {
             prefix: format!("{namespace}-"),
             things: Backend::default(),
-            folder: world.scratch("outside"),
+            folder: if program == Program::FinaleWithJobs {
+                folder_for_pods(world, &namespace)
+            } else {
+                world.scratch("outside")
+            },
             config_maps: Api::namespaced(world.client.clone(), &namespace),
         };
-        let (turn, history) = Default::default();
-        let scene = Arc::new(Scene { namespace, fault, outside, upstream, turn, history });
+        let (turn, history, execs) = Default::default();
+        let scene = Arc::new(Scene { namespace, fault, outside, upstream, turn, history, execs });
         let mut trial = Self { world, scene, replicas: vec![], program, managed: vec![], foreign: vec![] };
 
         // The record of another provider's object, which no garbage collection may take for a stray.
@@ -126,7 +131,7 @@ impl<'a> Trial<'a> {
         for replica in &mut self.replicas {
             match replica.line() {
                 Line::AwaitsCrash => {
-                    replica.kill();
+                    replica.kill(self.program);
                     self.scene.history().lines.push(format!("crashed\n{}", replica.log()));
                     // Spares the next one the wait for it. The partitions do wait.
                     let namespace = Some(self.scene.namespace.as_str());
@@ -150,7 +155,7 @@ impl<'a> Trial<'a> {
         for (role, _) in self.managed.clone() {
             self.until_released(&role)?;
         }
-        self.until("no object, record or working folder is left", Self::is_tidy)?;
+        self.until("no object, record, working folder, Job or pod is left", Self::is_tidy)?;
         self.replicas.iter().for_each(Replica::ask_to_stop);
         for replica in &mut self.replicas {
             crate::support::eventually("it stops", || replica.has_exited() || replica.line() == Line::AwaitsCrash);
@@ -182,6 +187,13 @@ impl<'a> Trial<'a> {
         };
         self.managed.iter().all(|(_, object)| !has_folder(object) && !self.world.exists(object))
             && self.world.list("v1", "Secret", Some(&self.scene.namespace), &ours).is_empty()
+            && (self.program != Program::FinaleWithJobs || !self.has_a_job_or_pod())
+    }
+
+    fn has_a_job_or_pod(&self) -> bool {
+        let namespace = self.scene.namespace.as_str();
+        !self.world.list("batch/v1", "Job", Some(namespace), &ListParams::default()).is_empty()
+            || !self.world.pods(namespace).is_empty()
     }
 
     /// All that happened, for a person to read.
@@ -191,6 +203,11 @@ impl<'a> Trial<'a> {
         let lines = history.lines.iter().cloned().chain(statuses).chain(self.replicas.iter().map(Replica::log));
         lines.collect::<Vec<_>>().join("\n")
     }
+}
+
+fn folder_for_pods(world: &World, name: &str) -> PathBuf {
+    world.shell(&format!("mkdir -m 777 {name}"));
+    world.dir.join(name)
 }
 
 /// The reason of a condition, or null.

@@ -10,6 +10,11 @@ pub const RENEWAL: &str = "renew-lease";
 pub const PROGRESS: &str = "progress";
 /// A save of what an apply has made so far.
 pub const CHECKPOINT: &str = "checkpoint";
+/// Commands to a pod. A run is an apply or a teardown, and a check is any other.
+pub const UNPACK: &str = "unpack";
+pub const START_RUN: &str = "start-run";
+pub const START_CHECK: &str = "start-check";
+pub const FOLLOW: &str = "follow";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -21,6 +26,8 @@ pub enum Effect {
     Release,
     /// A DependentSet acts on one of its objects or entries.
     Dependent,
+    /// It goes to a pod, and not to etcd.
+    Exec,
     Other,
 }
 
@@ -57,6 +64,22 @@ impl std::fmt::Display for WriteId {
 }
 
 impl Write {
+    pub fn to_pod(label: &str) -> Self {
+        Self { label: label.into(), role: String::new(), effect: Effect::Exec }
+    }
+
+    /// The command that a piece of a pod's input begins, if any.
+    pub fn of_command(input: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(input);
+        Some(Self::to_pod(match text.strip_prefix("{\"")?.split_once('"')?.0 {
+            "start" if text.contains(r#""is_kept":true"#) => START_RUN,
+            "start" => START_CHECK,
+            "unpack" => UNPACK,
+            "follow" => FOLLOW,
+            _ => return None,
+        }))
+    }
+
     /// Nothing for a read, or for an access review, which stores nothing.
     pub fn of(request: &Parts, body: &[u8], prefix: &str) -> Option<Self> {
         let path = request.uri.path();
@@ -90,6 +113,7 @@ impl Write {
                 (CHECKPOINT.into(), Effect::Other)
             }
             ("secrets", _) if role.starts_with("finale-") => (format!("{verb}-record"), Effect::Other),
+            ("jobs", _) => (format!("{verb}-job"), Effect::Other),
             ("providerconfigusages", _) => (format!("{verb}-usage"), Effect::Other),
             _ if last_run.is_object() && last_run["finishedAt"].is_null() => (PROGRESS.into(), Effect::Status),
             _ if is_status => {

@@ -13,6 +13,10 @@ impl World {
 
     /// The same as a bound claim in the test's namespace, which Pod Security allows.
     pub fn claimed_volume(&self) -> Value {
+        self.claimed_volume_in(&self.namespace)
+    }
+
+    pub fn claimed_volume_in(&self, namespace: &str) -> Value {
         let (name, size) = (Self::unique("outside"), json!({"storage": "1Gi"}));
         let here = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]});
         let volume = json!({
@@ -25,7 +29,7 @@ impl World {
         // A claim that comes too early is looked at again only after 15 s.
         eventually("the volume is available", || self.get(&volume)["status"]["phase"] == "Available");
         let claim = json!({"accessModes": ["ReadWriteMany"], "resources": {"requests": size}, "volumeName": name});
-        let claim = resource("v1", "PersistentVolumeClaim", Some(&self.namespace), &name, json!({ "spec": claim }));
+        let claim = resource("v1", "PersistentVolumeClaim", Some(namespace), &name, json!({ "spec": claim }));
         let claim = self.create(claim);
         eventually("the claim is bound", || self.get(&claim)["status"]["phase"] == "Bound");
         json!({"name": "outside", "persistentVolumeClaim": {"claimName": name}})
