@@ -7,6 +7,7 @@ use super::Client;
 use super::resume::Resumed;
 use super::undo::Undone;
 use crate::ansible::confinement::Reach;
+use crate::ansible::executor::job;
 use crate::ansible::footprint::Holders;
 use crate::ansible::inputs::{Inputs, Reader, Sources};
 use crate::ansible::purpose::Purpose;
@@ -29,6 +30,10 @@ impl Client {
         if self.state.in_job.is_some() {
             return Ok(Observation::Present(Presence::outdated()));
         }
+        let history = &self.state.history;
+        self.is_torn_down = last == LastDelete::Interrupted
+            && history.teardown.done_in_attempt == Some(journal.delete_attempt())
+            && !history.was_restored;
         self.begin_deletion(journal).await?;
         let observation = match self.settle(false, journal).await {
             Ok(None) => self.check_until_verdict(last, journal).await,
@@ -121,8 +126,11 @@ impl Client {
                 self.undo_in_turn(true, &mut removed, journal).await
             }
             Some((_, outcome)) => outcome,
+            None if std::mem::take(&mut self.is_torn_down) => Ok(()),
             None => self.tear_down_in_turn(&mut removed, journal).await,
         };
+        let is_done_in_a_job = outcome.is_ok() && journal.status(job::STATUS).is_some();
+        self.state.history.teardown.done_in_attempt = is_done_in_a_job.then(|| journal.delete_attempt());
         self.end_turn(removed, journal).await?;
         outcome.map(|()| Deleted::Done)
     }

@@ -58,6 +58,8 @@ pub(super) struct Client {
     reads_state: bool,
     /// The observation found the work as applied, so an update has only to prune.
     is_prune_due: bool,
+    /// The observation found that the attempt at the deletion which a crash has interrupted had succeeded.
+    is_torn_down: bool,
     /// The drift that the observation found, if an apply is due for that.
     drift: Option<String>,
     /// The tasks that it was found by.
@@ -154,6 +156,7 @@ impl Client {
             neighbours: Vec::new(),
             reads_state: false,
             is_prune_due: false,
+            is_torn_down: false,
             drift: None,
             alarms: Alarms::default(),
             pod: None,

@@ -28,6 +28,9 @@ pub(in crate::ansible) struct TeardownLog {
     pub reached: BTreeSet<String>,
     /// The digest of the last teardown that succeeded.
     pub succeeded_as: Option<String>,
+    /// The last attempt at the deletion that succeeded in a Job. The record hears of that before the status does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done_in_attempt: Option<u32>,
     /// The digest of the teardown, if a check has shown that it would only create again.
     pub lacks_as: Option<String>,
     /// All that comes before the undo is done, and the undo is not.

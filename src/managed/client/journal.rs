@@ -80,6 +80,11 @@ impl Journal {
         self.writer.object.status.at_provider.as_ref()?.get(field)
     }
 
+    /// The number of the last attempt at the deletion that has begun.
+    pub(crate) fn delete_attempt(&self) -> u32 {
+        self.writer.object.status.deletion.as_ref().map_or(0, |deletion| deletion.attempts)
+    }
+
     /// Sets a field of `status.atProvider`, or removes it with null. It is saved when the call returns.
     pub fn set_status(&mut self, field: &str, value: Value) {
         let fields = &mut self.writer.object.status.at_provider;

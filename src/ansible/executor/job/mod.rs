@@ -79,12 +79,15 @@ impl Jobs {
         self.known.get().is_some() && self.known().contains_key(uid)
     }
 
-    /// Deletes the Jobs that an object is known to have. One that stays ends by itself.
+    /// Deletes the Jobs that an object is known to have. After a passing error, the next call tries again.
     pub async fn forget(&self, uid: &str) {
         let jobs = self.known.get().and_then(|_| self.known().remove(uid));
         for (namespace, name) in jobs.into_iter().flatten() {
             if let Err(error) = self.delete(&namespace, &name, None).await {
                 tracing::debug!("{error}");
+                if error.is_transient() {
+                    self.note(uid, &namespace, &name);
+                }
             }
         }
     }
