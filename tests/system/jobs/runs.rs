@@ -142,7 +142,8 @@ fn a_host_is_reached_over_ssh_and_through_sudo() {
     let key = world.node().run(include_str!("../../support/debian/ssh.sh"));
     world.node().run("/usr/sbin/sshd -o ListenAddress=10.244.0.1");
     let secret = world.secret(json!({"key": key}))["metadata"]["name"].take();
-    let credentials = json!([{"filename": "id_ed25519", "source": "Secret", "secretRef": {"name": secret, "key": "key"}}]);
+    let credentials =
+        json!([{"filename": "id_ed25519", "source": "Secret", "secretRef": {"name": secret, "key": "key"}}]);
     let playbook = r#"
 - hosts: web
   become: true
