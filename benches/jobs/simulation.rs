@@ -27,7 +27,7 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{World, resource};
+use crate::support::{World, eventually, resource};
 
 type Socket = WebSocketStream<TlsStream<TcpStream>>;
 type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -57,10 +57,21 @@ impl Simulation {
         let folder = world.sandbox().folder();
         let certificate = CertificateDer::from_pem_file(folder.join("tls.crt")).unwrap();
         let key = PrivateKeyDer::from_pem_file(folder.join("tls.key")).unwrap();
+        #[allow(deprecated, reason = "it is what the provider has")]
+        let ring = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
         let mut roots = RootCertStore::empty();
         roots.add(certificate.clone()).unwrap();
-        let client = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-        let server = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap();
+        let client = ClientConfig::builder_with_provider(ring.clone())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let server = ServerConfig::builder_with_provider(ring)
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate], key)
+            .unwrap();
         let (connector, acceptor) = (TlsConnector::from(Arc::new(client)), TlsAcceptor::from(Arc::new(server)));
 
         let listener = world.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -78,7 +89,8 @@ impl Simulation {
                 tokio::spawn(relay(near, acceptor.clone(), connector.clone(), behind.clone(), shared.clone()));
             }
         });
-        world.create(resource("v1", "ServiceAccount", Some(&world.namespace), "default", json!({})));
+        let account = resource("v1", "ServiceAccount", Some(&world.namespace), "default", json!({}));
+        eventually("the namespace takes pods", || world.exists(&account));
         let controller = tokio::spawn(give_each_job_a_pod(world.client.clone(), world.namespace.clone()));
         Self { kubeconfig, runs, _tasks: [relay, controller].map(AbortOnDropHandle::new) }
     }

@@ -168,14 +168,15 @@ impl Connector for AnsibleConnector {
     async fn disown(&self, object: &Object) -> Result<(), Error> {
         // A teardown that an earlier provider has started must not go on.
         if object.status.at_provider.as_ref().is_some_and(|it| it.contains_key(executor::job::STATUS)) {
-            self.0.jobs.dismiss(object).await;
+            self.0.jobs.expect(object);
+            self.0.jobs.let_go(object.uid()).await;
         }
         Ok(())
     }
 
     async fn forget(&self, uid: &str) {
         self.0.followed.forget(uid);
-        self.0.jobs.forget(uid).await;
+        self.0.jobs.let_go(uid).await;
         workdir::Workdir::of(&self.0.options, uid).remove().await;
     }
 

@@ -31,7 +31,7 @@ pub(crate) use self::client::{Hold, HoldCause};
 pub(crate) use self::context::{Context, Registration, metrics};
 pub use self::resource::{Object, ReferenceValue};
 pub(crate) use self::settings::{Settings, Shutdown};
-pub(crate) use self::store::record::{BEQUEST_LIMIT, Neighbour, Removals};
+pub(crate) use self::store::record::{BEQUEST_LIMIT, Neighbour, References, Removals};
 pub(crate) use self::store::{list, usage_kind};
 pub use crate::error::Error;
 pub use crate::k8s::Kind;

@@ -1,6 +1,6 @@
 //! Bounds how much work goes on at once, and lets deletions go first. Neither they nor applies can take it all.
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -42,24 +42,26 @@ impl Permits {
 }
 
 /// The permits of one reconcile.
+#[derive(Default)]
+pub(crate) struct Held {
+    pub to_reconcile: Option<Permit>,
+    pub to_call: Option<Permit>,
+    pub for_a_job: Option<Permit>,
+}
+
+/// Those, as the reconcile shares them with its worker.
 pub(crate) struct Slot {
     held: std::sync::Mutex<Held>,
     jobs: Arc<Permits>,
     /// Has the worker drop the reconcile where it is, as a crash would, and begin another.
     pub abandoned: CancellationToken,
-}
-
-#[derive(Default)]
-struct Held {
-    _to_reconcile: Option<Permit>,
-    to_call: Option<Permit>,
-    for_a_job: Option<Permit>,
+    /// Set if it has found no permit for a Job: whether that was for a deletion.
+    pub awaits_job: OnceLock<bool>,
 }
 
 impl Slot {
-    pub fn new(jobs: Arc<Permits>, to_reconcile: Option<Permit>, to_call: Option<Permit>) -> Self {
-        let held = Held { _to_reconcile: to_reconcile, to_call, for_a_job: None };
-        Self { held: held.into(), jobs, abandoned: CancellationToken::new() }
+    pub fn new(jobs: Arc<Permits>, held: Held) -> Self {
+        Self { held: held.into(), jobs, abandoned: CancellationToken::new(), awaits_job: OnceLock::new() }
     }
 
     /// Takes a permit to call a client, if one is free.
@@ -69,12 +71,15 @@ impl Slot {
         permit.is_some()
     }
 
-    /// Gives up the permits for work in this process, for one of the many for work in Jobs.
-    pub async fn trade(&self, is_deletion: bool) {
-        if self.held().for_a_job.is_none() {
-            let for_a_job = self.jobs.take(is_deletion).await;
-            *self.held() = Held { for_a_job, ..Held::default() };
+    /// Gives up the permits for work in this process, and tells whether it has got one for work in a Job.
+    pub fn trade(&self, is_deletion: bool) -> bool {
+        let mut held = self.held();
+        *held =
+            Held { for_a_job: held.for_a_job.take().or_else(|| self.jobs.try_take(is_deletion)), ..Held::default() };
+        if held.for_a_job.is_none() {
+            self.awaits_job.get_or_init(|| is_deletion);
         }
+        held.for_a_job.is_some()
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {

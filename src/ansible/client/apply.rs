@@ -27,9 +27,11 @@ impl Client {
             Err(error) => return journal.take_back_references().await.and(Err(error)),
         };
         let (occasion, reach) = (self.occasion(&inputs, journal), self.reach(&inputs));
-        let begun = self.state.begin_apply(&self.spec, inputs, occasion, reach);
+        let mut begun = self.state.begin_apply(&self.spec, inputs, occasion, reach);
+        begun.earlier_references.clone_from(journal.earlier_references());
+        begun.secrets = journal.references().iter().filter(|it| it.is_secret).map(|it| it.value.clone()).collect();
         self.state.history.footprint.identity = self.spec.identity();
-        let removals = journal.listen_for_removals();
+        let removals = journal.listen_for_removals(None);
         let nothing_yet = Run { is_cut_short: true, ..Run::default() };
         self.note_job(APPLY, &prepared, String::new(), Some(&begun));
         self.state.cut_short(&begun, &nothing_yet).save(journal).await?;
@@ -47,7 +49,7 @@ impl Client {
         removals: &Removals,
         journal: &mut Journal,
     ) -> Result<Result<(), Error>, Error> {
-        self.state.keep_secrets(&run, journal.references());
+        self.state.keep_secrets(&run, &begun.secrets);
         run.is_narrowed = self.state.history.selections.reach_beyond(&begun.selection, &run);
         let listing = self.workdir().take_listing().await;
         self.state.inputs.keep_listing(run.listing.take().or(listing));
@@ -88,7 +90,9 @@ impl Client {
         let prepared = self.prepare_apply(APPLY, journal).await;
         if let Ok((inputs, prepared)) = &prepared {
             self.check_approved_roles(inputs, journal).await?;
+            let held_back = if inputs.runner().is_some() { Some(journal.hold_back_references().await?) } else { None };
             self.make_room(prepared, inputs, journal).await?;
+            held_back.into_iter().for_each(|references| journal.use_references(references));
         }
         let digest = live.apply_digest(&self.spec, journal.references());
         let cause = self.cause(&digest);

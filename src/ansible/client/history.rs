@@ -21,7 +21,7 @@ impl Client {
         self.state.steering.begin(kind, cause, commit, self.spec.object.annotation(names::CANCEL));
     }
 
-    /// Begins and makes a teardown or an undo. One that could not start is ended too.
+    /// Begins and makes a teardown or an undo. One that could not be prepared is ended too.
     pub(super) async fn run_numbered(
         &mut self,
         purpose: Purpose,
@@ -30,17 +30,19 @@ impl Client {
         journal: &mut Journal,
     ) -> Result<Run, Error> {
         let cause = if purpose.is_deletion() { RunCause::Deletion } else { RunCause::Prune };
-        let commit = inputs.as_ref().ok().and_then(|inputs| inputs.git.as_ref());
-        self.begin_run(purpose.kind(), cause, commit.map(|pin| pin.commit.as_str()));
+        let commit = inputs.as_ref().ok().and_then(|inputs| inputs.git.as_ref()).map(|pin| pin.commit.clone());
+        let prepared = match inputs {
+            Ok(inputs) => self.preparer(&inputs).prepare(purpose, journal).await.map(|prepared| (prepared, inputs)),
+            Err(error) => Err(error),
+        };
+        if let Ok((prepared, inputs)) = &prepared {
+            self.make_room(prepared, inputs, journal).await?;
+        }
+        self.begin_run(purpose.kind(), cause, commit.as_deref());
         let run = async {
-            let inputs = inputs?;
-            self.state.save(journal).await?;
-            let prepared = self.preparer(&inputs).prepare(purpose, journal).await?;
-            self.make_room(&prepared, &inputs, journal).await?;
+            let (prepared, _) = prepared?;
             self.note_job(purpose, &prepared, as_of, None);
-            if self.state.in_job.is_some() {
-                self.state.save(journal).await.inspect_err(|_| self.state.in_job = None)?;
-            }
+            self.state.save(journal).await.inspect_err(|_| self.state.in_job = None)?;
             Ok::<_, Error>(self.run(purpose, prepared, None, journal).await)
         };
         let run = run.await;

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::Client;
 use crate::ansible::executor::job::{self, JobError, Order, Pod, Ticket, Trust};
@@ -44,11 +45,14 @@ impl Client {
             };
             pod.furnish(&run.run, &self.workdir().path).await.map(|()| pod)
         };
-        let pod = tokio::select! {
+        let started = Instant::now();
+        let mut pod = tokio::select! {
             pod = Box::pin(furnished) => pod?,
             cause = deadline.reached() => return Err(format!("the Job did not start: {cause}").into()),
             () = journal.becomes_pointless() => journal.abandon().await,
         };
+        deadline.extend(started.elapsed());
+        pod.allow(deadline.left());
         (self.pod, self.awaits_pod) = (Some(pod), false);
         Ok(())
     }
@@ -60,8 +64,9 @@ impl Client {
             (false, false) => Trust::Full,
         };
         let mut first_error = None;
-        for runner in inputs.runners() {
-            match self.shared.jobs.open(Order { object: &self.spec.object, runner, trust }).await {
+        let Some(applied) = inputs.runner() else { return Err(JobError::NoImage) };
+        for runner in &job::runners(applied, inputs.live().and_then(Inputs::runner)) {
+            match self.shared.jobs.open(Order { object: &self.spec.object, runner, applied, trust }).await {
                 Err(error) if error.is_of_the_runner() => drop(first_error.get_or_insert(error)),
                 opened => return opened,
             }
@@ -91,9 +96,13 @@ impl Client {
         }
         let object = &self.spec.object;
         let may_have_one = journal.status(job::STATUS).is_some() || self.shared.jobs.knows(object.uid());
-        self.pod = None;
+        let pod = self.pod.take();
         let is_due = may_have_one && !self.awaits_pod && !self.has_dismissed_job;
         if is_due && journal.is_ledger(|saved: Saved| saved.in_job.is_none()) {
+            // In case the deletion fails.
+            if let Some(pod) = pod {
+                pod.leave().await;
+            }
             Box::pin(self.shared.jobs.dismiss(object)).await;
             self.has_dismissed_job = true;
         }

@@ -174,7 +174,7 @@ impl Client {
     }
 
     fn reach(&self, inputs: &Inputs) -> Reach {
-        if let Some(runner) = inputs.runners().first() {
+        if let Some(runner) = inputs.runner() {
             return Reach::Confined(self.pod.as_ref().map_or_else(|| job::reach(runner), |pod| pod.reach.clone()));
         }
         let allowed = self.shared.options.allowed_paths.iter().map(|path| path.to_string_lossy().into());

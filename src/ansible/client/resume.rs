@@ -11,7 +11,7 @@ use crate::ansible::purpose::Purpose;
 use crate::ansible::run::Run;
 use crate::ansible::state::{Begun, InJob, State};
 use crate::error::Error;
-use crate::managed::Journal;
+use crate::managed::{Journal, Removals};
 
 /// How a run has ended that was taken up.
 pub(super) enum Resumed {
@@ -30,18 +30,10 @@ impl Client {
         if saved.purpose.is_deletion() && !self.state.history.was_restored {
             return Err("its teardown has begun".into());
         }
-        let removals = journal.listen_for_removals();
+        let removals = journal.listen_for_removals(self.state.steering.under_way().map(|entry| entry.started_at));
         match (Box::pin(self.resume(&saved, journal)).await?, saved.apply.map(|apply| apply.0)) {
             (Resumed::Ended(run), Some(begun)) => {
-                let had_work = begun.had_work;
-                if self.take_in_apply(begun, *run, &removals, journal).await?.is_ok() {
-                    let (reason, done) = match had_work {
-                        true => (EventReason::UpdatedExternalResource, "updated"),
-                        false => (EventReason::CreatedExternalResource, "created"),
-                    };
-                    journal.inform(reason, &format!("{done} the external resource")).await;
-                }
-                return Ok(());
+                return Box::pin(self.end_resumed_apply(begun, *run, &removals, journal)).await;
             }
             (Resumed::Ended(run), None) if saved.purpose == Purpose::Sync(RunKind::Undo) => {
                 if let Some(undone) = self.take_in_saved_undo(&saved.as_of, &run, true, journal).await {
@@ -54,6 +46,32 @@ impl Client {
         self.end_lost_run(None, journal).await;
         self.heed_cancel(None, journal);
         self.state.save(journal).await
+    }
+
+    async fn end_resumed_apply(
+        &mut self,
+        begun: Begun,
+        run: Run,
+        removals: &Removals,
+        journal: &mut Journal,
+    ) -> Result<(), Error> {
+        let (reason, done) = match begun.had_work {
+            true => (EventReason::UpdatedExternalResource, "updated"),
+            false => (EventReason::CreatedExternalResource, "created"),
+        };
+        let as_opened = std::mem::replace(journal.earlier_references(), begun.earlier_references.clone());
+        let outcome = self.take_in_apply(begun, run, removals, journal).await;
+        *journal.earlier_references() = as_opened;
+        if outcome?.is_ok() {
+            journal.inform(reason, &format!("{done} the external resource")).await;
+        }
+        // They were taken back, and this reconcile has begun with the others.
+        if journal.has_new_references() {
+            self.publish(journal).await;
+            journal.save_status().await?;
+            return journal.abandon().await;
+        }
+        Ok(())
     }
 
     /// Follows the run to its end. An error means that it may still be at work.
@@ -72,10 +90,11 @@ impl Client {
         let cause = match attached {
             Attached::OutOfReach(cause) => {
                 self.state.save(journal).await?;
-                let (kind, until) = (saved.purpose.kind(), ticket.until.to_rfc3339_opts(SecondsFormat::Secs, true));
+                let (kind, until) =
+                    (saved.purpose.kind(), ticket.patience_ends_at().to_rfc3339_opts(SecondsFormat::Secs, true));
                 return Err(format!(
                     "the {kind} may still be at work in {}, which cannot be reached: {cause}. Nothing else is run \
-                     before it can be, or before {until}, when it has ended the run by itself",
+                     before it can be, or before {until}, when the run is sure to have ended",
                     ticket.pod
                 )
                 .into());

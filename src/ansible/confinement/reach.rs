@@ -34,8 +34,8 @@ pub(in crate::ansible) struct View {
 
 /// Between a volume and the path where it is mounted.
 const AT: &str = " at /";
-const FOR_A_JOB: &str = "A Job sees nothing of the provider's pod. It has the account and the volumes of the \
-    ProviderConfig's runner, and neither while its namespace is being deleted";
+const FOR_A_JOB: &str = "A Job sees nothing of the provider's pod. It has the account, volumes and Secrets of the \
+    ProviderConfig's runner, and none of those while its namespace is being deleted";
 
 impl View {
     /// Whether an apply may have had another file at this path, which is still there.

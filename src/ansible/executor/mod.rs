@@ -11,7 +11,6 @@ use std::process::ExitStatus;
 
 use async_trait::async_trait;
 use cap_std::fs::Dir;
-use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 use tokio_util::codec::LinesCodecError;
 
@@ -70,8 +69,8 @@ pub(super) struct PreparedRun {
     pub id: String,
     /// The folders of the cache that it reads.
     pub content: Vec<PathBuf>,
-    /// When its time runs out.
-    pub ends_at: DateTime<Utc>,
+    /// Whether it is let finish when its object goes.
+    pub is_apply: bool,
 }
 
 /// The surroundings of a run, or of a command that installs for one. The twin of `place.py`.

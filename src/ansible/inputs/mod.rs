@@ -186,12 +186,6 @@ impl Inputs {
         self.config.as_ref()?.settings.runner.as_ref()
     }
 
-    /// The runners to try. A deletion runs in a Job only if the apply did. The runner as it is now may be a repair.
-    pub fn runners(&self) -> Vec<&Runner> {
-        let Some(applied) = self.runner() else { return Vec::new() };
-        self.live().and_then(Self::runner).filter(|live| *live != applied).into_iter().chain([applied]).collect()
-    }
-
     /// Whether runs may lack what the provider has on its disk.
     pub fn has_another_image(&self) -> bool {
         self.runner().is_some_and(|runner| runner.image.is_some())

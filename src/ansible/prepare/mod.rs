@@ -5,7 +5,6 @@ mod content;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chrono::Utc;
 use finale_apis::ansible::RunKind;
 use uuid::Uuid;
 
@@ -121,7 +120,7 @@ impl Preparer<'_> {
                 place: content.place,
                 id: Uuid::new_v4().to_string(),
                 content: content.cached,
-                ends_at: Utc::now() + journal.deadline().left(),
+                is_apply: kind == RunKind::Apply,
             },
             secrets: content.secrets,
             remembered,

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import signal
+import site
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,8 @@ def visit(folder: Path, lock: int) -> None:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(source.encode())
         draft.rename(package)
+    # Runs have another HOME, and Ansible itself may be from `pip install --user`.
+    os.environ["PYTHONUSERBASE"] = site.getuserbase()
     sys.path.insert(0, str(package))
     from finale_ansible.pod.visit import Visit
 

@@ -1,6 +1,7 @@
 //! How an apply, or an observation of work that is there already, changes the state. No I/O.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Output, State, VERSION};
 use crate::ansible::confinement::Reach;
@@ -10,6 +11,7 @@ use crate::ansible::run::Run;
 use crate::ansible::selection::Selection;
 use crate::ansible::spec::Spec;
 use crate::ansible::steering::Occasion;
+use crate::managed::References;
 use crate::managed::resource::outputs::look_masked;
 
 /// What the end of an apply has to know of its beginning. The record stores it, so its fields are a format.
@@ -19,6 +21,9 @@ pub(in crate::ansible) struct Begun {
     pub occasion: Occasion,
     content_digest: String,
     earlier: Inputs,
+    pub earlier_references: Option<References>,
+    /// The values of references that are secrets.
+    pub secrets: Vec<Value>,
     pub had_work: bool,
     pub selection: Selection,
     /// What this apply can see in the provider's pod; and that together with what earlier ones could.
@@ -44,7 +49,18 @@ impl State {
             self.history.selections.assume_whole();
         }
         let content_digest = spec.content_digest(self.inputs.commit(spec));
-        Begun { occasion, content_digest, earlier, had_work, selection: spec.selection(), reach, widest_reach }
+        let (earlier_references, secrets) = Default::default();
+        Begun {
+            occasion,
+            content_digest,
+            earlier,
+            earlier_references,
+            secrets,
+            had_work,
+            selection: spec.selection(),
+            reach,
+            widest_reach,
+        }
     }
 
     /// What to save before an apply and as it goes on, so that a crash is like any other end of it.

@@ -29,10 +29,10 @@ impl Written {
 
 impl State {
     /// An apply that fails may leave the earlier ones where they are.
-    pub fn keep_secrets(&mut self, apply: &Run, references: &[ReferenceValue]) {
+    pub fn keep_secrets(&mut self, apply: &Run, references: &[Value]) {
         let mut all = if apply.failure().is_some() { std::mem::take(&mut self.written) } else { Written::default() };
-        let new = references.iter().filter(|it| it.is_secret && !all.references.contains(&it.value));
-        all.references.extend(new.map(|reference| reference.value.clone()).collect::<Vec<_>>());
+        let new: Vec<_> = references.iter().filter(|it| !all.references.contains(it)).cloned().collect();
+        all.references.extend(new);
         all.vaults.extend(apply.vaults.iter().cloned());
         let (mut vaults, mut size) = (Vec::from_iter(all.vaults), 0);
         vaults.sort_by_key(String::len);

@@ -1,5 +1,6 @@
 //! When a call to a client has to stop.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -22,7 +23,7 @@ pub struct Deadline {
     /// What the user raises for more time.
     setting: &'static str,
     /// By the clock of the term.
-    at: Instant,
+    at: Arc<Mutex<Instant>>,
     pub(crate) term: Term,
     shutdown: Shutdown,
     is_retained: watch::Receiver<bool>,
@@ -38,7 +39,7 @@ impl Deadline {
         is_retained: watch::Receiver<bool>,
         cancel: watch::Receiver<Option<String>>,
     ) -> Self {
-        let (setting, at) = ("the provider's --timeout", term.now() + timeout);
+        let (setting, at) = ("the provider's --timeout", Arc::new(Mutex::new(term.now() + timeout)));
         Self { timeout, setting, at, term, shutdown, is_retained, cancel }
     }
 
@@ -65,7 +66,16 @@ impl Deadline {
 
     /// How long until the timeout.
     pub(crate) fn left(&self) -> Duration {
-        self.at - self.term.now()
+        *self.at() - self.term.now()
+    }
+
+    /// Makes up for a wait that was none of the call's work.
+    pub(crate) fn extend(&self, by: Duration) {
+        *self.at() += by;
+    }
+
+    fn at(&self) -> MutexGuard<'_, Instant> {
+        self.at.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn is_shutting_down(&self) -> bool {
@@ -85,8 +95,13 @@ impl Deadline {
     pub async fn reached(&self) -> String {
         let mut is_retained = self.is_retained.clone();
         let retained = async move { is_retained.wait_for(|is_retained| *is_retained).await.is_ok() };
+        let timed_out = async {
+            while !self.left().is_zero() {
+                self.term.sleep_until(self.term.now() + self.left()).await;
+            }
+        };
         tokio::select! {
-            () = self.term.sleep_until(self.at) => {
+            () = timed_out => {
                 format!("timed out after {:?}; make it faster, or raise {}", self.timeout, self.setting)
             }
             () = self.shutdown.grace_is_over.cancelled() => "stopped because the provider is shutting down".into(),
@@ -96,7 +111,7 @@ impl Deadline {
 
     /// Starts the clock again, for the next call.
     pub(crate) fn restart(&mut self) -> Self {
-        self.at = self.term.now() + self.timeout;
+        self.at = Arc::new(Mutex::new(self.term.now() + self.timeout));
         self.clone()
     }
 

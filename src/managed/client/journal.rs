@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::k8s::{Events, Key};
 use crate::managed::permits::Slot;
 use crate::managed::resource::ReferenceValue;
-use crate::managed::store::record::Board;
+use crate::managed::store::record::{Board, References};
 use crate::managed::store::{ObjectWriter, Record, RecordError};
 
 /// What a client remembers: its ledger in the object's record, and its fields of `status.atProvider`.
@@ -145,14 +145,42 @@ impl Journal {
         Ok(self.record.take_back_references().await?)
     }
 
+    /// The same for the time of a wait, which a crash may end. Returns what [`Self::use_references`] takes after it.
+    pub(crate) async fn hold_back_references(&mut self) -> Result<References, Error> {
+        let new = (self.record.content.references.clone(), self.record.content.has_all_references);
+        if self.has_new_references() {
+            self.record.take_back_references().await?;
+        }
+        Ok(new)
+    }
+
+    /// The next save has them.
+    pub(crate) fn use_references(&mut self, new: References) {
+        let content = &mut self.record.content;
+        ((content.references, content.has_all_references), content.was_never_applied) = (new, false);
+    }
+
+    /// What taking them back would lead to. An apply that outlives its reconcile has to carry that along.
+    pub(crate) fn earlier_references(&mut self) -> &mut Option<References> {
+        &mut self.record.earlier_references
+    }
+
+    pub(crate) fn has_new_references(&self) -> bool {
+        self.record.earlier_references.as_ref().is_some_and(|(earlier, _)| *earlier != self.record.content.references)
+    }
+
     /// Whether the user is known to have asked for something else since this call began.
     pub(crate) fn is_superseded(&self) -> bool {
         self.writer.is_superseded() || self.deadline.is_called_off()
     }
 
     /// Frees the slot of this reconcile, whose work is done in a Job from here on.
+    ///
+    /// If there are too many Jobs, it abandons the reconcile until there is room.
     pub(crate) async fn leave_slot(&self) {
-        self.slot.trade(self.writer.object.is_terminating()).await;
+        if !self.slot.trade(self.writer.object.is_terminating()) {
+            self.abandon().await
+        }
     }
 
     /// Ends the reconcile as a crash would. The next one, of this provider or another, starts from what is saved.

@@ -75,8 +75,8 @@ impl Journal {
         }
     }
 
-    pub(crate) fn listen_for_removals(&self) -> Arc<Removals> {
-        self.board.listen()
+    pub(crate) fn listen_for_removals(&self, since: Option<chrono::DateTime<chrono::Utc>>) -> Arc<Removals> {
+        self.board.listen(since)
     }
 
     /// Leaves items to another object. None may be larger than [`BEQUEST_LIMIT`].

@@ -12,7 +12,7 @@ use super::{gc, overtaken};
 use crate::k8s::{Events, Key, backoff};
 use crate::managed::context::metrics::Unchecked;
 use crate::managed::context::{Context, Registration, Signals};
-use crate::managed::permits::{Permit, Slot};
+use crate::managed::permits::{Held, Permit, Slot};
 use crate::managed::reconcile;
 use crate::managed::reconcile::{Reconcile, Requeue, Schedule};
 use crate::managed::store::{self, WriteError};
@@ -43,21 +43,21 @@ impl Worker {
             Requeue::OnInputChange
         } else {
             schedule.reset();
-            self.attempt(&mut schedule, None, &mut failures).await
+            self.attempt(&mut schedule, Held::default(), &mut failures).await
         };
         loop {
             unchecked.take_if(|_| !matches!(next, Requeue::OnPermit { .. }));
-            let permit = tokio::select! {
+            let held = tokio::select! {
                 biased;
                 () = self.signals.gone.cancelled() => break,
                 () = self.context.shutdown.begun.cancelled() => return,
-                permit = self.wait(next, &schedule) => permit,
+                held = self.wait(next, &schedule) => held,
                 () = schedule.change() => {
                     schedule.reset();
-                    None
+                    Held::default()
                 }
             };
-            next = self.attempt(&mut schedule, permit, &mut failures).await;
+            next = self.attempt(&mut schedule, held, &mut failures).await;
         }
         if let Some(last) = self.signals.overtaken.get() {
             Box::pin(overtaken::replace(&self.context, &self.registration.kind, last)).await;
@@ -77,19 +77,23 @@ impl Worker {
         }
     }
 
-    async fn attempt(&self, schedule: &mut Schedule, permit: Option<Permit>, failures: &mut Failures) -> Requeue {
+    async fn attempt(&self, schedule: &mut Schedule, mut held: Held, failures: &mut Failures) -> Requeue {
         let Failures { lost_writes, errors } = std::mem::take(failures);
         let mut has_new_request = self.signals.has_new_request.subscribe();
         // First, or its write would overtake the reconcile.
         if *has_new_request.borrow_and_update() {
             Box::pin(self.notices().acknowledge_requests()).await;
         }
-        let second_permit = if permit.is_some() { None } else { Box::pin(self.reconcile_permit()).await };
-        let slot = Arc::new(Slot::new(self.context.jobs.clone(), second_permit, permit));
+        if held.to_call.is_none() {
+            held.to_reconcile = Box::pin(self.reconcile_permit()).await;
+        }
+        let slot = Arc::new(Slot::new(self.context.jobs.clone(), held));
         // Boxed, so that a worker that idles, or waits for a permit, does not carry the state of a reconcile.
         let outcome = tokio::select! {
             outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, slot.clone()))).catch_unwind() => outcome,
-            () = slot.abandoned.cancelled() => Ok(Err(WriteError::Stale)),
+            () = slot.abandoned.cancelled() => {
+                Ok(slot.awaits_job.get().map(|&is_deletion| Requeue::OnJob { is_deletion }).ok_or(WriteError::Stale))
+            }
             never = self.keep_acknowledging(has_new_request) => never,
         };
         drop(slot);
@@ -132,26 +136,34 @@ impl Worker {
         }
     }
 
-    async fn wait(&self, next: Requeue, schedule: &Schedule) -> Option<Permit> {
+    async fn wait(&self, next: Requeue, schedule: &Schedule) -> Held {
         let resync = self.context.settings.resync;
         let due = async {
             match (next, &schedule.idle) {
                 (Requeue::OnPermit { is_deletion, is_awaited }, _) => {
                     let notices = self.notices();
                     return tokio::select! {
-                        permit = self.context.permits.take(is_deletion) => permit,
+                        to_call = self.context.permits.take(is_deletion) => Held { to_call, ..Held::default() },
                         never = notices.while_in_line(is_deletion, is_awaited) => never,
+                    };
+                }
+                (Requeue::OnJob { is_deletion }, _) => {
+                    let for_a_job = self.context.jobs.take(is_deletion).await;
+                    return Held {
+                        for_a_job,
+                        to_call: self.context.permits.take(is_deletion).await,
+                        to_reconcile: None,
                     };
                 }
                 (Requeue::After(delay), _) => tokio::time::sleep(delay.min(resync)).await,
                 (Requeue::OnInputChange, Some(idle)) => idle.end().await,
                 (Requeue::OnChange | Requeue::OnInputChange, _) => tokio::time::sleep(resync).await,
             }
-            None
+            Held::default()
         };
         tokio::select! {
-            permit = due => permit,
-            () = self.signals.wake.notified() => None,
+            held = due => held,
+            () = self.signals.wake.notified() => Held::default(),
         }
     }
 

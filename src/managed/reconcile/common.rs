@@ -34,6 +34,10 @@ pub(crate) enum Requeue {
         /// Whether the user has asked for something since the status was written, and is likely to be watching it.
         is_awaited: bool,
     },
+    /// The same for the permits of Jobs.
+    OnJob {
+        is_deletion: bool,
+    },
 }
 
 impl Requeue {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{JOURNALLED, World, eventually, images, resource};
+use crate::support::{JOURNALLED, World, eventually, images, merged, resource};
 
 fn with_spec(spec: Value) -> Value {
     json!({"podTemplate": {"spec": spec}})
@@ -71,4 +71,27 @@ fn a_missing_right_and_a_quota_are_named_and_the_run_starts_once_they_are_out_of
     assert_eq!((world.jobs().len(), world.jobs_created()), (1, 2));
     world.delete(&quota);
     world.ready(run);
+}
+
+#[test]
+fn a_value_for_which_no_pod_came_aims_no_teardown() {
+    let world = World::new();
+    world.grant_jobs();
+    let provider = world.start(&[]);
+    let map = world.create(resource("v1", "ConfigMap", Some(&world.namespace), "label", json!({"data": {"label": "ours"}})));
+    let reference = json!({"as": "label", "apiVersion": "v1", "kind": "ConfigMap", "name": "label", "fieldPath": "data.label"});
+    let manifest = world.namespaced_manifest(JOURNALLED, json!({}));
+    let run = world.ready(world.create(merged(manifest, json!({"spec": {"references": [reference]}}))));
+    world.write("foreign", "");
+
+    // This cluster has no node, so the pod never comes.
+    world.edit_runner(json!({"image": images::ANSIBLE}));
+    world.patch(&map, json!({"data": {"label": "foreign"}}));
+    world.request_reconcile(&run);
+    eventually("it waits for its pod", || !world.jobs().is_empty());
+    world.crash(provider);
+    world.delete(&run);
+    let _provider = world.start(&[]);
+    assert_eq!(world.confirmed(&run), "Removed");
+    assert!(world.has("foreign") && !world.has("ours") && world.jobs().is_empty());
 }

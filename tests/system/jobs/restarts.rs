@@ -69,21 +69,26 @@ fn a_cancel_an_edit_and_a_retain_that_come_while_no_provider_is_there_all_hold()
     let retained = world.ready(world.run_in_job(&long_playbook(), json!({"vars": {"label": "retained"}})));
     world.write("hold-absent", "");
     world.delete(&retained);
-    let [cancelled, edited] = ["cancelled", "edited"].map(|label| held_apply(&world, label));
+    let [cancelled, edited, left] = ["cancelled", "edited", "left"].map(|label| held_apply(&world, label));
     eventually("the teardown is under way", || world.runs("absent") == 1);
     let pod = world.pod_of(&retained);
     world.crash(provider);
     world.annotate(&cancelled, "finale.crossplane.io/cancel", Some("1"));
     world.edit(&edited, json!({"vars": {"text": "second"}}));
-    world.annotate(&retained, "finale.crossplane.io/deletion-policy", Some("retain"));
+    for run in [&retained, &left] {
+        world.annotate(run, "finale.crossplane.io/deletion-policy", Some("retain"));
+        world.delete(run);
+    }
 
     let _provider = world.start(&[]);
     world.gone(&retained);
+    world.gone(&left);
     eventually("the teardown is stopped", || !world.exists(&pod));
     let waits = |run| world.get(run)["status"]["atProvider"]["lastRun"]["currentTask"] == "Wait for the test";
     eventually("both are followed", || waits(&cancelled) && waits(&edited));
     ["hold-present", "hold-absent"].into_iter().for_each(|hold| world.remove(hold));
 
+    eventually("the retained apply is let finish", || world.runs("ended present left") == 1);
     world.until(&cancelled, "Stalled", "Cancelled");
     assert_eq!(world.history(&cancelled), ["1 Apply Created Cancelled"]);
     world.until_last_run(&edited, "2 Apply InputsChanged Succeeded");

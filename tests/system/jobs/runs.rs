@@ -62,10 +62,16 @@ fn a_repository_with_requirements_and_secrets_is_applied_and_undone_in_one_pod_e
 #[test]
 fn a_run_in_a_job_takes_no_slot_and_can_be_followed_cancelled_and_timed_out() {
     let world = World::with_jobs();
-    let provider = world.start(&["--max-reconcile-rate", "1"]);
+    let provider = world.start(&["--max-reconcile-rate", "1", "--max-jobs", "2"]);
     let cancelled = held_apply(&world, "cancelled");
     let late = json!({"vars": {"label": "late"}, "timeout": "25s", "retries": 0});
     let late = world.run_in_job(&long_playbook(), late);
+    eventually("both are under way", || world.runs("present") == 2);
+    // One that finds no room for its Job holds up no run in the provider's pod.
+    let third = world.run_in_job(&long_playbook(), json!({"vars": {"label": "third"}}));
+    eventually("it waits", || world.get(&third)["status"]["atProvider"]["job"].is_string());
+    world.ready(world.run("- {hosts: localhost, gather_facts: false, tasks: [debug: {}]}", json!({})));
+    assert_eq!((world.jobs_created(), world.history(&late)), (2, vec!["1 Apply Created Running".to_owned()]));
     eventually("its output is saved", || {
         world.get(&cancelled)["status"]["atProvider"]["logbook"].is_object()
             && world.finale("logs", &cancelled).text().contains("Wait for the test")
@@ -82,7 +88,8 @@ fn a_run_in_a_job_takes_no_slot_and_can_be_followed_cancelled_and_timed_out() {
     world.remove("hold-present");
     world.until_last_run(&cancelled, "1 Apply Created Cancelled");
     assert!(!world.has("cancelled") && !world.has("late"));
-    assert_eq!(provider.metric("finale_run_starts_total", r#"executor="job""#), 2.0);
+    world.ready(third);
+    assert_eq!(provider.metric("finale_run_starts_total", r#"executor="job""#), 3.0);
 }
 
 #[test]

@@ -21,6 +21,7 @@ use crate::managed::Object;
 const TIME_TO_END: Duration = Duration::from_secs(15);
 /// A pod that has just died does not say so yet.
 const STATUS_LAG: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(600);
 const PAUSE: Duration = Duration::from_millis(500);
 
 /// A run in a pod. The record stores this, so it is a format.
@@ -30,9 +31,10 @@ pub(in crate::ansible) struct Ticket {
     pub pod: PodName,
     id: String,
     /// By then the pod has ended it, whoever can reach that.
-    pub until: DateTime<Utc>,
+    until: DateTime<Utc>,
     /// Its node was seen to be silent. That the pod goes is then no sign that it has stopped.
-    pub is_cut_off: bool,
+    is_cut_off: bool,
+    silent_since: Option<DateTime<Utc>>,
 }
 
 pub(in crate::ansible) enum Attached {
@@ -55,7 +57,18 @@ enum Step {
 
 impl Ticket {
     pub fn new(pod: &Pod, run: &PreparedRun) -> Self {
-        Self { pod: pod.name.clone(), id: run.id.clone(), until: run.ends_at + TIME_TO_END, is_cut_off: false }
+        Self {
+            pod: pod.name.clone(),
+            id: run.id.clone(),
+            until: pod.ends_at + TIME_TO_END,
+            is_cut_off: false,
+            silent_since: None,
+        }
+    }
+
+    /// When a run whose pod cannot be reached is given up. One on a sound node is worth more, for its results.
+    pub fn patience_ends_at(&self) -> DateTime<Utc> {
+        self.until.max(self.silent_since.filter(|_| !self.is_cut_off).map_or(self.until, |since| since + PATIENCE))
     }
 }
 
@@ -81,7 +94,8 @@ impl Jobs {
                 attached => return attached,
             }
         };
-        Ok(match Utc::now() < ticket.until {
+        ticket.silent_since.get_or_insert_with(Utc::now);
+        Ok(match Utc::now() < ticket.patience_ends_at() {
             true => Attached::OutOfReach(cause),
             false => Attached::Lost(format!("its time has run out, and its pod cannot be reached: {cause}")),
         })
@@ -103,7 +117,7 @@ impl Jobs {
                 let follow = async { Pod::connect(&self.kube, name.clone()).await?.follow(&ticket.id).await };
                 match follow.await {
                     Ok(execution) => {
-                        ticket.is_cut_off = false;
+                        (ticket.is_cut_off, ticket.silent_since) = (false, None);
                         execution.map_or(Attached::NeverBegun, Attached::Following)
                     }
                     Err(error) => Attached::OutOfReach(error.to_string()),

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -37,6 +38,12 @@ pub(super) struct Exit {
     pub code: Option<u8>,
     pub cause: Option<String>,
     pub is_lost: bool,
+}
+
+impl PodName {
+    pub(super) fn of(pod: &impl ResourceExt) -> Self {
+        Self { namespace: pod.namespace().unwrap_or_default(), name: pod.name_any(), uid: pod.uid().unwrap_or_default() }
+    }
 }
 
 impl std::fmt::Display for PodName {

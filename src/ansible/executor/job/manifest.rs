@@ -1,6 +1,5 @@
 //! The Job of an object. No I/O. Its pod only waits, so it holds nothing of any run.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -10,7 +9,6 @@ use serde_json::{Value, json};
 use super::error::JobError;
 use super::template::{self, Trust};
 use super::{CONTAINER, GRACE};
-use crate::ansible::confinement::Reach;
 use crate::ansible::executor::package;
 use crate::managed::Object;
 use crate::text;
@@ -27,8 +25,6 @@ const USER: u32 = 2000;
 const OWN_FOLDER: &str = "/finale";
 /// For a Job that no provider has come to remove.
 const SECONDS_AFTER_FINISHED: u32 = 3600;
-/// Volumes that hold nothing which a run has made for longer than its pod lives.
-const FLEETING: [&str; 7] = ["name", "configMap", "downwardAPI", "emptyDir", "ephemeral", "projected", "secret"];
 
 static PACKAGE_DIGEST: LazyLock<String> = LazyLock::new(|| text::digest(&package::sources()));
 
@@ -37,6 +33,8 @@ static PACKAGE_DIGEST: LazyLock<String> = LazyLock::new(|| text::digest(&package
 pub(in crate::ansible) struct Order<'a> {
     pub object: &'a Object,
     pub runner: &'a Runner,
+    /// That of the last apply, which may be the same.
+    pub applied: &'a Runner,
     pub trust: Trust,
 }
 
@@ -57,33 +55,6 @@ pub(in crate::ansible) fn name(object: &Object) -> String {
 pub(super) fn command(mode: &str) -> Vec<String> {
     let (shell, python) = (include_str!("../../python/entry.sh"), include_str!("../../python/entry.py"));
     ["sh", "-c", shell, "finale", python, mode, OWN_FOLDER].map(Into::into).into()
-}
-
-/// The runner for a Job that its object's namespace no longer takes.
-pub(super) fn stranded(order: Order<'_>) -> Runner {
-    let mut runner = order.runner.clone();
-    runner.service_account_name = None;
-    runner.pod_template = runner.pod_template.map(|it| template::portable(&it, order.trust)).filter(Value::is_object);
-    runner
-}
-
-/// What a run can reach through its pod, and a pod without it cannot: in words.
-pub(in crate::ansible) fn reach(runner: &Runner) -> BTreeSet<String> {
-    let spec = runner.pod_template.as_ref().map_or(&Value::Null, |template| &template["spec"]);
-    let own = items(&spec["containers"]).find(|container| template::is_the_runner(container));
-    let volumes = own.into_iter().flat_map(|own| items(&own["volumeMounts"])).filter_map(|mount| {
-        let volume = items(&spec["volumes"]).find(|volume| volume["name"] == mount["name"])?;
-        let (kind, source) = volume.as_object()?.iter().find(|(kind, _)| !FLEETING.contains(&kind.as_str()))?;
-        let name =
-            source["claimName"].as_str().or(source["path"].as_str()).map_or_else(|| text::digest(source), Into::into);
-        let part = mount["subPath"].as_str().map(|part| format!("/{part}")).unwrap_or_default();
-        Some(Reach::mount(&format!("the {kind} {name}{part}"), mount["mountPath"].as_str()?))
-    });
-    volumes.chain(runner.service_account_name.iter().map(|name| format!("the ServiceAccount {name}"))).collect()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 pub(super) fn job(order: Order<'_>, site: &Site<'_>) -> Result<Value, JobError> {
@@ -139,13 +110,15 @@ fn pod(Order { runner, trust, .. }: Order<'_>, site: &Site<'_>) -> Result<Value,
         }
     }
     let mut ours = json!({"metadata": {"labels": {LABEL: site.providers_namespace}}});
-    // ssh refuses a user without an entry, and no image can be expected to have ours.
-    if wanted["spec"]["securityContext"].get("runAsUser").is_none() {
+    // ssh refuses a user without an entry. An image may add one only in its entry point, which is not run.
+    let [user, group] = ["runAsUser", "runAsGroup"].map(|id| pod["spec"]["securityContext"][id].as_u64());
+    if let Some(user) = container["securityContext"]["runAsUser"].as_u64().or(user).filter(|user| *user > 0) {
         let field = json!({"fieldPath": format!("metadata.annotations['{ACCOUNTS}']")});
         volumes
             .push(json!({"name": "finale-passwd", "downwardAPI": {"items": [{"path": "passwd", "fieldRef": field}]}}));
         mounts.push(json!({"name": "finale-passwd", "mountPath": "/etc/passwd", "subPath": "passwd"}));
-        let accounts = format!("root:x:0:0::/root:/bin/sh\nansible:x:{USER}:{USER}::/tmp:/bin/sh\n");
+        let accounts =
+            format!("root:x:0:0::/root:/bin/sh\nansible:x:{user}:{}::/tmp:/bin/sh\n", group.unwrap_or_default());
         ours["metadata"]["annotations"] = json!({ACCOUNTS: accounts});
     }
     container["volumeMounts"] = mounts.into();
@@ -189,7 +162,7 @@ mod tests {
     fn pod_of(runner: Value) -> Result<Value, JobError> {
         let (object, runner) = (&object(json!({})), &serde_json::from_value(runner).unwrap());
         let site = Site { providers_namespace: "finale", work_dir: "/work".as_ref(), image: "image" };
-        pod(Order { object, runner, trust: Trust::Confined }, &site).map(|mut pod| pod["spec"].take())
+        pod(Order { object, runner, applied: runner, trust: Trust::Confined }, &site).map(|mut pod| pod["spec"].take())
     }
 
     #[test]

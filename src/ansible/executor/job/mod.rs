@@ -11,6 +11,7 @@ mod execution;
 mod link;
 mod manifest;
 mod pod;
+mod runner;
 mod start;
 mod status;
 mod template;
@@ -21,14 +22,17 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1 as core;
 use kube::ResourceExt;
 use kube::api::{Api, DeleteParams, ListParams, PartialObjectMeta, Preconditions};
 use tokio::sync::OnceCell;
 
 pub(in crate::ansible) use self::attach::{Attached, Ticket};
 pub(in crate::ansible) use self::error::JobError;
-pub(in crate::ansible) use self::manifest::{Order, name, reach};
+use self::link::PodName;
+pub(in crate::ansible) use self::manifest::{Order, name};
 pub(in crate::ansible) use self::pod::Pod;
+pub(in crate::ansible) use self::runner::{reach, runners};
 pub(in crate::ansible) use self::template::Trust;
 use crate::k8s::{ApiError, api};
 use crate::managed::{Object, Settings};
@@ -38,6 +42,8 @@ pub(in crate::ansible) const STATUS: &str = "job";
 const CONTAINER: &str = "runner";
 /// How long a pod that is deleted has to end its run.
 const GRACE: Duration = Duration::from_secs(8);
+/// A retain has ten seconds in all.
+const TIME_TO_ASK: Duration = Duration::from_secs(3);
 
 /// The namespace and name of each Job, by the UID of its object.
 type Known = HashMap<String, BTreeSet<(String, String)>>;
@@ -68,11 +74,34 @@ impl Jobs {
 
     /// Deletes an object's Job, which an earlier provider may have made.
     pub async fn dismiss(&self, object: &Object) {
+        self.expect(object);
+        self.forget(object.uid()).await;
+    }
+
+    /// The same for an object that goes with no deletion. An apply is left to finish, as in the provider's pod.
+    pub async fn let_go(&self, uid: &str) {
+        let jobs = self.known.get().and_then(|_| self.known().remove(uid));
+        for (namespace, name) in jobs.into_iter().flatten() {
+            if tokio::time::timeout(TIME_TO_ASK, Box::pin(self.leave_to_apply(&namespace, &name))).await != Ok(Some(true)) {
+                self.note(uid, &namespace, &name);
+            }
+        }
+        self.forget(uid).await;
+    }
+
+    async fn leave_to_apply(&self, namespace: &str, job: &str) -> Option<bool> {
+        let running = ListParams::default().labels(&format!("job-name={job}")).fields("status.phase=Running");
+        let pods = Api::<core::Pod>::namespaced(self.kube.clone(), namespace).list(&running).await.ok()?;
+        let pod = pods.iter().find(|pod| pod.metadata.deletion_timestamp.is_none())?;
+        Some(Pod::connect(&self.kube, PodName::of(pod)).await.ok()?.leave_to_apply().await)
+    }
+
+    /// Notes where an object may have a Job.
+    pub fn expect(&self, object: &Object) {
         let stranded = object.is_terminating().then_some(self.namespace.as_str());
         for namespace in [self.home_of(object)].into_iter().chain(stranded) {
             self.note(object.uid(), namespace, &manifest::name(object));
         }
-        self.forget(object.uid()).await;
     }
 
     pub fn knows(&self, uid: &str) -> bool {
@@ -80,7 +109,7 @@ impl Jobs {
     }
 
     /// Deletes the Jobs that an object is known to have. After a passing error, the next call tries again.
-    pub async fn forget(&self, uid: &str) {
+    async fn forget(&self, uid: &str) {
         let jobs = self.known.get().and_then(|_| self.known().remove(uid));
         for (namespace, name) in jobs.into_iter().flatten() {
             if let Err(error) = self.delete(&namespace, &name, None).await {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
@@ -29,11 +30,12 @@ pub(in crate::ansible) struct Pod {
     /// What its account and volumes open to a run.
     pub reach: BTreeSet<String>,
     link: Arc<Mutex<Link>>,
-    /// The folders of the cache that it has, and the files that were laid out for its last run.
+    /// The folders of the cache that it has.
     content: BTreeSet<PathBuf>,
-    laid_out: Vec<PathBuf>,
     /// When it said that it had those. It counts a run's time from there, so neither its clock nor a delay matters.
     furnished_at: DateTime<Utc>,
+    /// When the time of the next run is up.
+    pub(super) ends_at: DateTime<Utc>,
 }
 
 impl Pod {
@@ -44,7 +46,7 @@ impl Pod {
             link,
             reach: BTreeSet::new(),
             content: BTreeSet::new(),
-            laid_out: Vec::new(),
+            ends_at: Utc::now(),
             furnished_at: Utc::now(),
         })
     }
@@ -55,19 +57,15 @@ impl Pod {
         let own = Tree { path: folder.into(), without: &[workdir::ARTIFACTS, workdir::PAYLOADS] };
         let trees: Vec<_> = new.iter().map(|path| Tree { path: path.clone(), without: &[] }).chain([own]).collect();
         let scratch = folder.to_owned();
-        let pack = move || {
-            let names = workdir::open(&scratch).and_then(|folder| workdir::read(&folder, workdir::WRITTEN))?;
-            archive::pack(&trees, &scratch).map(|packed| (packed, names))
-        };
         let turn = PACKERS.acquire().await;
-        let ((file, size), names) = tokio::task::spawn_blocking(pack).await.map_err(std::io::Error::from)??;
+        let packed = tokio::task::spawn_blocking(move || archive::pack(&trees, &scratch)).await;
+        let (file, size) = packed.map_err(std::io::Error::from)??;
         drop(turn);
 
-        let mut stale = std::mem::replace(&mut self.laid_out, names.lines().map(|name| folder.join(name)).collect());
-        stale.extend([workdir::SCRATCH, workdir::CHECKOUT, workdir::LISTING].map(|name| folder.join(name)));
-        let stale: Vec<_> = stale.iter().map(|path| path.to_string_lossy()).collect();
+        let (folder, stale) = (folder.to_string_lossy(), [workdir::SCRATCH, workdir::CHECKOUT, workdir::LISTING]);
         let mut link = self.link.lock().await;
-        link.tell(json!({"unpack": {"size": size, "stale": stale}})).await?;
+        link.tell(json!({"unpack": {"size": size, "folder": folder, "stale": stale, "more": workdir::WRITTEN}}))
+            .await?;
         let (mut file, mut piece) = (tokio::fs::File::from_std(file), vec![0; 4 * PIECE]);
         while let length @ 1.. = file.read(&mut piece).await? {
             link.0.send(&piece[..length]).await?;
@@ -76,6 +74,21 @@ impl Pod {
         self.furnished_at = Utc::now();
         self.content.extend(new);
         Ok(())
+    }
+
+    pub fn allow(&mut self, time: Duration) {
+        self.ends_at = Utc::now() + time;
+    }
+
+    /// Has it keep no results, and end by itself soon after its last run.
+    pub async fn leave(&self) {
+        drop(self.link.lock().await.tell(json!({"leave": {}})).await);
+    }
+
+    /// The same, and tells whether an apply is at work.
+    pub(super) async fn leave_to_apply(&self) -> bool {
+        self.leave().await;
+        self.link.lock().await.next_note().await.is_ok_and(|word| word == "applying")
     }
 
     /// A run that was started earlier, from its first event. If it has not begun, it now never will.
@@ -89,11 +102,11 @@ impl Pod {
 #[async_trait]
 impl Executor for Pod {
     async fn start(&self, run: &PreparedRun, _: &Term) -> Result<Box<dyn Execution>, ExecutorError> {
-        let seconds = (run.ends_at - self.furnished_at).as_seconds_f64() + SECONDS_OF_LENIENCE;
+        let seconds = (self.ends_at - self.furnished_at).as_seconds_f64() + SECONDS_OF_LENIENCE;
         let order = json!({"place": run.place.to_json(), "request": run.request, "seconds": seconds});
         let mut link = self.link.clone().lock_owned().await;
         // It may have arrived all the same, so it is the execution that tells of a broken link.
-        drop(link.tell(json!({"start": {"id": run.id, "is_kept": run.request.acts(), "order": order}})).await);
+        drop(link.tell(json!({"start": {"id": run.id, "is_kept": run.request.acts(), "is_apply": run.is_apply, "order": order}})).await);
         Ok(Box::new(InPod::new(link, &run.id)))
     }
 }

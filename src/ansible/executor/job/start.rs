@@ -17,8 +17,10 @@ use super::error::{JobError, Problem};
 use super::link::PodName;
 use super::manifest::{self, DIGEST, Order, Site};
 use super::pod::Pod;
+use super::runner;
 use super::status::{self, Standing, problem};
 use crate::k8s::{ApiError, Watch, api, check_name};
+use crate::text;
 
 /// The first pause before a look at what holds a pod up, and the longest.
 const PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
@@ -26,6 +28,8 @@ const PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
 const PATIENCE: Duration = Duration::from_secs(120);
 /// How long its status may take to say why a pod does not answer.
 const STATUS_LAG: Duration = Duration::from_secs(5);
+/// A volume may have to come from the node of the last pod.
+const TIME_TO_MOUNT: Duration = Duration::from_secs(60);
 
 enum Waited {
     Ready(Pod),
@@ -39,7 +43,11 @@ impl Jobs {
     pub async fn open(&self, order: Order<'_>) -> Result<Pod, JobError> {
         match self.open_in(self.home_of(order.object), order).await {
             Err(error) if error.is_in_a_terminating_namespace() && order.object.is_terminating() => {
-                self.open_in(&self.namespace, Order { runner: &manifest::stranded(order), ..order }).await
+                self.open_in(
+                    &self.namespace,
+                    Order { runner: &runner::stranded(order.runner, order.applied, order.trust), ..order },
+                )
+                .await
             }
             opened => opened,
         }
@@ -70,7 +78,7 @@ impl Jobs {
             };
             match waited {
                 Waited::Ready(mut pod) => {
-                    pod.reach = manifest::reach(order.runner);
+                    pod.reach = runner::reach(order.runner);
                     return Ok(pod);
                 }
                 Waited::Stuck(problem) => return Err(stuck(problem)),
@@ -168,12 +176,7 @@ impl Jobs {
                     return Ok(Waited::Over(problem("its pod was deleted, or its node is cut off".into(), "", true)));
                 }
                 (Standing::Running, Some(pod)) if !was_silent || is_time_to_look => {
-                    let name = PodName {
-                        namespace: namespace.into(),
-                        name: pod.name_any(),
-                        uid: pod.uid().unwrap_or_default(),
-                    };
-                    match (Box::pin(Pod::connect(&self.kube, name)).await, was_silent) {
+                    match (Box::pin(Pod::connect(&self.kube, PodName::of(pod))).await, was_silent) {
                         (Ok(pod), _) => return Ok(Waited::Ready(pod)),
                         (Err(error @ JobError::NoRight(_)), _) => return Err(error),
                         (Err(error), true) => {
@@ -220,7 +223,12 @@ impl Jobs {
             api::list(&format!("list the Events of namespace {namespace}"), &events, warnings, failure).await?;
         Ok(events.into_iter().max_by_key(|event| event.last_timestamp.clone()).map(|event| {
             let cause = status::words(event.reason.as_deref().unwrap_or_default(), event.message.as_deref());
-            Waited::Stuck(problem(cause, status::CHECK_NAMESPACE, false))
+            let created = pod.and_then(|pod| pod.metadata.creation_timestamp.as_ref()).map(text::utc);
+            Waited::Stuck(problem(
+                cause,
+                status::CHECK_NAMESPACE,
+                created.is_some_and(|at| at + TIME_TO_MOUNT > text::now()),
+            ))
         }))
     }
 }

@@ -36,7 +36,9 @@ pub(super) fn of(pod: &Pod) -> Standing {
         return cause.map_or(Standing::WrittenOff, |cause| Standing::Ended(problem(cause, CHECK_TEMPLATE, false)));
     }
     if let Some(runner) = runner.filter(|_| state.is_some_and(|state| state.running.is_some())) {
-        let is_outvoted = runner.ready && holds(pod, "ContainersReady", "True") && holds(pod, "Ready", "False");
+        let is_unready =
+            condition(pod, "Ready", "False").is_some_and(|it| it.reason.as_deref() != Some("ReadinessGatesNotReady"));
+        let is_outvoted = runner.ready && is_unready && condition(pod, "ContainersReady", "True").is_some();
         return if is_outvoted { Standing::CutOff } else { Standing::Running };
     }
     let mut containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
@@ -80,10 +82,6 @@ pub(super) fn words(reason: &str, message: Option<&str>) -> String {
 
 pub(super) fn problem(cause: String, fix: &'static str, may_pass: bool) -> Problem {
     Problem { cause, fix, may_pass }
-}
-
-fn holds(pod: &Pod, kind: &str, status: &str) -> bool {
-    condition(pod, kind, status).is_some()
 }
 
 fn condition<'a>(pod: &'a Pod, kind: &str, status: &str) -> Option<&'a PodCondition> {

@@ -115,14 +115,19 @@ fn pruned(value: &Value, path: &str, keeps: &impl Fn(&str) -> bool) -> Option<Va
     }
 }
 
-/// Each value that holds no other, with its path. An empty map counts if it says something, as `hostPath: {}` would.
+/// Each value that holds no other, with its path. An empty one counts if it says something, as `drop: []` does.
 fn fields<'a>(value: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
-    let is_only_a_frame = matches!(path.rsplit('.').next(), Some("" | "metadata" | "spec" | "securityContext" | "*"));
+    let is_only_a_frame = matches!(
+        path.rsplit('.').next(),
+        Some("" | "metadata" | "spec" | "securityContext" | "*" | "containers" | "volumes" | "volumeMounts")
+    );
     match value {
         Value::Object(map) if !map.is_empty() || is_only_a_frame => {
             map.iter().flat_map(|(name, value)| fields(value, &join(path, name))).collect()
         }
-        Value::Array(items) => items.iter().flat_map(|item| fields(item, &join(path, "*"))).collect(),
+        Value::Array(items) if !items.is_empty() || is_only_a_frame => {
+            items.iter().flat_map(|item| fields(item, &join(path, "*"))).collect()
+        }
         _ => vec![(path.into(), value)],
     }
 }
@@ -170,6 +175,7 @@ mod tests {
         for spec in [
             json!({"priorityClassName": "system-node-critical"}),
             json!({"nodeName": "a"}),
+            container(json!({"securityContext": {"capabilities": {"drop": []}}})),
             json!({"initContainers": [{"name": "a", "image": "a"}]}),
             json!({"volumes": [{"name": "a", "nfs": {"server": "a"}}]}),
             json!({"securityContext": {"seccompProfile": null}}),

@@ -7,8 +7,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Api, ListParams, ObjectMeta, PartialObjectMeta};
+use std::collections::VecDeque;
 use tokio::sync::Notify;
 
 use super::secret::{self, HEIR, LABEL, POSTING};
@@ -37,6 +39,8 @@ pub(crate) struct Neighbours {
     pub bequests: Vec<String>,
 }
 
+const RECENT_REMOVALS: usize = 256;
+
 /// Collects each neighbour that posts a removal, for as long as it is kept.
 pub(crate) type Removals = Mutex<Vec<Arc<Neighbour>>>;
 
@@ -53,6 +57,8 @@ struct State {
     listed: Option<Secrets>,
     is_live: bool,
     listeners: Vec<Weak<Removals>>,
+    /// The last removals, for an apply that has gone on in its Job while nobody listened.
+    recent: VecDeque<(DateTime<Utc>, Arc<Neighbour>)>,
 }
 
 /// Each by its name.
@@ -141,6 +147,8 @@ impl Board {
             for listener in state.listeners.iter().filter_map(Weak::upgrade) {
                 listener.lock().unwrap_or_else(PoisonError::into_inner).push(remover.clone());
             }
+            state.recent.push_front((Utc::now(), remover));
+            state.recent.truncate(RECENT_REMOVALS);
         }
         self.changed.notify_waiters();
         secrets.bequests.get(&name).cloned().filter(|_| state.listed.is_none())
@@ -152,8 +160,10 @@ impl Board {
         shown.bequests.remove(name);
     }
 
-    pub fn listen(&self) -> Arc<Removals> {
-        let (listener, listeners) = (Arc::default(), &mut self.state().listeners);
+    pub fn listen(&self, since: Option<DateTime<Utc>>) -> Arc<Removals> {
+        let State { listeners, recent, .. } = &mut *self.state();
+        let missed = recent.iter().filter(|(at, _)| since.is_some_and(|since| *at >= since));
+        let listener = Arc::new(Mutex::new(missed.map(|(_, remover)| remover.clone()).collect()));
         listeners.retain(|other| other.strong_count() > 0);
         listeners.push(Arc::downgrade(&listener));
         listener

@@ -103,13 +103,16 @@ pub(crate) struct Content {
     pub ledger: Option<Box<RawValue>>,
 }
 
+/// The values, and whether they are all.
+pub(crate) type References = (Vec<RecordedValue>, bool);
+
 pub(crate) struct Record {
     /// The head's, with a resourceVersion once that exists.
     pub metadata: ObjectMeta,
     pub content: Content,
     stored: Stored,
-    /// What it said of references when it was opened, if it said anything: the values, and whether they are all.
-    earlier_references: Option<(Vec<RecordedValue>, bool)>,
+    /// What it said of references when it was opened, if it said anything.
+    pub earlier_references: Option<References>,
     /// What [`Content::was_never_applied`] was then.
     pub opened_unapplied: bool,
 }

@@ -8,13 +8,13 @@ import tempfile
 from pathlib import Path
 
 
-def receive(size: int, stale: list[str], scratch: Path) -> None:
+def receive(size: int, stale: list[Path], scratch: Path) -> None:
     """Reads a tar archive from standard input. Whatever is at a `stale` path goes first."""
     with tempfile.TemporaryFile(dir=scratch) as copy:
         while size:
             size -= copy.write(sys.stdin.buffer.read(min(size, 1 << 20)) or sys.exit("the provider has gone"))
         for path in stale:
-            remove(path)
+            remove(str(path))
         copy.seek(0)
         with tarfile.open(fileobj=copy, mode="r|") as archive:
             # A repository's links may lead anywhere.

@@ -43,16 +43,18 @@ class Visit:
             getattr(self, name)(**arguments)
         os._exit(0)
 
-    def unpack(self, size: int, stale: list[str]) -> None:
-        """A check that nobody follows any more may still be at work, in the same files."""
+    def unpack(self, size: int, folder: str, stale: list[str], more: str) -> None:
+        """The file `more` names others that are stale. A check that nobody follows any more may still be at work in them."""
         for run in self.runs.iterdir():
             (run / keeper.END).touch()
             os.close(locked(run))
-        files.receive(size, stale, self.folder)
+        with contextlib.suppress(OSError):
+            stale += Path(folder, more).read_text(errors="replace").splitlines()
+        files.receive(size, [Path(folder, name) for name in stale if name], self.folder)
         self.unpacked_at = time.monotonic()
         self.note("ready")
 
-    def start(self, id: str, is_kept: bool, order: dict[str, Any]) -> None:
+    def start(self, id: str, is_kept: bool, is_apply: bool, order: dict[str, Any]) -> None:
         run = self.runs / id
         order["seconds"] -= time.monotonic() - self.unpacked_at
         if order["seconds"] <= 0:
@@ -61,6 +63,8 @@ class Visit:
             run.mkdir()
             lock = locked(run)
         (run / keeper.FRAMES).touch()
+        if is_apply:
+            (run / "apply").touch()
         if is_kept:
             os.utime(self.folder / "until", (0, time.time() + order["seconds"] + SECONDS_TO_KEEP_RESULTS))
         command = [sys.executable, str(self.folder / "package/launch.py"), "keep", str(run), str(lock)]
@@ -83,6 +87,12 @@ class Visit:
         self.note("begun" if has_begun else "unknown")
         if has_begun:
             threading.Thread(target=self.relay, args=[run], daemon=True).start()
+
+    def leave(self) -> None:
+        """Nobody will come for any results."""
+        os.utime(self.folder / "until")
+        at_work = [run for run in self.runs.iterdir() if not is_free(run)]
+        self.note("applying" if any((run / "apply").exists() for run in at_work) else "idle")
 
     def ask(self, id: str, to: str) -> None:
         (self.runs / id / to).touch()
