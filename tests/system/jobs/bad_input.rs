@@ -78,8 +78,10 @@ fn a_value_for_which_no_pod_came_aims_no_teardown() {
     let world = World::new();
     world.grant_jobs();
     let provider = world.start(&[]);
-    let map = world.create(resource("v1", "ConfigMap", Some(&world.namespace), "label", json!({"data": {"label": "ours"}})));
-    let reference = json!({"as": "label", "apiVersion": "v1", "kind": "ConfigMap", "name": "label", "fieldPath": "data.label"});
+    let map =
+        world.create(resource("v1", "ConfigMap", Some(&world.namespace), "label", json!({"data": {"label": "ours"}})));
+    let reference =
+        json!({"as": "label", "apiVersion": "v1", "kind": "ConfigMap", "name": "label", "fieldPath": "data.label"});
     let manifest = world.namespaced_manifest(JOURNALLED, json!({}));
     let run = world.ready(world.create(merged(manifest, json!({"spec": {"references": [reference]}}))));
     world.write("foreign", "");

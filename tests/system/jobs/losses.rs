@@ -18,7 +18,8 @@ fn a_pod_that_is_lost_in_any_way_is_an_interrupted_run_whose_work_is_on_record()
         let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(world.client.clone(), &world.namespace);
         world.runtime.block_on(pods.evict(pod["metadata"]["name"].as_str().unwrap(), &Default::default())).unwrap();
     };
-    let ways: [(&str, &dyn Fn(&Value)); 3] = [
+    type Way<'a> = (&'a str, &'a dyn Fn(&Value));
+    let ways: [Way<'_>; 3] = [
         ("evicted", &evict),
         ("forced", &|pod| world.delete_with(pod, &DeleteParams::default().grace_period(0))),
         ("unjobbed", &|pod| world.delete_with(&job_of(pod), &DeleteParams::background())),

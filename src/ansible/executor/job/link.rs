@@ -42,7 +42,11 @@ pub(super) struct Exit {
 
 impl PodName {
     pub(super) fn of(pod: &impl ResourceExt) -> Self {
-        Self { namespace: pod.namespace().unwrap_or_default(), name: pod.name_any(), uid: pod.uid().unwrap_or_default() }
+        Self {
+            namespace: pod.namespace().unwrap_or_default(),
+            name: pod.name_any(),
+            uid: pod.uid().unwrap_or_default(),
+        }
     }
 }
 

@@ -82,7 +82,9 @@ impl Jobs {
     pub async fn let_go(&self, uid: &str) {
         let jobs = self.known.get().and_then(|_| self.known().remove(uid));
         for (namespace, name) in jobs.into_iter().flatten() {
-            if tokio::time::timeout(TIME_TO_ASK, Box::pin(self.leave_to_apply(&namespace, &name))).await != Ok(Some(true)) {
+            if tokio::time::timeout(TIME_TO_ASK, Box::pin(self.leave_to_apply(&namespace, &name))).await
+                != Ok(Some(true))
+            {
                 self.note(uid, &namespace, &name);
             }
         }

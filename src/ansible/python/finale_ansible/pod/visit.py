@@ -44,7 +44,7 @@ class Visit:
         os._exit(0)
 
     def unpack(self, size: int, folder: str, stale: list[str], more: str) -> None:
-        """The file `more` names others that are stale. A check that nobody follows any more may still be at work in them."""
+        """The file `more` names more stale paths. A check that nobody follows may still be at work in them."""
         for run in self.runs.iterdir():
             (run / keeper.END).touch()
             os.close(locked(run))
