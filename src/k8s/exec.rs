@@ -19,7 +19,8 @@ use crate::text;
 
 /// The command has to print something more often than this.
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
-pub(crate) const PIECE: usize = 16 * 1024;
+/// The socket keeps a buffer of the largest message that it has sent.
+const PIECE: usize = 4096;
 const COMPLAINT_LIMIT: usize = 500;
 /// The first byte of a message. Standard error and the exit status follow these.
 const STDIN: u8 = 0;
@@ -54,7 +55,7 @@ impl Exec {
         let connection =
             api::request_within(SILENCE_LIMIT, format!("exec into Pod {namespace}/{pod}"), connect).await?;
         let socket: Box<dyn Socket> = Box::new(connection.into_stream().into_inner());
-        let config = WebSocketConfig::default().read_buffer_size(4096).write_buffer_size(0);
+        let config = WebSocketConfig::default().read_buffer_size(PIECE).write_buffer_size(0);
         Ok(Self {
             socket: WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await,
             unread: BytesMut::new(),
@@ -76,6 +77,9 @@ impl Exec {
         loop {
             if let Some(line) = self.lines.decode(&mut self.unread).transpose() {
                 return Ok(line.ok());
+            }
+            if self.unread.is_empty() {
+                self.unread = BytesMut::new();
             }
             let data = match timeout(SILENCE_LIMIT, self.socket.next()).await.map_err(|_| silent())? {
                 Some(Ok(Message::Binary(data))) => data,

@@ -47,12 +47,20 @@ pub(crate) struct Held {
     pub to_reconcile: Option<Permit>,
     pub to_call: Option<Permit>,
     pub for_a_job: Option<Permit>,
+    pub between_runs: Option<Permit>,
+}
+
+/// The permits of reconciles whose runs are in Jobs.
+pub(crate) struct JobPermits {
+    pub jobs: Permits,
+    /// For what they do in this process once a run has ended. A thousand may end at once.
+    pub between_runs: Permits,
 }
 
 /// Those, as the reconcile shares them with its worker.
 pub(crate) struct Slot {
     held: std::sync::Mutex<Held>,
-    jobs: Arc<Permits>,
+    pools: Arc<JobPermits>,
     /// Has the worker drop the reconcile where it is, as a crash would, and begin another.
     pub abandoned: CancellationToken,
     /// Set if it has found no permit for a Job: whether that was for a deletion.
@@ -60,8 +68,8 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub fn new(jobs: Arc<Permits>, held: Held) -> Self {
-        Self { held: held.into(), jobs, abandoned: CancellationToken::new(), awaits_job: OnceLock::new() }
+    pub fn new(pools: Arc<JobPermits>, held: Held) -> Self {
+        Self { held: held.into(), pools, abandoned: CancellationToken::new(), awaits_job: OnceLock::new() }
     }
 
     /// Takes a permit to call a client, if one is free.
@@ -74,12 +82,22 @@ impl Slot {
     /// Gives up the permits for work in this process, and tells whether it has got one for work in a Job.
     pub fn trade(&self, is_deletion: bool) -> bool {
         let mut held = self.held();
-        *held =
-            Held { for_a_job: held.for_a_job.take().or_else(|| self.jobs.try_take(is_deletion)), ..Held::default() };
+        *held = Held {
+            for_a_job: held.for_a_job.take().or_else(|| self.pools.jobs.try_take(is_deletion)),
+            ..Held::default()
+        };
         if held.for_a_job.is_none() {
             self.awaits_job.get_or_init(|| is_deletion);
         }
         held.for_a_job.is_some()
+    }
+
+    /// Waits for a permit to work in this process again, until the next trade.
+    pub async fn come_back(&self, is_deletion: bool) {
+        if self.held().between_runs.is_none() {
+            let permit = self.pools.between_runs.take(is_deletion).await;
+            self.held().between_runs = permit;
+        }
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {

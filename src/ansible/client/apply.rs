@@ -20,9 +20,10 @@ use crate::text;
 const APPLY: Purpose = Purpose::Sync(RunKind::Apply);
 
 impl Client {
+    /// Its other parts are boxed, since a thousand applies may be waiting for their Jobs.
     pub(super) async fn apply(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
         // Installs come before the state is saved, after which a crash makes the history unknown.
-        let (inputs, prepared) = match self.begin_apply(journal).await {
+        let (inputs, prepared) = match Box::pin(self.begin_apply(journal)).await {
             Ok(prepared) => prepared,
             Err(error) => return journal.take_back_references().await.and(Err(error)),
         };
@@ -37,8 +38,8 @@ impl Client {
         self.state.cut_short(&begun, &nothing_yet).save(journal).await?;
 
         let run = self.run(APPLY, prepared, Some(&begun), journal).await;
-        self.take_in_apply(begun, run, &removals, journal).await??;
-        self.finish_apply(journal).await
+        Box::pin(self.take_in_apply(begun, run, &removals, journal)).await??;
+        Box::pin(self.finish_apply(journal)).await
     }
 
     /// Saves what an apply has done, and then says whether it has succeeded.

@@ -35,12 +35,15 @@ impl Follower<'_> {
     pub async fn follow(mut self, mut execution: Box<dyn Execution>, journal: &mut Journal) -> Followed {
         let interruption = self.collect(execution.as_mut(), journal).await;
         if self.is_in_a_job && interruption.is_some() && journal.deadline().is_shutting_down() {
-            return self.leave(execution.printed(), journal).await;
+            return Box::pin(self.leave(execution.printed(), journal)).await;
         }
         let ended = execution.finish().await;
         if ended.may_go_on && self.acts {
             tracing::info!("{}", interruption.unwrap_or_default());
-            return self.leave(ended.output, journal).await;
+            return Box::pin(self.leave(ended.output, journal)).await;
+        }
+        if self.is_in_a_job {
+            journal.come_back().await;
         }
         match self.collector.finish(interruption, &ended) {
             (run, _) if ended.may_go_on => Followed::Partly(run.into()),
@@ -50,6 +53,7 @@ impl Follower<'_> {
 
     /// Saves what is known, in case the pod is lost before the next reconcile attaches to it.
     async fn leave<T>(&mut self, printed: Printed, journal: &mut Journal) -> T {
+        journal.come_back().await;
         if let Some(checkpoints) = &mut self.checkpoints
             && checkpoints.due_at(&self.collector.run).is_some()
         {
@@ -87,7 +91,7 @@ impl Follower<'_> {
                 },
                 () = sleep_until(next_save.unwrap_or_else(Instant::now)), if next_save.is_some() => {
                     if let Some(checkpoints) = checkpoints {
-                        checkpoints.save(&collector.run, journal).await;
+                        Box::pin(checkpoints.save(&collector.run, journal)).await;
                     }
                     continue;
                 },
@@ -95,7 +99,7 @@ impl Follower<'_> {
                     let printed = execution.printed();
                     let caught_up = catch_up(execution, collector).await;
                     if let (Ok(true), Some(progress)) = (&caught_up, &mut *progress) {
-                        progress.show(collector, printed, journal).await;
+                        Box::pin(progress.show(collector, printed, journal)).await;
                     }
                     next_look = Instant::now() + progress::INTERVAL;
                     caught_up

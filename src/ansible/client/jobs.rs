@@ -63,15 +63,9 @@ impl Client {
             (false, true) => Trust::Confined,
             (false, false) => Trust::Full,
         };
-        let mut first_error = None;
-        let Some(applied) = inputs.runner() else { return Err(JobError::NoImage) };
-        for runner in &job::runners(applied, inputs.live().and_then(Inputs::runner)) {
-            match self.shared.jobs.open(Order { object: &self.spec.object, runner, applied, trust }).await {
-                Err(error) if error.is_of_the_runner() => drop(first_error.get_or_insert(error)),
-                opened => return opened,
-            }
-        }
-        Err(first_error.unwrap_or(JobError::NoImage))
+        let applied = inputs.runner().ok_or(JobError::NoImage)?;
+        let order = Order { object: &self.spec.object, runner: applied, applied, trust };
+        self.shared.jobs.open(order, inputs.live().and_then(Inputs::runner)).await
     }
 
     /// Puts a run that is to act in a pod into the state, which has to be saved before it starts.

@@ -99,7 +99,8 @@ impl ExternalClient for Client {
     }
 
     async fn update(&mut self, journal: &mut Journal) -> Result<Presence, Error> {
-        let applied = if self.is_prune_due { self.finish_apply(journal).await } else { self.apply(journal).await };
+        let applied =
+            if self.is_prune_due { Box::pin(self.finish_apply(journal)).await } else { self.apply(journal).await };
         self.publish(journal).await;
         applied
     }

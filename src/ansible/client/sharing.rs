@@ -171,7 +171,8 @@ impl Client {
         if removed.is_empty() {
             return self.state.save(journal).await;
         }
-        journal.post(|posting| posting.removed = removed.into_iter().collect());
+        journal
+            .post(|posting| (posting.removed, posting.removed_at) = (removed.into_iter().collect(), Some(text::now())));
         // Before the save too, since that may fail or be cut short, and a second run would find nothing to remove.
         let told = tell_of_loss(&HashSet::new(), journal).await.unwrap_or_default();
         self.state.save(journal).await?;

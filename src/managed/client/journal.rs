@@ -148,7 +148,7 @@ impl Journal {
     /// The same for the time of a wait, which a crash may end. Returns what [`Self::use_references`] takes after it.
     pub(crate) async fn hold_back_references(&mut self) -> Result<References, Error> {
         let new = (self.record.content.references.clone(), self.record.content.has_all_references);
-        if self.has_new_references() {
+        if self.has_new_references() || self.record.opened_unapplied {
             self.record.take_back_references().await?;
         }
         Ok(new)
@@ -181,6 +181,11 @@ impl Journal {
         if !self.slot.trade(self.writer.object.is_terminating()) {
             self.abandon().await
         }
+    }
+
+    /// Waits for room to take in what a Job has done.
+    pub(crate) async fn come_back(&self) {
+        self.slot.come_back(self.writer.object.is_terminating()).await;
     }
 
     /// Ends the reconcile as a crash would. The next one, of this provider or another, starts from what is saved.

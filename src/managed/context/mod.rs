@@ -15,7 +15,7 @@ pub(crate) use self::index::Signals;
 use self::metrics::Metrics;
 pub(crate) use self::versions::{Listener, Mirror, Versions};
 use super::client::Connector;
-use super::permits::Permits;
+use super::permits::{JobPermits, Permits};
 use super::resource::{Likeness, Object, Predecessor};
 use super::settings::{Settings, Shutdown};
 use super::store::{Record, RecordError, Records};
@@ -52,7 +52,7 @@ pub(crate) struct Context {
     /// One for each reconcile.
     pub reconciles: Permits,
     /// In place of those two, one for each reconcile whose work is done in a Job.
-    pub jobs: Arc<Permits>,
+    pub of_jobs: Arc<JobPermits>,
     pub versions: Arc<Versions>,
     /// Each watch of inputs has had its first list, or has failed.
     pub inputs_listed: CancellationToken,
@@ -79,7 +79,10 @@ impl Context {
             registrations: registrations.iter().filter(|one| settings.serves(&one.kind)).cloned().collect(),
             permits: Permits::new(settings.concurrency),
             reconciles: Permits::new(settings.concurrency + SPARE_RECONCILES),
-            jobs: Permits::new(settings.most_jobs).into(),
+            of_jobs: Arc::new(JobPermits {
+                jobs: Permits::new(settings.most_jobs),
+                between_runs: Permits::new(settings.concurrency + SPARE_RECONCILES),
+            }),
             versions: Arc::default(),
             inputs_listed: CancellationToken::new(),
             abort: CancellationToken::new(),

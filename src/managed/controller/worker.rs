@@ -87,7 +87,7 @@ impl Worker {
         if held.to_call.is_none() {
             held.to_reconcile = Box::pin(self.reconcile_permit()).await;
         }
-        let slot = Arc::new(Slot::new(self.context.jobs.clone(), held));
+        let slot = Arc::new(Slot::new(self.context.of_jobs.clone(), held));
         // Boxed, so that a worker that idles, or waits for a permit, does not carry the state of a reconcile.
         let outcome = tokio::select! {
             outcome = AssertUnwindSafe(Box::pin(self.reconcile(schedule, slot.clone()))).catch_unwind() => outcome,
@@ -148,11 +148,11 @@ impl Worker {
                     };
                 }
                 (Requeue::OnJob { is_deletion }, _) => {
-                    let for_a_job = self.context.jobs.take(is_deletion).await;
+                    let for_a_job = self.context.of_jobs.jobs.take(is_deletion).await;
                     return Held {
                         for_a_job,
                         to_call: self.context.permits.take(is_deletion).await,
-                        to_reconcile: None,
+                        ..Held::default()
                     };
                 }
                 (Requeue::After(delay), _) => tokio::time::sleep(delay.min(resync)).await,

@@ -34,9 +34,9 @@ pub(super) async fn run(mut reconcile: Reconcile<'_>, object: Object) -> Result<
         writer.object.status.last_handled_reconcile_at = Some(token);
     }
     if writer.object.is_terminating() {
-        deletion::run(&mut reconcile, writer).await
+        Box::pin(deletion::run(&mut reconcile, writer)).await
     } else {
-        sync::run(&mut reconcile, writer).await
+        Box::pin(sync::run(&mut reconcile, writer)).await
     }
 }
 

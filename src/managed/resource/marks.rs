@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -39,6 +40,8 @@ pub(crate) struct Posting {
     pub using: Marks,
     /// What it has just removed.
     pub removed: Marks,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed_at: Option<DateTime<Utc>>,
 }
 
 impl Mark {
@@ -206,7 +209,8 @@ mod tests {
         let mut fleet = Posting { claims: marks(0..300, 0..300), ..Posting::default() };
         assert!(!fleet.cut());
         let all = marks(0..2, 0..21_000);
-        let mut large = Posting { claims: all.clone(), removing: all.clone(), using: all.clone(), removed: all };
+        let mut large =
+            Posting { claims: all.clone(), removing: all.clone(), using: all.clone(), removed: all, removed_at: None };
         assert!(large.cut() && json!(large).to_string().len() < 240 * 1024);
         assert_eq!(serde_json::from_value::<Posting>(json!(large)).unwrap(), large);
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{held_apply, long_playbook};
-use crate::support::{CLUSTER_API, Galaxy, Repository, World, eventually, images, resource};
+use crate::support::{CLUSTER_API, Galaxy, Repository, World, eventually, images, merged, resource, write_files};
 
 const SITE: &str = r#"
 - hosts: web
@@ -23,7 +23,13 @@ echo '{"web": ["one"], "_meta": {"hostvars": {"one": {"ansible_connection": "loc
 #[test]
 fn a_repository_with_requirements_and_secrets_is_applied_and_undone_in_one_pod_each() {
     let world = World::with_jobs();
-    let (_provider, galaxy) = (world.start(&[]), Galaxy::start());
+    // That the provider has a collection is of no use to another image.
+    let (galaxy, own) = (Galaxy::start(), world.scratch("collections"));
+    let manifest = json!({"format": 1, "collection_info": {"namespace": "acme", "name": "tools", "version": "1.0.0", "dependencies": {}}});
+    write_files(&own, &[("ansible_collections/acme/tools/MANIFEST.json", &manifest.to_string())]);
+    let _provider = world.start_with(|command| {
+        command.env("ANSIBLE_COLLECTIONS_PATH", &own);
+    });
     galaxy.publish_role("greeter", "1.0.0", "- copy: {dest: '{{ dir }}/of-role', content: x}\n");
     galaxy.publish_collection(&world, "tools", "1.0.0", "- copy: {dest: '{{ dir }}/of-collection', content: x}\n");
     let requirements = "roles: [acme.greeter]\ncollections: [acme.tools]\n";
@@ -37,7 +43,7 @@ fn a_repository_with_requirements_and_secrets_is_applied_and_undone_in_one_pod_e
     vars.as_array_mut().unwrap().push(json!({"key": "WORD", "secretRef": {"name": secret, "key": "word"}}));
     let credentials = json!([{"filename": "token", "source": "Secret", "secretRef": {"name": secret, "key": "token"}}]);
     let more = json!({"inventoryInline": SCRIPT, "executableInventory": true, "teardown": {"leftovers": "Remove"}});
-    let for_provider = crate::support::merged(repository.site(), more);
+    let for_provider = merged(repository.site(), more);
     let run = world.tenants_run("", for_provider, json!({"vars": vars, "credentials": credentials})).0;
     let pod = world.pod_of(&run);
     let log = eventually("the pod has a log", || Some(world.pod_log(&pod)).filter(|log| log.contains("finale logs")));

@@ -16,7 +16,7 @@ mod start;
 mod status;
 mod template;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -32,7 +32,7 @@ pub(in crate::ansible) use self::error::JobError;
 use self::link::PodName;
 pub(in crate::ansible) use self::manifest::{Order, name};
 pub(in crate::ansible) use self::pod::Pod;
-pub(in crate::ansible) use self::runner::{reach, runners};
+pub(in crate::ansible) use self::runner::reach;
 pub(in crate::ansible) use self::template::Trust;
 use crate::k8s::{ApiError, api};
 use crate::managed::{Object, Settings};
@@ -57,6 +57,8 @@ pub(in crate::ansible) struct Jobs {
     own_image: OnceCell<String>,
     /// Those that may exist. It is unset until there is one, since most providers have no right to look.
     known: OnceLock<Mutex<Known>>,
+    /// Digests of the objects, each with a runner that has failed it, that wait for a pod of the applied one.
+    fallen_back: Mutex<HashSet<String>>,
 }
 
 impl Jobs {
@@ -69,6 +71,7 @@ impl Jobs {
             work_dir: work_dir.into(),
             own_image: OnceCell::new(),
             known: OnceLock::new(),
+            fallen_back: Mutex::default(),
         }
     }
 

@@ -17,7 +17,6 @@ use super::execution::InPod;
 use super::link::{Link, PodName};
 use crate::ansible::executor::{Execution, Executor, ExecutorError, PreparedRun};
 use crate::ansible::workdir;
-use crate::k8s::exec::PIECE;
 use crate::k8s::lease::Term;
 
 /// The provider's own deadline comes first, since that can say more.
@@ -66,7 +65,7 @@ impl Pod {
         let mut link = self.link.lock().await;
         link.tell(json!({"unpack": {"size": size, "folder": folder, "stale": stale, "more": workdir::WRITTEN}}))
             .await?;
-        let (mut file, mut piece) = (tokio::fs::File::from_std(file), vec![0; 4 * PIECE]);
+        let (mut file, mut piece) = (tokio::fs::File::from_std(file), vec![0; 64 * 1024]);
         while let length @ 1.. = file.read(&mut piece).await? {
             link.0.send(&piece[..length]).await?;
         }

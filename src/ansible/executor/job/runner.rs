@@ -13,23 +13,25 @@ use crate::text;
 const GIVEN: [&str; 3] = ["configMap", "projected", "secret"];
 const IRRELEVANT: [&str; 4] = ["name", "downwardAPI", "emptyDir", "ephemeral"];
 
-/// Those to try, in order. The one that there is now may be a repair, but its variables must not aim a run elsewhere.
-pub(in crate::ansible) fn runners(applied: &Runner, live: Option<&Runner>) -> Vec<Runner> {
+/// The runner that there is now, if that is another. Its variables must not aim a run elsewhere.
+pub(super) fn repair(applied: &Runner, live: Option<&Runner>) -> Option<Runner> {
     let live = live.filter(|live| *live != applied).map(|live| {
-        let variables = variables(applied).filter(|it| is_plain(it)).chain(variables(live).filter(|it| !is_plain(it)));
-        with_variables(live.clone(), variables.cloned().collect())
+        // As with credentials, a variable that came from a Secret may now come from another. The order counts for `$(NAME)`.
+        let source =
+            |was: &Value| variables(live).find(|it| it["name"] == was["name"] && !is_plain(it) && !is_plain(was));
+        let [before, now] = [applied, live].map(|it| &container(it)["envFrom"]);
+        let sources = if items(before).len() == items(now).len() { now } else { before };
+        with_variables(live.clone(), variables(applied).map(|was| source(was).unwrap_or(was)), sources)
     });
-    live.filter(|live| live != applied).into_iter().chain([applied.clone()]).collect()
+    live.filter(|live| live != applied)
 }
 
 /// For a Job that its object's namespace no longer takes. A tenant gets only what that namespace has once admitted.
 pub(super) fn stranded(runner: &Runner, applied: &Runner, trust: Trust) -> Runner {
-    let source = if trust == Trust::Tenant { applied } else { runner };
-    let mut stranded = runner.clone();
+    let mut stranded = if trust == Trust::Tenant { applied } else { runner }.clone();
     stranded.service_account_name = None;
-    stranded.pod_template =
-        source.pod_template.as_ref().map(|it| template::portable(it, trust)).filter(Value::is_object);
-    with_variables(stranded, variables(applied).filter(|it| is_plain(it)).cloned().collect())
+    stranded.pod_template = stranded.pod_template.map(|it| template::portable(&it, trust)).filter(Value::is_object);
+    with_variables(stranded, variables(applied).filter(|it| is_plain(it)), &Value::Null)
 }
 
 /// What a run can reach through its pod, and a pod without it cannot: in words.
@@ -59,14 +61,15 @@ fn name_of(source: &Value) -> String {
     if names.is_empty() { text::digest(source) } else { names.join(" ") }
 }
 
-fn with_variables(mut runner: Runner, variables: Vec<Value>) -> Runner {
-    if variables.is_empty() && self::variables(&runner).next().is_none() {
+fn with_variables<'a>(mut runner: Runner, variables: impl Iterator<Item = &'a Value>, sources: &Value) -> Runner {
+    let variables: Vec<_> = variables.collect();
+    if self::variables(&runner).eq(variables.iter().copied()) && container(&runner)["envFrom"] == *sources {
         return runner;
     }
     let mut containers: Vec<_> = items(&spec(&runner)["containers"]).cloned().collect();
     let own = containers.iter().position(template::is_the_runner).map(|at| containers.remove(at));
     containers.insert(0, own.unwrap_or_default());
-    json_patch::merge(&mut containers[0], &json!({"env": variables}));
+    json_patch::merge(&mut containers[0], &json!({"env": variables, "envFrom": sources}));
     json_patch::merge(runner.pod_template.get_or_insert_default(), &json!({"spec": {"containers": containers}}));
     runner
 }
@@ -104,20 +107,28 @@ mod tests {
     #[test]
     fn a_repair_changes_no_variable_and_another_secret_is_a_doubt() {
         let (applied, live) = (runner("old"), runner("new"));
-        let [first, second] = &runners(&applied, Some(&live))[..] else { panic!("there are two") };
-        assert_eq!(
-            (first.image.as_deref(), &container(first)["env"][0]["value"], second),
-            (Some("new"), &json!("old"), &applied)
-        );
-        assert_eq!(Vec::from_iter(&reach(&applied) - &reach(first)), ["variables of the secretKeyRef old key"]);
-        assert_eq!(runners(&applied, Some(&applied)).len(), 1);
+        let repair = &repair(&applied, Some(&live)).unwrap();
+        assert_eq!((repair.image.as_deref(), &container(repair)["env"][0]["value"]), (Some("new"), &json!("old")));
+        assert_eq!(Vec::from_iter(&reach(&applied) - &reach(repair)), ["variables of the secretKeyRef old key"]);
     }
 
     #[test]
-    fn a_stranded_tenant_has_its_placement_and_plain_variables_as_applied() {
+    fn variables_keep_their_order_and_none_is_added() {
+        let with = |container: Value| {
+            serde_json::from_value(json!({"podTemplate": {"spec": {"containers": [container]}}})).unwrap()
+        };
+        let from_a_map = |name| json!({"name": name, "valueFrom": {"configMapKeyRef": {"name": "a", "key": "a"}}});
+        let applied = with(json!({"env": [from_a_map("TENANT"), {"name": "DB", "value": "$(TENANT)"}]}));
+        let live =
+            with(json!({"env": [from_a_map("DB"), from_a_map("NEW")], "envFrom": [{"secretRef": {"name": "a"}}]}));
+        assert_eq!(repair(&applied, Some(&live)), None);
+    }
+
+    #[test]
+    fn a_stranded_tenant_has_its_image_placement_and_plain_variables_as_applied() {
         let stranded = stranded(&runner("new"), &runner("old"), Trust::Tenant);
         let wanted =
             json!({"nodeSelector": {"pool": "old"}, "containers": [{"env": [{"name": "REGION", "value": "old"}]}]});
-        assert_eq!((spec(&stranded), stranded.image.as_deref()), (&wanted, Some("new")));
+        assert_eq!((spec(&stranded), stranded.image.as_deref()), (&wanted, Some("old")));
     }
 }

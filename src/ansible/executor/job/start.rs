@@ -1,7 +1,10 @@
 //! Gets an object a pod: that of its Job if it has one that fits, or else that of a new one.
 
+use std::collections::HashSet;
+use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
+use finale_apis::ansible::Runner;
 use finale_apis::dependents::IMPERSONATE;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1 as core;
@@ -40,7 +43,28 @@ enum Waited {
 }
 
 impl Jobs {
-    pub async fn open(&self, order: Order<'_>) -> Result<Pod, JobError> {
+    /// A deletion tries the `live` runner first, and the one that was applied if that one is at fault.
+    pub async fn open(&self, order: Order<'_>, live: Option<&Runner>) -> Result<Pod, JobError> {
+        let Some(repair) = &runner::repair(order.applied, live) else { return self.open_with(order).await };
+        let (key, mut fault) = (text::digest(&(order.object.uid(), repair)), None);
+        if !self.fallen_back().remove(&key) {
+            match Box::pin(self.open_with(Order { runner: repair, ..order })).await {
+                Err(error) if error.is_of_the_runner() => fault = Some(error),
+                opened => return opened,
+            }
+        }
+        match Box::pin(self.open_with(order)).await {
+            Err(error) if error.is_of_the_runner() => Err(fault.unwrap_or(error)),
+            // Its pod may yet start, and the next try must not replace that.
+            opened => opened.inspect_err(|_| _ = self.fallen_back().insert(key)),
+        }
+    }
+
+    fn fallen_back(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.fallen_back.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn open_with(&self, order: Order<'_>) -> Result<Pod, JobError> {
         match self.open_in(self.home_of(order.object), order).await {
             Err(error) if error.is_in_a_terminating_namespace() && order.object.is_terminating() => {
                 self.open_in(

@@ -117,15 +117,12 @@ fn pruned(value: &Value, path: &str, keeps: &impl Fn(&str) -> bool) -> Option<Va
 
 /// Each value that holds no other, with its path. An empty one counts if it says something, as `drop: []` does.
 fn fields<'a>(value: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
-    let is_only_a_frame = matches!(
-        path.rsplit('.').next(),
-        Some("" | "metadata" | "spec" | "securityContext" | "*" | "containers" | "volumes" | "volumeMounts")
-    );
+    let is_only_a_frame = matches!(path.rsplit('.').next(), Some("" | "metadata" | "spec" | "securityContext" | "*"));
     match value {
         Value::Object(map) if !map.is_empty() || is_only_a_frame => {
             map.iter().flat_map(|(name, value)| fields(value, &join(path, name))).collect()
         }
-        Value::Array(items) if !items.is_empty() || is_only_a_frame => {
+        Value::Array(items) if !items.is_empty() || !path.ends_with(".drop") => {
             items.iter().flat_map(|item| fields(item, &join(path, "*"))).collect()
         }
         _ => vec![(path.into(), value)],
@@ -159,6 +156,7 @@ mod tests {
     fn a_tenant_gets_resources_placement_and_what_is_in_its_namespace() {
         for spec in [
             json!({}),
+            json!({"initContainers": [], "securityContext": {"sysctls": []}}),
             json!({"nodeSelector": {"pool": "a"}, "tolerations": [{"key": "a"}], "imagePullSecrets": [{"name": "a"}]}),
             json!({"volumes": [{"name": "a", "emptyDir": {}}, {"name": "b", "secret": {"secretName": "finale-keys"}}]}),
             container(json!({"name": "runner", "resources": {"limits": {"memory": "1Gi"}}})),

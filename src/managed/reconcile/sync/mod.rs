@@ -40,7 +40,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
                 .map(|_| Requeue::OnChange);
         }
     };
-    let resolved = match references::resolve(reconcile.context, &mut writer).await {
+    let resolved = match Box::pin(references::resolve(reconcile.context, &mut writer)).await {
         Ok(resolved) => resolved,
         Err(Unresolved::Write(error)) => return Err(error),
         Err(Unresolved::Reference(error)) => {
@@ -64,7 +64,7 @@ pub(crate) async fn run(reconcile: &mut Reconcile<'_>, mut writer: ObjectWriter)
         return Ok(Requeue::OnPermit { is_deletion: false, is_awaited });
     }
 
-    let (mut writer, outcome, foreseen) = match reconcile.context.open_record(&writer.object).await {
+    let (mut writer, outcome, foreseen) = match Box::pin(reconcile.context.open_record(&writer.object)).await {
         Ok(record) => {
             let mut journal = reconcile.journal(writer, record, resolved.values());
             let (outcome, foreseen) = match connect(reconcile, &spec, &mut journal).await {

@@ -3,14 +3,13 @@
 //! A watch keeps the order of writes. So once it shows our own last write, it has shown all earlier ones, and is as
 //! good as a live list.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Api, ListParams, ObjectMeta, PartialObjectMeta};
-use std::collections::VecDeque;
 use tokio::sync::Notify;
 
 use super::secret::{self, HEIR, LABEL, POSTING};
@@ -58,7 +57,7 @@ struct State {
     is_live: bool,
     listeners: Vec<Weak<Removals>>,
     /// The last removals, for an apply that has gone on in its Job while nobody listened.
-    recent: VecDeque<(DateTime<Utc>, Arc<Neighbour>)>,
+    recent: VecDeque<Arc<Neighbour>>,
 }
 
 /// Each by its name.
@@ -147,7 +146,7 @@ impl Board {
             for listener in state.listeners.iter().filter_map(Weak::upgrade) {
                 listener.lock().unwrap_or_else(PoisonError::into_inner).push(remover.clone());
             }
-            state.recent.push_front((Utc::now(), remover));
+            state.recent.push_front(remover);
             state.recent.truncate(RECENT_REMOVALS);
         }
         self.changed.notify_waiters();
@@ -162,8 +161,8 @@ impl Board {
 
     pub fn listen(&self, since: Option<DateTime<Utc>>) -> Arc<Removals> {
         let State { listeners, recent, .. } = &mut *self.state();
-        let missed = recent.iter().filter(|(at, _)| since.is_some_and(|since| *at >= since));
-        let listener = Arc::new(Mutex::new(missed.map(|(_, remover)| remover.clone()).collect()));
+        let missed = recent.iter().filter(|remover| since.is_some() && remover.posting.removed_at >= since);
+        let listener = Arc::new(Mutex::new(missed.cloned().collect()));
         listeners.retain(|other| other.strong_count() > 0);
         listeners.push(Arc::downgrade(&listener));
         listener
