@@ -40,7 +40,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -134,7 +134,10 @@ fn own_environment(options: &Options) -> BTreeMap<String, String> {
 
 /// AnsibleRun, in both scopes.
 pub(crate) fn kinds() -> [Kind; 2] {
-    [Kind::of::<cluster::AnsibleRun>(), Kind::of::<namespaced::AnsibleRun>()]
+    // Each builds a whole schema.
+    static KINDS: LazyLock<[Kind; 2]> =
+        LazyLock::new(|| [Kind::of::<cluster::AnsibleRun>(), Kind::of::<namespaced::AnsibleRun>()]);
+    KINDS.clone()
 }
 
 /// Each kind of ProviderConfig, with the kind of its usages.
@@ -168,8 +171,7 @@ impl Connector for AnsibleConnector {
     async fn disown(&self, object: &Object) -> Result<(), Error> {
         // A teardown that an earlier provider has started must not go on.
         if object.status.at_provider.as_ref().is_some_and(|it| it.contains_key(executor::job::STATUS)) {
-            self.0.jobs.expect(object);
-            self.0.jobs.let_go(object.uid()).await;
+            self.0.jobs.disown(object).await;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Which objects the arguments name, read as kubectl reads them.
 
+use std::sync::LazyLock;
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 
 use super::listing::Listing;
@@ -67,13 +69,14 @@ impl Query {
 
 /// The singular, the plural or the short name, in any letter case, and then perhaps the version, and the group or its beginning.
 fn is_called(Kind { resource: kind, .. }: &Kind, word: &str) -> bool {
+    static CRDS: LazyLock<Vec<Crd>> = LazyLock::new(finale_apis::crds);
     let word = word.to_lowercase();
     let (noun, group) = word.split_once('.').unwrap_or((&word, ""));
     let group = group.strip_prefix(&format!("{}.", kind.version)).unwrap_or(group);
-    let is_short_for = |crd: Crd| {
+    let is_short_for = |crd: &Crd| {
         (&crd.spec.group, &crd.spec.names.kind) == (&kind.group, &kind.kind)
             && crd.spec.names.short_names.iter().flatten().any(|short| short == noun)
     };
-    (kind.kind.eq_ignore_ascii_case(noun) || kind.plural == noun || finale_apis::crds().into_iter().any(is_short_for))
-        && kind.group.starts_with(group)
+    kind.group.starts_with(group)
+        && (kind.kind.eq_ignore_ascii_case(noun) || kind.plural == noun || CRDS.iter().any(is_short_for))
 }

@@ -31,6 +31,8 @@ mod apply;
 
 mod client;
 
+use std::sync::LazyLock;
+
 use async_trait::async_trait;
 use finale_apis::ManagementAction;
 use finale_apis::dependents::DependentSet;
@@ -41,7 +43,8 @@ use crate::k8s::Kind;
 use crate::managed::{Connector, ExternalClient, Journal, Object};
 
 pub(crate) fn kind() -> Kind {
-    Kind::of::<DependentSet>()
+    static KIND: LazyLock<Kind> = LazyLock::new(Kind::of::<DependentSet>);
+    KIND.clone()
 }
 
 #[derive(Clone)]

@@ -55,6 +55,8 @@ pub(crate) struct JobPermits {
     pub jobs: Permits,
     /// For what they do in this process once a run has ended. A thousand may end at once.
     pub between_runs: Permits,
+    /// Those of all other calls.
+    pub calls: Arc<Permits>,
 }
 
 /// Those, as the reconcile shares them with its worker.
@@ -100,6 +102,16 @@ impl Slot {
         }
     }
 
+    /// After a trade, waits for a permit to call again. Work that hangs must not keep others' results from being saved.
+    pub async fn retake(&self, is_deletion: bool) {
+        let has_traded = |held: &Held| held.for_a_job.is_some() && held.to_call.is_none();
+        if has_traded(&self.held()) {
+            self.held().between_runs = None;
+            let permit = self.pools.calls.take(is_deletion).await;
+            self.held().to_call = permit;
+        }
+    }
+
     fn held(&self) -> MutexGuard<'_, Held> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -107,7 +119,21 @@ impl Slot {
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+
     use super::*;
+
+    #[test]
+    fn results_of_jobs_are_taken_in_by_turns_and_slow_work_after_them_holds_none_up() {
+        let pools = JobPermits { jobs: Permits::new(2), between_runs: Permits::new(1), calls: Permits::new(1).into() };
+        let pools = Arc::new(pools);
+        let [first, second] = [(); 2].map(|()| Slot::new(pools.clone(), Held::default()));
+        assert!(first.trade(false) && second.trade(false));
+        assert_eq!([&first, &second].map(|slot| slot.come_back(false).now_or_never().is_some()), [true, false]);
+        assert!(first.retake(false).now_or_never().is_some());
+        assert!(second.come_back(false).now_or_never().is_some());
+        assert!(second.retake(false).now_or_never().is_none());
+    }
 
     #[test]
     fn deletions_and_applies_each_keep_a_permit_from_the_other_within_the_bound() {

@@ -12,6 +12,7 @@ impl Client {
         if let Some(inputs) = &self.inputs {
             return Ok(inputs.clone());
         }
+        journal.retake_slot().await;
         let (mut inputs, reads) = Reader::new(&self.shared.kube, &self.spec, &self.state.inputs).read().await?;
         (inputs.reach, self.reads) = (Some(self.reach(&inputs)), reads);
         let Some(interval) = self.spec.interval()? else { return self.pin(inputs, journal).await };

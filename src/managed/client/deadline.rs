@@ -12,6 +12,7 @@ use crate::managed::settings::Shutdown;
 
 /// How long a client has, past its deadline, to stop its work and save what it knows.
 const GRACE: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_secs(1);
 
 /// The end of one call: `--timeout`, or the client's own, after its start; when the provider shuts down or, during a deletion, when the
 /// user chooses to retain the resource.
@@ -74,6 +75,14 @@ impl Deadline {
         *self.at() += by;
     }
 
+    /// Stops the clock, and that of the grace, for such a wait.
+    pub(crate) async fn not_counting(&self, wait: impl Future<Output = ()>) {
+        let mut wait = std::pin::pin!(wait);
+        while tokio::time::timeout(TICK, &mut wait).await.is_err() {
+            self.extend(TICK);
+        }
+    }
+
     fn at(&self) -> MutexGuard<'_, Instant> {
         self.at.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -117,9 +126,13 @@ impl Deadline {
 
     pub(crate) async fn enforce<T>(self, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let overdue = async {
-            let cause = self.reached().await;
-            tokio::time::sleep(GRACE).await;
-            cause
+            loop {
+                let (cause, at) = (self.reached().await, *self.at());
+                tokio::time::sleep(GRACE).await;
+                if *self.at() == at || self.is_called_off() {
+                    break cause;
+                }
+            }
         };
         tokio::select! {
             answer = call => answer,
@@ -130,4 +143,27 @@ impl Deadline {
 
 fn names_run(word: Option<&str>, number: u32) -> bool {
     word.is_some_and(|word| word.trim().parse() == Ok(number))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_wait_for_a_permit_uses_up_neither_the_timeout_nor_the_grace() {
+        for (work, more_work, ends) in [(30, 25, true), (65, 5, true), (65, 30, false)] {
+            let ((_retain, is_retained), (_cancel, cancel)) = (watch::channel(false), watch::channel(None));
+            let term = Term::until(Instant::now() + TICK * 3600);
+            let deadline = Deadline::new(TICK * 60, term, Shutdown::default(), is_retained, cancel);
+            let call = async {
+                sleep(TICK * work).await;
+                deadline.not_counting(sleep(TICK * 600)).await;
+                sleep(TICK * more_work).await;
+                Ok(())
+            };
+            assert_eq!(deadline.clone().enforce(call).await.is_ok(), ends, "{work} s and {more_work} s");
+        }
+    }
 }

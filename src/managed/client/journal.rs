@@ -185,7 +185,16 @@ impl Journal {
 
     /// Waits for room to take in what a Job has done.
     pub(crate) async fn come_back(&self) {
-        self.slot.come_back(self.writer.object.is_terminating()).await;
+        self.deadline.not_counting(self.slot.come_back(self.writer.object.is_terminating())).await;
+    }
+
+    /// Waits for a slot, if it was left, before work that may be slow.
+    pub(crate) async fn retake_slot(&self) {
+        tokio::select! {
+            biased;
+            () = self.deadline.not_counting(self.slot.retake(self.writer.object.is_terminating())) => {}
+            () = self.becomes_pointless() => self.abandon().await,
+        }
     }
 
     /// Ends the reconcile as a crash would. The next one, of this provider or another, starts from what is saved.

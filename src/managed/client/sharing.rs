@@ -41,7 +41,7 @@ impl Journal {
     ///
     /// The turn lasts until [`Posting::end_turn`].
     pub(crate) async fn take_turn(&mut self, removing: Marks) -> Result<Result<Neighbours, Arc<Neighbour>>, Error> {
-        let mut wanted = Posting { removing, removed: Marks::default(), ..self.posting().clone() };
+        let mut wanted = Posting { removing, removed: Marks::default(), removed_at: None, ..self.posting().clone() };
         wanted.cut();
         let began = Instant::now();
         loop {

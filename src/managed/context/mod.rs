@@ -48,7 +48,7 @@ pub(crate) struct Context {
     pub registrations: Vec<Arc<Registration>>,
     pub records: Records,
     /// One for each reconcile that calls a client.
-    pub permits: Permits,
+    pub permits: Arc<Permits>,
     /// One for each reconcile.
     pub reconciles: Permits,
     /// In place of those two, one for each reconcile whose work is done in a Job.
@@ -74,14 +74,16 @@ impl Context {
         metrics: Metrics,
         shutdown: Shutdown,
     ) -> Self {
+        let permits = Arc::new(Permits::new(settings.concurrency));
         Self {
             records: Records::new(client.clone(), &settings.namespace),
             registrations: registrations.iter().filter(|one| settings.serves(&one.kind)).cloned().collect(),
-            permits: Permits::new(settings.concurrency),
+            permits: permits.clone(),
             reconciles: Permits::new(settings.concurrency + SPARE_RECONCILES),
             of_jobs: Arc::new(JobPermits {
                 jobs: Permits::new(settings.most_jobs),
                 between_runs: Permits::new(settings.concurrency + SPARE_RECONCILES),
+                calls: permits,
             }),
             versions: Arc::default(),
             inputs_listed: CancellationToken::new(),

@@ -74,6 +74,28 @@ fn a_missing_right_and_a_quota_are_named_and_the_run_starts_once_they_are_out_of
 }
 
 #[test]
+fn a_deletion_names_the_faults_of_both_runners_and_goes_on_once_the_repair_is_mended() {
+    let world = World::with_jobs();
+    let _provider = world.start(&[]);
+    let node = world.node_object();
+    let account = world.create(resource("v1", "ServiceAccount", Some(&world.namespace), "private", json!({})));
+    let in_pool = |pool: Value| with_spec(json!({"nodeSelector": {"pool": pool}}));
+    world.patch(&node, json!({"metadata": {"labels": {"pool": "old"}}}));
+    world.edit_runner(in_pool(json!("old")));
+    let run = world.ready(world.run_in_job(JOURNALLED, json!({})));
+
+    world.patch(&node, json!({"metadata": {"labels": {"pool": "new"}}}));
+    world.edit_runner(merged(in_pool(json!("new")), json!({"serviceAccountName": "private"})));
+    world.delete(&run);
+    let message = world.blocked(&run, "TeardownFailed");
+    assert!(message.contains("serviceaccount/private") && message.contains("match Pod's node affinity"), "{message}");
+
+    world.patch(&account, json!({"metadata": {"annotations": {"finale.crossplane.io/impersonate": "true"}}}));
+    world.request_reconcile(&run);
+    assert_eq!(world.confirmed(&run), "Removed");
+}
+
+#[test]
 fn a_value_for_which_no_pod_came_aims_no_teardown() {
     let world = World::new();
     world.grant_jobs();

@@ -87,6 +87,21 @@ fn no_teardown_starts_while_an_apply_may_be_at_work_on_a_node_that_is_cut_off() 
 }
 
 #[test]
+fn a_retain_spares_an_apply_whose_pod_is_slow_to_answer() {
+    let world = World::with_jobs();
+    let _provider = world.start(&[]);
+    let run = held_apply(&world, "left");
+    world.node().cut_off();
+    world.annotate(&run, "finale.crossplane.io/deletion-policy", Some("retain"));
+    world.delete(&run);
+    world.gone(&run);
+    assert_eq!(world.jobs().len(), 1);
+    world.node().rejoin();
+    world.remove("hold-present");
+    eventually("the apply ends", || world.runs("ended present") == 1);
+}
+
+#[test]
 fn a_namespace_that_terminates_is_torn_down_from_the_providers_with_nothing_of_the_tenants() {
     let world = World::with_jobs();
     let _provider = world.start(&[]);

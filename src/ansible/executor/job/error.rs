@@ -33,6 +33,8 @@ pub(in crate::ansible) enum JobError {
     Name(#[from] InvalidName),
     #[error("Job {job} cannot start: {problem}")]
     Start { job: String, problem: Problem },
+    #[error("{live}. With the runner that was applied: {applied}")]
+    Neither { live: String, applied: Box<Self> },
     #[error("lost touch with the Job's pod: {0}")]
     LostTouch(#[from] Broken),
     #[error("cannot pack the run's files for its Job: {0}; check the provider's --work-dir")]

@@ -16,7 +16,7 @@ mod start;
 mod status;
 mod template;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -42,8 +42,8 @@ pub(in crate::ansible) const STATUS: &str = "job";
 const CONTAINER: &str = "runner";
 /// How long a pod that is deleted has to end its run.
 const GRACE: Duration = Duration::from_secs(8);
-/// A retain has ten seconds in all.
-const TIME_TO_ASK: Duration = Duration::from_secs(3);
+/// How long a pod has to say whether it applies: during a retain, which has ten seconds in all, and afterwards.
+const TIME_TO_ASK: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(60)];
 
 /// The namespace and name of each Job, by the UID of its object.
 type Known = HashMap<String, BTreeSet<(String, String)>>;
@@ -57,8 +57,8 @@ pub(in crate::ansible) struct Jobs {
     own_image: OnceCell<String>,
     /// Those that may exist. It is unset until there is one, since most providers have no right to look.
     known: OnceLock<Mutex<Known>>,
-    /// Digests of the objects, each with a runner that has failed it, that wait for a pod of the applied one.
-    fallen_back: Mutex<HashSet<String>>,
+    /// By the UID of each object that waits for a pod of the applied runner.
+    failed_repairs: Mutex<HashMap<String, start::FailedRepair>>,
 }
 
 impl Jobs {
@@ -71,38 +71,62 @@ impl Jobs {
             work_dir: work_dir.into(),
             own_image: OnceCell::new(),
             known: OnceLock::new(),
-            fallen_back: Mutex::default(),
+            failed_repairs: Mutex::default(),
         }
     }
 
-    /// Deletes an object's Job, which an earlier provider may have made.
+    /// Deletes an object's Job, which an earlier provider may have made. After a passing error, the next call tries again.
     pub async fn dismiss(&self, object: &Object) {
         self.expect(object);
-        self.forget(object.uid()).await;
-    }
-
-    /// The same for an object that goes with no deletion. An apply is left to finish, as in the provider's pod.
-    pub async fn let_go(&self, uid: &str) {
-        let jobs = self.known.get().and_then(|_| self.known().remove(uid));
-        for (namespace, name) in jobs.into_iter().flatten() {
-            if tokio::time::timeout(TIME_TO_ASK, Box::pin(self.leave_to_apply(&namespace, &name))).await
-                != Ok(Some(true))
-            {
-                self.note(uid, &namespace, &name);
+        for (namespace, name) in self.take(object.uid()) {
+            if let Err(error) = self.delete(&namespace, &name, None).await {
+                tracing::debug!("{error}");
+                if error.is_transient() {
+                    self.note(object.uid(), &namespace, &name);
+                }
             }
         }
-        self.forget(uid).await;
     }
 
-    async fn leave_to_apply(&self, namespace: &str, job: &str) -> Option<bool> {
-        let running = ListParams::default().labels(&format!("job-name={job}")).fields("status.phase=Running");
-        let pods = Api::<core::Pod>::namespaced(self.kube.clone(), namespace).list(&running).await.ok()?;
-        let pod = pods.iter().find(|pod| pod.metadata.deletion_timestamp.is_none())?;
-        Some(Pod::connect(&self.kube, PodName::of(pod)).await.ok()?.leave_to_apply().await)
+    /// The same for an object that is retained. An apply is left to finish, as in the provider's pod.
+    pub async fn disown(&self, object: &Object) {
+        // No teardown has started beside an apply.
+        if object.status.deletion.as_ref().is_some_and(|deletion| deletion.attempts > 0) {
+            return self.dismiss(object).await;
+        }
+        self.expect(object);
+        for (namespace, name) in self.take(object.uid()) {
+            if self.delete_unless_applying(&namespace, &name, TIME_TO_ASK[0]).await.is_none() {
+                self.note(object.uid(), &namespace, &name);
+            }
+        }
+    }
+
+    /// The same once it has gone. A Job that does not answer is found again by its bookmark.
+    pub async fn let_go(&self, uid: &str) {
+        for (namespace, name) in self.take(uid) {
+            self.delete_unless_applying(&namespace, &name, TIME_TO_ASK[1]).await;
+        }
+    }
+
+    /// `None` if that cannot be settled now.
+    async fn delete_unless_applying(&self, namespace: &str, job: &str, patience: Duration) -> Option<()> {
+        let applies = async {
+            let running = ListParams::default().labels(&format!("job-name={job}")).fields("status.phase=Running");
+            let pods = Api::<core::Pod>::namespaced(self.kube.clone(), namespace).list(&running).await.ok()?;
+            let Some(pod) = pods.iter().find(|pod| pod.metadata.deletion_timestamp.is_none()) else {
+                return Some(false);
+            };
+            Pod::connect(&self.kube, PodName::of(pod)).await.ok()?.leave_to_apply().await
+        };
+        match tokio::time::timeout(patience, Box::pin(applies)).await.ok()?? {
+            true => Some(()),
+            false => self.delete(namespace, job, None).await.ok(),
+        }
     }
 
     /// Notes where an object may have a Job.
-    pub fn expect(&self, object: &Object) {
+    fn expect(&self, object: &Object) {
         let stranded = object.is_terminating().then_some(self.namespace.as_str());
         for namespace in [self.home_of(object)].into_iter().chain(stranded) {
             self.note(object.uid(), namespace, &manifest::name(object));
@@ -113,17 +137,10 @@ impl Jobs {
         self.known.get().is_some() && self.known().contains_key(uid)
     }
 
-    /// Deletes the Jobs that an object is known to have. After a passing error, the next call tries again.
-    async fn forget(&self, uid: &str) {
-        let jobs = self.known.get().and_then(|_| self.known().remove(uid));
-        for (namespace, name) in jobs.into_iter().flatten() {
-            if let Err(error) = self.delete(&namespace, &name, None).await {
-                tracing::debug!("{error}");
-                if error.is_transient() {
-                    self.note(uid, &namespace, &name);
-                }
-            }
-        }
+    /// Forgets an object, and returns the Jobs that it may have.
+    fn take(&self, uid: &str) -> BTreeSet<(String, String)> {
+        self.failed_repairs().remove(uid);
+        self.known.get().and_then(|_| self.known().remove(uid)).unwrap_or_default()
     }
 
     /// The bookmark of each object that has a Job.

@@ -84,10 +84,10 @@ impl Pod {
         drop(self.link.lock().await.tell(json!({"leave": {}})).await);
     }
 
-    /// The same, and tells whether an apply is at work.
-    pub(super) async fn leave_to_apply(&self) -> bool {
+    /// The same, and tells whether an apply is at work, if it answers.
+    pub(super) async fn leave_to_apply(&self) -> Option<bool> {
         self.leave().await;
-        self.link.lock().await.next_note().await.is_ok_and(|word| word == "applying")
+        self.link.lock().await.next_note().await.ok().map(|word| word == "applying")
     }
 
     /// A run that was started earlier, from its first event. If it has not begun, it now never will.

@@ -12,16 +12,25 @@ use crate::text;
 /// Volumes that may sign a run in somewhere, and hold nothing that it has made.
 const GIVEN: [&str; 3] = ["configMap", "projected", "secret"];
 const IRRELEVANT: [&str; 4] = ["name", "downwardAPI", "emptyDir", "ephemeral"];
+/// These decide where a name leads.
+const NAMING: [&str; 2] = ["dnsConfig", "hostAliases"];
 
 /// The runner that there is now, if that is another. Its variables must not aim a run elsewhere.
 pub(super) fn repair(applied: &Runner, live: Option<&Runner>) -> Option<Runner> {
     let live = live.filter(|live| *live != applied).map(|live| {
-        // As with credentials, a variable that came from a Secret may now come from another. The order counts for `$(NAME)`.
-        let source =
-            |was: &Value| variables(live).find(|it| it["name"] == was["name"] && !is_plain(it) && !is_plain(was));
+        // As with credentials, what came from a Secret may now come from another. The order counts for `$(NAME)`.
+        let is_secret = |it: &Value| it["valueFrom"].get("secretKeyRef").is_some();
+        let variable = |was| {
+            variables(live).find(|it| is_secret(was) && is_secret(it) && it["name"] == was["name"]).unwrap_or(was)
+        };
         let [before, now] = [applied, live].map(|it| &container(it)["envFrom"]);
-        let sources = if items(before).len() == items(now).len() { now } else { before };
-        with_variables(live.clone(), variables(applied).map(|was| source(was).unwrap_or(was)), sources)
+        let secret = |source: &Value| source["secretRef"].get("name").cloned();
+        let is_new = |it: &Value| secret(it).is_some() && items(before).all(|was| secret(was) != secret(it));
+        let sources = items(before).enumerate().map(|(at, was)| {
+            now.get(at).filter(|it| secret(was).is_some() && is_new(it) && it["prefix"] == was["prefix"]).unwrap_or(was)
+        });
+        let sources = if before.is_null() { Value::Null } else { sources.cloned().collect() };
+        with_variables(live.clone(), variables(applied).map(variable), &sources)
     });
     live.filter(|live| live != applied)
 }
@@ -44,11 +53,16 @@ pub(in crate::ansible) fn reach(runner: &Runner) -> BTreeSet<String> {
         let (volume, path) = (format!("the {kind} {}{part}", name_of(source)), mount["mountPath"].as_str()?);
         Some(if GIVEN.contains(&kind.as_str()) { format!("{volume} in {path}") } else { Reach::mount(&volume, path) })
     });
-    let sources = items(&own["envFrom"]).chain(variables(runner).map(|it| &it["valueFrom"]));
-    let sources = sources.filter_map(Value::as_object).flatten().filter(|(_, source)| source.get("name").is_some());
-    let variables = sources.map(|(kind, source)| format!("variables of the {kind} {}", name_of(source)));
+    let sources = items(&own["envFrom"]).map(|source| ("variables", source));
+    let sources = sources.chain(variables(runner).filter_map(|it| Some((it["name"].as_str()?, &it["valueFrom"]))));
+    let variables = sources.filter_map(|(name, source)| {
+        let (kind, source) = source.as_object()?.iter().find(|(_, source)| source.get("name").is_some())?;
+        Some(format!("{name} of the {kind} {}", name_of(source)))
+    });
+    let names = NAMING.iter().filter_map(|field| Some(format!("the {field} {}", spec.get(field)?)));
     volumes
         .chain(variables)
+        .chain(names)
         .chain(runner.service_account_name.iter().map(|name| format!("the ServiceAccount {name}")))
         .collect()
 }
@@ -69,6 +83,7 @@ fn with_variables<'a>(mut runner: Runner, variables: impl Iterator<Item = &'a Va
     let mut containers: Vec<_> = items(&spec(&runner)["containers"]).cloned().collect();
     let own = containers.iter().position(template::is_the_runner).map(|at| containers.remove(at));
     containers.insert(0, own.unwrap_or_default());
+    let variables = Some(variables).filter(|variables| !variables.is_empty());
     json_patch::merge(&mut containers[0], &json!({"env": variables, "envFrom": sources}));
     json_patch::merge(runner.pod_template.get_or_insert_default(), &json!({"spec": {"containers": containers}}));
     runner
@@ -109,14 +124,51 @@ mod tests {
         let (applied, live) = (runner("old"), runner("new"));
         let repair = &repair(&applied, Some(&live)).unwrap();
         assert_eq!((repair.image.as_deref(), &container(repair)["env"][0]["value"]), (Some("new"), &json!("old")));
-        assert_eq!(Vec::from_iter(&reach(&applied) - &reach(repair)), ["variables of the secretKeyRef old key"]);
+        assert_eq!(Vec::from_iter(&reach(&applied) - &reach(repair)), ["KEY of the secretKeyRef old key"]);
+    }
+
+    fn with(container: Value) -> Runner {
+        serde_json::from_value(json!({"podTemplate": {"spec": {"containers": [container]}}})).unwrap()
+    }
+
+    fn one_from(kind: &str, names: &[&str]) -> Runner {
+        let variable = |(key, name)| json!({"name": key, "valueFrom": {kind: {"name": name, "key": "a"}}});
+        with(json!({"env": Value::from_iter(["A", "B"].iter().zip(names).map(variable))}))
+    }
+
+    fn all_from(kind: &str, names: &[&str]) -> Runner {
+        with(json!({"envFrom": Value::from_iter(names.iter().map(|name| json!({kind: {"name": name}})))}))
+    }
+
+    #[test]
+    fn a_repair_takes_no_other_config_map_order_or_prefix() {
+        for (applied, live) in [
+            (one_from("configMapKeyRef", &["prod"]), one_from("configMapKeyRef", &["staging"])),
+            (one_from("secretKeyRef", &["prod"]), one_from("configMapKeyRef", &["prod"])),
+            (all_from("configMapRef", &["prod"]), all_from("configMapRef", &["staging"])),
+            (all_from("secretRef", &["prod", "staging"]), all_from("secretRef", &["staging", "prod"])),
+            (all_from("secretRef", &["prod"]), with(json!({"envFrom": [{"prefix": "X", "secretRef": {"name": "a"}}]}))),
+        ] {
+            assert_eq!(repair(&applied, Some(&live)), None, "{live:?}");
+        }
+    }
+
+    #[test]
+    fn whatever_else_may_lead_elsewhere_is_a_doubt() {
+        let alias =
+            |ip| serde_json::from_value(json!({"podTemplate": {"spec": {"hostAliases": [{"ip": ip}]}}})).unwrap();
+        for (applied, live) in [
+            (one_from("secretKeyRef", &["prod", "staging"]), one_from("secretKeyRef", &["staging", "prod"])),
+            (all_from("secretRef", &["prod"]), all_from("secretRef", &["staging"])),
+            (alias("192.0.2.1"), alias("192.0.2.2")),
+        ] {
+            assert_eq!(repair(&applied, Some(&live)).as_ref(), Some(&live));
+            assert!(!reach(&applied).is_subset(&reach(&live)), "{live:?}");
+        }
     }
 
     #[test]
     fn variables_keep_their_order_and_none_is_added() {
-        let with = |container: Value| {
-            serde_json::from_value(json!({"podTemplate": {"spec": {"containers": [container]}}})).unwrap()
-        };
         let from_a_map = |name| json!({"name": name, "valueFrom": {"configMapKeyRef": {"name": "a", "key": "a"}}});
         let applied = with(json!({"env": [from_a_map("TENANT"), {"name": "DB", "value": "$(TENANT)"}]}));
         let live =

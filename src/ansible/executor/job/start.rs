@@ -1,6 +1,6 @@
 //! Gets an object a pod: that of its Job if it has one that fits, or else that of a new one.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -33,6 +33,14 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const STATUS_LAG: Duration = Duration::from_secs(5);
 /// A volume may have to come from the node of the last pod.
 const TIME_TO_MOUNT: Duration = Duration::from_secs(60);
+/// How long the applied runner's pod has to start, before the live runner is tried again.
+const RESPITE: Duration = Duration::from_secs(300);
+
+pub(super) struct FailedRepair {
+    digest: String,
+    at: Instant,
+    error: JobError,
+}
 
 enum Waited {
     Ready(Pod),
@@ -46,22 +54,27 @@ impl Jobs {
     /// A deletion tries the `live` runner first, and the one that was applied if that one is at fault.
     pub async fn open(&self, order: Order<'_>, live: Option<&Runner>) -> Result<Pod, JobError> {
         let Some(repair) = &runner::repair(order.applied, live) else { return self.open_with(order).await };
-        let (key, mut fault) = (text::digest(&(order.object.uid(), repair)), None);
-        if !self.fallen_back().remove(&key) {
-            match Box::pin(self.open_with(Order { runner: repair, ..order })).await {
-                Err(error) if error.is_of_the_runner() => fault = Some(error),
+        let (uid, digest) = (order.object.uid(), text::digest(repair));
+        let earlier = self.failed_repairs().remove(uid).filter(|it| it.digest == digest && it.at.elapsed() < RESPITE);
+        let failed = match earlier {
+            Some(failed) => failed,
+            None => match Box::pin(self.open_with(Order { runner: repair, ..order })).await {
+                Err(error) if error.is_of_the_runner() => FailedRepair { digest, at: Instant::now(), error },
                 opened => return opened,
+            },
+        };
+        Box::pin(self.open_with(order)).await.map_err(|applied| {
+            let live = failed.error.to_string();
+            // This pod may yet start, and another Job of the live runner would replace it.
+            if !applied.is_of_the_runner() && matches!(failed.error, JobError::Start { .. }) {
+                self.failed_repairs().insert(uid.into(), failed);
             }
-        }
-        match Box::pin(self.open_with(order)).await {
-            Err(error) if error.is_of_the_runner() => Err(fault.unwrap_or(error)),
-            // Its pod may yet start, and the next try must not replace that.
-            opened => opened.inspect_err(|_| _ = self.fallen_back().insert(key)),
-        }
+            JobError::Neither { live, applied: applied.into() }
+        })
     }
 
-    fn fallen_back(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.fallen_back.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn failed_repairs(&self) -> MutexGuard<'_, HashMap<String, FailedRepair>> {
+        self.failed_repairs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn open_with(&self, order: Order<'_>) -> Result<Pod, JobError> {
