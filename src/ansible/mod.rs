@@ -40,7 +40,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -134,10 +134,8 @@ fn own_environment(options: &Options) -> BTreeMap<String, String> {
 
 /// AnsibleRun, in both scopes.
 pub(crate) fn kinds() -> [Kind; 2] {
-    // Each builds a whole schema.
-    static KINDS: LazyLock<[Kind; 2]> =
-        LazyLock::new(|| [Kind::of::<cluster::AnsibleRun>(), Kind::of::<namespaced::AnsibleRun>()]);
-    KINDS.clone()
+    // `Kind::of` would build their schemas.
+    [Kind::plain(cluster::AnsibleRun::api_resource(), false), Kind::plain(namespaced::AnsibleRun::api_resource(), true)]
 }
 
 /// Each kind of ProviderConfig, with the kind of its usages.

@@ -17,6 +17,10 @@ pub(super) static CONFIGS: LazyLock<[Kind; 3]> = LazyLock::new(|| ansible::confi
 pub(super) static USAGES: LazyLock<[Kind; 2]> = LazyLock::new(|| ansible::kinds().each_ref().map(usage_kind));
 
 #[test]
-fn no_crd_is_left_out() {
-    assert_eq!(MANAGED.len() + CONFIGS.len() + USAGES.len(), finale_apis::crds().len());
+fn each_crd_has_a_kind_of_its_scope() {
+    let kinds = MANAGED.iter().chain(&*CONFIGS).chain(&*USAGES);
+    let kinds = kinds.map(|it| (it.resource.group.clone(), it.resource.kind.clone(), it.is_namespaced));
+    let crds =
+        finale_apis::crds().into_iter().map(|it| (it.spec.group, it.spec.names.kind, it.spec.scope == "Namespaced"));
+    assert_eq!(std::collections::BTreeSet::from_iter(kinds), crds.collect());
 }

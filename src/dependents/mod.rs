@@ -31,11 +31,10 @@ mod apply;
 
 mod client;
 
-use std::sync::LazyLock;
-
 use async_trait::async_trait;
 use finale_apis::ManagementAction;
 use finale_apis::dependents::DependentSet;
+use kube::CustomResourceExt;
 
 use self::client::Client;
 use crate::error::Error;
@@ -43,8 +42,7 @@ use crate::k8s::Kind;
 use crate::managed::{Connector, ExternalClient, Journal, Object};
 
 pub(crate) fn kind() -> Kind {
-    static KIND: LazyLock<Kind> = LazyLock::new(Kind::of::<DependentSet>);
-    KIND.clone()
+    Kind::plain(DependentSet::api_resource(), true)
 }
 
 #[derive(Clone)]

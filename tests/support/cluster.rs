@@ -1,7 +1,7 @@
 //! An admin's blocking access to a sandbox. Objects are JSON, and any copy of one names it.
 
 use std::process::Command;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
 use finale::sandbox::Sandbox;
@@ -16,6 +16,9 @@ use tokio::runtime::Runtime;
 
 /// A provider serves its whole cluster, so a test has one to itself. Each takes about 1 GB.
 const MOST_SANDBOXES: usize = 4;
+
+pub(super) static CRDS: LazyLock<Vec<CustomResourceDefinition>> =
+    LazyLock::new(|| [finale_apis::crds(), vec![super::Thing::crd()]].concat());
 
 /// Its sandboxes end with the process.
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), leased: 0, reserved_for: None });
@@ -126,10 +129,9 @@ impl Cluster {
 
     fn in_slot(mut slot: Slot) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let sandbox = slot.0.get_or_insert_with(|| {
-            let crds = [finale_apis::crds(), vec![super::Thing::crd()]].concat();
-            runtime.block_on(Sandbox::start(&crds)).unwrap_or_else(|error| panic!("{error}"))
-        });
+        let sandbox = slot
+            .0
+            .get_or_insert_with(|| runtime.block_on(Sandbox::start(&CRDS)).unwrap_or_else(|error| panic!("{error}")));
         Self { client: runtime.block_on(sandbox.client()).unwrap(), slot, runtime, own: None }
     }
 

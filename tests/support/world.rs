@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::cluster::CRDS;
 use super::{Cluster, Node, ProviderProcess, merged, resource};
 
 pub const CLUSTER_API: &str = "ansible.crossplane.io/v1alpha1";
@@ -200,9 +201,9 @@ impl Drop for World {
         if self.node.is_some() && std::thread::panicking() {
             self.describe_pods();
         }
-        let ours = finale_apis::crds().into_iter().chain([<super::Thing as kube::CustomResourceExt>::crd()]);
-        let kinds = ours.map(|crd| (format!("{}/{}", crd.spec.group, crd.spec.versions[0].name), crd.spec.names.kind));
-        for object in kinds.flat_map(|(api, kind)| self.list(&api, &kind, None, &Default::default())) {
+        let kinds =
+            CRDS.iter().map(|crd| (format!("{}/{}", crd.spec.group, crd.spec.versions[0].name), &crd.spec.names.kind));
+        for object in kinds.flat_map(|(api, kind)| self.list(&api, kind, None, &Default::default())) {
             if std::thread::panicking() && !object["status"]["conditions"].is_null() {
                 eprintln!("--- {}\n{:#}", object["metadata"]["name"], object["status"]);
             }

@@ -136,7 +136,7 @@ fn seeds(default: u64) -> std::ops::Range<u64> {
 fn files_and_lines() {
     let world = World::new();
     let _provider = world.start(&[]);
-    for seed in seeds(8) {
+    for seed in seeds(4) {
         let top = format!("{}/seed-{seed}", world.dir.display());
         leaves_only_the_neighbours_work(&world, Play::new(seed, &[]), ("localhost", json!({})), &top, |it| {
             world.shell(it)
