@@ -102,7 +102,10 @@ fn pod(Order { runner, trust, .. }: Order<'_>, site: &Site<'_>) -> Result<Value,
     let (mut volumes, mut mounts) =
         (take_list(&mut pod, "/spec/volumes")?, take_list(&mut container, "/volumeMounts")?);
 
-    let work_dir = site.work_dir.to_string_lossy();
+    // A temporary work folder differs from one provider to the next, and that must not make their Jobs differ.
+    let paths = || mounts.iter().filter_map(|mount| mount["mountPath"].as_str());
+    let is_in_our_tmp = site.work_dir.starts_with("/tmp") && !paths().any(|path| site.work_dir.starts_with(path));
+    let work_dir = if is_in_our_tmp { "/tmp".into() } else { site.work_dir.to_string_lossy() };
     for (name, path) in [("finale", OWN_FOLDER), ("finale-tmp", "/tmp"), ("finale-work", &work_dir)] {
         if mounts.iter().all(|mount| mount["mountPath"] != path) {
             volumes.push(json!({"name": name, "emptyDir": {}}));
@@ -160,8 +163,12 @@ mod tests {
     use crate::managed::resource::object::tests::object;
 
     fn pod_of(runner: Value) -> Result<Value, JobError> {
+        pod_with("/work", runner)
+    }
+
+    fn pod_with(work_dir: &str, runner: Value) -> Result<Value, JobError> {
         let (object, runner) = (&object(json!({})), &serde_json::from_value(runner).unwrap());
-        let site = Site { providers_namespace: "finale", work_dir: "/work".as_ref(), image: "image" };
+        let site = Site { providers_namespace: "finale", work_dir: work_dir.as_ref(), image: "image" };
         pod(Order { object, runner, applied: runner, trust: Trust::Confined }, &site).map(|mut pod| pod["spec"].take())
     }
 
@@ -185,6 +192,14 @@ mod tests {
         assert_eq!(all(&pod["containers"], "name"), json!(["runner", "beside"]));
         let paths = all(&pod["containers"][0]["volumeMounts"], "mountPath");
         assert_eq!(paths, json!(["/tmp", "/finale", "/work", "/etc/passwd"]));
+    }
+
+    #[test]
+    fn a_temporary_work_folder_changes_no_pod_and_stays_off_the_templates_volumes() {
+        assert_eq!(pod_with("/tmp/first", json!({})).unwrap(), pod_with("/tmp/second", json!({})).unwrap());
+        let spec = json!({"containers": [{"volumeMounts": [{"name": "shared", "mountPath": "/tmp"}]}]});
+        let pod = pod_with("/tmp/first", json!({"podTemplate": {"spec": spec}})).unwrap();
+        assert_eq!(pod["containers"][0]["volumeMounts"][2], json!({"name": "finale-work", "mountPath": "/tmp/first"}));
     }
 
     #[test]
