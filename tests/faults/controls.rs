@@ -138,8 +138,8 @@ const CONTROLS: [Control; 14] = [
     Control {
         promise: Promise::Finishes,
         file: "src/ansible/executor/job/mod.rs",
-        function: "forget",
-        instead: "return;",
+        function: "take",
+        instead: "return BTreeSet::new();",
         case: "job/clean",
     },
 ];
