@@ -43,12 +43,14 @@ macro_rules! cases {
 
 cases! {
     a_teardown_is_aimed_on_the_oldest_ansible, aim, OLDEST:
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
     an_inline_playbook_sees_what_the_plays_of_the_repository_see,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_script_lists_what_it_listed_in_the_apply,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_moved_machine_is_followed_and_a_stranger_is_not,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_password_outlives_applies_a_crash_and_the_pod,
 }
 
@@ -58,6 +60,7 @@ cases! {
     a_new_pod_tears_down_with_the_roles_and_collections_that_were_applied,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     an_inline_playbook_sees_what_the_plays_of_the_repository_see,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_script_lists_what_it_listed_in_the_apply,
     a_moved_machine_is_followed_and_a_stranger_is_not,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
@@ -67,9 +70,11 @@ cases! {
 cases! {
     inputs_are_read_by_the_oldest_ansible, repositories, OLDEST:
     var_files_and_vaults_mean_what_they_mean_to_ansible,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     each_file_that_cannot_be_read_is_named_without_a_secret,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     only_the_vaults_of_a_runs_own_hosts_have_to_open,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     several_selections_are_joined_for_a_teardown,
@@ -86,7 +91,9 @@ cases! {
     only_the_vaults_of_a_runs_own_hosts_have_to_open,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_plugin_is_configured_from_any_source_and_a_teardown_gets_what_it_listed,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     several_selections_are_joined_for_a_teardown,
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_tenants_config_may_have_its_cache_and_its_log_where_it_cannot_write,
 }
 
@@ -97,6 +104,7 @@ cases! {
 
 cases! {
     runs_are_steered_on_the_newest_ansible, steering, NEWEST:
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
     a_rollout_is_approved_and_then_cancelled_after_its_first_host,
 }
 

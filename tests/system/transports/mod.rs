@@ -59,6 +59,7 @@ fn program(folder: &Path, name: &str, script: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn httpapi() {
     let (world, api) = (World::new(), RestApi::start("token"));
     let host = json!({
@@ -131,6 +132,7 @@ fn one_that_the_repository_brings_and_that_calls_itself_ssh() {
 
 /// The real `win_file`, on the PowerShell for Linux.
 #[test]
+#[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn one_with_a_powershell_shell() {
     let world = World::new();
     let (pwsh, tools) = (world.conda("powershell", &["powershell=7.6.6"]).join("bin/pwsh"), world.scratch("tools"));
