@@ -103,8 +103,9 @@ fn pod(Order { runner, trust, .. }: Order<'_>, site: &Site<'_>) -> Result<Value,
         (take_list(&mut pod, "/spec/volumes")?, take_list(&mut container, "/volumeMounts")?);
 
     // A temporary work folder differs from one provider to the next, and that must not make their Jobs differ.
-    let paths = || mounts.iter().filter_map(|mount| mount["mountPath"].as_str());
-    let is_in_our_tmp = site.work_dir.starts_with("/tmp") && !paths().any(|path| site.work_dir.starts_with(path));
+    // A mount in /tmp may hold that folder, or have its parents made by root.
+    let mut paths = mounts.iter().filter_map(|mount| mount["mountPath"].as_str()).map(Path::new);
+    let is_in_our_tmp = site.work_dir.starts_with("/tmp") && !paths.any(|path| path.starts_with("/tmp"));
     let work_dir = if is_in_our_tmp { "/tmp".into() } else { site.work_dir.to_string_lossy() };
     for (name, path) in [("finale", OWN_FOLDER), ("finale-tmp", "/tmp"), ("finale-work", &work_dir)] {
         if mounts.iter().all(|mount| mount["mountPath"] != path) {
@@ -197,9 +198,12 @@ mod tests {
     #[test]
     fn a_temporary_work_folder_changes_no_pod_and_stays_off_the_templates_volumes() {
         assert_eq!(pod_with("/tmp/first", json!({})).unwrap(), pod_with("/tmp/second", json!({})).unwrap());
-        let spec = json!({"containers": [{"volumeMounts": [{"name": "shared", "mountPath": "/tmp"}]}]});
-        let pod = pod_with("/tmp/first", json!({"podTemplate": {"spec": spec}})).unwrap();
-        assert_eq!(pod["containers"][0]["volumeMounts"][2], json!({"name": "finale-work", "mountPath": "/tmp/first"}));
+        for path in ["/tmp", "/tmp/a/beside"] {
+            let spec = json!({"containers": [{"volumeMounts": [{"name": "shared", "mountPath": path}]}]});
+            let pod = pod_with("/tmp/a/work", json!({"podTemplate": {"spec": spec}})).unwrap();
+            let own = json!({"name": "finale-work", "mountPath": "/tmp/a/work"});
+            assert!(pod["containers"][0]["volumeMounts"].as_array().unwrap().contains(&own), "{path}");
+        }
     }
 
     #[test]
