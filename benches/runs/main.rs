@@ -18,7 +18,7 @@ use sides::{Finale, Peer, Work};
 use support::{SshHost, World, merged};
 
 const PACKAGES: [&str; 2] = ["ansible-core==2.20.3", "ansible-runner==2.4.3"];
-const PARTS: [&str; 6] = ["debug", "file", "mixed", "ssh", "fleet", "confined"];
+const PARTS: [&str; 5] = ["file", "mixed", "ssh", "fleet", "confined"];
 const OBJECTS: usize = 30;
 const FLEET_ROUNDS: u32 = 2;
 
@@ -51,7 +51,6 @@ fn main() -> ExitCode {
     let (one_run, mut is_met) = (|work, rounds| one_run(&world, &tools, work, rounds), true);
     for part in PARTS.into_iter().filter(|part| parts.is_empty() || parts.iter().any(|chosen| chosen == part)) {
         is_met &= match part {
-            "debug" => report_cpu("one debug", one_run(&debug, 30), 12.0),
             "file" => report_cpu("one file", one_run(&file, 20), 5.0),
             "mixed" => report_cpu("facts and 10 mixed tasks", one_run(&mixed, 5), 2.0),
             "ssh" => report("Time of the mixed playbook over SSH", one_run(&remote, 5).time, 1.5),

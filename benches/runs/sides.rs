@@ -71,10 +71,8 @@ impl<'a> Finale<'a> {
         Process::read(self.provider.id()).unwrap().cpu[0]
     }
 
-    /// Of the provider and of all that it has started, whether that has ended or not.
     pub fn cpu(&self) -> Duration {
-        let processes = Process::read(self.provider.id()).into_iter().chain(self.provider.descendants());
-        processes.flat_map(|process| process.cpu).sum()
+        self.provider.cpu()
     }
 }
 

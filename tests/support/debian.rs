@@ -10,13 +10,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use self::cgroup::Cgroup;
-use super::World;
+use super::{World, processes};
 
 pub use self::{residue::Snapshot, ssh::Server};
 
@@ -133,6 +134,11 @@ impl Debian {
     pub fn holds(&self, condition: &str) -> bool {
         let output = self.shell(&format!("if {{ {condition}; }} >&2; then echo true; else echo false; fi"));
         String::from_utf8(output.stdout).unwrap().trim().parse().expect(condition)
+    }
+
+    /// Of all its processes, whether they have ended or not.
+    pub fn cpu(&self) -> Duration {
+        processes::cpu_of_tree(self.unshare.id())
     }
 
     /// Ends the system as the death of the test would.

@@ -39,6 +39,11 @@ pub fn descendants(ancestor: u32) -> Vec<Process> {
     found
 }
 
+/// Of a process and of all that it has started, whether that has ended or not.
+pub fn cpu_of_tree(ancestor: u32) -> Duration {
+    Process::read(ancestor).into_iter().chain(descendants(ancestor)).flat_map(|process| process.cpu).sum()
+}
+
 /// The processes whose command line holds a text.
 pub fn processes_naming(text: &str) -> Vec<PathBuf> {
     let names_it = |line: Vec<u8>| String::from_utf8_lossy(&line).contains(text);

@@ -83,6 +83,11 @@ impl ProviderProcess {
         descendants(self.id())
     }
 
+    /// With that of all that it has started.
+    pub fn cpu(&self) -> std::time::Duration {
+        super::processes::cpu_of_tree(self.id())
+    }
+
     /// Whether it has no process below it, not even a zombie, but warm ones that wait in their own folder.
     pub fn has_no_run(&self) -> bool {
         let warm = self.work_dir.join(".python/warm");

@@ -51,15 +51,21 @@ def keep(folder: str, lock: int) -> None:
 
 
 def serve_warm(runs: str, seconds_idle: str, is_confined: bool) -> None:
-    from finale_ansible.warm.interpreter import Interpreter
-
-    # Before Ansible is imported.
-    interpreter = Interpreter(is_confined)
-
+    # Each step has to come before the next one's imports.
     with imports.uncollected():
-        from finale_ansible.warm import server
+        from finale_ansible.warm import here
 
-    server.serve(interpreter, runs, float(seconds_idle))
+        for_modules = here.Imports()
+        from finale_ansible.warm import settings
+
+        with settings.noting_readers() as readers:
+            from finale_ansible.warm import frozen, payloads, preload, server
+            from finale_ansible.warm.runs import Runs
+
+            shelf = preload.everything()
+
+    cache = payloads.share_in(os.getcwd(), for_modules, shelf.module("connection", "local").Connection)
+    server.serve(Runs(runs, frozen.Snapshot(readers), is_confined, cache), float(seconds_idle))
 
 
 def prepare() -> None:

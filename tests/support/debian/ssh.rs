@@ -1,10 +1,13 @@
 //! A system that is reached over its own sshd.
 
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::{fs, io, thread};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -29,6 +32,11 @@ impl std::ops::Deref for Server {
 
 impl Server {
     pub fn boot(world: &World, flavour: Flavour) -> Self {
+        Self::boot_behind(world, flavour, Duration::ZERO)
+    }
+
+    /// On a link that adds so much to each round trip.
+    pub fn boot_behind(world: &World, flavour: Flavour, delay: Duration) -> Self {
         let debian = Debian::boot_as(world, flavour);
         if flavour == Flavour::Systemd {
             eventually("systemd has booted", || debian.holds("systemctl is-active multi-user.target"));
@@ -40,7 +48,7 @@ impl Server {
         eventually("sshd listens", || socket.exists());
         let listener = Listener::start(move |client| {
             if let Ok(sshd) = UnixStream::connect(&socket) {
-                relay(client, sshd);
+                relay(client, sshd, delay / 2);
             }
         });
         Self { listener, debian, key }
@@ -66,16 +74,34 @@ impl Server {
     }
 }
 
-fn relay(client: TcpStream, sshd: UnixStream) {
+fn relay(client: TcpStream, sshd: UnixStream, delay: Duration) {
     // Or each hop would wait for an acknowledgement, which a benchmark would measure.
     client.set_nodelay(true).unwrap();
     let (from_client, to_sshd) = (client.try_clone().unwrap(), sshd.try_clone().unwrap());
     thread::spawn(move || {
-        drop(io::copy(&mut &from_client, &mut &to_sshd));
+        pass_on(&from_client, &to_sshd, delay);
         drop(to_sshd.shutdown(Shutdown::Both));
     });
     thread::spawn(move || {
-        drop(io::copy(&mut &sshd, &mut &client));
+        pass_on(&sshd, &client, delay);
         drop(client.shutdown(Shutdown::Both));
+    });
+}
+
+/// Each part is late by the same time, however many are on their way.
+fn pass_on(mut from: impl Read, mut to: impl Write + Send, delay: Duration) {
+    let (sent, on_the_way) = mpsc::channel::<(Instant, Vec<u8>)>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            on_the_way.iter().try_for_each(|(due, part)| {
+                thread::sleep(due.saturating_duration_since(Instant::now()));
+                to.write_all(&part)
+            })
+        });
+        let mut part = [0; 1 << 16];
+        while let Ok(size @ 1..) = from.read(&mut part)
+            && sent.send((Instant::now() + delay, part[..size].into())).is_ok()
+        {}
+        drop(sent);
     });
 }

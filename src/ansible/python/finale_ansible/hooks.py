@@ -58,7 +58,6 @@ def install(request: Request) -> "Recorder":
     wrap(ActionBase, "_transfer_data", litter.transfer)
     wrap(ActionBase, "_low_level_execute_command", litter.pipe)
     wrap(TaskExecutor, "_poll_async_result", recorder.await_background_task)
-    wrap(ActionBase, "_configure_module", pipelining.configure_module)
     wrap(ActionBase, "_is_pipelining_enabled", pipelining.is_enabled)
     wrap(BaseFileCacheModule, "_get_cache_connection", closed_paths.move_cache)
     wrap(connection_loader, "get_with_context", load_connection)

@@ -4,7 +4,7 @@ Ansible leaves them if a task is cut short. They hold the module's arguments, an
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, AnyStr
 
 from ansible import constants
 
@@ -49,13 +49,17 @@ def pipe(
     return run(action, cmd, sudoable, in_data and redirected(action, in_data), *args, **kwargs)
 
 
-def redirected(action: Any, wrapper: str | bytes) -> str | bytes:
+def redirected(action: Any, wrapper: AnyStr) -> AnyStr:
     """TMPDIR would do the same, but also for all that the module starts."""
     if not ends_with_run(action):
         return wrapper
     # An interpreter that the user names may lead off this machine.
     folder = ascii(str(connections.folder()))
-    inside = UNPACKING.replace("(", f"(dir={folder} if os.access({folder}, os.W_OK) else None, ")
+    return unpacking_in(f"{folder} if os.access({folder}, os.W_OK) else None", wrapper)
+
+
+def unpacking_in(expression: str, wrapper: AnyStr) -> AnyStr:
+    inside = UNPACKING.replace("(", f"(dir={expression}, ")
     if isinstance(wrapper, bytes):
         return wrapper.replace(UNPACKING.encode(), inside.encode(), 1)
     return wrapper.replace(UNPACKING, inside, 1)

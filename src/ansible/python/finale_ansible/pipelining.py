@@ -1,19 +1,22 @@
-"""Pipes a module to its Python, in one command instead of five, where that changes nothing and the user has not said.
+"""A module that runs in a fork, here or on its host, is one that Ansible has piped. The user may rule that out."""
 
-A piped module gets no terminal. Under `become` a sudoers file may insist on one, and over SSH it is the terminal's
-hang-up that ends a command when its run is ended. So this is for modules that are soon over, and start nothing.
-"""
-
-from collections.abc import Callable, Mapping
+import inspect
+import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import ansible
+from ansible.plugins.loader import module_utils_loader
 
 from finale_ansible import connections
 
-BRIEF = {"blockinfile", "copy", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat", "tempfile", "uri"}
-BUILTINS = Path(ansible.__file__).with_name("modules")
+INSTALLED = Path(ansible.__file__).parent
+BUILTINS = INSTALLED / "modules"
+# The beginnings of the variables that Python and its libraries read as they start.
+READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "OPENSSL_", "GLIBC_")
+NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def builtin_in(configured: tuple[Any, ...]) -> str | None:
@@ -22,8 +25,33 @@ def builtin_in(configured: tuple[Any, ...]) -> str | None:
     return path.stem if path.parent == BUILTINS else None
 
 
-def is_brief(configured: tuple[Any, ...], module_args: Mapping[str, Any]) -> bool:
-    return builtin_in(configured) in BRIEF and not module_args.get("validate")
+def is_builtin(plugin: Any, files: tuple[str, ...]) -> bool:
+    """Whether a class or a method is in one of these files of Ansible's own plugins."""
+    module = inspect.getmodule(plugin)
+    return getattr(module, "__file__", None) in [str(INSTALLED / "plugins" / name) for name in files]
+
+
+def own_module_utils() -> list[str]:
+    """Such a folder comes before Ansible's own, even for Ansible's modules."""
+    return [
+        folder for folder in (*module_utils_loader._extra_dirs, *module_utils_loader.config) if os.path.isdir(folder)
+    ]
+
+
+def shadows_module_utils() -> bool:
+    names = {name.removesuffix(".py") for folder in own_module_utils() for name in os.listdir(folder)}
+    own = (INSTALLED / "module_utils" / name for name in names - {"__init__", "__pycache__"})
+    return any(path.exists() or path.with_suffix(".py").exists() for path in own)
+
+
+def is_variable(setting: tuple[str, str]) -> bool:
+    """A shell refuses any other."""
+    return bool(NAME.fullmatch(setting[0])) and "\0" not in setting[1]
+
+
+def is_read_at_start(name: str, interpreter: str) -> bool:
+    is_searched_for = not interpreter.startswith("/") or " " in interpreter
+    return name.startswith(READ_AT_START) or name == "HOME" or (name == "PATH" and is_searched_for)
 
 
 def leave_undecided(connection: Any) -> None:
@@ -33,16 +61,12 @@ def leave_undecided(connection: Any) -> None:
         options["pipelining"]["default"] = None
 
 
-def configure_module(
-    configure: Callable[..., Any], action: Any, module_name: str, module_args: Any, task_vars: Any
-) -> Any:
-    connection = action._connection
-    # A warm process has its own reason to set this, from within.
-    action.is_best_piped = False
-    configured = configure(action, module_name, module_args, task_vars)
-    is_harmless = is_brief(configured, module_args) or builtin_in(configured) == "setup"
-    action.is_best_piped |= connections.is_ssh(connection) and connection.become is None and is_harmless
-    return configured
+def may_pipe(action: Any) -> bool:
+    usual, action.is_best_piped = getattr(action, "is_best_piped", False), True
+    try:
+        return bool(action._is_pipelining_enabled("new"))
+    finally:
+        action.is_best_piped = usual
 
 
 def is_enabled(ask_ansible: Callable[..., bool], action: Any, *args: Any, **kwargs: Any) -> bool:

@@ -28,6 +28,7 @@ from finale_ansible.aim import hooks as aim_hooks
 from finale_ansible.footprint import look, recording
 from finale_ansible.inventory import listing, sources
 from finale_ansible.request import Request
+from finale_ansible.residents import hooks as residents
 from finale_ansible.sharing import guard
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -59,6 +60,7 @@ def run(request: Request) -> None:
     sources.install(request)
     if request.listing:
         listing.install(request.listing)
+    residents.install()
     recorder = hooks.install(request)
     recording.install(request, recorder)
     masking.install(request)

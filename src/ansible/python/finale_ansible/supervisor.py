@@ -17,7 +17,7 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -63,10 +63,10 @@ def end_with_supervisor(sockets: str) -> None:
     prctl(PR_SET_PDEATHSIG, signal.SIGRTMIN)
 
 
-def watch(job: int, sockets: str, ends_all: bool, pass_on: Callable[[int], object] = lambda _: None) -> int:
-    """Returns the job's exit code. `pass_on` gets SIGSTOP and SIGCONT, for its processes that are elsewhere."""
+def watch(job: int, sockets: str, ends_all: bool) -> int:
+    """Returns the job's exit code."""
     with signals_as_bytes() as signals:
-        code, is_suspended = wait_for(job, sockets, signals, pass_on)
+        code, is_suspended = wait_for(job, sockets, signals)
         # After a normal exit, a `poll: 0` task may still be at work, and has to be left to it.
         naming = (sockets, *PERSISTENT_CONNECTIONS) if code >= 0 and not is_suspended else EVERYTHING
         end(naming, grace=0 if is_suspended else SECONDS_TO_STOP)
@@ -132,7 +132,7 @@ def signals_as_bytes() -> Iterator[int]:
     os.close(wakeup)
 
 
-def wait_for(job: int, sockets: str, signals: int, pass_on: Callable[[int], object]) -> tuple[int, bool]:
+def wait_for(job: int, sockets: str, signals: int) -> tuple[int, bool]:
     """The job's exit code, negative if a signal ended it or it has to be ended; and whether it is suspended."""
     heard, allowed, is_suspended = time.monotonic(), SECONDS_TO_FIRST_BYTE, False
     while job not in (codes := reap()):
@@ -150,9 +150,7 @@ def wait_for(job: int, sockets: str, signals: int, pass_on: Callable[[int], obje
             break
         if is_suspended != (silence >= allowed):
             is_suspended = not is_suspended
-            number = signal.SIGSTOP if is_suspended else signal.SIGCONT
-            signal_all(number)
-            pass_on(number)
+            signal_all(signal.SIGSTOP if is_suspended else signal.SIGCONT)
     return codes.get(job, -signal.SIGTERM), is_suspended
 
 

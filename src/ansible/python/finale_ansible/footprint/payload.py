@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import functools
 import json
+import re
 import secrets
 import zlib
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import finale_probe
 
 MAIN_BLOCK = b"\nif __name__ == "
-# Any Python can parse this. A warm interpreter has the probe already.
+# Any Python can parse this. A fork has the probe already.
 STUB = """
 def _finale():
     try:
@@ -28,13 +29,16 @@ def _finale():
         pass
 _finale()
 """
+LOADING = re.compile(r"(?<=\n {16})loader = \{\}\n.*\n.*")
+# Those of the probe that an entry needs, by its own.
+FOLDERS = {"": (), "undo": ("undo",), "resident": ("undo", "resident")}
 
 
 @functools.cache
-def package(*, has_undo: bool) -> dict[str, str]:
-    """As literals, for the stub. Only the few payloads that need the undo carry it."""
+def package(*folders: str) -> dict[str, str]:
+    """As literals, for the stub. Only the few payloads that need the files of a folder carry them."""
     top = Path(finale_probe.__file__).parent
-    paths = top.glob("**/*.py" if has_undo else "*.py")
+    paths = (path for folder in (".", *folders) for path in (top / folder).glob("*.py"))
     files = {".".join(path.relative_to(top.parent).with_suffix("").parts): path.read_bytes() for path in paths}
     loader = files.pop("finale_probe.loader").decode()
     sources = {
@@ -49,20 +53,35 @@ def new_marker() -> str:
 
 def stub(entry: str, fields: dict[str, Any]) -> str:
     """Python that calls `start(fields)` in that file of the probe."""
-    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), **package(has_undo=entry.startswith("undo.")))
+    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), **package(*FOLDERS[entry.rpartition(".")[0]]))
+
+
+def without_sources(program: str) -> str:
+    """For a resident, which has them."""
+    return LOADING.sub("pass", program, count=1)
+
+
+def imports_of(program: str) -> list[str]:
+    """What is worth importing once for all such programs."""
+    return ["finale_probe.watch", "finale_probe.children"] * (
+        '\n            __import__("finale_probe.watch"' in program
+    )
 
 
 def with_probe(configured: tuple[Any, ...], entry: str, fields: dict[str, Any]) -> tuple[Any, ...] | None:
     """What `_configure_module` has returned, with the probe in it. None for a module that is not in Python."""
-    is_built = dataclasses.is_dataclass(configured[0])
-    wrapper = configured[0].b_module_data if is_built else configured[2]
-    head, main, tail = wrapper.rpartition(MAIN_BLOCK)
+    head, main, tail = wrapper_of(configured).rpartition(MAIN_BLOCK)
     if b"_ansiballz_main(" not in tail[:64] or not main:
         return None
     wrapper = head + stub(entry, fields).encode() + main + tail
-    if is_built:
+    if hasattr(configured[0], "b_module_data"):
         return dataclasses.replace(configured[0], b_module_data=wrapper), *configured[1:]
     return *configured[:2], wrapper, *configured[3:]
+
+
+def wrapper_of(configured: tuple[Any, ...]) -> bytes:
+    wrapper = configured[0].b_module_data if hasattr(configured[0], "b_module_data") else configured[2]
+    return wrapper if isinstance(wrapper, bytes) else str(wrapper or "").encode()
 
 
 def interpreter_of(configured: tuple[Any, ...]) -> str:

@@ -17,6 +17,7 @@ from finale_ansible.hooks import Recorder, wrap
 from finale_ansible.machines import LOCAL
 from finale_ansible.modules import OTHER
 from finale_ansible.request import Request
+from finale_ansible.residents.visits import Declined
 
 Call = Callable[..., Any]
 NOTHING: dict[str, Any] = {
@@ -36,7 +37,7 @@ def install(request: Request, recorder: Recorder) -> None:
     wrap(TaskExecutor, "_set_connection_options", witness.note_route)
     wrap(ActionBase, "_configure_module", witness.configure_module)
     if request.records:
-        payload.package(has_undo=False)
+        payload.package()
         wrap(ActionBase, "_fixup_perms2", witness.send_with_script)
         wrap(ActionBase, "_low_level_execute_command", witness.run_command)
 
@@ -51,6 +52,8 @@ class Notes:
     environment: dict[str, Any] = field(default_factory=dict)
     # One for each module or script that could write. It is None until that has answered.
     said: list[answers.Answer | None] = field(default_factory=list)
+    # Whether the last of those is the module that is being sent.
+    is_awaited: bool = False
     marker: str = ""
     # Where the probe of a script is on the host.
     script_probe: str = ""
@@ -74,6 +77,7 @@ class Witness:
     def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
         configured = configure(action, module_name, module_args, task_vars)
         execution, notes = self.recorder.execution, self.notes
+        notes.is_awaited = False
         if not (execution and execution.module) or pipelining.builtin_in(configured) == "async_wrapper":
             return configured
         if execution.module.kind == OTHER:
@@ -83,6 +87,7 @@ class Witness:
         if not self.is_watched(execution) or pipelining.builtin_in(configured) in {*traits.READERS, "async_status"}:
             return configured
         notes.said.append(None)
+        notes.is_awaited = True
         with contextlib.suppress(Exception):
             fields = self.fields(briefs.brief(execution.module, {**execution.args, **module_args}), action)
             if self.is_on_its_host(action) and (probed := payload.with_probe(configured, "watch", fields)):
@@ -137,7 +142,13 @@ class Witness:
             python = "python3" if python.startswith("auto") else python
             cmd = scripts.command(cmd, python, notes.script_probe, action._play_context.executable or "/bin/sh")
             notes.script_probe = ""
-        ran = run(action, cmd, *args, **kwargs)
+        try:
+            ran = run(action, cmd, *args, **kwargs)
+        except Declined:
+            # The module will be sent once more.
+            if notes.is_awaited:
+                notes.said.pop()
+            raise
         # The answer of a background task comes with its status, which a later task may be the one to ask for.
         if packed := answers.take(ran, notes.marker):
             notes.said[-1:] = [answers.of_a_task(packed)]

@@ -12,6 +12,7 @@ import site
 import sys
 import tempfile
 import time
+from typing import Any
 
 from ansible import constants
 from ansible.config.manager import find_ini_config_file
@@ -19,58 +20,42 @@ from ansible.constants import config
 from ansible.utils import vars as unique_ids
 from ansible.utils.path import cleanup_tmp_file
 
+from finale_ansible.pipelining import READ_AT_START
+from finale_ansible.warm import preload, settings
+
 # The settings that the provider or the supervisor points into the run's own folder.
 OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP", "PERSISTENT_CONTROL_PATH_DIR")
-# The beginnings of the variables that Python and its libraries read as they start.
-READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "OPENSSL_", "GLIBC_")
 
 
 class Snapshot:
-    def __init__(self) -> None:
+    def __init__(self, readers: settings.Readers) -> None:
         self.files = [*sys.path, site.getusersitepackages(), *filter(None, [constants.CONFIG_FILE])]
-        self.versions = versions_of(self.files)
-        origins = {
-            name: config.get_config_value_and_origin(name, variables=vars(constants))[1]
-            for name in settings_of_the_process()
-        }
-        self.settings = {name: config.get_config_value(name) for name in origins if origins[name] != "default"}
+        self.versions, self.readers = versions_of(self.files), readers
+        self.settings = {name: setting(name) for name in settings_of_the_process()}
         self.environment = dict(os.environ)
         definitions = config.get_configuration_definitions()
-        self.variables = {entry["name"] for name in origins for entry in definitions[name].get("env") or ()}
+        self.variables = {entry["name"] for name in self.settings for entry in definitions[name].get("env") or ()}
         self.home = os.path.abspath(os.environ["HOME"])
-        self.within_home = [name for name in origins if f"{self.home}/" in str(getattr(constants, name, ""))]
+        self.within_home = [name for name, (value, _) in self.settings.items() if f"{self.home}/" in str(value)]
 
     def is_outdated(self) -> bool:
         """Whether a Python package was installed or removed since, as a playbook may do, or the config was edited."""
         return versions_of(self.files) != self.versions
 
-    def obstacle(self) -> str | None:
-        """Why a run in the working directory has to be cold, if it has to."""
-        if (found := find_ini_config_file()) != constants.CONFIG_FILE:
-            return f"it has a config file of its own, {found}"
+    def renew(self) -> str | None:
+        """Makes a fork what a new process would be in its place. Returns why the run has to be cold, if it has to."""
         changed = [name for name, value in os.environ.items() if self.environment.get(name) != value]
-        if frozen := [name for name in changed if name in self.variables or name.startswith(READ_AT_START)]:
-            return f"only its own processes may be given {', '.join(frozen)}"
-        if (
-            "HOME" in changed
-            and "PYTHONUSERBASE" not in os.environ
-            and os.path.isdir(os.path.expanduser("~/.local/lib"))
-        ):
-            return "it has Python packages in its HOME"
-        relative = [name for name, value in self.settings.items() if config.get_config_value(name) != value]
-        if (paths := os.environ.get("PYTHONPATH")) and not all(map(os.path.isabs, paths.split(os.pathsep))):
-            relative.append("PYTHONPATH")
-        return f"a relative path is set for {', '.join(relative)}" if relative else None
-
-    def renew(self) -> None:
-        """Sets anew, in a fork, what no two runs may share."""
-        home = os.path.abspath(os.environ["HOME"])
-        for name in self.within_home:
-            if isinstance(value := getattr(constants, name), list):
-                # The loaders of plugins hold these very lists.
-                value[:] = [path.replace(self.home, home) for path in value]
-            else:
-                constants.set_constant(name, value.replace(self.home, home))
+        if obstacle := obstacle_in_python(changed):
+            return obstacle
+        try:
+            earlier = self.renew_settings(changed)
+            if frozen := settings.renew_copies(earlier, self.readers):
+                return f"it sets {', '.join(sorted(frozen))}, which Ansible reads only as it starts"
+        except Exception as error:
+            # The cold run says more, with secrets masked.
+            return f"its settings cannot be read: {type(error).__name__}"
+        if settings.is_read_by_parser(list(earlier), self.readers):
+            preload.forget_parser()
         # That is for the warm process's own folder.
         atexit.unregister(cleanup_tmp_file)
         for name in OWN_SETTINGS:
@@ -79,6 +64,44 @@ class Snapshot:
         multiprocessing.current_process().authkey = secrets.token_bytes(32)
         tempfile.tempdir = None
         time.tzset()
+        return None
+
+    def renew_settings(self, changed_variables: list[str]) -> dict[str, Any]:
+        """Returns the earlier values of those that have changed."""
+        file, earlier = find_ini_config_file(config.WARNINGS), {}
+        # A path that was set may be relative.
+        is_alike = file == constants.CONFIG_FILE and self.variables.isdisjoint(changed_variables)
+        if is_alike and all(setting(name) == it for name, it in self.settings.items() if not it[1]):
+            home = os.path.abspath(os.environ["HOME"])
+            for name in self.within_home:
+                value = earlier[name] = getattr(constants, name)
+                is_list = isinstance(value, list)
+                moved = [path.replace(self.home, home) for path in (value if is_list else [value])]
+                constants.set_constant(name, moved if is_list else moved[0])
+            return earlier
+        settings.read_file(file)
+        # In their order, since a default may be made of an earlier one.
+        for name, before in self.settings.items():
+            if (now := setting(name)) != before:
+                earlier[name] = getattr(constants, name)
+                constants.set_constant(name, now[0])
+        return earlier
+
+
+def setting(name: str) -> tuple[Any, bool]:
+    """Its value, and whether that is the default."""
+    value, origin = config.get_config_value_and_origin(name, variables=vars(constants))
+    return value, origin == "default"
+
+
+def obstacle_in_python(changed: list[str]) -> str | None:
+    if frozen := [name for name in changed if name.startswith(READ_AT_START)]:
+        return f"only its own processes may be given {', '.join(frozen)}"
+    if "HOME" in changed and "PYTHONUSERBASE" not in os.environ and os.path.isdir(os.path.expanduser("~/.local/lib")):
+        return "it has Python packages in its HOME"
+    if (paths := os.environ.get("PYTHONPATH")) and not all(map(os.path.isabs, paths.split(os.pathsep))):
+        return "a relative path is set for PYTHONPATH"
+    return None
 
 
 def versions_of(paths: list[str]) -> list[tuple[int, int] | None]:

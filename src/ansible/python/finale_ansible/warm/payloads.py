@@ -11,13 +11,12 @@ import ansible.release
 from ansible import constants
 from ansible.executor import module_common
 from ansible.plugins.action import ActionBase
-from ansible.plugins.loader import module_utils_loader
 
 from finale_ansible import hooks, pipelining
-from finale_ansible.warm.interpreter import Interpreter
+from finale_ansible.pipelining import INSTALLED
+from finale_ansible.warm.here import Imports
 
 Call = Callable[..., Any]
-INSTALLED = Path(ansible.__file__).parent
 # The file of a payload that Python reads first. Ansible writes its version into it.
 ROOT = "ansible/__init__.py"
 LINK = f"\n__path__ = [{str(INSTALLED)!a}]\n"
@@ -29,8 +28,8 @@ if hasattr(zipimport, "_compile_source"):
 """
 
 
-def share_in(folder: str, interpreter: Interpreter, local_connection: type) -> "Cache":
-    cache = Cache(folder, interpreter)
+def share_in(folder: str, imports: Imports, local_connection: type) -> "Cache":
+    cache = Cache(folder, imports)
     hooks.wrap(local_connection, "exec_command", cache.execute)
     hooks.wrap(ActionBase, "_configure_module", cache.configure_module)
     hooks.wrap(module_common, "_find_module_utils", cache.build)
@@ -47,11 +46,13 @@ class Cache:
     their bytecode, where it would compile a zip's source for every task.
     """
 
-    def __init__(self, folder: str, interpreter: Interpreter) -> None:
-        self.folder, self.interpreter = folder, interpreter
+    def __init__(self, folder: str, imports: Imports) -> None:
+        self.folder, self.imports = folder, imports
         self.edition = f"{ansible.release.__version__}-{INSTALLED.stat().st_ctime_ns}"
         # These are about the module that is being prepared.
-        self.runs_here = self.is_linked = self.is_for_this_python = self.is_for_interpreter = False
+        self.runs_here = self.is_linked = self.is_for_this_python = False
+        # Its environment, if it can run in a fork.
+        self.for_fork: dict[str, str] | None = None
 
     def keep_apart(self, folder: str) -> None:
         """Moves into the folder of one object, which outlasts an upgrade of Ansible."""
@@ -60,15 +61,16 @@ class Cache:
     def configure_module(self, configure: Call, action: Any, module_name: str, module_args: Any, task_vars: Any) -> Any:
         connection = action._connection
         self.runs_here = connection.ansible_name == "ansible.builtin.local" and connection.become is None
+        self.for_fork, self.is_linked = None, False
         configured = configure(action, module_name, module_args, task_vars)
-        is_plain = pipelining.is_brief(configured, module_args) and not any(action._task.environment or ())
-        self.is_for_interpreter = self.is_linked and self.is_for_this_python and is_plain
-        action.is_best_piped |= self.is_for_interpreter
+        if self.is_linked and self.is_for_this_python and not action._task.async_val:
+            self.for_fork = environment_for_fork(action)
+        if self.runs_here:
+            action.is_best_piped = self.for_fork is not None
         return configured
 
     def build(self, build: Call, **request: Any) -> Any:
-        is_shared = Path(request["module_path"]).parent == pipelining.BUILTINS and not has_own_module_utils()
-        self.is_linked = False
+        is_shared = Path(request["module_path"]).parent == pipelining.BUILTINS and not pipelining.own_module_utils()
         if is_shared and self.runs_here:
             setting = constants.config.get_config_value("INTERPRETER_PYTHON", variables=request["task_vars"])
             python = str(request["templar"].template(setting))
@@ -108,13 +110,15 @@ class Cache:
         self, execute: Call, connection: Any, cmd: str, in_data: bytes | None = None, *args: Any, **kwargs: Any
     ) -> Any:
         # A module that is piped is the very next command. What an action pipes later may be anything.
-        is_for_interpreter, self.is_for_interpreter = self.is_for_interpreter, False
-        answer = None
-        if in_data and is_for_interpreter:
-            answer = self.interpreter.run(in_data, os.fsdecode(connection.cwd), constants.DEFAULT_LOCAL_TMP)
-        return answer or execute(connection, cmd, in_data, *args, **kwargs)
+        environment, self.for_fork = self.for_fork, None
+        if in_data and environment is not None:
+            return self.imports.run(in_data, os.fsdecode(connection.cwd), environment)
+        return execute(connection, cmd, in_data, *args, **kwargs)
 
 
-def has_own_module_utils() -> bool:
-    """Such a folder comes before Ansible's own, even for Ansible's modules."""
-    return bool(module_utils_loader._extra_dirs) or any(map(os.path.isdir, module_utils_loader.config))
+def environment_for_fork(action: Any) -> dict[str, str] | None:
+    given: dict[str, Any] = {}
+    action._compute_environment_string(given)
+    environment = {name: str(value) for name, value in given.items()}
+    is_late = any(pipelining.is_read_at_start(name, sys.executable) for name in environment)
+    return None if is_late or not all(map(pipelining.is_variable, environment.items())) else environment

@@ -8,7 +8,7 @@ import ansible
 from ansible.template import Templar, trust_as_template
 from ansible.utils.collection_loader import _collection_finder
 
-from finale_ansible import hooks, playbook
+from finale_ansible import playbook
 from finale_ansible.footprint import payload
 from finale_ansible.warm import plugins
 
@@ -29,7 +29,8 @@ def everything() -> plugins.Shelf:
     shelf = plugins.Shelf()
     remember_parser()
     remember_routing()
-    payload.package(has_undo=False)
+    payload.package()
+    payload.package(*payload.FOLDERS["resident"])
     # These fill the caches of `re` and Jinja. The template calls no plugin.
     shelf.module("inventory", "ini").InventoryModule()._compile_patterns()
     fnmatch.filter([], "*.py")
@@ -41,7 +42,12 @@ def remember_parser() -> None:
     command = playbook.Playbook(["ansible-playbook"])
     command.init_parser()
     command.parser.parse_args(["--inventory=hosts", "--", "playbook.yml"])
-    hooks.wrap(playbook.Playbook, "init_parser", lambda _, other: setattr(other, "parser", command.parser))
+    playbook.Playbook.init_parser = lambda other: setattr(other, "parser", command.parser)
+
+
+def forget_parser() -> None:
+    """Its defaults are settings."""
+    del playbook.Playbook.init_parser
 
 
 def remember_routing() -> None:

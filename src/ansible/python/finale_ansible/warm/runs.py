@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from finale_ansible import job, supervisor
 from finale_ansible.place import Place
-from finale_ansible.warm import ending, frozen, payloads
-from finale_ansible.warm.interpreter import Interpreter
+from finale_ansible.warm import frozen, payloads
+from finale_probe.resident import ending
 
 # Standard input, output and error, and a socket for the job and its exit code.
 STREAMS = 4
@@ -19,7 +19,7 @@ class Runs:
     # Where each gets a folder.
     parent: str
     snapshot: frozen.Snapshot
-    interpreter: Interpreter
+    is_confined: bool
     payloads: payloads.Cache
 
     def supervise(self, server: socket.socket) -> None:
@@ -36,28 +36,21 @@ class Runs:
                 tell(provider, f"{code}\n".encode())
 
     def fork_and_watch(self, server: socket.socket, provider: socket.socket) -> int:
-        line, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         child, folder = supervisor.fork(self.parent)
         if child == 0:
             server.close()
-            ending.after(lambda: self.run(provider, folder, line, far_end))
-        far_end.close()
-        with line:
-            return supervisor.watch(
-                child, folder, self.interpreter.is_confined, lambda number: tell(line, bytes([number]))
-            )
+            ending.after(lambda: self.run(provider, folder))
+        return supervisor.watch(child, folder, self.is_confined)
 
-    def run(self, provider: socket.socket, folder: str, line: socket.socket, far_end: socket.socket) -> None:
+    def run(self, provider: socket.socket, folder: str) -> None:
         """Enters the run's place, and answers with what keeps it from being warm. If nothing does, the job is sent."""
         with provider, provider.makefile("rb") as lines:
             place = Place(**json.loads(lines.readline()))
             ruleset = place.ruleset(folder)
-            self.interpreter.keep_to(line, far_end, ruleset)
             place.enter(folder, ruleset)
             if ruleset is not None:
                 self.payloads.keep_apart(place.payloads)
-            if not (obstacle := self.snapshot.obstacle()):
-                self.snapshot.renew()
+            obstacle = self.snapshot.renew()
             provider.sendall(json.dumps({"obstacle": obstacle}).encode() + b"\n")
             asked = lines.readline()
         if asked:

@@ -11,22 +11,17 @@ import shutil
 import socket
 
 from finale_ansible import supervisor
-from finale_ansible.warm import ending, frozen, memory, payloads, preload, runs
-from finale_ansible.warm.interpreter import Interpreter
+from finale_ansible.warm import memory, runs
+from finale_probe.resident import ending
 
 PROVIDER = 0
 
 
-def serve(interpreter: Interpreter, parent_of_runs: str, seconds_idle: float) -> None:
-    folder = os.getcwd()
-    snapshot = frozen.Snapshot()
-    shelf = preload.everything()
-    cache = payloads.share_in(folder, interpreter, shelf.module("connection", "local").Connection)
-    server = Server(runs.Runs(parent_of_runs, snapshot, interpreter, cache))
+def serve(its_runs: runs.Runs, seconds_idle: float) -> None:
+    folder, server = os.getcwd(), Server(its_runs)
     memory.make_cheap_to_fork()
     server.serve(seconds_idle)
     server.close()
-    interpreter.line.close()
     # Runs that are under way still need the payloads.
     with contextlib.suppress(ChildProcessError):
         while True:
@@ -63,7 +58,7 @@ class Server:
         line.close()
 
     def hand_over(self) -> bool:
-        if self.runs.snapshot.is_outdated() or not self.runs.interpreter.is_alive():
+        if self.runs.snapshot.is_outdated():
             return False
         line = self.free.pop() if self.free else self.fork_supervisor()
         if streams := socket.recv_fds(self.provider, 1, runs.STREAMS)[1]:

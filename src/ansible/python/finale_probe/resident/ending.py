@@ -1,5 +1,7 @@
 """How a fork ends: as an interpreter would, but for taking every module apart, which costs as much as a short run."""
 
+from __future__ import annotations
+
 import atexit
 import contextlib
 import gc
@@ -9,8 +11,7 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
-from typing import NoReturn
+from typing import Callable, NoReturn
 
 FINISH: dict[type, str] = {
     io.TextIOWrapper: "flush",
@@ -20,18 +21,18 @@ FINISH: dict[type, str] = {
 }
 
 
-def after(work: Callable[[], object], report: Callable[[int], object] = lambda _: None) -> NoReturn:
+def after(work: Callable[[], object]) -> NoReturn:
     """Never returns into the code that forked."""
     code = 1
     try:
         code = exit_code_of(work)
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
+        gc.collect()
         # A plugin may count on the exit to flush a file, or delete a temporary one. What was frozen is not among these.
         for held in [held for held in (sys.stdout, sys.stderr, *gc.get_objects()) if type(held) in FINISH]:
             with contextlib.suppress(OSError, ValueError):
                 getattr(held, FINISH[type(held)])()
-        report(code)
     finally:
         os._exit(code)
 

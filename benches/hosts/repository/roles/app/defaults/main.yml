@@ -1,0 +1,3 @@
+state: present
+app: app
+app_home: /srv/{{ app }}

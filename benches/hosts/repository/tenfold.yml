@@ -1,0 +1,12 @@
+- hosts: all
+  roles:
+    - {role: app, app: app0}
+    - {role: app, app: app1}
+    - {role: app, app: app2}
+    - {role: app, app: app3}
+    - {role: app, app: app4}
+    - {role: app, app: app5}
+    - {role: app, app: app6}
+    - {role: app, app: app7}
+    - {role: app, app: app8}
+    - {role: app, app: app9}

@@ -1,0 +1,135 @@
+"""The line to one resident: an ssh that outlives the worker which has started it. Two FIFOs lead to it."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from finale_probe.resident import wire
+
+SECONDS_TO_LEAVE = 5
+
+
+@dataclass
+class Tenant:
+    """What the run's workers know of a resident."""
+
+    # A digest of all that it was started with.
+    key: str
+    login: str
+    # Whom it runs as, if that is neither root nor the login.
+    other_user: str
+    ssh: int = 0
+    last_used: float = 0
+    payloads: list[str] = field(default_factory=list)
+
+
+class Closed(Exception):
+    """The ssh has ended."""
+
+
+class Line:
+    """Only who has the lock of its folder may use it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.unread = folder, bytearray()
+        self.streams: list[int] = []
+        self.tenant: Tenant | None = None
+        with contextlib.suppress(FileNotFoundError):
+            self.tenant = Tenant(**json.loads((folder / "tenant").read_bytes()))
+
+    def start(self, tenant: Tenant, command: list[bytes]) -> None:
+        with contextlib.ExitStack() as opened:
+            ends = []
+            for path in (self.folder / "requests", self.folder / "answers"):
+                path.unlink(missing_ok=True)
+                os.mkfifo(path)
+                # For both reading and writing, so that ssh sees no end as workers come and go.
+                ends.append(opened.enter_context(path.open("r+b", buffering=0)))
+            errors = opened.enter_context((self.folder / "errors").open("wb"))
+            ssh = subprocess.Popen(command, stdin=ends[0], stdout=ends[1], stderr=errors, start_new_session=True)
+            tenant.ssh, self.tenant = ssh.pid, tenant
+            self.open()
+
+    def open(self) -> bool:
+        """False if the ssh has ended."""
+        try:
+            for name, mode in (("answers", os.O_RDONLY), ("requests", os.O_WRONLY))[len(self.streams) :]:
+                self.streams.append(os.open(self.folder / name, mode | os.O_NONBLOCK))
+        except OSError:
+            return False
+        os.set_blocking(self.streams[1], True)
+        return True
+
+    def close(self) -> None:
+        while self.streams:
+            os.close(self.streams.pop())
+        self.unread.clear()
+
+    def save(self) -> None:
+        if self.tenant:
+            self.tenant.last_used = time.monotonic()
+            (self.folder / "tenant").write_text(json.dumps(asdict(self.tenant)))
+
+    def write(self, data: bytes) -> None:
+        try:
+            with open(self.streams[1], "wb", closefd=False) as requests:
+                requests.write(data)
+        except BrokenPipeError:
+            raise Closed from None
+
+    def parts(self, patience: float | None) -> Iterator[bytes]:
+        """What arrives, each time with all that is unread."""
+        listening = select.poll()
+        listening.register(self.streams[0], select.POLLIN)
+        while True:
+            yield bytes(self.unread[-4096:])
+            if not listening.poll(patience and patience * 1000):
+                raise TimeoutError
+            if not (part := os.read(self.streams[0], 1 << 16)):
+                raise Closed
+            self.unread += part
+
+    def take_message(self, searched: int = 0) -> wire.Message | None:
+        """The first that has arrived whole. What lies before it is dropped."""
+        start = self.unread.find(wire.MARK.encode())
+        if start < 0 or (end := self.unread.find(b"\n", max(start, searched))) < 0:
+            return None
+        line, self.unread = bytes(self.unread[start:end]), self.unread[end:]
+        return wire.decode(line)
+
+    def receive(self, patience: float | None) -> wire.Message:
+        searched = 0
+        for _ in self.parts(patience):
+            if (message := self.take_message(searched)) is not None:
+                return message
+            searched = len(self.unread)
+        raise Closed
+
+    def complaint(self) -> str:
+        return (self.folder / "errors").read_text(errors="replace")
+
+    def dismiss(self) -> None:
+        """Waits until the resident has gone."""
+        if self.tenant and self.open():
+            with contextlib.suppress(Closed, TimeoutError, ValueError):
+                self.write(wire.encode({"leave": True}))
+                self.receive(SECONDS_TO_LEAVE)
+        self.hang_up()
+
+    def hang_up(self) -> None:
+        """The resident then ends what it runs."""
+        self.close()
+        # While its FIFO has a reader, the id is no other process's.
+        if self.tenant and self.open():
+            with contextlib.suppress(OSError):
+                os.killpg(self.tenant.ssh, signal.SIGTERM)
+        self.close()
+        self.tenant = None
+        (self.folder / "tenant").unlink(missing_ok=True)
