@@ -137,7 +137,6 @@ cases:
     tasks: &placed [include_role: {name: placed}]
     look: &placed_seen ["{{ from_role }}", "{{ ansible_forks }}"]
     see: [first, 3]
-    is_cold: true
 
   - name: the same config file in another place
     files:
@@ -146,6 +145,57 @@ cases:
     tasks: *placed
     look: *placed_seen
     see: [second, 3]
+
+  - name: settings of which Ansible makes copies as it is imported
+    sample: {cold: true}
+    files:
+      ansible.cfg: |
+        [defaults]
+        library = modules
+        filter_plugins = filters
+        jinja2_extensions = jinja2.ext.do
+        allow_broken_conditionals = true
+        inject_facts_as_vars = false
+        inventory_ignore_extensions = .skip
+        log_path = run.log
+        strategy = free
+        task_timeout = 99
+        force_color = true
+        nocows = true
+        remote_user = deploy
+        [tags]
+        skip = unwanted
+      modules/m.py: *module
+      filters/word.py: |
+        from ansible.inventory import manager
+        from ansible.playbook.play import Play
+        from ansible.playbook.task import Task
+        from ansible.utils import color
+        class FilterModule:
+            def filters(self):
+                copies = [Task().timeout, Play().strategy, color.ANSIBLE_COLOR, bool(manager.IGNORED.search(b"a.skip"))]
+                return {"copies": lambda _: copies}
+    tasks:
+      - {m: {}, register: of_library, when: "'not a boolean'"}
+      - {setup: {gather_subset: "!all,!min,user"}}
+      - {fail: {}, tags: [unwanted]}
+    look:
+      - "{{ of_library.word }}"
+      - "{% set words = [] %}{% do words.append('done') %}{{ words[0] }}"
+      - "{{ ansible_user_id is defined }}"
+      - "{{ 'TASK [setup]' in lookup('file', 'run.log') }}"
+      - "{{ 0 | copies }}"
+    see: [first, done, false, true, [99, free, true, true]]
+
+  - name: none of those settings afterwards
+    tasks: [{setup: {gather_subset: "!all,!min,user"}}, {ping: {}, tags: [unwanted], register: pinged}]
+    look: ["{{ ansible_user_id is defined }}", "{{ pinged.ping }}", "{{ ansible_forks }}", "{{ lookup('config', 'CONFIG_FILE') }}"]
+    see: [true, pong, 5, null]
+
+  - name: a setting whose copy cannot be renewed
+    files: {ansible.cfg: "[defaults]\nkeep_remote_files = true\n"}
+    look: "{{ lookup('config', 'DEFAULT_KEEP_REMOTE_FILES') }}"
+    see: true
     is_cold: true
 
   - name: settings and search paths in the environment
@@ -193,7 +243,6 @@ cases:
     tasks: *placed
     look: *placed_seen
     see: [relative, 5]
-    is_cold: true
 
   - name: a fifth environment, for which no warm process is left
     environment: {WORD: fifth, TZ: EAST-5}

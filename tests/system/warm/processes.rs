@@ -51,7 +51,7 @@ fn one_that_dies_is_replaced_and_its_run_goes_on() {
 
     // Each of the processes that wait for work, in turn.
     let config = world.config(json!({}));
-    for position in 0..3 {
+    for position in 0..2 {
         eventually("a run is warm again", || {
             let before = starts(&provider, "warm");
             assert_eq!(look(&world, &config, "{{ 6 * 7 }}"), 42);
@@ -114,7 +114,7 @@ fn nothing_of_a_run_stays_in_the_memory_or_the_files_that_the_next_one_starts_fr
     assert!(world.read("thing").contains(&word));
 
     let warm = provider.descendants();
-    assert_eq!(warm.len(), 3, "the warm process, its interpreter for modules, and a supervisor");
+    assert_eq!(warm.len(), 2, "the warm process and a supervisor");
     for process in warm {
         let memory = memory_of(process.id);
         assert!(memory.contains("AnsibleModule"), "the memory was not read");
@@ -140,7 +140,7 @@ fn memory_of(process: u32) -> String {
 }
 
 #[test]
-fn a_module_in_the_warm_interpreter_ends_with_its_run() {
+fn a_module_in_a_fork_ends_with_its_run() {
     let world = World::new();
     let provider = start(&world, &[]);
     let pipe = world.dir.join("pipe");

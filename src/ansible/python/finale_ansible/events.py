@@ -38,6 +38,8 @@ def emit(event: str, **fields: object) -> None:
 
 def plain(value: object) -> object:
     """The value in JSON's own types, without Ansible's wrappers."""
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -21,6 +21,7 @@ from finale_ansible import (
     search_paths,
     selection,
     stopping,
+    thrift,
     var_files,
     vaults,
 )
@@ -71,6 +72,7 @@ def run(request: Request) -> None:
     if request.is_plan:
         diffs.install(recorder)
     stopping.install(recorder)
+    thrift.install()
     passwords.install(request.passwords)
     if request.main_playbooks:
         main_content.lend_to(request.playbooks[0], request.main_playbooks)

@@ -40,6 +40,7 @@ def install() -> None:
     wrap(ActionBase, "_configure_module", configure_module)
     wrap(ActionBase, "_compute_environment_string", note_environment)
     wrap(ActionBase, "_low_level_execute_command", run_command)
+    wrap(ActionBase, "_is_pipelining_enabled", is_piped)
     wrap(ActionBase, "_make_tmp_path", make_folder)
     wrap(ActionBase, "_transfer_file", parcels.add_file)
     wrap(ActionBase, "_fixup_perms2", parcels.permit)
@@ -94,7 +95,7 @@ def execute_module(
     if suits(action) and not kwargs.get("wrap_async"):
         shell, parcel = action._connection._shell, parcels.unsent(action) or parcels.Parcel()
         usual, shell.tmpdir = shell.tmpdir, shell.tmpdir or f"{parcel.folder}/"
-        action.finale_attempt, action.is_best_piped = Attempt(parcel), True
+        action.finale_attempt = Attempt(parcel)
         try:
             result = execute_from_where_it_lies()
             parcel.files = {}
@@ -102,9 +103,13 @@ def execute_module(
         except visits.Declined:
             pass
         finally:
-            action.finale_attempt, action.is_best_piped, shell.tmpdir = None, False, usual
+            action.finale_attempt, shell.tmpdir = None, usual
     parcels.land(action)
     return execute_from_where_it_lies()
+
+
+def is_piped(ask: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
+    return bool(getattr(action, "finale_attempt", None)) or ask(action, *args, **kwargs)
 
 
 def configure_module(configure: Call, action: Any, *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ class House:
             yield line
 
     def dismiss(self, is_in_the_way: Callable[[Tenant], bool]) -> None:
-        if self.folder.exists():
+        if any(line.tenant and is_in_the_way(line.tenant) for line in map(Line, self.rooms())):
             with self.idle_lines(0) as idle:
                 for line in idle:
                     if line.tenant and is_in_the_way(line.tenant):
@@ -47,7 +48,7 @@ class House:
         """Each with its lock. Unless there are `most` already, one more is made."""
         with contextlib.ExitStack() as held:
             fcntl.flock(held.enter_context((self.folder / "lock").open("w")), fcntl.LOCK_EX)
-            rooms = sorted(self.folder.glob("[0-9]"))
+            rooms = self.rooms()
             idle = {}
             for room in [*rooms, *[self.folder / str(len(rooms))] * (len(rooms) < most)]:
                 room.mkdir(exist_ok=True)
@@ -57,6 +58,9 @@ class House:
                     idle[line := Line(room)] = its_own
                     its_own.callback(line.close)
             yield idle
+
+    def rooms(self) -> list[Path]:
+        return list(itertools.takewhile(Path.exists, (self.folder / str(number) for number in range(ROOMS))))
 
     def has_refused(self, key: str) -> bool:
         return (self.folder / f"refused-{key}").exists()

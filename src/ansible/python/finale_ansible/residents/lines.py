@@ -8,9 +8,10 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from finale_ansible import connections
 from finale_probe.resident import wire
 
 SECONDS_TO_LEAVE = 5
@@ -27,7 +28,8 @@ class Tenant:
     other_user: str
     ssh: int = 0
     last_used: float = 0
-    payloads: list[str] = field(default_factory=list)
+    # The digests of the payloads that it has, and of their pieces.
+    known: list[str] = field(default_factory=list)
 
 
 class Closed(Exception):
@@ -75,7 +77,7 @@ class Line:
     def save(self) -> None:
         if self.tenant:
             self.tenant.last_used = time.monotonic()
-            (self.folder / "tenant").write_text(json.dumps(asdict(self.tenant)))
+            connections.share(self.folder / "tenant", json.dumps(vars(self.tenant)))
 
     def write(self, data: bytes) -> None:
         try:

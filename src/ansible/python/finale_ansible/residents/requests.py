@@ -2,9 +2,12 @@
 
 import base64
 import hashlib
+import io
 import os
 import re
-from collections.abc import Mapping
+import struct
+import zipfile
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from finale_ansible import litter
@@ -29,7 +32,28 @@ def program(wrapper: bytes, folder: str) -> Program | None:
         return None
     archive, _, tail = wrapper[found.end() :].partition(b"'")
     text = payload.without_sources((wrapper[: found.end() - 1] + wire.ARCHIVE.encode() + tail).decode())
-    return Program(litter.unpacking_in(repr(folder), text), archive, hashlib.sha256(archive).hexdigest()[:24])
+    return Program(litter.unpacking_in(repr(folder), text), archive, digest(archive))
+
+
+def pieces(archive: bytes) -> Iterator[tuple[str, bytes]]:
+    """A zip, cut around the content of each file. Most of those are in every payload, and have a name to go by."""
+    whole, at = base64.b64decode(archive), 0
+    with zipfile.ZipFile(io.BytesIO(whole)) as opened:
+        for entry in opened.infolist():
+            start = entry.header_offset + 30 + sum(struct.unpack_from("<HH", whole, entry.header_offset + 26))
+            content = whole[start : start + entry.compress_size]
+            yield from (("", whole[at:start]), (digest(content), content))
+            at = start + len(content)
+    yield "", whole[at:]
+
+
+def packed(archive: bytes, known: Container[str]) -> list[tuple[str, str]]:
+    """Without the pieces that a resident has."""
+    return [(name, "" if name in known else base64.b64encode(it).decode()) for name, it in pieces(archive)]
+
+
+def digest(content: bytes) -> str:
+    return base64.b64encode(hashlib.sha256(content).digest()[:12]).decode()
 
 
 def request(

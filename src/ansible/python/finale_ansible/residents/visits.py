@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 
 from finale_ansible.residents.lines import Closed, Line
-from finale_ansible.residents.requests import Program
+from finale_ansible.residents.requests import Program, packed
 from finale_probe.resident import wire
 
 # After this long the host may have rebooted, so the resident is first asked whether it is there.
@@ -56,9 +56,9 @@ def is_there(line: Line, patience: float) -> bool:
 def ask(line: Line, program: Program, request: dict[str, Any]) -> wire.Message | None:
     """None if the resident has not taken it."""
     assert line.tenant
-    if program.digest not in line.tenant.payloads:
-        request = request | {"archive": program.archive.decode()}
-        line.tenant.payloads.append(program.digest)
+    if program.digest not in (known := set(line.tenant.known)):
+        request = request | {"pieces": packed(program.archive, known)}
+        line.tenant.known = [*known.union(name for name, _ in request["pieces"] if name), program.digest]
     try:
         line.write(wire.encode(request))
     except Closed:

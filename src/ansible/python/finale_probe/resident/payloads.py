@@ -40,15 +40,22 @@ class Payloads:
     """The finder and the loader of what is in the chosen one."""
 
     def __init__(self) -> None:
+        self.pieces: dict[str, bytes] = {}
         self.files: dict[tuple[str, int, int], File] = {}
         # By digest: the zip in base64, and its files by the names of their modules.
         self.known: dict[str, tuple[str, dict[str, File]]] = {}
         self.chosen: dict[str, File] = {}
         sys.meta_path.insert(0, self)
 
-    def choose(self, digest: str, archive: str | None) -> str:
-        if archive:
-            with zipfile.ZipFile(io.BytesIO(binascii.a2b_base64(archive))) as opened:
+    def choose(self, digest: str, pieces: list[list[str]] | None) -> str:
+        """Returns its zip in base64. A piece comes without its content if that has come before."""
+        if pieces:
+            self.pieces.update(
+                (name, binascii.a2b_base64(it)) for name, it in pieces if name and name not in self.pieces
+            )
+            whole = b"".join(self.pieces[name] if name else binascii.a2b_base64(it) for name, it in pieces)
+            archive = binascii.b2a_base64(whole, newline=False).decode()
+            with zipfile.ZipFile(io.BytesIO(whole)) as opened:
                 files = [self.file(opened, entry) for entry in opened.infolist() if entry.filename.endswith(".py")]
             self.known[digest] = archive, {module_of(file.name): file for file in files}
         archive, self.chosen = self.known[digest]

@@ -50,7 +50,7 @@ class Resident:
 
     def run(self, request: wire.Message) -> wire.Message:
         try:
-            archive = self.payloads.choose(request["payload"], request.get("archive"))
+            archive = self.payloads.choose(request["payload"], request.get("pieces"))
             if self.payloads.preload(request["imports"]):
                 self.login.watch_libraries()
             folder = folders.make(request["places"], request["files"])
