@@ -27,6 +27,7 @@ mod random_graphs;
 mod rehearse;
 mod remote;
 mod repositories;
+mod residents;
 mod steering;
 mod transports;
 mod undo;

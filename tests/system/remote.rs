@@ -136,22 +136,19 @@ fn an_open_connection_lets_no_other_object_in_and_ends_with_its_run_wherever_its
 }
 
 #[test]
-fn only_brief_modules_are_piped_so_that_a_command_keeps_the_terminal_whose_hang_up_ends_it() {
+fn a_module_has_a_file_of_its_own_on_the_host_only_if_the_user_has_turned_pipelining_off() {
     let world = World::new();
     let host = SshHost::start(&world);
     let _provider = world.start_with_tools(&[&host.client()]);
-    // Only a module that is not piped has a file of its own on the host.
     let tasks = r#"
-    - become: false
-      vars: {look: {paths: "~/.ansible/tmp", recurse: true}}
+    - vars: {look: {paths: "~/.ansible/tmp", recurse: true, patterns: "AnsiballZ_*"}}
       block:
-        - {find: "{{ look }}", register: by_default}
         - {find: "{{ look }}", register: when_refused, vars: {ansible_pipelining: false}}
-        - {find: "{{ look }}", register: as_root, become: true}
-        - shell: test -t 0
-    - set_stats: {data: {finale_outputs: {files: "{{ [by_default, when_refused, as_root] | map(attribute='matched') }}"}}}
+        - {find: "{{ look }}", register: as_root}
+        - {find: "{{ look }}", register: as_user, become: false}
+    - set_stats: {data: {finale_outputs: {files: "{{ [when_refused, as_root, as_user] | map(attribute='matched') }}"}}}
 "#;
-    assert_eq!(world.outputs(&run_on(&world, &host, &host.key(), tasks, json!({})))["files"], json!([0, 1, 1]));
+    assert_eq!(world.outputs(&run_on(&world, &host, &host.key(), tasks, json!({})))["files"], json!([1, 0, 0]));
 }
 
 #[test]

@@ -44,9 +44,10 @@ def shadows_module_utils() -> bool:
     return any(path.exists() or path.with_suffix(".py").exists() for path in own)
 
 
-def is_variable(setting: tuple[str, str]) -> bool:
-    """A shell refuses any other."""
-    return bool(NAME.fullmatch(setting[0])) and "\0" not in setting[1]
+def as_variables(environment: dict[str, Any]) -> dict[str, str] | None:
+    """A task's `environment`. None if a shell would refuse it."""
+    variables = {name: str(value) for name, value in environment.items()}
+    return variables if all(NAME.fullmatch(name) and "\0" not in it for name, it in variables.items()) else None
 
 
 def is_read_at_start(name: str, interpreter: str) -> bool:

@@ -26,7 +26,7 @@ ROUND = "finale_look_"
 
 def install(request: Request, recorder: Recorder) -> None:
     look = Look(request)
-    payload.package()
+    payload.loading()
     recorder.additions.append(look.report)
     wrap(CLI, "get_host_list", look.add_hosts)
     wrap(VariableManager, "get_vars", look.get_vars)

@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import functools
 import json
-import re
 import secrets
 import zlib
 from pathlib import Path
@@ -20,23 +19,21 @@ def _finale():
         import sys
         if sys.version_info >= (3, 8):
             if "finale_probe" not in sys.modules:
-                loader = {{}}
-                eval(compile({loader}, "<finale_probe>", "exec"), loader)
-                loader["install"]({sources})
+                {loading}
             import json
             __import__("finale_probe.{entry}", fromlist=["start"]).start(json.loads({fields}))
     except Exception:
         pass
 _finale()
 """
-LOADING = re.compile(r"(?<=\n {16})loader = \{\}\n.*\n.*")
+LOADING = 'loader = {{}}; eval(compile({loader}, "<finale_probe>", "exec"), loader); loader["install"]({sources})'
 # Those of the probe that an entry needs, by its own.
 FOLDERS = {"": (), "undo": ("undo",), "resident": ("undo", "resident")}
 
 
 @functools.cache
-def package(*folders: str) -> dict[str, str]:
-    """As literals, for the stub. Only the few payloads that need the files of a folder carry them."""
+def loading(*folders: str) -> str:
+    """The line of the stub that has the probe. Only the few payloads that need the files of a folder carry them."""
     top = Path(finale_probe.__file__).parent
     paths = (path for folder in (".", *folders) for path in (top / folder).glob("*.py"))
     files = {".".join(path.relative_to(top.parent).with_suffix("").parts): path.read_bytes() for path in paths}
@@ -44,7 +41,7 @@ def package(*folders: str) -> dict[str, str]:
     sources = {
         name.removesuffix(".__init__"): base64.b64encode(zlib.compress(it)).decode() for name, it in files.items()
     }
-    return {"loader": ascii(loader), "sources": ascii(sources)}
+    return LOADING.format(loader=ascii(loader), sources=ascii(sources))
 
 
 def new_marker() -> str:
@@ -53,12 +50,13 @@ def new_marker() -> str:
 
 def stub(entry: str, fields: dict[str, Any]) -> str:
     """Python that calls `start(fields)` in that file of the probe."""
-    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), **package(*FOLDERS[entry.rpartition(".")[0]]))
+    folders = FOLDERS[entry.rpartition(".")[0]]
+    return STUB.format(entry=entry, fields=ascii(json.dumps(fields)), loading=loading(*folders))
 
 
 def without_sources(program: str) -> str:
     """For a resident, which has them."""
-    return LOADING.sub("pass", program, count=1)
+    return program.replace(loading(*FOLDERS["undo"] * ('"finale_probe.undo.' in program)), "pass", 1)
 
 
 def imports_of(program: str) -> list[str]:

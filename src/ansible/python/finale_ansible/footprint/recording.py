@@ -17,7 +17,7 @@ from finale_ansible.hooks import Recorder, wrap
 from finale_ansible.machines import LOCAL
 from finale_ansible.modules import OTHER
 from finale_ansible.request import Request
-from finale_ansible.residents.visits import Declined
+from finale_ansible.residents.calls import Declined
 
 Call = Callable[..., Any]
 NOTHING: dict[str, Any] = {
@@ -37,7 +37,7 @@ def install(request: Request, recorder: Recorder) -> None:
     wrap(TaskExecutor, "_set_connection_options", witness.note_route)
     wrap(ActionBase, "_configure_module", witness.configure_module)
     if request.records:
-        payload.package()
+        payload.loading()
         wrap(ActionBase, "_fixup_perms2", witness.send_with_script)
         wrap(ActionBase, "_low_level_execute_command", witness.run_command)
 

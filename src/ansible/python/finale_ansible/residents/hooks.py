@@ -3,25 +3,21 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import connection_loader
 
-from finale_ansible import connections, pipelining, traits
+from finale_ansible import connections, pipelining
 from finale_ansible.footprint import payload
 from finale_ansible.hooks import wrap
-from finale_ansible.residents import arrival, house, parcels, requests, visits
-from finale_ansible.residents.house import House
-from finale_ansible.residents.lines import Tenant
+from finale_ansible.residents import calls, parcels, pool, requests, start
+from finale_ansible.residents.pool import Pool
 
 Call = Callable[..., Any]
 # Any other flag, such as -i, may have sudo read what no resident watches.
 FLAGS_OF_SUDO = re.compile(r"(\s*-[EHSn]+)*\s*")
-# With the same of these, and the same command, two connections lead to the same user.
-OPTIONS = ("remote_user", "password", "private_key_file", "private_key", "use_tty", "pipelining")
 
 
 @dataclass
@@ -30,7 +26,7 @@ class Attempt:
 
     parcel: parcels.Parcel
     interpreter: str = ""
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] | None = None
 
 
 def install() -> None:
@@ -55,7 +51,7 @@ def load_connection(load: Call, *args: Any, **kwargs: Any) -> Any:
 
 
 def reset(connection: Any, reset_plainly: Call) -> Any:
-    house.reset(connection)
+    pool.reset(connection)
     return reset_plainly()
 
 
@@ -84,28 +80,20 @@ def make_folder(make: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
 def execute_module(
     execute: Call, action: Any, module_name: Any = None, module_args: Any = None, *args: Any, **kwargs: Any
 ) -> Any:
-    def execute_from_where_it_lies() -> Any:
-        moved = (
-            {"src": parcels.located(action, module_args["src"])}
-            if parcels.of(action) and "src" in (module_args or ())
-            else None
-        )
-        return execute(action, module_name, module_args | moved if moved else module_args, *args, **kwargs)
-
     if suits(action) and not kwargs.get("wrap_async"):
         shell, parcel = action._connection._shell, parcels.unsent(action) or parcels.Parcel()
         usual, shell.tmpdir = shell.tmpdir, shell.tmpdir or f"{parcel.folder}/"
         action.finale_attempt = Attempt(parcel)
         try:
-            result = execute_from_where_it_lies()
+            result = execute(action, module_name, parcels.with_source(action, module_args), *args, **kwargs)
             parcel.files = {}
             return result
-        except visits.Declined:
+        except calls.Declined:
             pass
         finally:
             action.finale_attempt, shell.tmpdir = None, usual
     parcels.land(action)
-    return execute_from_where_it_lies()
+    return execute(action, module_name, parcels.with_source(action, module_args), *args, **kwargs)
 
 
 def is_piped(ask: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
@@ -115,8 +103,8 @@ def is_piped(ask: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
 def configure_module(configure: Call, action: Any, *args: Any, **kwargs: Any) -> Any:
     configured = configure(action, *args, **kwargs)
     if attempt := getattr(action, "finale_attempt", None):
-        if not requests.ARCHIVE.search(payload.wrapper_of(configured)):
-            raise visits.Declined
+        if not requests.has_archive(payload.wrapper_of(configured)):
+            raise calls.Declined
         attempt.interpreter = payload.interpreter_of(configured)
     return configured
 
@@ -125,7 +113,7 @@ def note_environment(compute: Call, action: Any, raw_environment_out: Any = None
     environment = {} if raw_environment_out is None else raw_environment_out
     text = compute(action, environment)
     if attempt := getattr(action, "finale_attempt", None):
-        attempt.environment = {name: str(value) for name, value in environment.items()}
+        attempt.environment = pipelining.as_variables(environment)
     return text
 
 
@@ -135,63 +123,40 @@ def run_command(
     connection, attempt = action._connection, getattr(action, "finale_attempt", None)
     if sudoable and is_plain_ssh(connection):
         # A user cannot be removed or changed while it has a process.
-        users = users_of(action)
-        House.of(connection).dismiss(lambda it: it.login != users[0] or it.other_user not in ("", users[1]))
+        login, other_user = users_of(action)
+        Pool.of(connection).dismiss(lambda it: it.login != login or it.other_user not in ("", other_user))
     if not (attempt and attempt.interpreter and in_data):
         return run(action, cmd, sudoable, in_data, *args, **kwargs)
+    if attempt.environment is None:
+        raise calls.Declined
 
-    program = requests.program(in_data, attempt.parcel.folder)
-    if not (program and all(map(pipelining.is_variable, attempt.environment.items()))):
-        raise visits.Declined
-    at_start = {
-        name: value
-        for name, value in attempt.environment.items()
-        if pipelining.is_read_at_start(name, attempt.interpreter)
-    }
-    python = connection._shell.build_module_command(connection._shell.env_prefix(**at_start), attempt.interpreter, "")
-    places = [action.get_shell_option("remote_tmp"), *action.get_shell_option("system_tmpdirs")]
-    request = requests.request(program, attempt.environment, attempt.parcel.folder, places, attempt.parcel.files)
-    # Ansible wraps the command that starts a resident, and gets the module's answer for it.
-    usual, connection.exec_command = (
-        connection.exec_command,
-        lambda remote, **_: send(action, usual, remote, program, request),
+    shell, interpreter = connection._shell, attempt.interpreter
+    at_start = {name: it for name, it in attempt.environment.items() if pipelining.is_read_at_start(name, interpreter)}
+    request = requests.Request(
+        wrapper=in_data,
+        interpreter=interpreter,
+        environment={name: it for name, it in attempt.environment.items() if name not in at_start},
+        folder=attempt.parcel.folder,
+        files=attempt.parcel.files,
+        remote_tmp=None if action._is_become_unprivileged() else action.get_shell_option("remote_tmp"),
+        system_tmpdirs=action.get_shell_option("system_tmpdirs"),
     )
+    plainly = connection.exec_command
+
+    def exec_command(remote: str, **_: Any) -> calls.Result:
+        """Ansible has wrapped the command that starts a resident, and gets the module's result for it."""
+        connection.exec_command = plainly
+        return calls.call(start.Start(connection, remote, *users_of(action)), request)
+
+    connection.exec_command = exec_command
     try:
-        return run(action, arrival.command(python), sudoable, in_data, *args, **kwargs)
+        python = shell.build_module_command(shell.env_prefix(**at_start), interpreter, "")
+        return run(action, start.command(python), sudoable, in_data, *args, **kwargs)
     finally:
-        connection.exec_command = usual
+        connection.exec_command = plainly
 
 
 def users_of(action: Any) -> tuple[str, str]:
+    """The login, and whom it becomes if that is not root."""
     other = action.get_become_option("become_user") if action._is_become_unprivileged() else ""
     return str(action._get_remote_user()), str(other)
-
-
-def send(action: Any, execute: Call, remote: str, program: requests.Program, request: dict[str, Any]) -> Any:
-    connection, become = action._connection, action._connection.become
-    connection.exec_command = execute
-    # Ansible leaves sudo out for the user who has signed in.
-    become = become if become and become.success and become.success in remote else None
-    settings = [connections.option(connection, name) for name in OPTIONS]
-    key = traits.digest(
-        settings, *((remote.replace(become._id, ""), become.get_option("become_pass")) if become else [remote])
-    )
-    has_terminal = bool(connection.get_option("use_tty")) and not connection.get_option("pipelining")
-    if (its_house := House.of(connection)).has_refused(key):
-        raise visits.Declined
-    with its_house.line_for(key) as line:
-        if line is None:
-            raise visits.Declined
-        arrive = functools.partial(
-            arrival.arrive, line, Tenant(key, *users_of(action)), connection, become, remote, has_terminal
-        )
-        try:
-            return visits.visit(line, program, request, arrive, connection.get_option("timeout"))
-        except visits.Declined:
-            its_house.note_refusal(key)
-            raise
-        except AnsibleConnectionFailure:
-            # Ansible would try again too.
-            if connection.get_option("reconnection_retries"):
-                raise visits.Declined from None
-            raise

@@ -18,7 +18,7 @@ SECONDS_TO_LEAVE = 5
 
 
 @dataclass
-class Tenant:
+class Resident:
     """What the run's workers know of a resident."""
 
     # A digest of all that it was started with.
@@ -42,11 +42,11 @@ class Line:
     def __init__(self, folder: Path) -> None:
         self.folder, self.unread = folder, bytearray()
         self.streams: list[int] = []
-        self.tenant: Tenant | None = None
+        self.resident: Resident | None = None
         with contextlib.suppress(FileNotFoundError):
-            self.tenant = Tenant(**json.loads((folder / "tenant").read_bytes()))
+            self.resident = Resident(**json.loads((folder / "resident").read_bytes()))
 
-    def start(self, tenant: Tenant, command: list[bytes]) -> None:
+    def start(self, resident: Resident, command: list[bytes]) -> None:
         with contextlib.ExitStack() as opened:
             ends = []
             for path in (self.folder / "requests", self.folder / "answers"):
@@ -56,7 +56,7 @@ class Line:
                 ends.append(opened.enter_context(path.open("r+b", buffering=0)))
             errors = opened.enter_context((self.folder / "errors").open("wb"))
             ssh = subprocess.Popen(command, stdin=ends[0], stdout=ends[1], stderr=errors, start_new_session=True)
-            tenant.ssh, self.tenant = ssh.pid, tenant
+            resident.ssh, self.resident = ssh.pid, resident
             self.open()
 
     def open(self) -> bool:
@@ -75,9 +75,9 @@ class Line:
         self.unread.clear()
 
     def save(self) -> None:
-        if self.tenant:
-            self.tenant.last_used = time.monotonic()
-            connections.share(self.folder / "tenant", json.dumps(vars(self.tenant)))
+        if self.resident:
+            self.resident.last_used = time.monotonic()
+            connections.share(self.folder / "resident", json.dumps(vars(self.resident)))
 
     def write(self, data: bytes) -> None:
         try:
@@ -119,7 +119,7 @@ class Line:
 
     def dismiss(self) -> None:
         """Waits until the resident has gone."""
-        if self.tenant and self.open():
+        if self.resident and self.open():
             with contextlib.suppress(Closed, TimeoutError, ValueError):
                 self.write(wire.encode({"leave": True}))
                 self.receive(SECONDS_TO_LEAVE)
@@ -128,10 +128,10 @@ class Line:
     def hang_up(self) -> None:
         """The resident then ends what it runs."""
         self.close()
-        # While its FIFO has a reader, the id is no other process's.
-        if self.tenant and self.open():
+        # Once its FIFO has no reader, the id may be another process's.
+        if self.resident and self.open():
             with contextlib.suppress(OSError):
-                os.killpg(self.tenant.ssh, signal.SIGTERM)
+                os.killpg(self.resident.ssh, signal.SIGTERM)
         self.close()
-        self.tenant = None
-        (self.folder / "tenant").unlink(missing_ok=True)
+        self.resident = None
+        (self.folder / "resident").unlink(missing_ok=True)

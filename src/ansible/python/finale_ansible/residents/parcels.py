@@ -38,7 +38,8 @@ def unsent(action: Any) -> Parcel | None:
 
 def begin(action: Any) -> str | None:
     """In place of a folder on the host, for an action of which it is known what it does there."""
-    if of(action) or not pipelining.is_builtin(type(action).run, ACTIONS):
+    # Where Ansible can give a file to another user, it makes a copy with other rights.
+    if of(action) or action._is_become_unprivileged() or not pipelining.is_builtin(type(action).run, ACTIONS):
         return None
     shell, parcel = action._connection._shell, Parcel()
     shell.finale_parcel, shell.tmpdir = parcel, f"{parcel.folder}/"
@@ -72,9 +73,16 @@ def located(action: Any, path: Any) -> Any:
     return path
 
 
+def with_source(action: Any, module_args: Any) -> Any:
+    has_moved = of(action) and "src" in (module_args or ())
+    return {**module_args, "src": located(action, module_args["src"])} if has_moved else module_args
+
+
 def end(remove: Call, action: Any, *args: Any, **kwargs: Any) -> None:
     shell = action._connection._shell
     if (parcel := vars(shell).pop("finale_parcel", None)) and not parcel.landed_in:
         shell.tmpdir = None
     else:
+        # It may be the `copy` within a `template` that has made the folder.
+        action._cleanup_remote_tmp |= bool(parcel)
         remove(action, *args, **kwargs)

@@ -22,6 +22,7 @@ from ansible.utils.path import cleanup_tmp_file
 
 from finale_ansible.pipelining import READ_AT_START
 from finale_ansible.warm import preload, settings
+from finale_probe.resident.login import version
 
 # The settings that the provider or the supervisor points into the run's own folder.
 OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP", "PERSISTENT_CONTROL_PATH_DIR")
@@ -30,7 +31,7 @@ OWN_SETTINGS = ("DEFAULT_HOST_LIST", "DEFAULT_LOCAL_TMP", "PERSISTENT_CONTROL_PA
 class Snapshot:
     def __init__(self, readers: settings.Readers) -> None:
         self.files = [*sys.path, site.getusersitepackages(), *filter(None, [constants.CONFIG_FILE])]
-        self.versions, self.readers = versions_of(self.files), readers
+        self.versions, self.readers = list(map(version, self.files)), readers
         self.settings = {name: setting(name) for name in settings_of_the_process()}
         self.environment = dict(os.environ)
         definitions = config.get_configuration_definitions()
@@ -40,7 +41,7 @@ class Snapshot:
 
     def is_outdated(self) -> bool:
         """Whether a Python package was installed or removed since, as a playbook may do, or the config was edited."""
-        return versions_of(self.files) != self.versions
+        return list(map(version, self.files)) != self.versions
 
     def renew(self) -> str | None:
         """Makes a fork what a new process would be in its place. Returns why the run has to be cold, if it has to."""
@@ -102,17 +103,6 @@ def obstacle_in_python(changed: list[str]) -> str | None:
     if (paths := os.environ.get("PYTHONPATH")) and not all(map(os.path.isabs, paths.split(os.pathsep))):
         return "a relative path is set for PYTHONPATH"
     return None
-
-
-def versions_of(paths: list[str]) -> list[tuple[int, int] | None]:
-    def version(path: str) -> tuple[int, int] | None:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return None
-        return status.st_ino, status.st_ctime_ns
-
-    return [version(path) for path in paths]
 
 
 def settings_of_the_process() -> list[str]:

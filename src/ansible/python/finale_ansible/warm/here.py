@@ -5,6 +5,7 @@ that copy aside, and the fork takes it up again.
 """
 
 import importlib
+import logging
 import os
 import sys
 import warnings
@@ -39,6 +40,7 @@ class Imports:
             )
             sys.modules.update(self.modules)
             sys.meta_path[:], sys.path_hooks[:], sys.path_importer_cache = self.finders, self.hooks, {}
+            logging.root.handlers.clear()
             warnings.filters[:] = self.filters  # type: ignore[index]
             sys.stdin, sys.stdout, sys.stderr = (open(number, mode, closefd=False) for number, mode in enumerate("rww"))  # noqa: SIM115
             forks.execute(program, directory, {"PWD": os.path.realpath(directory), **environment}, {})

@@ -119,6 +119,5 @@ class Cache:
 def environment_for_fork(action: Any) -> dict[str, str] | None:
     given: dict[str, Any] = {}
     action._compute_environment_string(given)
-    environment = {name: str(value) for name, value in given.items()}
-    is_late = any(pipelining.is_read_at_start(name, sys.executable) for name in environment)
-    return None if is_late or not all(map(pipelining.is_variable, environment.items())) else environment
+    environment = pipelining.as_variables(given)
+    return None if any(pipelining.is_read_at_start(name, sys.executable) for name in given) else environment

@@ -29,8 +29,8 @@ def everything() -> plugins.Shelf:
     shelf = plugins.Shelf()
     remember_parser()
     remember_routing()
-    payload.package()
-    payload.package(*payload.FOLDERS["resident"])
+    payload.loading()
+    payload.loading(*payload.FOLDERS["resident"])
     # These fill the caches of `re` and Jinja. The template calls no plugin.
     shelf.module("inventory", "ini").InventoryModule()._compile_patterns()
     fnmatch.filter([], "*.py")

@@ -22,7 +22,7 @@ from finale_ansible import closed_paths
 Readers = dict[str, set[str]]
 
 # The statements at the top of these modules are run again.
-RERUN = ("executor.task_executor", "inventory.manager", "utils.color", "utils.display", "vars.manager")
+RERUN = ("executor.task_executor", "inventory.manager", "utils.color", "utils.display")
 # The attribute of a class that has a setting, or the field that has it as its default.
 COPIES = {
     "playbook.base:Base": {

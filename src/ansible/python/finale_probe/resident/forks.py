@@ -7,29 +7,33 @@ import contextlib
 import fcntl
 import gc
 import os
-import select
+import selectors
 import signal
 import sys
 import tempfile
 import termios
 import time
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Sequence
 
 from finale_probe.resident import ending
 
 SECONDS_TO_STOP = 1.0
-# A resident has far fewer.
+# Any beyond these is closed by the next program.
 DESCRIPTORS = 256
 
 
-def run(work: Callable[[], object], has_terminal: bool, lifeline: int | None = None) -> tuple[int, bytes, bytes]:
-    """The exit code, the output and the errors. Given a lifeline, it is a session that ends when that can be read."""
+class HungUp(Exception):
+    """Nobody waits for the result any more."""
+
+
+def run(work: Callable[[], object], has_terminal: bool, lifelines: Sequence[int] = ()) -> tuple[int, bytes, bytes]:
+    """The exit code, the output and the errors. Given lifelines, it is a session that ends when one can be read."""
     ours, theirs = open_terminal() if has_terminal else open_pipes()
     # It is inherited by no other program, so it closes as the fork ends.
     sign_of_life, held = os.pipe()
 
     def in_fork() -> None:
-        begin(theirs, held, is_session=lifeline is not None)
+        begin(theirs, held, is_session=bool(lifelines))
         work()
 
     if (fork := os.fork()) == 0:
@@ -38,9 +42,9 @@ def run(work: Callable[[], object], has_terminal: bool, lifeline: int | None = N
         os.close(stream)
     said = {stream: bytearray() for stream in ours}
     try:
-        code = listen(fork, said, sign_of_life, lifeline)
+        code = listen(fork, said, sign_of_life, lifelines)
     except BaseException:
-        if lifeline is not None:
+        if lifelines:
             end_session(fork)
         raise
     finally:
@@ -60,14 +64,14 @@ def open_pipes() -> tuple[list[int], list[int]]:
     return [output[0], errors[0]], [reads, output[1], errors[1]]
 
 
-def listen(fork: int, said: dict[int, bytearray], sign_of_life: int, lifeline: int | None) -> int:
+def listen(fork: int, said: dict[int, bytearray], sign_of_life: int, lifelines: Sequence[int]) -> int:
     """Not until the streams close, since a daemon may keep them."""
     unfinished, code = [*said, sign_of_life], None
     while True:
-        patience = 0 if code is not None else 0.1 if sign_of_life in unfinished else 0.0005
-        ready = select.select([*unfinished, *([] if lifeline is None else [lifeline])], [], [], patience)[0]
-        if lifeline in ready:
-            sys.exit(128 + signal.SIGHUP)
+        patience = 0 if code is not None else 0.1 if sign_of_life in unfinished else 0.001
+        ready = readable([*unfinished, *lifelines], patience)
+        if not set(ready).isdisjoint(lifelines):
+            raise HungUp
         if code is not None and not ready:
             return code
         for stream in ready:
@@ -77,6 +81,14 @@ def listen(fork: int, said: dict[int, bytearray], sign_of_life: int, lifeline: i
                 unfinished.remove(stream)
         if code is None and (ended := os.waitpid(fork, os.WNOHANG))[0]:
             code = os.WEXITSTATUS(ended[1]) if os.WIFEXITED(ended[1]) else 128 + os.WTERMSIG(ended[1])
+
+
+def readable(streams: list[int], seconds: float) -> list[int]:
+    # A worker of Ansible may have descriptors past the reach of select(2). On macOS nothing else takes a terminal.
+    with (selectors.PollSelector if sys.platform == "linux" else selectors.SelectSelector)() as selector:
+        for stream in streams:
+            selector.register(stream, selectors.EVENT_READ)
+        return [key.fd for key, _ in selector.select(seconds)]
 
 
 def read(stream: int) -> bytes:
@@ -90,8 +102,6 @@ def read(stream: int) -> bytes:
 def end_session(leader: int) -> None:
     """As when ssh hangs up, but what ignores that ends too."""
     deadline = time.monotonic() + SECONDS_TO_STOP
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
     with contextlib.suppress(OSError):
         os.kill(leader, signal.SIGKILL)
         os.waitpid(leader, 0)
@@ -109,6 +119,7 @@ def begin(streams: list[int], kept: int, is_session: bool) -> None:
     gc.freeze()
     gc.enable()
     atexit._clear()
+    signal.set_wakeup_fd(-1)
     for number in signal.valid_signals():
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)

@@ -43,7 +43,7 @@ class Login:
 
     def read_surroundings(self) -> list[object]:
         """Other accounts come and go without harm. An interpreter may be named without its folder."""
-        found: list[object] = [shutil.which(os.path.basename(sys.executable))]
+        found: list[object] = [os.uname(), shutil.which(os.path.basename(sys.executable))]
         with contextlib.suppress(KeyError):
             for user in map(pwd.getpwnam, self.users):
                 found += [user, os.getgrouplist(user.pw_name, user.pw_gid), grp.getgrgid(user.pw_gid).gr_name]

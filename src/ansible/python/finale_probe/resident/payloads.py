@@ -25,7 +25,7 @@ COMMON = (
     "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
 )
 OF_THE_WRAPPER = ("base64", "datetime", "runpy")
-# Where the files seem to be. Ansible tells by their paths which module gives a warning.
+# Where the files seem to be before there is a zip. Ansible tells by their paths which module gives a warning.
 ROOT = "/dev/null/ansible_payload.zip"
 
 
@@ -45,9 +45,10 @@ class Payloads:
         # By digest: the zip in base64, and its files by the names of their modules.
         self.known: dict[str, tuple[str, dict[str, File]]] = {}
         self.chosen: dict[str, File] = {}
+        self.root = ROOT
         sys.meta_path.insert(0, self)
 
-    def choose(self, digest: str, pieces: list[list[str]] | None) -> str:
+    def choose(self, digest: str, pieces: list[list[str]]) -> str:
         """Returns its zip in base64. A piece comes without its content if that has come before."""
         if pieces:
             self.pieces.update(
@@ -84,9 +85,17 @@ class Payloads:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if (file := self.chosen.get(name)) is None:
             return None
-        spec = ModuleSpec(name, self, origin=f"{ROOT}/{file.name}", is_package=file.name.endswith("/__init__.py"))  # type: ignore[arg-type]
+        if self.root == ROOT and (written := [path for path in sys.path if path.endswith("_payload.zip")]):
+            self.move_to(written[0])
+        spec = ModuleSpec(name, self, origin=f"{self.root}/{file.name}", is_package=file.name.endswith("/__init__.py"))  # type: ignore[arg-type]
         spec.has_location = True
         return spec
+
+    def move_to(self, root: str) -> None:
+        """In a fork, once the wrapper has written the zip. By its own path a module finds that for another Python."""
+        self.root = root
+        for name in self.chosen.keys() & sys.modules.keys():
+            sys.modules[name].__file__ = f"{root}/{self.chosen[name].name}"
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -101,9 +110,7 @@ class Payloads:
         return self.chosen[name].source.decode(errors="replace") if name in self.chosen else None
 
     def get_resource_reader(self, name: str) -> Any:
-        """From the zip itself, which the wrapper has put on the path."""
-        archive = next(path for path in sys.path if path.endswith("_payload.zip"))
-        return zipimport.zipimporter("/".join([archive, *name.split(".")[:-1]])).get_resource_reader(name)
+        return zipimport.zipimporter("/".join([self.root, *name.split(".")[:-1]])).get_resource_reader(name)
 
 
 def module_of(name: str) -> str:
