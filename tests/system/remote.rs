@@ -163,7 +163,8 @@ fn a_run_that_is_ended_leaves_no_password_in_shared_memory() {
         files.any(|bytes| String::from_utf8_lossy(&bytes).contains(&password))
     };
     world.write("hold-present", "");
-    run_on(&world, &host, &host.key(), LINGERING, json!({"ansible_password": password}));
+    // With a resident it is there only while the first command signs in.
+    run_on(&world, &host, &host.key(), LINGERING, json!({"ansible_password": password, "ansible_pipelining": false}));
     eventually("the command lingers", || world.has("thing") && is_shared());
     world.crash(provider);
     eventually("the password is gone", || !is_shared());

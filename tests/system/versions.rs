@@ -68,6 +68,18 @@ cases! {
 }
 
 cases! {
+    residents_serve_the_oldest_ansible, residents, OLDEST:
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
+    cases_come_out_as_expected,
+}
+
+cases! {
+    residents_serve_the_newest_ansible, residents, NEWEST:
+    #[ignore = "the whole sweep: see docs/contributing/tests.md"]
+    cases_come_out_as_expected,
+}
+
+cases! {
     inputs_are_read_by_the_oldest_ansible, repositories, OLDEST:
     var_files_and_vaults_mean_what_they_mean_to_ansible,
     #[ignore = "the whole sweep: see docs/contributing/tests.md"]

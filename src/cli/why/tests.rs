@@ -105,6 +105,14 @@ Ways forward, safest first
 }
 
 #[test]
+fn keeping_one_thing_comes_before_letting_the_whole_object_go() {
+    let patch = json!({"spec": {"forProvider": {"teardown": {"keep": ["file:/a"]}}}});
+    let fixes = json!([Fix::new("To keep it", Risk::LeavesBehind, Some(patch)), fixes::retain()]);
+    let answer = why([with(stuck("db", &[], "Leftover", "a file is left"), "fixes", fixes)]);
+    assert!(answer.find("To keep it").unwrap() < answer.find("Let the stuck object go").unwrap(), "{answer}");
+}
+
+#[test]
 fn a_crowd_of_referrers_fits_a_screen_and_the_stuck_one_is_shown() {
     let crowd = (0..1000).map(|number| live(&format!("child-{number}"), &["parent"]));
     let answer = why([waiting("parent", &[]), stuck("zz", &["parent"], "Forbidden", "no")].into_iter().chain(crowd));

@@ -110,15 +110,16 @@ impl Kubectl {
         let mut own = self.for_reason(diagnosis, is_root);
         // Only a provider that is at work on the object acts on the annotation.
         let is_served = object.has_our_finalizer() && matches!(reason, Reason::Block(_));
-        if is_served && *state == State::Stuck {
-            own.push(retain("Let the stuck object go, and leave what it made"));
-        } else if is_root && *state == State::Waiting {
-            own.push(retain("Stop waiting: let the object go, and leave what it made"));
-        }
+        let letting_go = match state {
+            State::Stuck if is_served => Some("Let the stuck object go, and leave what it made"),
+            State::Waiting if is_root => Some("Stop waiting: let the object go, and leave what it made"),
+            _ => None,
+        };
         let saved = diagnosis.fixes().iter().filter(|fix| fix.patch != fixes::retain().patch);
         let saved: Vec<Action> = saved.cloned().map(Action::from).collect();
         own.retain(|own| !saved.iter().any(|fix| (fix.risk, &fix.arguments) == (own.risk, &own.arguments)));
-        own.into_iter().chain(saved).collect()
+        // Last, since a fix that keeps one thing leaves less.
+        own.into_iter().chain(saved).chain(letting_go.map(retain)).collect()
     }
 
     fn for_reason(&self, Diagnosis { object, state, reason, .. }: &Diagnosis<'_>, is_root: bool) -> Vec<Action> {

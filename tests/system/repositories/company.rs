@@ -104,6 +104,7 @@ fn a_companys_repository_leaves_the_hosts_as_plain_ansible_does_and_is_then_undo
 
     world.delete(&run);
     assert_eq!(world.confirmed(&run), "Undone");
+    assert_eq!(provider.metric("finale_run_starts_total", "cold"), 0.0, "its config and requirements run warm");
     assert!(
         managed
             .iter()

@@ -31,8 +31,8 @@
     - {ping: {}, vars: {ansible_become_password: ""}, register: missing, ignore_errors: true}
     - {shell: "echo deploy:other | chpasswd"}
     - {ping: {}, register: outdated, ignore_errors: true}
-  look: ["{{ me.stdout }}", "{{ [wrong, outdated] | map(attribute='msg') | select('search', 'Incorrect sudo password') | length }}", "{{ 'Missing sudo password' in missing.msg }}"]
-  see: [root, 2, true]
+  look: ["{{ me.stdout }}", "{{ [wrong, outdated] | map(attribute='msg') | select('search', 'Incorrect sudo password') | length == 2 }}", "{{ 'Missing sudo password' in missing.msg }}"]
+  see: [root, true, true]
   only_in_residents: &in_resident "{{ 'finale-resident' in where.stdout }}"
 
 - name: a password where the user has turned pipelining on, which leaves no terminal
@@ -52,8 +52,8 @@
     - {copy: {dest: /srv/allowed, content: x}, register: copied}
     - {template: {dest: /srv/no/folder, src: /etc/debian_version}, ignore_errors: true}
     - {command: id, register: denied, ignore_errors: true}
-  look: ["{{ copied.uid }}", "{{ denied.failed }}"]
-  see: [0, true]
+  look: ["{{ copied.owner }}", "{{ denied.failed }}"]
+  see: [root, true]
 
 - name: sudo's rules change, and then let the user in no more
   tasks:
@@ -70,14 +70,14 @@
     - {command: id -un, async: 60, poll: 1, register: waited}
     - {async_status: {jid: "{{ waited.ansible_job_id }}", mode: cleanup}, failed_when: false}
     - {command: printenv WORD, environment: {WORD: "it's $HOME é\n`id`"}, register: given}
-    - {shell: 'echo "[$WORD]"', register: afterwards}
+    - {shell: 'echo "<$WORD>"', register: afterwards}
     - {command: printenv SITE, environment: {PYTHONPATH: /opt/lib}, register: at_start}
     - {tempfile: {}, environment: {TMPDIR: /opt}, register: temporary}
     - {ping: {}, environment: {no-name: x}, register: refused, ignore_errors: true}
     - <<: *where
       environment: {WORD: any}
   look: ["{{ waited.stdout }}", "{{ given.stdout }}", "{{ afterwards.stdout }}", "{{ at_start.stdout }}", "{{ temporary.path | dirname }}", "{{ refused.failed }}"]
-  see: [root, "it's $HOME é\n`id`", "[]", customised, /opt, true]
+  see: [root, "it's $HOME é\n`id`", "<>", customised, /opt, true]
   only_in_residents: *in_resident
 
 - name: groups that are added in mid-run, and a user who is removed after its tasks

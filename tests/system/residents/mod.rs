@@ -1,5 +1,7 @@
 //! Modules that run in a resident, on Debian with its own sshd and sudo. The cases are in `cases.yml`.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -27,18 +29,22 @@ fn run_on(world: &World, hosts: Value, tasks: &[Value]) -> Value {
 
 #[test]
 fn each_case_comes_out_as_expected() {
-    play_cases(true);
+    play_cases(true, &[]);
 }
 
 #[test]
 #[ignore = "the whole sweep: see docs/contributing/tests.md"]
 fn each_case_comes_out_the_same_the_plain_way() {
-    play_cases(false);
+    play_cases(false, &[]);
 }
 
-fn play_cases(has_residents: bool) {
+pub fn cases_come_out_as_expected(tools: &[PathBuf]) {
+    play_cases(true, tools);
+}
+
+fn play_cases(has_residents: bool, tools: &[PathBuf]) {
     let world = World::new();
-    let _provider = world.start(&[]);
+    let _provider = world.start_with(|command| world.put_first_on_path(command, tools));
     let cases: Vec<Case> = serde_saphyr::from_str(include_str!("cases.yml")).unwrap();
     let start = |case: &Case| {
         let host = Server::boot(&world, Flavour::Plain);
@@ -89,4 +95,15 @@ fn tasks_for_one_machine_run_side_by_side_and_no_other_run_uses_their_residents(
     let runs = [(); 2].map(|()| run_on(&world, json!({"web": host.variables("deploy")}), &tell));
     let [first, second] = runs.map(|run| world.outputs(&run)["ids"].take());
     assert!(first[0] == first[1] && first[0] != second[0], "{first} {second}");
+}
+
+#[test]
+fn a_login_by_password_has_residents_also_after_a_reset() {
+    let world = World::new();
+    let (_provider, host) = (world.start(&[]), Server::boot(&world, Flavour::Plain));
+    host.run("echo deploy:sesame | chpasswd");
+    let login = json!({"ansible_password": "sesame", "ansible_ssh_extra_args": "-o PubkeyAuthentication=no"});
+    let in_resident = json!({"shell": "grep -q finale-resident /proc/$PPID/cmdline"});
+    let tasks = [in_resident.clone(), json!({"meta": "reset_connection"}), in_resident];
+    world.ready(run_on(&world, json!({"web": merged(host.variables("deploy"), login)}), &tasks));
 }

@@ -54,6 +54,7 @@ def install(request: Request) -> "Recorder":
     wrap(ActionBase, "_low_level_execute_command", escalation.run_command)
     wrap(ActionBase, "_execute_remote_stat", recorder.note_stat)
     wrap(ActionBase, "_make_tmp_path", litter.make_folder)
+    wrap(ActionBase, "_remove_tmp_path", litter.remove_folder)
     wrap(ActionBase, "_remote_expand_user", home.expand_user)
     wrap(ActionBase, "_transfer_data", litter.transfer)
     wrap(ActionBase, "_low_level_execute_command", litter.pipe)

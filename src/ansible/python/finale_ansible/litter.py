@@ -3,6 +3,8 @@
 Ansible leaves them if a task is cut short. They hold the module's arguments, and would fill the provider's disk.
 """
 
+import shutil
+import tempfile
 from collections.abc import Callable
 from typing import Any, AnyStr
 
@@ -23,14 +25,20 @@ def ends_with_run(action: Any) -> bool:
 def make_folder(make: Callable[..., str], action: Any, *args: Any, **kwargs: Any) -> str:
     if not ends_with_run(action):
         return make(action, *args, **kwargs)
-    ask = action.get_shell_option
-    action.get_shell_option = lambda name, **rest: (
-        str(connections.folder()) if name == "remote_tmp" else ask(name, **rest)
-    )
-    try:
-        return make(action, *args, **kwargs)
-    finally:
-        del action.get_shell_option
+    shell = action._connection._shell
+    folder = tempfile.mkdtemp(prefix=shell._generate_temp_dir_name(), dir=connections.folder()) + "/"
+    shell.tmpdir, action._cleanup_remote_tmp = folder, True
+    return folder
+
+
+def remove_folder(remove: Callable[..., None], action: Any, tmp_path: Any, force: bool = False) -> None:
+    shell = action._connection._shell
+    folder = tmp_path or shell.tmpdir
+    if not (ends_with_run(action) and str(folder).startswith(f"{connections.folder()}/ansible-tmp-")):
+        remove(action, tmp_path, force)
+    elif force or action._should_remove_tmp_path(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        shell.tmpdir = None
 
 
 def transfer(send: Callable[..., Any], action: Any, remote_path: Any, data: Any) -> Any:

@@ -87,7 +87,7 @@ class Line:
             raise Closed from None
 
     def parts(self, patience: float | None) -> Iterator[bytes]:
-        """What arrives, each time with all that is unread."""
+        """The end of what is unread, at once and whenever more has arrived."""
         listening = select.poll()
         listening.register(self.streams[0], select.POLLIN)
         while True:

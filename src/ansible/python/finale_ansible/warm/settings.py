@@ -22,7 +22,7 @@ from finale_ansible import closed_paths
 Readers = dict[str, set[str]]
 
 # The statements at the top of these modules are run again.
-RERUN = ("executor.task_executor", "inventory.manager", "utils.color", "utils.display")
+RERUN = ("executor.task_executor", "inventory.manager", "utils.color", "utils.display", "vars.manager")
 # The attribute of a class that has a setting, or the field that has it as its default.
 COPIES = {
     "playbook.base:Base": {
@@ -135,4 +135,11 @@ def rerun(module: ModuleType) -> None:
     tree.body = [
         it for it in tree.body if not isinstance(it, ast.ClassDef | ast.FunctionDef | ast.Import | ast.ImportFrom)
     ]
+    before = dict(vars(module))
     exec(compile(tree, str(module.__file__), "exec"), vars(module))
+    changed = {name: it for name, it in before.items() if vars(module)[name] is not it}
+    # Another module may have imported such a name.
+    for names in [vars(it) for name, it in sys.modules.items() if name.startswith("ansible.")]:
+        for name in changed.keys() & names.keys():
+            if names[name] is changed[name]:
+                names[name] = vars(module)[name]
