@@ -136,8 +136,8 @@
   tasks:
     - {ping: {}, register: without, ignore_errors: true}
     - raw: mv /usr/bin/hidden /usr/bin/python3
-    - {ping: {}, register: with}
-  look: ["{{ without.failed }}", "{{ with.ping }}"]
+    - {ping: {}, register: later}
+  look: ["{{ without.failed }}", "{{ later.ping }}"]
   see: [true, pong]
 
 - name: a package that Python reads as it starts, and a module that starts anew under another Python
