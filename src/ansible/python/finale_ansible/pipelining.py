@@ -19,6 +19,10 @@ READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "OPENSSL_", "GLIBC_")
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
+class Declined(Exception):
+    """No resident has run the module, and it has to go the plain way."""
+
+
 def builtin_in(configured: tuple[Any, ...]) -> str | None:
     """The name of the module that `_configure_module` has found, if it is Ansible's own. Its path comes last."""
     path = Path(configured[-1])

@@ -17,7 +17,6 @@ from finale_ansible.hooks import Recorder, wrap
 from finale_ansible.machines import LOCAL
 from finale_ansible.modules import OTHER
 from finale_ansible.request import Request
-from finale_ansible.residents.calls import Declined
 
 Call = Callable[..., Any]
 NOTHING: dict[str, Any] = {
@@ -144,7 +143,7 @@ class Witness:
             notes.script_probe = ""
         try:
             ran = run(action, cmd, *args, **kwargs)
-        except Declined:
+        except pipelining.Declined:
             # The module will be sent once more.
             if notes.is_awaited:
                 notes.said.pop()

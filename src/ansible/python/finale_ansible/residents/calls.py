@@ -5,6 +5,7 @@ import time
 
 from ansible.errors import AnsibleConnectionFailure
 
+from finale_ansible.pipelining import Declined
 from finale_ansible.residents.lines import Closed, Line
 from finale_ansible.residents.pool import Pool
 from finale_ansible.residents.requests import Request
@@ -18,10 +19,6 @@ Result = tuple[int, bytes, bytes]
 SECONDS_TRUSTED = 2
 # As long as Ansible keeps an idle connection.
 SECONDS_KEPT = 60
-
-
-class Declined(Exception):
-    """The module has to go the plain way."""
 
 
 def call(start: Start, request: Request) -> Result:

@@ -88,7 +88,7 @@ def execute_module(
             result = execute(action, module_name, parcels.with_source(action, module_args), *args, **kwargs)
             parcel.files = {}
             return result
-        except calls.Declined:
+        except pipelining.Declined:
             pass
         finally:
             action.finale_attempt, shell.tmpdir = None, usual
@@ -104,7 +104,7 @@ def configure_module(configure: Call, action: Any, *args: Any, **kwargs: Any) ->
     configured = configure(action, *args, **kwargs)
     if attempt := getattr(action, "finale_attempt", None):
         if not requests.has_archive(payload.wrapper_of(configured)):
-            raise calls.Declined
+            raise pipelining.Declined
         attempt.interpreter = payload.interpreter_of(configured)
     return configured
 
@@ -128,7 +128,7 @@ def run_command(
     if not (attempt and attempt.interpreter and in_data):
         return run(action, cmd, sudoable, in_data, *args, **kwargs)
     if attempt.environment is None:
-        raise calls.Declined
+        raise pipelining.Declined
 
     shell, interpreter = connection._shell, attempt.interpreter
     at_start = {name: it for name, it in attempt.environment.items() if pipelining.is_read_at_start(name, interpreter)}
