@@ -82,6 +82,7 @@
 
 - name: groups that are added in mid-run, and a user who is removed after its tasks
   given: useradd --create-home app
+  host: {ansible_python_interpreter: auto_silent}
   tasks:
     - {command: id -Gn, become_user: app, register: before}
     - {command: id -Gn, become: false}
