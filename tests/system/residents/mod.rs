@@ -1,11 +1,12 @@
 //! Modules that run in a resident, on Debian with its own sshd and sudo. The cases are in `cases.yml`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{Flavour, Server, World, eventually, merged, processes_naming};
+use crate::support::{Flavour, Server, World, eventually, merged, processes_naming, promptly};
 
 const IS_CLEAN: &str = "! pgrep python && ! find /tmp /var/tmp /home/*/.ansible/tmp /root -name 'ansible?*' | grep .";
 
@@ -106,4 +107,14 @@ fn a_login_by_password_has_residents_also_after_a_reset() {
     let in_resident = json!({"shell": "grep -q finale-resident /proc/$PPID/cmdline"});
     let tasks = [in_resident.clone(), json!({"meta": "reset_connection"}), in_resident];
     world.ready(run_on(&world, json!({"web": merged(host.variables("deploy"), login)}), &tasks));
+}
+
+#[test]
+fn residents_have_left_when_the_run_is_over_however_slow_the_link() {
+    let world = World::new();
+    let (_provider, host) = (world.start(&[]), Server::boot_behind(&world, Flavour::Plain, Duration::from_millis(600)));
+    let tasks = [json!({"ping": {}}), json!({"ping": {}, "become": false})];
+    let run = run_on(&world, json!({"web": host.variables("deploy")}), &tasks);
+    promptly("it is applied", || world.condition(&run, "Synced")["status"] == "True");
+    assert!(host.holds(IS_CLEAN));
 }

@@ -30,6 +30,7 @@ from finale_ansible.footprint import look, recording
 from finale_ansible.inventory import listing, sources
 from finale_ansible.request import Request
 from finale_ansible.residents import hooks as residents
+from finale_ansible.residents import pool
 from finale_ansible.sharing import guard
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -43,6 +44,8 @@ class Playbook(PlaybookCLI):
             events.emit("error", message=internals.explain(error))
             events.emit("finished", code=1)
             raise
+        finally:
+            pool.dismiss_all()
         events.emit("finished", code=code)
         return code
 

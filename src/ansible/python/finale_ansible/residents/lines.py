@@ -117,14 +117,6 @@ class Line:
     def complaint(self) -> str:
         return (self.folder / "errors").read_text(errors="replace")
 
-    def dismiss(self) -> None:
-        """Waits until the resident has gone."""
-        if self.resident and self.open():
-            with contextlib.suppress(Closed, TimeoutError, ValueError):
-                self.write(wire.encode({"leave": True}))
-                self.receive(SECONDS_TO_LEAVE)
-        self.hang_up()
-
     def hang_up(self) -> None:
         """The resident then ends what it runs."""
         self.close()
@@ -135,3 +127,19 @@ class Line:
         self.close()
         self.resident = None
         (self.folder / "resident").unlink(missing_ok=True)
+
+
+def dismiss(lines: list[Line]) -> None:
+    """Waits until their residents have gone, all at once."""
+    deadline = time.monotonic() + SECONDS_TO_LEAVE
+    asked = [line for line in lines if line.resident and line.open()]
+    for line in asked:
+        with contextlib.suppress(Closed):
+            line.write(wire.encode({"leave": True}))
+    for line in asked:
+        with contextlib.suppress(Closed, TimeoutError):
+            for _ in line.parts(max(deadline - time.monotonic(), 0)):
+                if time.monotonic() > deadline:
+                    break
+    for line in lines:
+        line.hang_up()

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from finale_ansible import connections, traits
-from finale_ansible.residents.lines import Line, Resident
+from finale_ansible.residents.lines import Line, Resident, dismiss
 
 SLOTS = 4
+# Each takes two descriptors.
+AT_ONCE = 200
 # What tells apart two hosts of one name.
 OF_A_HOST = ("port", "ssh_executable", "ssh_args", "ssh_common_args", "ssh_extra_args")
 
@@ -33,15 +35,13 @@ class Pool:
                 if line:
                     held.enter_context(idle[line].pop_all())
             if line and line.resident and line.resident.key != key:
-                line.dismiss()
+                dismiss([line])
             yield line
 
     def dismiss(self, is_in_the_way: Callable[[Resident], bool]) -> None:
         if any(line.resident and is_in_the_way(line.resident) for line in map(Line, self.slots())):
             with self.idle_lines(with_a_new_one=False) as idle:
-                for line in idle:
-                    if line.resident and is_in_the_way(line.resident):
-                        line.dismiss()
+                dismiss([line for line in idle if line.resident and is_in_the_way(line.resident)])
 
     @contextlib.contextmanager
     def idle_lines(self, with_a_new_one: bool) -> Iterator[dict[Line, contextlib.ExitStack]]:
@@ -83,3 +83,10 @@ def reset(connection: Any) -> None:
         Pool(folder).dismiss(lambda _: True)
         for refusal in folder.glob("refused-*"):
             refusal.unlink(missing_ok=True)
+
+
+def dismiss_all() -> None:
+    """Once the workers are done. A host may hear late that an ssh has ended, or behind a proxy never."""
+    lines = [Line(slot) for slot in connections.folder().glob("residents-*/*/[0-9]")]
+    for at in range(0, len(lines), AT_ONCE):
+        dismiss(lines[at : at + AT_ONCE])
