@@ -99,6 +99,15 @@
   see: [app, app users, deploy, deploy users, app]
   only_in_residents: *in_resident
 
+- name: a connection that has been idle for longer than its ControlPersist
+  host: {ansible_ssh_args: -o ControlMaster=auto -o ControlPersist=2s}
+  tasks:
+    - command: gpasswd -a deploy users
+    - pause: {seconds: 4}
+    - {command: id -Gn, become: false, register: later}
+  look: "{{ later.stdout }}"
+  see: deploy users
+
 - name: a reboot
   given: |
     echo 1 >/run/boot

@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from finale_ansible.pipelining import Declined
 from finale_ansible.residents.lines import Closed, Line
@@ -75,5 +75,5 @@ def ask(line: Line, request: Request) -> wire.Message | None:
     except Closed:
         raise AnsibleConnectionFailure(f"Failed to connect to the host via ssh: {line.complaint()}") from None
     except ValueError:
-        raise AnsibleConnectionFailure("The module's answer was garbled on its way from the host") from None
+        raise AnsibleError("The module's answer was garbled on its way from the host") from None
     return None if "is_outdated" in answer else answer

@@ -36,6 +36,7 @@ def install() -> None:
     wrap(ActionBase, "_configure_module", configure_module)
     wrap(ActionBase, "_compute_environment_string", note_environment)
     wrap(ActionBase, "_low_level_execute_command", run_command)
+    wrap(ActionBase, "_low_level_execute_command", make_way)
     wrap(ActionBase, "_is_pipelining_enabled", is_piped)
     wrap(ActionBase, "_make_tmp_path", make_folder)
     wrap(ActionBase, "_transfer_file", parcels.add_file)
@@ -117,14 +118,23 @@ def note_environment(compute: Call, action: Any, raw_environment_out: Any = None
     return text
 
 
+def make_way(run: Call, action: Any, cmd: Any, sudoable: bool = True, *args: Any, **kwargs: Any) -> Any:
+    """For any command: no resident may make a difference to it."""
+    if not is_plain_ssh(connection := action._connection):
+        return run(action, cmd, sudoable, *args, **kwargs)
+    its_pool = Pool.of(connection)
+    if sudoable:
+        # A user cannot be removed or changed while it has a process.
+        login, other_user = users_of(action)
+        its_pool.dismiss(lambda it: it.login != login or it.other_user not in ("", other_user))
+    with its_pool.in_use(connection):
+        return run(action, cmd, sudoable, *args, **kwargs)
+
+
 def run_command(
     run: Call, action: Any, cmd: Any, sudoable: bool = True, in_data: Any = None, *args: Any, **kwargs: Any
 ) -> Any:
     connection, attempt = action._connection, getattr(action, "finale_attempt", None)
-    if sudoable and is_plain_ssh(connection):
-        # A user cannot be removed or changed while it has a process.
-        login, other_user = users_of(action)
-        Pool.of(connection).dismiss(lambda it: it.login != login or it.other_user not in ("", other_user))
     if not (attempt and attempt.interpreter and in_data):
         return run(action, cmd, sudoable, in_data, *args, **kwargs)
     if attempt.environment is None:

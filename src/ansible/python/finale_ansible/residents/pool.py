@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,19 @@ class Pool:
 
     def slots(self) -> list[Path]:
         return list(itertools.takewhile(Path.exists, (self.folder / str(number) for number in range(SLOTS))))
+
+    @contextlib.contextmanager
+    def in_use(self, connection: Any) -> Iterator[None]:
+        """A resident keeps ssh's shared connection open. Where ControlPersist would have closed that, so does this."""
+        used, guard = self.folder / "used", getattr(connection, "finale_guard", None)
+        seconds = guard.link.settings.get("controlpersist", "") if guard else ""
+        if seconds.isdigit() and used.exists() and time.time() - used.stat().st_mtime > int(seconds):
+            connection.reset()
+        try:
+            yield
+        finally:
+            if self.folder.exists():
+                used.touch()
 
     def has_refused(self, key: str) -> bool:
         return (self.folder / f"refused-{key}").exists()

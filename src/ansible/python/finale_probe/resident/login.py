@@ -13,7 +13,7 @@ import sys
 OF_A_LOGIN = (
     "/etc/bash.bashrc /etc/bashrc /etc/default/locale /etc/environment /etc/locale.conf /etc/login.defs "
     "/etc/ld.so.preload /etc/nsswitch.conf /etc/pam.d /etc/security /etc/security/limits.d /etc/selinux/config "
-    "/etc/zsh/zshenv ~/.bashrc ~/.pam_environment ~/.ssh/environment ~/.ssh/rc ~/.zshenv"
+    "/etc/profile.d /etc/zsh/zshenv ~/.bashrc ~/.bashrc.d ~/.pam_environment ~/.ssh/environment ~/.ssh/rc ~/.zshenv"
 )
 OF_SUDO = "/etc/sudo.conf /etc/sudoers /etc/sudoers.d /usr/local/etc/sudoers /usr/local/etc/sudoers.d"
 

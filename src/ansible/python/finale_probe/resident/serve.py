@@ -45,8 +45,11 @@ class Resident:
     def receive(self) -> wire.Message | None:
         if forks.readable(self.lifelines, SECONDS_IDLE) != [self.requests.fileno()]:
             return None
-        # Each begins with an empty line.
-        return wire.decode(self.requests.readline() and self.requests.readline())
+        # The connection may break in the middle of one, too. Each begins with an empty line.
+        signal.alarm(SECONDS_IDLE)
+        line = self.requests.readline() and self.requests.readline()
+        signal.alarm(0)
+        return wire.decode(line)
 
     def send(self, message: wire.Message) -> None:
         self.answers.write(wire.encode(message))
